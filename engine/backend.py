@@ -1,0 +1,62 @@
+"""What the engine needs of a device, and the look-up from a context to its back end."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.context import Context
+from mxsample.engine.dtypes import UINT32, DType
+from mxsample.engine.errors import OutOfMemoryError
+from mxsample.engine.resources import TempSpace
+from mxsample.engine.spec import Array, Shape, Spec
+
+
+class Backend(ABC):
+    xp: Any
+    """The array module: NumPy or CuPy."""
+    empty: Callable[[Shape, DType], Array]
+    capacity: int
+    """The device's memory, in bytes."""
+
+    def __init__(self, ctx: Context) -> None:
+        self.ctx = ctx
+        self.temp = TempSpace(self.empty)
+        self.no_keys = self.empty((4,), UINT32)
+
+    def check_fits(self, spec: Spec) -> None:
+        """Refuse an array that the system might promise to hold and later kill the process for."""
+        if max((spec.nbytes, *spec.shape)) > self.capacity:
+            raise OutOfMemoryError(
+                f"an array of shape {spec.shape} and dtype {spec.dtype} needs {spec.nbytes:,} bytes, "
+                f"but {self.ctx} has {self.capacity:,}"
+            )
+
+    @abstractmethod
+    def from_host(self, array: np.ndarray) -> Array:
+        """`array` on this device and contiguous. On the cpu that may be `array` itself."""
+
+    @abstractmethod
+    def to_host(self, array: Array) -> np.ndarray:
+        """`array` on the host. On the cpu that is `array` itself."""
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait until the device has finished its work."""
+
+    @abstractmethod
+    def guard(self, work: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap one eager kernel, or a whole plan, so that it runs on this device and raises its refusals on return."""
+
+
+@functools.cache
+def backend_of(ctx: Context) -> Backend:
+    if ctx.device_type == "gpu":
+        from mxsample.engine.gpu.backend import GpuBackend
+
+        return GpuBackend(ctx)
+    from mxsample.engine.cpu.backend import CpuBackend
+
+    return CpuBackend(ctx)

@@ -1,0 +1,73 @@
+"""Contexts: the device on which an array lives and an operator runs."""
+
+from __future__ import annotations
+
+import operator
+from typing import ClassVar
+
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.state import state
+
+DEVICE_TYPE_IDS = {"cpu": 1, "gpu": 2, "cpu_pinned": 3, "cpu_shared": 5}
+
+
+class Context:
+    """A device. `with mx.gpu(0):` makes it the thread's default.
+
+    There is one object for each device, so that contexts compare and hash by identity.
+    """
+
+    __slots__ = ("device_id", "device_type")
+    device_type: str
+    device_id: int
+    _instances: ClassVar[dict[tuple[str, int], Context]] = {}
+
+    def __new__(cls, device_type: str | Context, device_id: int = 0) -> Context:
+        if isinstance(device_type, Context):
+            return device_type
+        if device_type not in DEVICE_TYPE_IDS or not hasattr(device_id, "__index__") or device_id < 0:
+            raise ArgumentError(f"there is no context {device_type}({device_id}): use cpu(i) or gpu(i), with i >= 0")
+        context = super().__new__(cls)
+        context.device_type, context.device_id = device_type, operator.index(device_id)
+        return cls._instances.setdefault((device_type, context.device_id), context)
+
+    @property
+    def device_typeid(self) -> int:
+        return DEVICE_TYPE_IDS[self.device_type]
+
+    def __repr__(self) -> str:
+        return f"{self.device_type}({self.device_id})"
+
+    def __reduce__(self) -> tuple[type[Context], tuple[str, int]]:
+        return Context, (self.device_type, self.device_id)
+
+    def __enter__(self) -> Context:
+        state.contexts += (self,)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        state.contexts = state.contexts[:-1]
+
+
+def cpu(device_id: int = 0) -> Context:
+    """The host. The number is a label: all cpu contexts share memory and threads."""
+    return Context("cpu", device_id)
+
+
+def cpu_pinned(device_id: int = 0) -> Context:
+    """The host, under MXNet's name for page-locked memory. The memory is ordinary."""
+    return Context("cpu_pinned", device_id)
+
+
+def gpu(device_id: int = 0) -> Context:
+    """A CUDA device."""
+    return Context("gpu", device_id)
+
+
+HOST = cpu()
+
+
+def current_context() -> Context:
+    """The context of the innermost `with` block on this thread, else cpu(0)."""
+    contexts = state.contexts
+    return contexts[-1] if contexts else HOST

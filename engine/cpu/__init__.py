@@ -1,0 +1,1 @@
+"""The cpu back end: NumPy arrays, Numba kernels and a thread pool."""

@@ -1,0 +1,113 @@
+"""Compiling kernels for the cpu with Numba, through a disk cache. Importing this module imports Numba."""
+
+import contextlib
+import functools
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import compiler, registry, serialize
+from numba.core.compiler_lock import global_compiler_lock
+
+from mxsample.engine.cpu import buffers, intrinsics
+from mxsample.engine.cpu.fingerprint import fingerprint, hash_file
+from mxsample.engine.files import write_atomically
+from mxsample.engine.kernel import BufferOf, Primitive, is_device_function, rebind
+
+# No fastmath: it would drop the checks for NaN, and let the vector width change a sum. No NRT: kernels never allocate.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "boundscheck": False}
+
+
+def cache_directory() -> Path:
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("MXSAMPLE_CACHE_DIR") or Path(base, "mxsample"))
+
+
+def _translate(value: Any) -> Any:
+    if is_device_function(value):
+        return _device_function(value)
+    return getattr(intrinsics, value.name) if isinstance(value, Primitive) else value
+
+
+def _jit(function: Any, digest: str, **options: Any) -> Any:
+    copy = rebind(function, _translate)
+    # Numba links by name, and a cached kernel brings its names from another process: they must say what they hold.
+    copy.__qualname__ = f"{function.__name__}_{digest[:24]}"
+    return numba.njit(copy, **_OPTIONS, **options)
+
+
+@functools.cache
+def _device_function(function: Any) -> Any:
+    return _jit(function, fingerprint(function), forceinline=function.device_inline, no_cpython_wrapper=True)
+
+
+@functools.cache
+def _toolchain() -> tuple[Any, ...]:
+    processor = registry.cpu_target.target_context.codegen().magic_tuple()
+    sources = [hash_file(path) for path in (__file__, buffers.__file__, intrinsics.__file__)]
+    return sys.version, numba.__version__, np.__version__, processor, *sources
+
+
+def _numba_type(argument: Any) -> Any:
+    return buffers.Pointer(argument.dtype) if isinstance(argument, BufferOf) else numba.from_dtype(np.dtype(argument))
+
+
+def build(function: Callable[..., Any], *signature: Any) -> Any:
+    """Numba's result of compiling a kernel afresh. `build(...).library.get_asm_str()` shows its machine code."""
+    types = tuple(map(_numba_type, signature))
+    dispatcher = _jit(function, fingerprint((function, signature)), nogil=True)
+    dispatcher.compile(types)
+    return dispatcher.overloads[types]
+
+
+_loaded: dict[str, Any] = {}
+
+
+def compile_kernel(function: Callable[..., Any], *signature: Any) -> Callable[..., Any]:
+    """Machine code for `function`, whose arguments are `BufferOf(dtype)` for an array and a dtype for a scalar.
+
+    The result releases the GIL and checks nothing: each buffer must be a C-contiguous NumPy array of its dtype. Make
+    specialised functions in a factory under `functools.cache`, so that each is hashed once.
+    """
+    return _compile_kernel(function, signature)
+
+
+@functools.cache
+def _compile_kernel(function: Callable[..., Any], signature: tuple[Any, ...]) -> Callable[..., Any]:
+    name = f"{function.__name__}-{fingerprint((function, signature, _toolchain()))[:32]}"
+    with global_compiler_lock:
+        if name not in _loaded:
+            path = cache_directory() / name
+            _loaded[name] = _load(path) or _save(path, build(function, *signature))
+        return _loaded[name].entry_point
+
+
+def _load(path: Path) -> Any:
+    try:
+        payload = pickle.loads(path.read_bytes())
+    except (OSError, EOFError, pickle.UnpicklingError):
+        return None
+    return compiler.CompileResult._rebuild(registry.cpu_target.target_context, *payload)
+
+
+def _save(path: Path, result: Any) -> Any:
+    # A kernel that holds addresses of this process is not portable, and one that cannot be saved still runs.
+    if not result.library.has_dynamic_globals:
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with write_atomically(path) as file:
+                file.write(serialize.dumps(result._reduce()))
+    return result
+
+
+if hasattr(os, "register_at_fork"):  # A child must not inherit the compiler halfway through another thread's kernel.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )

@@ -1,0 +1,149 @@
+"""The engine's thread pool, which runs serial kernels that release the GIL on parts of a range.
+
+Numba's own threading layers are not used: its OpenMP one kills forked children, and its workqueue aborts when two
+threads use it at once.
+"""
+
+import functools
+import operator
+import os
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from mxsample.engine.errors import ArgumentError
+
+THREADING_THRESHOLD_NS = 120_000
+"""Below this much work, waking a thread costs more than it gains."""
+_SHORTEST_PART_NS = 50_000
+_LONGEST_PART_NS = 20_000_000  # Ctrl-C is noticed between parts.
+_PARTS_PER_THREAD = 4  # Lets the early threads take over from one that woke late.
+_MAX_THREADS = 1024
+
+
+def _default_threads() -> int:
+    setting = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if setting.isdecimal() and int(setting) > 0:
+        return min(int(setting), _MAX_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+_num_threads = _default_threads()
+
+
+def get_num_threads() -> int:
+    """The number of threads that a large cpu call uses."""
+    return _num_threads
+
+
+def set_num_threads(count: int) -> None:
+    """Set the number of threads that a large cpu call uses. Results do not depend on it."""
+    global _num_threads
+    if not hasattr(count, "__index__") or not 1 <= count <= _MAX_THREADS:
+        raise ArgumentError(f"set_num_threads: count is {count!r}, but must be an int from 1 to {_MAX_THREADS}")
+    _num_threads = operator.index(count)
+
+
+class _Job:
+    """Parts of a range, which the caller and any idle workers take in turn."""
+
+    def __init__(self, task: Callable[..., Any], arguments: tuple[Any, ...], count: int, step: int) -> None:
+        self.task, self.arguments, self.count, self.step = task, arguments, count, step
+        self.starts = iter(range(0, count, step))
+        self.errors: list[tuple[int, BaseException]] = []
+        self.statuses: list[int] = []
+        self.helpers: list[threading.Lock] = []
+        self.closed = False
+
+    def work(self) -> None:
+        for start in self.starts:
+            try:
+                self.statuses.append(self.task(start, min(start + self.step, self.count), *self.arguments) or 0)
+            except Exception as error:
+                self.errors.append((start, error))
+            if self.errors or self.closed:
+                return
+
+    def help(self) -> None:
+        busy = threading.Lock()
+        with busy:
+            self.helpers.append(busy)
+            if not self.closed:
+                self.work()
+
+    def close(self) -> None:
+        """Wait for the parts in progress, even through Ctrl-C: they write to memory that the caller will reuse."""
+        self.closed = True
+        try:
+            for busy in self.helpers:
+                with busy:
+                    pass
+        except KeyboardInterrupt:
+            self.close()
+            raise
+        self.arguments = ()
+
+
+class _InTask(threading.local):
+    active = False
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
+        self.workers = 0
+        self.lock = threading.Lock()
+
+    def offer(self, job: _Job, helpers: int) -> None:
+        if self.workers < helpers:
+            with self.lock:
+                while self.workers < helpers:
+                    threading.Thread(target=self._serve, name="mxsample", daemon=True).start()
+                    self.workers += 1
+        for _ in range(helpers):
+            self.jobs.put(job)
+
+    def _serve(self) -> None:
+        _in_task.active = True
+        while True:
+            self.jobs.get().help()
+
+
+_in_task = _InTask()
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.reset)
+
+
+def _run_parts(task: Callable[..., Any], count: int, cost_ns: float, multiple: int, *arguments: Any) -> int:
+    nested = _in_task.active
+    threads = 1 if nested else _num_threads
+    part_ns = count * cost_ns / (threads * _PARTS_PER_THREAD if threads > 1 else 1)
+    part_ns = min(max(part_ns, _SHORTEST_PART_NS), _LONGEST_PART_NS)
+    step = (int(part_ns / cost_ns - 1e-6) // multiple + 1) * multiple
+    job = _Job(task, arguments, count, step)
+    try:
+        _in_task.active = True
+        _pool.offer(job, min(threads, -(-count // step)) - 1)
+        job.work()
+    finally:
+        _in_task.active = nested
+        job.close()
+    if job.errors:
+        raise min(job.errors, key=operator.itemgetter(0))[1]
+    return max(job.statuses)
+
+
+def in_parts(task: Callable[..., Any], count: int, cost_ns: float, multiple: int = 1) -> Callable[..., Any]:
+    """A function of `*arguments` that runs `task(start, stop, *arguments)` over parts of range(count).
+
+    `cost_ns` estimates the time for one item, and parts start at multiples of `multiple`. A task returns nothing or a
+    status that is 0 for success; the function returns the largest. Results must not depend on where the parts fall.
+    """
+    if count * cost_ns < THREADING_THRESHOLD_NS or count <= multiple:
+        return functools.partial(task, 0, count)
+    return functools.partial(_run_parts, task, count, cost_ns, multiple)

@@ -1,0 +1,1 @@
+"""The gpu back end: CuPy arrays and kernels translated by cupyx.jit."""

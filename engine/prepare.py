@@ -1,0 +1,211 @@
+"""Preparing a call: inference, resources and the compute function run once, and leave a kernel to call many times."""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.backend import Backend, backend_of
+from mxsample.engine.caches import BoundedCache
+from mxsample.engine.context import Context
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
+from mxsample.engine.generator import generator
+from mxsample.engine.inference import DTypes, Shapes, is_known, merge_dtypes, merge_shapes
+from mxsample.engine.params import ARRAY, Params, Role
+from mxsample.engine.registry import Kernel, Operator
+from mxsample.engine.resources import TEMP_SPACE, TICKET, Stream, keying_of
+from mxsample.engine.spec import Array, Spec, spec_of
+
+MAX_DIMENSIONS = 32
+
+_quiet = contextvars.Context()
+_quiet.run(np.seterr, all="ignore")
+quiet_context = _quiet.copy
+"""`quiet_context().run(kernel, ...)` runs without NumPy's floating-point warnings, at a tenth of errstate's cost."""
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """What a compute function is told. `inputs` has the arrays, then the operands given as arrays, but not the key."""
+
+    op: Operator
+    params: Params
+    inputs: tuple[Spec, ...]
+    outputs: tuple[Spec, ...]
+    requests: tuple[str, ...]
+    backend: Backend
+    keying: int = TICKET
+
+    @property
+    def xp(self) -> Any:
+        """NumPy or CuPy."""
+        return self.backend.xp
+
+    @property
+    def output(self) -> Spec:
+        return self.outputs[0]
+
+    def input(self, name: str) -> Spec | None:
+        """The spec of the input or operand of this name, or None if the call has no such array."""
+        return dict(zip(self.op.input_names(self.params), self.inputs, strict=False)).get(name)
+
+
+def _infer(op: Operator, params: Params, rule: Any, merge: Any, inputs: Any, outputs: Any) -> tuple[Any, Any]:
+    count = len(inputs) - op.is_keyed(params)
+    concluded_inputs, concluded_outputs = rule(params, inputs[:count], outputs)
+    merged = list(inputs)
+    for index, (known, concluded) in enumerate(zip(inputs[:count], concluded_inputs, strict=True)):
+        try:
+            merged[index] = merge(known, concluded)
+        except MXNetError as error:
+            raise type(error)(f"{op.input_names(params)[index]} is {known}, but must be {concluded}") from None
+    return merged, [merge(*pair) for pair in zip(outputs, concluded_outputs, strict=True)]
+
+
+def infer_shapes(op: Operator, params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
+    """Apply the operator's shape rule to partial knowledge. A key's shape passes through untouched."""
+    return _infer(op, params, op.infer_shape, merge_shapes, inputs, outputs)
+
+
+def infer_types(op: Operator, params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+    """Apply the operator's type rule to partial knowledge. A key's dtype passes through untouched."""
+    return _infer(op, params, op.infer_type, merge_dtypes, inputs, outputs)
+
+
+def structure_of(op: Operator, params: Params) -> tuple[Hashable, ...]:
+    """All of the parameters that a prepared call may depend on."""
+    structure = [
+        value if param.role is Role.STRUCTURE else value.__class__
+        for param in op.param_named.values()
+        for value in [getattr(params, param.name)]
+    ]
+    return (op, getattr(params, "is_train", None), *structure)
+
+
+def values_of(op: Operator, params: Params) -> tuple[Any, ...]:
+    return tuple(getattr(params, param.name) for param in op.value_params)
+
+
+def in_mode(op: Operator, params: Params, is_train: bool) -> Params:
+    """The parameters of a call made in train or in predict mode."""
+    return Params(**{**vars(params), "is_train": is_train}) if op.uses_train_mode else params
+
+
+_inferred: BoundedCache[tuple[Spec, ...]] = BoundedCache(4096)
+
+
+def infer_specs(op: Operator, params: Params, inputs: Sequence[Spec], ctx: Context) -> tuple[Spec, ...]:
+    """The specs of every output of a call on `ctx`."""
+    key = (structure_of(op, params), ctx, *inputs)
+    return _inferred.get(key) or _inferred.put(key, _infer_specs(op, params, inputs, ctx))
+
+
+def _infer_specs(op: Operator, params: Params, inputs: Sequence[Spec], ctx: Context) -> tuple[Spec, ...]:
+    names = op.input_names(params)
+    if len(names) != len(inputs):
+        raise ArgumentTypeError(f"it takes {len(names)} arrays ({', '.join(names)}), but got {len(inputs)}")
+    for name, spec in zip(names, inputs, strict=True):
+        if spec.ctx is not ctx:
+            raise ArgumentError(f"{name} is on {spec.ctx}, but the call is on {ctx}: move it with as_in_context")
+    unknown = [None] * op.count_outputs(params)
+    _, shapes = infer_shapes(op, params, [spec.shape for spec in inputs], unknown)
+    _, dtypes = infer_types(op, params, [spec.dtype for spec in inputs], unknown)
+    specs = []
+    for shape, dtype in zip(shapes, dtypes, strict=True):
+        if not is_known(shape) or dtype is None:
+            raise ArgumentError(f"the result's {'shape' if dtype is not None else 'dtype'} is not determined: pass it")
+        if len(shape) > MAX_DIMENSIONS:
+            raise ArgumentError(f"the result would have {len(shape)} dimensions, and the limit is {MAX_DIMENSIONS}")
+        specs.append(spec_of(shape, dtype, ctx))
+    return tuple(specs)
+
+
+class Prepared:
+    """A call that is ready to run on any arrays of its specs, with any values of its VALUE parameters."""
+
+    def __init__(self, op: Operator, params: Params, inputs: Sequence[Spec], outputs: Sequence[Spec], requests: Any):
+        backend = backend_of(outputs[0].ctx)
+        for spec in outputs:
+            backend.check_fits(spec)
+        self.op, self.params, self.backend = op, params, backend
+        self.inputs, self.outputs = tuple(inputs), tuple(outputs)
+        self.keyed = op.is_keyed(params)
+        resources = op.requested_resources(params)
+        self.draws = op.is_random and bool(resources)
+        self.takes_ticket = self.draws and not self.keyed
+        self.temp = (backend.temp,) if TEMP_SPACE in resources else ()
+        keying = keying_of(inputs[-1], outputs[0]) if self.keyed else TICKET
+        honoured = tuple(request if request in op.requests else "write" for request in requests)
+        self.call = Call(op, params, self.inputs[: len(inputs) - self.keyed], self.outputs, honoured, backend, keying)
+        self._operands = [index for index, value in enumerate(values_of(op, params)) if value is ARRAY]
+        self._num_arrays = len(self.call.inputs) - len(self._operands)
+        self.refuses_late = op.refuses_late if isinstance(op.refuses_late, bool) else op.refuses_late(self.call)
+
+        compute = op.gpu if backend.ctx.device_type == "gpu" else op.cpu
+        if compute is None:
+            raise UnsupportedError(f"it has no gpu compute function, so it cannot run on {backend.ctx}")
+        self.kernel = compute(self.call)
+        if honoured != requests:
+            self.kernel = self._supply_requests(self.kernel, requests)
+        if observers:
+            self.kernel = observers[-1](self.call, self.kernel)
+
+    def _supply_requests(self, kernel: Kernel, requests: Sequence[str]) -> Kernel:
+        """Honour "add" and "null" for a kernel that only writes, by letting it write elsewhere."""
+        first = self._num_arrays + len(self.op.value_params)
+        diverted = [
+            (first + index, spec, request == "add")
+            for index, (spec, request) in enumerate(zip(self.outputs, requests, strict=True))
+            if request not in self.op.requests
+        ]
+        empty, add = self.backend.empty, self.backend.xp.add
+
+        def run(*arguments: Any) -> None:
+            redirected = list(arguments)
+            for position, spec, _ in diverted:
+                redirected[position] = empty(spec.shape, spec.dtype)
+            kernel(*redirected)
+            for position, _, adds in diverted:
+                if adds:
+                    add(arguments[position], redirected[position], arguments[position])
+
+        return run
+
+    def arrange(self, inputs: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+        """The kernel's arguments before its outputs: operand arrays move to their parameters' places."""
+        arguments = [*inputs[: self._num_arrays], *values]
+        for source, place in enumerate(self._operands, self._num_arrays):
+            arguments[self._num_arrays + place] = inputs[source]
+        return arguments
+
+    def stream(self, inputs: Sequence[Array]) -> Stream:
+        """The stream of the call's key, or else of a new ticket."""
+        if self.keyed:
+            return 0, inputs[-1], self.call.keying
+        return generator.take(), self.backend.no_keys, TICKET
+
+    def run(self, inputs: Sequence[Array], values: Sequence[Any], outputs: Sequence[Array]) -> None:
+        resources = (self.stream(inputs), *self.temp) if self.draws else self.temp
+        try:
+            quiet_context().run(self.backend.guard(self.kernel), *self.arrange(inputs, values), *outputs, *resources)
+        except MXNetError as error:
+            raise error.within(self.op.name) from None
+
+
+observers: list[Callable[[Call, Kernel], Kernel]] = []
+"""The last of these wraps each kernel as it is prepared. Whoever changes the list calls `caches.clear_all`."""
+
+_prepared: BoundedCache[Prepared] = BoundedCache(4096)
+
+
+def prepare(
+    op: Operator, params: Params, inputs: Sequence[Spec], outputs: Sequence[Spec], requests: Sequence[str] = ()
+) -> Prepared:
+    """The prepared call for these specs, with a request for each output ("write" by default)."""
+    requests = tuple(requests) or ("write",) * len(outputs)
+    key = (structure_of(op, params), requests, *inputs, *outputs)
+    return _prepared.get(key) or _prepared.put(key, Prepared(op, params, inputs, outputs, requests))

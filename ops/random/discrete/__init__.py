@@ -1,0 +1,1 @@
+"""Discrete samplers: integer laws, counts, permutations and masks."""

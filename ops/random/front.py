@@ -1,0 +1,58 @@
+"""The samplers' public functions, each written once for arrays and for symbols.
+
+A function takes a `Front` as its first argument, `F`, and calls operators through it. Each of `nd.random`,
+`sym.random`, `np.random` and their kin binds the functions of its namespace to its own front.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from mxsample.engine.errors import ArgumentError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Front:
+    """`F.name` is the operator function of that name, for one kind of array: NDArray, np.ndarray or Symbol."""
+
+    def __init__(self, array_class: type, function_of: Callable[[str], Any], symbolic: bool = False) -> None:
+        self.array_class, self.symbolic, self._function_of = array_class, symbolic, function_of
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        function = self.__dict__[name] = self._function_of(name)
+        return function
+
+
+NAMESPACES: dict[str, dict[str, Callable[..., Any]]] = {"random": {}, "np": {}, "npx": {}, "contrib": {}}
+"""By name, the functions of {nd,sym}.random, [sym.]np.random, [sym.]npx.random and {nd,sym}.contrib."""
+
+
+def sampler(*namespaces: str, name: str | None = None) -> Callable[[Function], Function]:
+    """Publish `function(F, ...)` in some of the NAMESPACES, under its own name or under `name`."""
+
+    def publish(function: Function) -> Function:
+        public_name = name or function.__name__
+        for namespace in namespaces:
+            if public_name in NAMESPACES[namespace]:
+                raise ArgumentError(f"there is already a sampler {public_name!r}: choose another name")
+        for namespace in namespaces:
+            NAMESPACES[namespace][public_name] = function
+        return function
+
+    return publish
+
+
+def bind_sampler(namespace: str, name: str, front: Front) -> Callable[..., Any] | None:
+    """The public function of that name with `front` bound to it, if there is one."""
+    function = NAMESPACES[namespace].get(name)
+    if function is None:
+        return None
+    bound: Any = functools.partial(function, front)
+    bound.__signature__ = inspect.signature(bound)
+    bound.__name__ = bound.__qualname__ = name
+    bound.__doc__ = function.__doc__
+    return bound

@@ -1,0 +1,1 @@
+"""The tensor operators, each written once for NumPy and CuPy."""
