@@ -126,12 +126,15 @@ class Operator:
         """Check and convert parameters, given as Python values or as strings, and fill in the defaults."""
         try:
             for name in given.keys() - self.param_named.keys():
-                known = ", ".join(param.name for param in self.params) or "none"
-                raise ArgumentTypeError(f"there is no parameter {name!r}; the parameters are: {known}")
+                raise self.unknown_parameter(name)
             parsed = {name: param.parse(given.get(name, param.default)) for name, param in self.param_named.items()}
         except MXNetError as error:
             raise error.within(self.name) from None
         return Params(**parsed)
+
+    def unknown_parameter(self, name: str) -> ArgumentTypeError:
+        known = ", ".join(param.name for param in self.params) or "none"
+        return ArgumentTypeError(f"there is no parameter {name!r:.100}; the parameters are: {known}")
 
     def is_keyed(self, params: Params) -> bool:
         return self.is_random and params.keyed

@@ -6,6 +6,7 @@ A function takes a `Front` as its first argument, `F`, and calls operators throu
 
 import functools
 import inspect
+import numbers
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -56,3 +57,21 @@ def bind_sampler(namespace: str, name: str, front: Front) -> Callable[..., Any] 
     bound.__name__ = bound.__qualname__ = name
     bound.__doc__ = function.__doc__
     return bound
+
+
+def publish_samplers(scope: dict[str, Any], namespace: str, front: Front) -> tuple[Any, Any]:
+    """The `__getattr__` and `__dir__` of a module, whose globals are `scope`, that offers one namespace."""
+
+    def get(name: str) -> Any:
+        bound = bind_sampler(namespace, name, front)
+        if bound is None:
+            raise AttributeError(f"{scope['__name__']} has no attribute {name!r}")
+        return scope.setdefault(name, bound)
+
+    return get, lambda: sorted(NAMESPACES[namespace])
+
+
+def is_shape(value: Any) -> bool:
+    """Whether the second argument of `multinomial` is a shape, and not `p`: None, an int or a sequence of ints."""
+    items = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    return all(isinstance(item, numbers.Integral) for item in items)

@@ -1,0 +1,135 @@
+"""Automatic differentiation of NDArray code: `record` a computation, then call `backward` or `grad`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mxsample.engine.errors import ArgumentError, MXNetError
+from mxsample.engine.state import state
+from mxsample.ndarray import backward as _backward
+from mxsample.ndarray.base import ArrayBase, wrap
+from mxsample.ndarray.eager import function
+from mxsample.ndarray.tape import mark, release
+
+
+def is_recording() -> bool:
+    """Whether this thread is recording."""
+    return state.recording
+
+
+def is_training() -> bool:
+    """Whether this thread is in train mode."""
+    return state.training
+
+
+def set_recording(is_recording: bool) -> bool:
+    """Switch this thread's recording on or off, and return the old setting."""
+    previous, state.recording = state.recording, bool(is_recording)
+    return previous
+
+
+def set_training(train_mode: bool) -> bool:
+    """Switch this thread between train and predict mode, and return the old setting."""
+    previous, state.training = state.training, bool(train_mode)
+    return previous
+
+
+class Scope:
+    """A `with` block that sets the two flags, None leaving one as it is."""
+
+    __slots__ = ("_previous", "_recording", "_training")
+
+    def __init__(self, recording: bool | None, training: bool | None) -> None:
+        self._recording, self._training = recording, training
+        self._previous: list[tuple[bool, bool]] = []
+
+    def __enter__(self) -> None:
+        self._previous.append((state.recording, state.training))
+        if self._recording is not None:
+            state.recording = self._recording
+        if self._training is not None:
+            state.training = self._training
+
+    def __exit__(self, *exception: object) -> None:
+        state.recording, state.training = self._previous.pop()
+
+
+def record(train_mode: bool = True) -> Scope:
+    """A block whose operations on marked arrays, and on their results, are recorded for `backward`."""
+    return Scope(True, bool(train_mode))
+
+
+def pause(train_mode: bool = False) -> Scope:
+    """A block that is not recorded."""
+    return Scope(False, bool(train_mode))
+
+
+def train_mode() -> Scope:
+    """A block in train mode, in which Dropout is active."""
+    return Scope(None, True)
+
+
+def predict_mode() -> Scope:
+    """A block in predict mode."""
+    return Scope(None, False)
+
+
+def _as_list(arrays: Any) -> list[Any]:
+    return list(arrays) if isinstance(arrays, list | tuple) else [arrays]
+
+
+def _with_gradients(heads: Any, head_grads: Any) -> tuple[list[Any], list[Any]]:
+    heads = _as_list(heads)
+    return heads, [None] * len(heads) if head_grads is None else _as_list(head_grads)
+
+
+def mark_variables(variables: Any, gradients: Any, grad_reqs: str | Sequence[str] = "write") -> None:
+    """Mark an array, or a list of them, so that `backward` writes or adds their gradients into `gradients`."""
+    variables, gradients = _as_list(variables), _as_list(gradients)
+    requests = [grad_reqs] * len(variables) if isinstance(grad_reqs, str) else list(grad_reqs)
+    if not len(variables) == len(gradients) == len(requests):
+        raise ArgumentError("mark_variables: variables, gradients and grad_reqs must have one length")
+    for variable, gradient, request in zip(variables, gradients, requests, strict=True):
+        mark(variable, gradient, request)
+
+
+def backward(heads: Any, head_grads: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
+    """Put the gradient of `heads` in the buffer of each marked variable. A missing head gradient means ones."""
+    _backward.backward(*_with_gradients(heads, head_grads), retain_graph, train_mode)
+
+
+def grad(
+    heads: Any,
+    variables: Any,
+    head_grads: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    train_mode: bool = True,
+) -> list[Any]:
+    """The gradients of `heads` for marked `variables`, as a list of new arrays. Gradient buffers are left alone.
+
+    With `create_graph` the gradients are themselves recorded, and the graph is retained unless `retain_graph` is False.
+    """
+    variables = _as_list(variables)
+    for index, variable in enumerate(variables):
+        if not isinstance(variable, ArrayBase) or variable._entry is None or variable._entry.node.op is not None:
+            raise ArgumentError(f"grad: variable {index} is not marked: call attach_grad() on it before recording")
+    gradients, visited = _backward.run_backward(*_with_gradients(heads, head_grads), train_mode, create_graph)
+    results = []
+    for index, variable in enumerate(variables):
+        if variable._entry.node not in gradients:
+            raise MXNetError(f"grad: the heads do not depend on variable {index}")
+        cls, spec, gradient = type(variable), variable._spec, gradients[variable._entry.node]
+        if gradient is None:
+            result = wrap(cls, _backward.filled(spec, 0), spec.ctx)
+        else:
+            result = gradient if create_graph else wrap(cls, gradient.copy(), spec.ctx)
+        if create_graph:
+            # Even a constant gradient joins the tape, so that its own gradient is zero and not an error.
+            with record(train_mode):
+                zero = function("zeros_like", cls)(variable)
+                result = function("broadcast_add", cls)(result, zero)
+        results.append(result)
+    if not (create_graph if retain_graph is None else retain_graph):
+        for node in visited:
+            release(node)
+    return results

@@ -1,0 +1,179 @@
+"""The function of each operator: a look-up from its arguments' specs to an EagerCall, and then that call."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from mxsample.engine.caches import BoundedCache
+from mxsample.engine.codegen import define, listed
+from mxsample.engine.context import current_context
+from mxsample.engine.errors import ArgumentTypeError, MXNetError
+from mxsample.engine.params import ARRAY, CONTEXT, Role
+from mxsample.engine.prepare import in_mode, infer_specs, prepare
+from mxsample.engine.registry import Operator, get_op
+from mxsample.engine.signature import default_of, docstring, public_params
+from mxsample.engine.state import state
+from mxsample.ndarray.base import ArrayBase, as_array, context_among, is_array_like
+from mxsample.ndarray.call import EagerCall
+
+_CACHED_CALLS = 512
+
+
+class _Dispatcher:
+    """Builds one operator's function, and serves the calls that its cache lacks."""
+
+    def __init__(self, op: Operator, cls: type[ArrayBase]) -> None:
+        self.op, self.cls = op, cls
+        self.cache: BoundedCache[Callable[..., Any]] = BoundedCache(_CACHED_CALLS)
+        self.params = public_params(op)
+        self.inputs = ("_arrays",) if op.variadic else op.inputs
+        self.passed = [*self.inputs, *(param.name for param in op.value_params), "key", "out"]
+        names = [*self.inputs, *(param.name for param in self.params), *["key"] * op.is_random, "out"]
+        scope = {"_cache": self.cache, "_miss": self.miss, "_state": state, "_Array": ArrayBase}
+        scope |= {"_isinstance": isinstance, **{f"_default_{param.name}": default_of(param) for param in self.params}}
+        key = f"({listed(self._key_parts())})"
+        self.key_of = define([f"def generated({listed(names)}): return {key}"], scope)
+
+        first = ["*data"] if op.variadic else [f"{name}=None" for name in op.inputs]
+        params = [f"{param.name}=_default_{param.name}" for param in self.params]
+        last = ["key=None"] if op.is_random else []
+        signature = listed([*first, *params, "out=None", "name=None", *["*"] * bool(last and not op.variadic), *last])
+        passed = [name if name != "key" or op.is_random else "None" for name in self.passed]
+        self.function = define(
+            [
+                f"def generated({signature}**kwargs):",
+                *[" _arrays = data"] * op.variadic,
+                f" try: _call = None if kwargs else _cache.get({key})",
+                " except (AttributeError, TypeError): _call = None",
+                f" if _call is None: return _miss({{{listed(f'{name!r}: {name}' for name in names)}}}, kwargs)",
+                f" return _call({listed(passed)})",
+            ],
+            scope,
+        )
+        self.function.__doc__, self.function.__module__ = docstring(op), "mxsample.ndarray"
+        self.function.__name__ = self.function.__qualname__ = op.name
+
+    def _key_parts(self) -> list[str]:
+        """Source for all that a prepared call depends on. It fails for an input that is not yet one of our arrays."""
+        op = self.op
+        optional = [*(op.inputs if op.select_inputs else ()), *["key"] * op.is_random, "out"]
+        parts = [f"None if {name} is None else {name}._spec" for name in optional]
+        if op.variadic:
+            parts.append("*[_array._spec for _array in _arrays]")
+        elif not op.select_inputs:
+            parts += [f"{name}._spec" for name in op.inputs]
+        forms = {
+            Role.STRUCTURE: "{0}",
+            Role.VALUE: "{0}.__class__",
+            Role.OPERAND: "{0}._spec if _isinstance({0}, _Array) else {0}.__class__",
+        }
+        parts += [forms[param.role].format(param.name) for param in self.params]
+        if not op.inputs or op.select_inputs or "ctx" in op.param_named:
+            parts.append("_state.contexts")
+        return parts + ["_state.training"] * op.uses_train_mode
+
+    def miss(self, given: dict[str, Any], extra: dict[str, Any]) -> Any:
+        call = self.find(given, extra)
+        return call(*[given.get(name) for name in self.passed])
+
+    def find(self, given: dict[str, Any], extra: dict[str, Any]) -> Callable[..., Any]:
+        """The call for these arguments, which are converted in place to what it takes."""
+        try:
+            self._convert(given, extra)
+            if given["out"] is not None and not isinstance(given["out"], ArrayBase):
+                return self._plan(given)
+            key = self.key_of(**given)
+            return self.cache.get(key) or self.cache.put(key, self._plan(given))
+        except MXNetError as error:
+            raise error.within(self.op.name) from None
+
+    def _convert(self, given: dict[str, Any], extra: dict[str, Any]) -> None:
+        op = self.op
+        if extra:
+            if "device" in extra and "ctx" in given:
+                given["ctx"] = extra.pop("device") or given["ctx"]
+            for ignored in ("attr", *["num_args"] * op.variadic, *["ctx"] * (extra.get("ctx", 0) is None)):
+                extra.pop(ignored, None)
+            if extra:
+                raise op.unknown_parameter(next(iter(extra)))
+        if op.variadic and len(given["_arrays"]) == 1 and isinstance(given["_arrays"][0], list | tuple):
+            given["_arrays"] = given["_arrays"][0]
+        ctx = context_among([*given.get("_arrays", ()), *given.values()]) or self._context_asked(given)
+
+        if op.variadic:
+            given["_arrays"] = tuple(as_array(self.cls, array, ctx) for array in given["_arrays"])
+        for name in (*(() if op.variadic else op.inputs), *["key"] * op.is_random):
+            if given[name] is not None:
+                given[name] = as_array(self.cls, given[name], ctx, name)
+            elif name != "key" and not op.select_inputs:
+                raise ArgumentTypeError(f"{name} is required")
+        for param in self.params:
+            value = given[param.name]
+            if param.role is Role.OPERAND and is_array_like(value):
+                given[param.name] = as_array(self.cls, value, ctx, param.name, exact=True)
+            elif value is not None and value.__class__ not in _PLAIN_TYPES[param.role is Role.STRUCTURE]:
+                given[param.name] = param.parse(value)
+
+    def _context_asked(self, given: dict[str, Any]) -> Any:
+        asked = given.get("ctx")
+        return current_context() if asked in (None, "") else self.op.param_named["ctx"].parse(asked)
+
+    def _plan(self, given: dict[str, Any]) -> Callable[..., Any]:
+        op, out = self.op, given["out"]
+        raw = {param.name: given[param.name] for param in self.params}
+        raw.update({name: ARRAY for name in op.operand_names if isinstance(raw[name], ArrayBase)})
+        arrays = list(given.get("_arrays", ()))
+        if op.variadic:
+            raw["num_args"] = len(arrays)
+        if op.is_random:
+            raw["keyed"] = given["key"] is not None
+        target = out[0] if isinstance(out, list | tuple) and out else out
+        if isinstance(target, ArrayBase):
+            # `shape` is the whole result's only where no array adds to it, whereas NumPy's `size` always is.
+            has_arrays = any(
+                isinstance(value, ArrayBase) for name, value in given.items() if name not in ("out", "key")
+            )
+            supplied = {"size": target._spec.shape, "dtype": target._spec.dtype, "ctx": target._spec.ctx}
+            supplied |= {} if has_arrays else {"shape": target._spec.shape}
+            raw.update({name: value for name, value in supplied.items() if name in raw and raw[name] is None})
+        params = in_mode(op, op.parse(raw), state.training)
+
+        names = op.input_names(params)[len(arrays) :]
+        for name in () if op.variadic else op.inputs:
+            if (name in names) == (given[name] is None):
+                raise ArgumentTypeError(
+                    f"{name} is {'required' if name in names else 'not used'} with these parameters"
+                )
+        specs = [array._spec for array in (*arrays, *(given[name] for name in names))]
+        if raw.get("ctx") not in (None, "") and op.param_named["ctx"].kind is CONTEXT:
+            ctx = params.ctx
+        else:
+            ctx = specs[0].ctx if specs else target._spec.ctx if isinstance(target, ArrayBase) else current_context()
+        prepared = prepare(op, params, specs, infer_specs(op, params, specs, ctx))
+        return EagerCall(prepared, self.cls).function(with_out=out is not None)
+
+
+# What may stay as it was given: a structural argument must be hashable, and a value's type must fix its parsed type.
+_PLAIN_TYPES = ((int, float, bool), (int, float, bool, str))
+
+
+@functools.cache
+def _dispatcher(op: Operator, cls: type[ArrayBase]) -> _Dispatcher:
+    return _Dispatcher(op, cls)
+
+
+def function(name: str, cls: type[ArrayBase]) -> Callable[..., Any]:
+    """The operator as `f(*inputs, *params, out=None, name=None, *, key=None)`, returning arrays of class `cls`."""
+    return _dispatcher(get_op(name), cls).function
+
+
+def direct_call(name: str, cls: type[ArrayBase], *inputs: ArrayBase, **params: Any) -> Callable[..., Any]:
+    """The call behind `function(name, cls)(*inputs, **params)`, for callers that keep a cache of their own.
+
+    It takes the inputs and then the VALUE parameters, positionally, and checks neither specs nor types. If `out` is
+    among `params`, it takes `out=` too. Keep it in a BoundedCache.
+    """
+    dispatcher = _dispatcher(get_op(name), cls)
+    given = {param.name: default_of(param) for param in dispatcher.params} | {"out": None}
+    given |= dict.fromkeys([*dispatcher.inputs, *["key"] * dispatcher.op.is_random])
+    return dispatcher.find(given | dict(zip(dispatcher.inputs, inputs, strict=False)) | params, {})
