@@ -1,0 +1,106 @@
+"""The plain index draw, and its gradient."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mxsample.engine.dtypes import FLOATS
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.inference import DTypes, Shapes, is_known, merge_shapes
+from mxsample.engine.params import Params
+from mxsample.engine.registry import Example, Operator, Values, register
+from mxsample.engine.resources import RANDOM, TEMP_SPACE
+from mxsample.ops.random.index import rules
+from mxsample.ops.random.index.rules import on_first_use
+
+PROBABILITIES = np.array([[0.125, 0.25, 0.375, 0.25], [0.5, 0.125, 0.125, 0.25]], np.float32)
+
+
+def _shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
+    data, draws = rules.draws_shape(params, "data", inputs[0], rules.first_known(outputs))
+    return [data], [draws] * len(outputs)
+
+
+def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
+    if not node.params.get_prob or heads[1].is_zero:
+        return [None]
+    return [apply("_backward_sample_categorical", heads[1], node.inputs[0], node.output)]
+
+
+register(
+    Operator(
+        "_sample_categorical",
+        aliases=("sample_categorical", "_npx__random_categorical"),
+        doc="""Draw class indices from each row of `data`, which has non-negative weights along its last axis.
+
+        The result has the shape `data.shape[:-1] + shape`, or (1,) if that is empty. A draw is the inverse CDF of a
+        53-bit uniform, found through block sums or, for many draws, a guide table (Chen and Asau, "On generating
+        random variates from an empirical distribution", 1974).
+        """,
+        params=rules.DRAW_PARAMS,
+        num_outputs=lambda params: 1 + params.get_prob,
+        infer_shape=_shape,
+        infer_type=rules.draws_type,
+        resources=(RANDOM, TEMP_SPACE),
+        refuses_late=True,
+        rowwise=rules.has_batch,
+        gradient=_gradient,
+        cpu=on_first_use("cpu_categorical", "categorical"),
+        gpu=on_first_use("gpu", "categorical"),
+        examples=(
+            Example(PROBABILITIES),
+            Example(PROBABILITIES, shape=(3, 2), get_prob=True),
+            Example(Values((2, 3, 150)), shape=40, dtype="float32"),
+            Example(Values((150,), dtype="float64"), dtype="int64"),
+        ),
+    )
+)
+
+
+def check_backward_shapes(head: Shapes, data: tuple[int, ...]) -> None:
+    """Refuse draws that are not so many for each row of the data."""
+    rules.check_classes("data", data)
+    for shape in head:
+        if is_known(shape) and shape[: len(data) - 1] != data[:-1]:
+            raise ArgumentError(f"draws has shape {shape}, but must start with {data[:-1]}, the batch shape of data")
+
+
+def _backward_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
+    draws, data = merge_shapes(inputs[0], inputs[2]), merge_shapes(inputs[1], outputs[0])
+    if is_known(data):
+        check_backward_shapes([draws], data)
+    return [draws, data, draws], [data]
+
+
+def _backward_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+    head, data, draws = inputs
+    if data is not None and data not in FLOATS:
+        raise ArgumentTypeError(f"data has dtype {data}, but must be float16, float32 or float64")
+    if draws is not None and draws not in rules.INDEX_DTYPES:
+        raise ArgumentTypeError(f"draws has dtype {draws}, but must be one of {', '.join(map(str, rules.INDEX_DTYPES))}")
+    real = head if data is None else data
+    return [real, real, draws], [real]
+
+
+register(
+    Operator(
+        "_backward_sample_categorical",
+        doc="""The gradient of the log-probabilities of `draws`: for each class, the sum of `head / data` over its draws.
+
+        That is the derivative along the directions that keep a row's total, so each row must sum to 1.
+        """,
+        inputs=("head", "data", "draws"),
+        infer_shape=_backward_shape,
+        infer_type=_backward_type,
+        resources=(TEMP_SPACE,),
+        refuses_late=True,
+        rowwise=lambda call: call.output.ndim > 1,
+        cpu=on_first_use("cpu_categorical", "backward_categorical"),
+        gpu=on_first_use("gpu", "backward_categorical"),
+        examples=(
+            Example(Values((2,)), PROBABILITIES, np.array([3, 0], np.int32)),
+            Example(Values((2, 5)), PROBABILITIES, Values((2, 5), 0, 4, "int32")),
+        ),
+    )
+)

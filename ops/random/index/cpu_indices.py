@@ -1,0 +1,54 @@
+"""Reading and writing indices in a dtype that is chosen at run time, so that one compiled kernel serves all six."""
+
+import numpy as np
+
+from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT16, FLOAT32, FLOAT64, INT32, INT64, UINT8
+from mxsample.engine.kernel import Buffer, BufferOf, Index, device, device_routine
+from mxsample.ops.random.index.cpu_vectors import view
+
+INDICES = BufferOf(UINT8)
+"""In a signature, an array of indices. The code of its dtype is another argument."""
+
+_INT32, _INT64, _FLOAT16, _FLOAT32, _FLOAT64 = (
+    CODE_OF_DTYPE[dtype] for dtype in (INT32, INT64, FLOAT16, FLOAT32, FLOAT64)
+)
+
+
+@device
+def store_index(indices: Buffer, code: Index, position: Index, index: Index) -> None:
+    if code == _INT32:
+        view(indices, np.int32)[position] = index
+    elif code == _INT64:
+        view(indices, np.int64)[position] = index
+    else:
+        _store_rare_index(indices, code, position, index)
+
+
+@device_routine
+def _store_rare_index(indices: Buffer, code: Index, position: Index, index: Index) -> None:
+    if code == _FLOAT32:
+        view(indices, np.float32)[position] = index
+    elif code == _FLOAT64:
+        view(indices, np.float64)[position] = index
+    elif code == _FLOAT16:
+        view(indices, np.float16)[position] = np.float32(index)
+    else:
+        indices[position] = index
+
+
+@device_routine
+def load_index(indices: Buffer, code: Index, position: Index, classes: Index) -> Index:
+    """The index at `position`, or -1 if it is not that of a class."""
+    if code == _INT32:
+        index = np.float64(view(indices, np.int32)[position])
+    elif code == _INT64:
+        index = np.float64(view(indices, np.int64)[position])
+    elif code == _FLOAT32:
+        index = np.float64(view(indices, np.float32)[position])
+    elif code == _FLOAT64:
+        index = view(indices, np.float64)[position]
+    elif code == _FLOAT16:
+        index = np.float64(view(indices, np.float16)[position])
+    else:
+        index = np.float64(indices[position])
+    return np.int64(index) if index >= 0 and index < classes else -1

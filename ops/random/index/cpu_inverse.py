@@ -1,0 +1,128 @@
+"""The steps of the inverse CDF on one row of weights, for cpu kernels. `definition` states the order of the sums.
+
+`ends[b]` is the cumulative weight before block `b`, so `ends[blocks]` is the total.
+"""
+
+import numpy as np
+
+from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
+from mxsample.ops.random.index.cpu_vectors import fold_block
+from mxsample.ops.random.index.definition import BLOCK, uniform_pair
+from mxsample.ops.random.philox import locate, run_end
+
+BATCH = 512
+"""How many uniforms are made at a time."""
+BATCH_ROOM = BATCH + 2
+
+
+@device
+def count_blocks(classes: Index) -> Index:
+    return (classes + BLOCK - 1) // BLOCK
+
+
+@device_routine
+def fill_uniforms(
+    ticket: Word, keys: Buffer, keying: Index, row_size: Index, first: Index, count: Index, uniforms: Buffer
+) -> None:
+    """The uniforms of `count` draws from number `first` on. One more element may be overwritten."""
+    done = 0
+    while done < count:
+        key, position = locate(ticket, keys, keying, row_size, first + done)
+        end = run_end(keying, row_size, first + done, first + count) - first
+        if position & 1:
+            uniforms[done] = uniform_pair(key, position >> 1)[1]
+            done += 1
+            position += 1
+        pairs = uniforms + done
+        for pair in range((end - done + 1) >> 1):
+            pairs[2 * pair], pairs[2 * pair + 1] = uniform_pair(key, (position >> 1) + pair)
+        done = end
+
+
+@device_routine
+def sum_blocks(start: Index, stop: Index, row: Buffer, classes: Index, ends: Buffer, cumulative: bool) -> bool:
+    """Put the sum of each block from `start` to `stop`, or the running total, after it in `ends`.
+
+    Returns whether a weight is negative. NaN and infinity show in the sums.
+    """
+    negative = False
+    total = 0.0
+    if classes <= BLOCK:
+        for index in range(classes):
+            total += row[index]
+            negative |= row[index] < 0
+        ends[1] = total
+        return negative
+    whole = min(stop, classes // BLOCK)
+    for block in range(start, whole):
+        mass, flagged = fold_block(row + block * BLOCK, 0)
+        negative |= flagged
+        total += mass
+        ends[block + 1] = total if cumulative else mass
+    if whole < stop:
+        mass, flagged = fold_block(row + (classes - BLOCK), stop * BLOCK - classes)
+        negative |= flagged
+        ends[stop] = total + mass if cumulative else mass
+    return negative
+
+
+@device
+def _last_positive(row: Buffer, stop: Index) -> Index:
+    index = stop - 1
+    while index > 0 and not row[index] > 0:
+        index -= 1
+    return index
+
+
+@device
+def scan(row: Buffer, classes: Index, ends: Buffer, target: Real) -> Index:
+    """The class at cumulative weight `target`, by a binary search for its block and a walk through that."""
+    block = 0
+    span = count_blocks(classes)
+    while span > 1:
+        half = span >> 1
+        block += half * (ends[block + half] <= target)
+        span -= half
+    running = ends[block]
+    stop = min(block * BLOCK + BLOCK, classes)
+    index = block * BLOCK
+    while index < stop:
+        running += row[index]
+        if running > target:
+            return index
+        index += 1
+    return _last_positive(row, stop)
+
+
+@device_routine
+def tabulate(row: Buffer, classes: Index, ends: Buffer, table: Buffer, guide: Buffer, cells: Index) -> None:
+    """Write each class's cumulative weight, and for each of `cells` equal parts of the total, where to start looking."""
+    blocks = count_blocks(classes)
+    density = cells / ends[blocks]
+    for cell in range(cells + 2):
+        guide[cell] = 0
+    for block in range(blocks):
+        running, end = ends[block], ends[block + 1]
+        stop = min(block * BLOCK + BLOCK, classes)
+        last = stop - 1
+        while last > block * BLOCK and not row[last] > 0:
+            last -= 1
+        for index in range(block * BLOCK, stop):
+            running += row[index]
+            cumulative = running if (running < end) & (index < last) else end
+            table[index] = cumulative
+            guide[np.int64(cumulative * density) + 1] = index + 1
+    passed = guide[0]
+    for cell in range(cells + 2):
+        passed = max(passed, guide[cell])
+        guide[cell] = passed
+
+
+@device
+def look_up(table: Buffer, guide: Buffer, density: Real, target: Real) -> Index:
+    """What `scan` gives, through the arrays of `tabulate`."""
+    index = np.int64(guide[np.int64(target * density)])
+    index += table[index] <= target  # The first step is as likely as not, so a branch would mispredict.
+    while table[index] <= target:
+        index += 1
+    return index

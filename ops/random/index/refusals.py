@@ -1,0 +1,60 @@
+"""Why a kernel stopped. Kernels only raise a flag; these functions then find the first fault, with NumPy or CuPy."""
+
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.errors import ArgumentError, OutOfRangeError, bad_element
+from mxsample.engine.spec import Array
+from mxsample.ops.random.index.definition import GREATEST_TOTAL, LEAST_TOTAL, sum_tolerance
+
+
+def first_true(flags: Array) -> int | None:
+    return int(flags.argmax()) if flags.any() else None
+
+
+def row_name(name: str, shape: tuple[int, ...], row: int) -> str:
+    """A row of an array of this shape, as in "data[1, 2, :]"."""
+    return f"{name}[{', '.join(map(str, np.unravel_index(row, shape[:-1])))}, :]" if len(shape) > 1 else name
+
+
+def check_elements(name: str, array: Array, valid: Array, requirement: str) -> None:
+    position = first_true(~valid)
+    if position is not None:
+        value = array.dtype.type(array.reshape(-1)[position].item())
+        raise bad_element(name, array.shape, position, str(value), requirement)
+
+
+def check_weights(name: str, weights: Array) -> None:
+    check_elements(name, weights, (weights >= 0) & (weights < np.inf), "a finite weight, 0 or more")
+    row = first_true(weights.max(axis=-1) == 0)
+    if row is not None:
+        raise ArgumentError(f"{row_name(name, weights.shape, row)} sums to 0, but must have a positive weight")
+
+
+def rescaled(xp: Any, name: str, weights: Array) -> Array:
+    """Refuse bad weights. Good ones come back with each row of an extreme total scaled by a power of two."""
+    check_weights(name, weights)
+    totals = weights.sum(axis=-1, keepdims=True, dtype=np.float64)
+    scales = xp.where(totals < 2 * LEAST_TOTAL, 2.0**500, xp.where(totals > GREATEST_TOTAL / 2, 2.0**-500, 1.0))
+    return (weights * scales).astype(weights.dtype)
+
+
+def check_draws(draws: Array, classes: int) -> None:
+    try:
+        wide = draws.astype(np.float64)
+        check_elements("draws", draws, (wide >= 0) & (wide < classes), f"an index below {classes}")
+    except ArgumentError as error:
+        raise OutOfRangeError(*error.args) from None
+
+
+def unnormalised(data: Array) -> ArgumentError:
+    """The refusal of a backward pass through the first row that does not sum to 1."""
+    totals = data.sum(axis=-1, dtype=np.float64).reshape(-1)
+    errors = abs(totals - 1)
+    row = first_true(~(errors <= sum_tolerance(data.dtype)))
+    row = int(errors.argmax()) if row is None else row
+    return ArgumentError(
+        f"{row_name('data', data.shape, row)} sums to {float(totals[row]):.6g}, but the gradient of get_prob needs rows "
+        "that sum to 1: normalise them (as softmax does), or pass logits="
+    )
