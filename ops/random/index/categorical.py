@@ -78,7 +78,9 @@ def _backward_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTy
     if data is not None and data not in FLOATS:
         raise ArgumentTypeError(f"data has dtype {data}, but must be float16, float32 or float64")
     if draws is not None and draws not in rules.INDEX_DTYPES:
-        raise ArgumentTypeError(f"draws has dtype {draws}, but must be one of {', '.join(map(str, rules.INDEX_DTYPES))}")
+        raise ArgumentTypeError(
+            f"draws has dtype {draws}, but must be one of {', '.join(map(str, rules.INDEX_DTYPES))}"
+        )
     real = head if data is None else data
     return [real, real, draws], [real]
 

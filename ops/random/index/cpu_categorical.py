@@ -65,9 +65,7 @@ def is_split(rows: int, row_ns: float) -> bool:
 
 
 @device_routine
-def draw_from_tile(
-    table: Buffer, rows: Index, classes: Index, draws: Index, uniforms: Buffer, picks: Buffer
-) -> Index:
+def draw_from_tile(table: Buffer, rows: Index, classes: Index, draws: Index, uniforms: Buffer, picks: Buffer) -> Index:
     """Draw from cumulative weights that have one row in each lane. Returns whether a total is unusable."""
     totals = table + (classes - 1) * TILE
     usable = True
@@ -236,7 +234,9 @@ def _whole_rows(sizes: Sizes, real: DType, code: int, get_prob: bool) -> Draw:
 
     def task(start: int, stop: int, data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> int:
         tables = temp.private(layout)
-        return compiled(start, stop, draws, classes, cells, row_size, code, get_prob, data, indices, logs, *stream, *tables)
+        return compiled(
+            start, stop, draws, classes, cells, row_size, code, get_prob, data, indices, logs, *stream, *tables
+        )
 
     return in_parts(task, rows, row_cost(classes, draws))
 
@@ -336,7 +336,9 @@ def backward_categorical(call: Call) -> Kernel:
     layout = Layout((count_blocks(classes) + 1, FLOAT64), (classes, FLOAT64))
 
     def task(start: int, stop: int, head: Array, data: Array, indices: Array, gradient: Array, temp: TempSpace) -> int:
-        return compiled(start, stop, classes, draws, code, tolerance, head, data, indices, gradient, *temp.private(layout))
+        return compiled(
+            start, stop, classes, draws, code, tolerance, head, data, indices, gradient, *temp.private(layout)
+        )
 
     run = in_parts(task, rows, 10 + 3 * READ_NS * classes + 5 * draws)
 

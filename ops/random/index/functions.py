@@ -1,11 +1,10 @@
 """The public functions of the index draws."""
 
-import numbers
 from collections.abc import Sequence
 from typing import Any
 
 from mxsample.engine.errors import ArgumentTypeError
-from mxsample.ops.random.front import Front, sampler
+from mxsample.ops.random.front import Front, is_shape, sampler
 
 
 @sampler("random")
@@ -41,12 +40,6 @@ def npx_categorical(
     return categorical(F, data, shape, bool(get_prob), out, dtype, name=name, **kwargs)
 
 
-def _is_shape(value: Any) -> bool:
-    if isinstance(value, Sequence):
-        return all(isinstance(item, numbers.Integral) for item in value)
-    return value is None or isinstance(value, numbers.Integral)
-
-
 def _by_name(names: Sequence[str], arguments: Sequence[Any], keywords: dict[str, Any]) -> dict[str, Any]:
     if len(arguments) > len(names):
         raise ArgumentTypeError(f"multinomial: it takes at most {len(names)} positional arguments: {', '.join(names)}")
@@ -69,7 +62,7 @@ def multinomial(F: Front, *args: Any, **kwargs: Any) -> Any:
     """
     if len(args) == 1 and not kwargs and not F.symbolic:
         return F._sample_categorical(args[0])
-    if "p" in kwargs or "n" in kwargs or (len(args) > 1 and not _is_shape(args[1])):
+    if "p" in kwargs or "n" in kwargs or (len(args) > 1 and not is_shape(args[1])):
         return F._sample_multinomial(**_by_name(("n", "p", "shape", "dtype", "ctx", "out"), args, kwargs))
     if F.symbolic:
         return categorical(F, **_by_name(("data", "shape", "get_prob", "dtype"), args, kwargs))

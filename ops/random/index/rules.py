@@ -15,7 +15,9 @@ INDEX_DTYPES = (INT32, INT64, UINT8, *FLOATS)
 
 DRAW_PARAMS = (
     Param("shape", SHAPE, (), "The shape of the draws from each row."),
-    Param("get_prob", BOOLEAN, False, "Whether a second output gives the natural logarithm of each draw's probability."),
+    Param(
+        "get_prob", BOOLEAN, False, "Whether a second output gives the natural logarithm of each draw's probability."
+    ),
     Param("dtype", dtype_among(*INDEX_DTYPES), "int32", "The dtype of the indices."),
 )
 
@@ -54,7 +56,9 @@ def check_classes(name: str, shape: tuple[int | None, ...]) -> None:
         raise ArgumentError(f"{name} has shape {shape}, but must have a last axis with at least one class")
 
 
-def draws_shape(params: Params, name: str, data: PartialShape, draws: PartialShape) -> tuple[PartialShape, PartialShape]:
+def draws_shape(
+    params: Params, name: str, data: PartialShape, draws: PartialShape
+) -> tuple[PartialShape, PartialShape]:
     """The shapes of the data and of its draws, each from what is known of the other."""
     if data is None:
         return data, draws
