@@ -1,0 +1,1 @@
+"""mxsample timed beside its peers. `python -m benchmarks --help` lists the suites and the options."""

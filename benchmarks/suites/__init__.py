@@ -1,0 +1,1 @@
+"""Each module has ROWS, a dict of workloads by name."""

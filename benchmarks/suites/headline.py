@@ -1,0 +1,174 @@
+"""The 27 workloads on which mxsample aims at twice the speed of the fastest peer."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks.index_draws import Categorical, CategoricalBackward, Decoding, WithoutReplacement
+from benchmarks.policy import EagerStep, GraphStep
+from benchmarks.workload import Spelled, Workload, between, jitted, logits, probabilities
+
+M = 1_000_000
+
+
+class Counts(Workload):
+    """Many rows of counts from one vector of probabilities."""
+
+    def __init__(self, n, classes, rows):
+        self.description = f"n = {n:,}, {classes:,} classes, {rows:,} rows"
+        self.n, self.classes, self.rows = n, classes, rows
+        if n * rows <= 10 * M:  # MXNet makes every trial.
+            self.mxnet = self.mxsample
+
+    def weights(self):
+        # NumPy refuses float32 probabilities whose total rounds above 1.
+        weights = probabilities(self.classes).astype(np.float64)
+        return weights / weights.sum()
+
+    def mxsample(self, mx):
+        weights = mx.np.array(self.weights(), dtype="float32")
+        yield "", lambda: mx.np.random.multinomial(self.n, weights, size=self.rows)
+
+    def numpy(self, rng):
+        yield "", partial(rng.multinomial, self.n, self.weights(), self.rows)
+
+    mkl = numpy
+
+
+def fixed_laws(size):
+    def on_jax(draw):
+        return lambda jax: jitted(jax, lambda key: draw(jax.random, key))
+
+    def on_both(setup):
+        return {"mxsample": setup, "mxnet": setup}
+
+    many = 4 * size
+    return {
+        "uniform": Spelled(
+            f"{many:,}",
+            **on_both(lambda mx: partial(mx.nd.random.uniform, shape=many)),
+            numpy=lambda rng: partial(rng.random, many, np.float32),
+            mkl=lambda rng: partial(rng.random_sample, many),
+            torch=lambda torch: partial(torch.rand, many),
+            jax=on_jax(lambda random, key: random.uniform(key, (many,))),
+        ),
+        "normal": Spelled(
+            f"{many:,}",
+            **on_both(lambda mx: partial(mx.nd.random.normal, shape=many)),
+            numpy=lambda rng: partial(rng.standard_normal, many, np.float32),
+            mkl=lambda rng: partial(rng.standard_normal, many),
+            torch=lambda torch: partial(torch.randn, many),
+            jax=on_jax(lambda random, key: random.normal(key, (many,))),
+        ),
+        "exponential": Spelled(
+            f"{many:,}",
+            **on_both(lambda mx: partial(mx.nd.random.exponential, shape=many)),
+            numpy=lambda rng: partial(rng.standard_exponential, many, np.float32),
+            mkl=lambda rng: partial(rng.standard_exponential, many),
+            torch=lambda torch: lambda: torch.rand(many).neg_().log1p_().neg_(),
+            jax=on_jax(lambda random, key: random.exponential(key, (many,))),
+        ),
+        "gamma": Spelled(
+            f"shape 2.5, {size:,}",
+            **on_both(lambda mx: partial(mx.nd.random.gamma, 2.5, 1, shape=size)),
+            numpy=lambda rng: partial(rng.standard_gamma, 2.5, size, np.float32),
+            mkl=lambda rng: partial(rng.standard_gamma, 2.5, size),
+            torch=lambda torch: partial(torch.distributions.Gamma(2.5, 1.0).sample, (size,)),
+        ),
+        "gamma-array": Spelled(
+            f"{size:,} shapes from 0.3 to 9",
+            **on_both(lambda mx: partial(mx.nd.random.gamma, mx.nd.array(between(0.3, 9, size)), mx.nd.ones(size))),
+            numpy=lambda rng: partial(rng.standard_gamma, between(0.3, 9, size), dtype=np.float32),
+            mkl=lambda rng: partial(rng.standard_gamma, between(0.3, 9, size)),
+            torch=lambda torch: torch.distributions.Gamma(torch.from_numpy(between(0.3, 9, size)), 1.0).sample,
+        ),
+        "poisson": Spelled(
+            f"rate 30, {size:,}",
+            **on_both(lambda mx: partial(mx.nd.random.poisson, 30, shape=size)),
+            numpy=lambda rng: partial(rng.poisson, 30, size),
+            mkl=lambda rng: partial(rng.poisson, 30, size, method="PTPE"),  # Its default is a normal approximation.
+            torch=lambda torch: partial(torch.poisson, torch.full((size,), 30.0)),
+            jax=on_jax(lambda random, key: random.poisson(key, 30.0, (size,))),
+        ),
+        "poisson-array": Spelled(
+            f"{size:,} rates from 0.1 to 80",
+            **on_both(lambda mx: partial(mx.nd.random.poisson, mx.nd.array(between(0.1, 80, size)))),
+            numpy=lambda rng: partial(rng.poisson, between(0.1, 80, size)),
+            torch=lambda torch: partial(torch.poisson, torch.from_numpy(between(0.1, 80, size))),
+            jax=lambda jax: jitted(jax, jax.random.poisson, between(0.1, 80, size)),
+        ),
+        "binomial": Spelled(
+            f"n = 100, p = 0.3, {size:,}",
+            mxsample=lambda mx: partial(mx.nd.random.binomial, 100, 0.3, shape=size),
+            numpy=lambda rng: partial(rng.binomial, 100, 0.3, size),
+            mkl=lambda rng: partial(rng.binomial, 100, 0.3, size),
+            torch=lambda torch: partial(torch.binomial, torch.full((size,), 100.0), torch.full((size,), 0.3)),
+            jax=on_jax(lambda random, key: random.binomial(key, 100, 0.3, (size,))),
+        ),
+        "randint": Spelled(
+            f"below 1,000, int32, {many:,}",
+            **on_both(lambda mx: partial(mx.nd.random.randint, 0, 1000, shape=many, dtype="int32")),
+            numpy=lambda rng: partial(rng.integers, 0, 1000, many, np.int32),
+            mkl=lambda rng: partial(rng.randint, 0, 1000, many, np.int32),
+            torch=lambda torch: partial(torch.randint, 1000, (many,), dtype=torch.int32),
+            jax=on_jax(lambda random, key: random.randint(key, (many,), 0, 1000)),
+        ),
+        "shuffle": Spelled(
+            f"{size:,} elements",
+            **on_both(lambda mx: partial(mx.nd.random.shuffle, mx.nd.arange(size))),
+            numpy=lambda rng: partial(rng.permutation, np.arange(size, dtype=np.float32)),
+            mkl=lambda rng: partial(rng.permutation, np.arange(size, dtype=np.float32)),
+            torch=lambda torch: partial(lambda data: data[torch.randperm(size)], torch.arange(float(size))),
+            jax=lambda jax: jitted(jax, jax.random.permutation, np.arange(size, dtype=np.float32)),
+        ),
+    }
+
+
+def bernoulli(size):
+    def on_mx(mx):
+        return partial(mx.npx.random.bernoulli, mx.np.array(between(0, 1, size)))
+
+    return Spelled(
+        f"{size:,} probabilities",
+        mxsample=on_mx,
+        mxnet=on_mx,
+        numpy=lambda rng: partial(lambda p: rng.random(size, np.float32) < p, between(0, 1, size)),
+        mkl=lambda rng: partial(lambda p: rng.random_sample(size) < p, between(0, 1, size)),
+        torch=lambda torch: partial(lambda p: torch.rand(size) < p, torch.from_numpy(between(0, 1, size))),
+        jax=lambda jax: jitted(jax, jax.random.bernoulli, between(0, 1, size)),
+    )
+
+
+def add(convert):
+    left, right = convert(logits(32, 6)), convert(logits(32, 6))
+    return lambda: left + right
+
+
+vocabulary = partial(logits, 64, 50_257)
+
+ROWS = {
+    "categorical-vocabulary": Categorical(64, 50_257),
+    "categorical-wide": Categorical(4096, 1000),
+    "categorical-narrow": Categorical(65_536, 8),
+    "categorical-one-row": Categorical(1, 1000, 4 * M),
+    "categorical-many-draws": Categorical(256, 1000, 1000),
+    "categorical-backward": CategoricalBackward(4096, 1000),
+    "counts-small-n": Counts(100, 20, 100_000),
+    "counts-large-n": Counts(M, 1000, 200),
+    "bernoulli": bernoulli(4 * M),
+    **fixed_laws(M),
+    "logits": Decoding("64 x 50,257, temperature 0.8", vocabulary),
+    "top-k": Decoding("the same", vocabulary, top_k=50),
+    "top-p": Decoding("the same", vocabulary, top_p=0.9),
+    "no-replacement": WithoutReplacement(1000, M),
+    "call-categorical": Categorical(32, 6),
+    "call-add": Spelled(
+        "32 x 6, among libraries with autograd",
+        mxsample=lambda mx: add(mx.nd.array),
+        mxnet=lambda mx: add(mx.nd.array),
+        torch=lambda torch: add(torch.from_numpy),
+        jax=lambda jax: add(jax.numpy.asarray),
+    ),
+    "step-autograd": EagerStep(),
+    "step-graph": GraphStep(),
+}
