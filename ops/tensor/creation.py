@@ -1,0 +1,230 @@
+"""Operators that make an array from parameters or in the likeness of another, and those that copy one."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.dtypes import FLOAT64, INT64
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.gradient import zero_gradient
+from mxsample.engine.inference import DTypes, Shapes, declared_type, same_shape, shape_from
+from mxsample.engine.params import (
+    BOOLEAN,
+    CONTEXT,
+    COUNT,
+    DTYPE,
+    INTEGER,
+    NUMBER,
+    OPTIONAL_INTEGER_TUPLE,
+    Kind,
+    Param,
+    Params,
+    Role,
+)
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Compute, Example, Kernel, Values
+from mxsample.engine.spec import Array
+from mxsample.ops.tensor.declare import assign, define
+
+# MXNet writes an unset context as an empty string.
+_CONTEXT = Kind(lambda value: CONTEXT.parse(value) if value != "" else None, CONTEXT.expected, CONTEXT.annotation)
+_PLACE = (
+    Param("ctx", _CONTEXT, None, "The device of the result."),
+    Param("dtype", DTYPE, None, "The dtype of the result: float32 by default."),
+)
+_PARTIAL_SHAPE = OPTIONAL_INTEGER_TUPLE.where(
+    lambda shape: all(length is None or length >= 0 for length in shape), "a shape: ints that are 0 or more"
+)
+_SHAPE = Param("shape", _PARTIAL_SHAPE, None, "The shape of the result. A graph infers what is None.")
+_FINITE = NUMBER.where(math.isfinite, "a finite number")
+
+
+def _source(name: str, doc: str, shape: Any, compute: Compute, **parts: Any) -> None:
+    rule = shape_from(shape)
+    define(name, doc, rule, compute, inputs=(), infer_type=declared_type, gradient=zero_gradient, **parts)
+
+
+def _filled(value: int) -> Compute:
+    return lambda call: lambda *arrays: arrays[-1].fill(value)
+
+
+for _name, _value in (("zeros", 0), ("ones", 1)):
+    _source(
+        f"_{_name}",
+        f"An array of {_name}.",
+        lambda params: params.shape,
+        _filled(_value),
+        params=(_SHAPE, *_PLACE),
+        aliases=(f"_npi_{_name}",),
+        examples=(Example(shape=(2, 3)), Example(shape=4, dtype="int32")),
+    )
+    define(
+        f"{_name}_like",
+        f"An array of {_name} with the shape and dtype of `data`.",
+        same_shape,
+        _filled(_value),
+        aliases=(f"_np_{_name}_like",),
+        gradient=zero_gradient,
+        elementwise=True,
+    )
+
+
+def _full(call: Call) -> Kernel:
+    dtype = call.output.dtype
+
+    def kernel(value: float, out: Array) -> None:
+        try:
+            out.fill(dtype.type(value))
+        except (OverflowError, ValueError):
+            raise ArgumentError(f"value is {value}, which {dtype} cannot hold") from None
+
+    return kernel
+
+
+_source(
+    "_full",
+    "An array with `value` in every element.",
+    lambda params: params.shape,
+    _full,
+    params=(_SHAPE, *_PLACE, Param("value", NUMBER, doc="The value of each element.", role=Role.VALUE)),
+    aliases=("_npi_full",),
+    examples=(Example(shape=(2, 3), value=1.5),),
+)
+
+
+def _range_of(params: Params) -> tuple[Any, int]:
+    """The first value of an arange and the number of distinct values."""
+    start, stop = (0, params.start) if params.stop is None else (params.start, params.stop)
+    if all(isinstance(number, int) for number in (start, stop, params.step)):
+        return start, max(0, -((start - stop) // params.step))
+    return start, math.ceil(min(max(0, (stop - start) / params.step), 2.0**63))
+
+
+def _arange_shape(params: Params) -> tuple[int | None]:
+    return (None if params.infer_range and params.stop is None else _range_of(params)[1] * params.repeat,)
+
+
+def _arange(call: Call) -> Kernel:
+    params, xp = call.params, call.xp
+    start = params.start if params.infer_range else _range_of(params)[0]
+    count = call.output.size // params.repeat
+    whole = all(isinstance(number, int) and abs(number) < 2**63 for number in (start, params.step))
+
+    def kernel(out: Array) -> None:
+        values = xp.arange(count, dtype=INT64 if whole else FLOAT64)
+        if (start, params.step) != (0, 1):
+            values *= params.step if whole else float(params.step)
+            values += start if whole else float(start)
+        out.reshape(count, params.repeat)[...] = values[:, None]
+
+    return kernel
+
+
+_source(
+    "_arange",
+    "Values from `start` up to, but not including, `stop`, at intervals of `step`.",
+    _arange_shape,
+    _arange,
+    params=(
+        Param("start", _FINITE, doc="The first value; without `stop`, the end of a range that starts at 0."),
+        Param("stop", _FINITE, None, "The end of the range."),
+        Param("step", _FINITE.where(bool, "a finite number other than 0"), 1, "The interval between values."),
+        Param("repeat", COUNT.where(bool, "1 or more"), 1, "How many times each value occurs."),
+        Param("infer_range", BOOLEAN, False, "Whether a graph infers `stop` from the shape that it needs."),
+        *_PLACE,
+    ),
+    aliases=("_npi_arange",),
+    examples=(Example(start=5), Example(start=2, stop=-1, step=-0.5, repeat=2), Example(start=3, dtype="int32")),
+)
+
+
+def _linspace(call: Call) -> Kernel:
+    params, xp = call.params, call.xp
+    return lambda out: assign(xp.linspace(params.start, params.stop, params.num, endpoint=params.endpoint), out)
+
+
+_source(
+    "_linspace",
+    "`num` evenly spaced values from `start` to `stop`.",
+    lambda params: (params.num,),
+    _linspace,
+    params=(
+        Param("start", _FINITE, doc="The first value."),
+        Param("stop", _FINITE, doc="The end of the range."),
+        Param("num", COUNT, doc="The number of values."),
+        Param("endpoint", BOOLEAN, True, "Whether `stop` is the last value."),
+        *_PLACE,
+    ),
+    aliases=("_npi_linspace",),
+    examples=(Example(start=1, stop=2, num=5), Example(start=0, stop=-3, num=4, endpoint=False)),
+)
+
+
+def _eye(call: Call) -> Kernel:
+    (rows, columns), k = call.output.shape, call.params.k
+    row, column = max(-k, 0), max(k, 0)
+    first, count = row * columns + column, max(0, min(rows - row, columns - column))
+    diagonal = slice(first, first + count * (columns + 1), columns + 1)
+
+    def kernel(out: Array) -> None:
+        out.fill(0)
+        out.reshape(rows * columns)[diagonal] = 1
+
+    return kernel
+
+
+_source(
+    "_eye",
+    "A matrix with ones on a diagonal and zeros elsewhere.",
+    lambda params: (params.N, params.M or params.N),
+    _eye,
+    params=(
+        Param("N", COUNT, doc="The number of rows."),
+        Param("M", COUNT, 0, "The number of columns, or 0 for as many as rows."),
+        Param("k", INTEGER, 0, "The diagonal: 0 is the main one, and positive ones lie above it."),
+        *_PLACE,
+    ),
+    examples=(Example(N=3), Example(N=2, M=4, k=1), Example(N=4, M=3, k=-2)),
+)
+
+define(
+    "_copy",
+    "A copy of `data`.",
+    same_shape,
+    lambda call: assign,
+    aliases=("identity", "_copyto", "_np_copy", "_npi_copy"),
+    gradient=lambda node, heads: heads,
+    elementwise=True,
+)
+define(
+    "Cast",
+    "`data` converted to `dtype`. Conversion to an integer rounds towards zero.",
+    same_shape,
+    lambda call: assign,
+    infer_type=declared_type,
+    params=(Param("dtype", DTYPE, doc="The dtype of the result."),),
+    aliases=("cast", "_npi_cast", "_npx_cast"),
+    gradient=lambda node, heads: heads,
+    elementwise=True,
+    examples=(Example(Values((2, 3)), dtype="float64"), Example(Values((4,), 0, 9, "int32"), dtype="float16")),
+)
+
+
+def _int64_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+    return inputs, [INT64]
+
+
+def _describe(name: str, doc: str, length: Any, facts: Any) -> None:
+    def rule(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
+        return inputs, [None if inputs[0] is None else (length(inputs[0]),)]
+
+    def compute(call: Call) -> Kernel:
+        result = call.backend.from_host(np.array(facts(call.inputs[0].shape), INT64))
+        return lambda data, out: assign(result, out)
+
+    define(name, doc, rule, compute, infer_type=_int64_type, gradient=zero_gradient)
+
+
+_describe("shape_array", "The shape of `data`, as an int64 array.", len, list)
+_describe("size_array", "The number of elements of `data`, as an int64 array.", lambda shape: 1, math.prod)

@@ -1,0 +1,111 @@
+"""What the declarations of tensor operators share."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, DType, promote
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.inference import DTypes, ShapeRule, TypeRule, normalize_axis, promoted_type
+from mxsample.engine.params import BOOLEAN, COUNT, Param, Params
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Compute, Kernel, Operator, register
+from mxsample.engine.spec import Array, Shape
+
+PAIR = ("lhs", "rhs")
+NUM_ARGS = Param("num_args", COUNT.where(bool, "1 or more"), doc="The number of inputs.")
+KEEPDIMS = Param("keepdims", BOOLEAN, False, "Whether the reduced axes stay, with length 1.")
+
+
+def define(name: str, doc: str, infer_shape: ShapeRule, compute: Compute, **parts: Any) -> Operator:
+    """Register an operator whose one compute function, written against `call.xp`, serves both devices."""
+    return register(Operator(name, doc=doc, infer_shape=infer_shape, cpu=compute, gpu=compute, **parts))
+
+
+def on_cpu(call: Call) -> bool:
+    return call.backend.ctx.device_type != "gpu"
+
+
+def as_float(dtype: DType) -> DType:
+    return dtype if dtype.kind == "f" else FLOAT32
+
+
+def working_type(dtype: DType) -> DType:
+    """The dtype to compute a result in: float16 is too coarse for the steps between."""
+    return FLOAT32 if dtype == FLOAT16 else dtype
+
+
+def float_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+    """As `promoted_type`, except that integers give float32."""
+    inputs, outputs = promoted_type(params, inputs, outputs)
+    return inputs, [None if dtype is None else as_float(dtype) for dtype in outputs]
+
+
+def type_of_inputs(*positions: int, rule: TypeRule = promoted_type) -> TypeRule:
+    """`rule` on these inputs alone. The others, such as indices, have any dtype, and the result's if none is given."""
+
+    def partial_rule(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+        chosen, outputs = rule(params, [inputs[position] for position in positions], outputs)
+        concluded = dict(zip(positions, chosen, strict=True))
+        return [concluded.get(position, dtype) for position, dtype in enumerate(inputs)], outputs
+
+    return partial_rule
+
+
+def result_type(compute: Callable[[Params, DType], DType]) -> TypeRule:
+    """The outputs have `compute(params, the inputs' promoted dtype)`. An input of unknown dtype follows the others."""
+
+    def rule(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+        known = [dtype for dtype in inputs if dtype is not None]
+        if not known:
+            return inputs, outputs
+        common = promote(*known)
+        return [common if dtype is None else dtype for dtype in inputs], [compute(params, common)] * len(outputs)
+
+    return rule
+
+
+def distinct_axes(axes: Sequence[int], ndim: int, name: str = "axis") -> tuple[int, ...]:
+    normalized = tuple(normalize_axis(axis, ndim, name) for axis in axes)
+    if len(set(normalized)) < len(normalized):
+        raise ArgumentError(f"{name} is {tuple(axes)}, which repeats an axis")
+    return normalized
+
+
+def replaced(shape: tuple[Any, ...], axis: int, *lengths: int | None) -> tuple[Any, ...]:
+    """`shape` with `lengths` in the place of one axis."""
+    return (*shape[:axis], *lengths, *shape[axis + 1 :])
+
+
+def around(shape: Shape, axis: int) -> tuple[int, int, int]:
+    """`shape` as three axes: all those before `axis`, `axis` itself, and all those after it."""
+    return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+
+
+def size_of(shape: Sequence[int | None]) -> int | None:
+    return None if None in shape else math.prod(length or 0 for length in shape)
+
+
+def assign(data: Array, out: Array) -> None:
+    """The kernel that copies, with broadcasting and casting."""
+    out[...] = data
+
+
+def do_nothing(*arguments: Any) -> None:
+    """The kernel of a call with an empty result."""
+
+
+def in_working_type(call: Call, kernel: Kernel, count: int | None = None) -> Kernel:
+    """Let a kernel of one output see it, and the first `count` inputs (by default all), in one working dtype."""
+    dtype, empty = working_type(call.output.dtype), call.backend.empty
+    specs = call.inputs[:count]
+    if all(spec.dtype == dtype for spec in (*specs, call.output)):
+        return kernel
+
+    def converted(*arguments: Any) -> None:
+        *leading, out = arguments
+        result = empty(out.shape, dtype)
+        kernel(*(array.astype(dtype, copy=False) for array in leading[: len(specs)]), *leading[len(specs) :], result)
+        out[...] = result
+
+    return converted

@@ -1,0 +1,295 @@
+"""Reductions. Each row gives MXNet's operator, whose result has at least one axis, or NumPy's, or both."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mxsample.engine.dtypes import BOOL, FLOAT64, INT64, UINT64, DType
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.gradient import zero_gradient
+from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.inference import DTypes, TypeRule, normalize_axis, promoted_type, shape_from
+from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, INTEGER_TUPLE, NUMBER, SHAPE, Param, Params
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Example, Kernel, Values
+from mxsample.engine.spec import Array, Shape
+from mxsample.ops.tensor.binary import combine
+from mxsample.ops.tensor.broadcasting import check_broadcasts, spread
+from mxsample.ops.tensor.declare import KEEPDIMS, as_float, assign, define, distinct_axes, result_type
+from mxsample.ops.tensor.folds import fold, kept_shape, summing
+
+Axes = tuple[int, ...]
+Reducer = Callable[[Call, Axes], Kernel]
+Derivative = Callable[[Entry, Entry, Entry, Axes, Params], Entry]
+"""The input's gradient from g, x, y, the axes and the parameters. The head gradient g and the result y broadcast to x."""
+
+
+def _mxnet_axes(params: Params, ndim: int) -> Axes:
+    named = distinct_axes(params.axis or (), ndim)
+    exclude = getattr(params, "exclude", False)
+    return tuple(axis for axis in range(ndim) if not named or (axis in named) != exclude)
+
+
+def _numpy_axes(params: Params, ndim: int) -> Axes:
+    return tuple(range(ndim)) if params.axis is None else tuple(sorted(distinct_axes(params.axis, ndim)))
+
+
+def _count(shape: Shape, axes: Axes) -> int:
+    return math.prod(shape[axis] for axis in axes)
+
+
+def _aligned(entry: Entry, shape: Shape, axes: Axes) -> Entry:
+    """A reduced entry in a shape that broadcasts to `shape`. Leading axes need no node."""
+    kept = kept_shape(shape, axes)
+    return entry if (1,) * (len(kept) - len(entry.shape)) + entry.shape == kept else entry.reshape(kept)
+
+
+def _write(result: Array, out: Array) -> None:
+    out[...] = result.reshape(out.shape)
+
+
+def _mean(call: Call, axes: Axes) -> Kernel:
+    return summing(call, axes, _count(call.inputs[0].shape, axes))
+
+
+def _folding(name: str, accumulates: bool = False) -> Reducer:
+    def reducer(call: Call, axes: Axes) -> Kernel:
+        dtype = call.output.dtype
+        function = fold(call, name, axes, **({"dtype": FLOAT64 if dtype.kind == "f" else dtype} if accumulates else {}))
+        return lambda data, out: _write(function(data), out)
+
+    return reducer
+
+
+def _extreme(name: str) -> Reducer:
+    def reducer(call: Call, axes: Axes) -> Kernel:
+        if not _count(call.inputs[0].shape, axes):
+            raise ArgumentError(f"data has shape {call.inputs[0].shape}, and an empty axis has no {name}imum")
+        return _folding(name)(call, axes)
+
+    return reducer
+
+
+def _norm(call: Call, axes: Axes) -> Kernel:
+    xp, total = call.xp, fold(call, "sum", axes, dtype=FLOAT64)
+    if call.params.ord == 1:
+        return lambda data, out: _write(total(xp.absolute(data, dtype=as_float(data.dtype))), out)
+    return lambda data, out: _write(xp.sqrt(total(xp.square(data, dtype=FLOAT64))), out)
+
+
+def _variance(call: Call, axes: Axes, root: bool = False) -> Kernel:
+    xp, total = call.xp, fold(call, "sum", axes, dtype=FLOAT64, keepdims=True)
+    count = _count(call.inputs[0].shape, axes)
+
+    def kernel(data: Array, out: Array) -> None:
+        deviations = data - total(data) / count
+        deviations *= deviations
+        variance = total(deviations) / max(count - call.params.ddof, 0)
+        _write(xp.sqrt(variance) if root else variance, out)
+
+    return kernel
+
+
+def _reduce(name: str, x: Entry, axes: Axes) -> Entry:
+    return apply(name, x, axis=axes, keepdims=True)
+
+
+def _mean_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
+    return spread(g / _count(x.shape, axes), x.shape)
+
+
+def _product_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
+    """The product of the others, which y / x is not where x is 0."""
+    is_zero = combine("equal", x, 0)
+    nonzero = x + is_zero
+    other_zeros = _reduce("_npi_sum", is_zero, axes) - is_zero
+    return g * _reduce("_npi_prod", nonzero, axes) / nonzero * combine("equal", other_zeros, 0)
+
+
+def _skipping_nan(derivative: Derivative, neutral: int) -> Derivative:
+    def masked(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
+        present = combine("equal", x, x)
+        filled = apply("_npi_where", present, x, apply("ones_like" if neutral else "zeros_like", x))
+        return derivative(g, filled, y, axes, params) * present
+
+    return masked
+
+
+def _sum_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
+    return spread(g, x.shape)
+
+
+def _extreme_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
+    return g * combine("equal", x, y)
+
+
+def _nonzero(y: Entry) -> Entry:
+    """A divisor for a numerator that is 0 wherever y is."""
+    return y + combine("equal", y, 0)
+
+
+def _norm_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
+    return g * apply("sign", x) if params.ord == 1 else g / _nonzero(y) * x
+
+
+def _variance_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
+    return g / ((_count(x.shape, axes) - params.ddof) / 2) * (x - _reduce("_npi_mean", x, axes))
+
+
+def _deviation_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
+    return _variance_gradient(g / (_nonzero(y) * 2), x, y, axes, params)
+
+
+_BLOCK = Values((2, 3, 4), 0.5, 1.5)
+
+
+def _define(
+    name: str, doc: str, reducer: Reducer, derivative: Derivative | None, infer_type: TypeRule, **parts: Any
+) -> None:
+    is_numpy = name.startswith("_npi_")
+    axes_of = _numpy_axes if is_numpy else _mxnet_axes
+
+    def shape(params: Params, data: Shape) -> Shape:
+        axes = axes_of(params, len(data))
+        if params.keepdims:
+            return kept_shape(data, axes)
+        return tuple(length for axis, length in enumerate(data) if axis not in axes) or (() if is_numpy else (1,))
+
+    def gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+        assert derivative is not None
+        x = node.inputs[0]
+        axes = axes_of(node.params, len(x.shape))
+        return [
+            derivative(_aligned(heads[0], x.shape, axes), x, _aligned(node.output, x.shape, axes), axes, node.params)
+        ]
+
+    parts.setdefault(
+        "examples", (Example(_BLOCK), Example(_BLOCK, axis=-1), Example(_BLOCK, axis=(0, 2), keepdims=True))
+    )
+    define(
+        name,
+        f"{doc} over the given axes.",
+        shape_from(shape, partial=True),
+        lambda call: reducer(call, axes_of(call.params, call.inputs[0].ndim)),
+        infer_type=infer_type,
+        gradient=gradient if derivative else zero_gradient,
+        rowwise=lambda call: call.inputs[0].ndim > 0 and 0 not in axes_of(call.params, call.inputs[0].ndim),
+        **parts,
+    )
+
+
+def _mxnet_type(convert: Callable[[DType], DType]) -> TypeRule:
+    def rule(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+        inputs, (dtype,) = promoted_type(params, inputs, outputs)
+        return inputs, [None if dtype is None else convert(dtype)]
+
+    return rule
+
+
+def _widened(params: Params, dtype: DType) -> DType:
+    return params.dtype or {"b": INT64, "i": INT64, "u": UINT64}.get(dtype.kind, dtype)
+
+
+_COUNTING = _mxnet_type(lambda dtype: INT64 if dtype == BOOL else dtype)
+_WIDE = result_type(_widened)
+_FLOAT = result_type(lambda params, dtype: params.dtype or as_float(dtype))
+_AXIS = Param("axis", INTEGER_TUPLE, None, "The axes to reduce: all by default.")
+_DTYPE = Param("dtype", DTYPE, None, "The dtype of the result.")
+_MXNET = (_AXIS, KEEPDIMS, Param("exclude", BOOLEAN, False, "Whether to reduce the axes that are not in `axis`."))
+_NUMPY = (_AXIS, _DTYPE, KEEPDIMS)
+_SPREAD = (_AXIS, _DTYPE, Param("ddof", NUMBER, 0, "What to subtract from the count before dividing."), KEEPDIMS)
+
+_IN_BOTH: dict[str, tuple[str, Reducer, Derivative, TypeRule, TypeRule]] = {
+    "sum": ("The sum", summing, _sum_gradient, _COUNTING, _WIDE),
+    "mean": ("The mean", _mean, _mean_gradient, _mxnet_type(as_float), _FLOAT),
+    "prod": ("The product", _folding("prod", True), _product_gradient, _COUNTING, _WIDE),
+    "nansum": ("The sum of all but NaNs", _folding("nansum", True), _skipping_nan(_sum_gradient, 0), _COUNTING, _WIDE),
+    "nanprod": (
+        "The product of all but NaNs",
+        _folding("nanprod", True),
+        _skipping_nan(_product_gradient, 1),
+        _COUNTING,
+        _WIDE,
+    ),
+    "max": ("The maximum", _extreme("max"), _extreme_gradient, promoted_type, promoted_type),
+    "min": ("The minimum", _extreme("min"), _extreme_gradient, promoted_type, promoted_type),
+}
+for _name, (_doc, _reducer, _derivative, _mxnet_rule, _numpy_rule) in _IN_BOTH.items():
+    _aliases = (f"{_name}_axis",) if _name in ("sum", "max", "min") else ()
+    _define(_name, _doc, _reducer, _derivative, _mxnet_rule, params=_MXNET, aliases=_aliases)
+    _params = (_AXIS, KEEPDIMS) if _name in ("max", "min") else _NUMPY
+    _define(f"_npi_{_name}", _doc, _reducer, _derivative, _numpy_rule, params=_params, aliases=(f"_np_{_name}",))
+for _name in ("any", "all"):
+    _is_bool = result_type(lambda params, dtype: BOOL)
+    _define(f"_npi_{_name}", f"Whether {_name} is true", _folding(_name), None, _is_bool, params=(_AXIS, KEEPDIMS))
+_define("_npi_var", "The variance", _variance, _variance_gradient, _FLOAT, params=_SPREAD)
+_deviation = functools.partial(_variance, root=True)
+_define("_npi_std", "The standard deviation", _deviation, _deviation_gradient, _FLOAT, params=_SPREAD)
+_define(
+    "norm",
+    "The L1 or L2 norm",
+    _norm,
+    _norm_gradient,
+    result_type(lambda params, dtype: params.out_dtype or as_float(dtype)),
+    params=(
+        Param("ord", INTEGER.where((1, 2).__contains__, "1 or 2"), 2, "The order of the norm."),
+        _AXIS,
+        Param("out_dtype", DTYPE, None, "The dtype of the result."),
+        KEEPDIMS,
+    ),
+    examples=(Example(_BLOCK), Example(_BLOCK, ord=1, axis=1, keepdims=True)),
+)
+
+
+def _sum_to_shape(params: Params, shape: Shape) -> Shape:
+    check_broadcasts(params.shape, shape)
+    return params.shape
+
+
+def _sum_to(call: Call) -> Kernel:
+    shape, target = call.inputs[0].shape, call.output.shape
+    padded = (1,) * (len(shape) - len(target)) + target
+    return summing(call, tuple(axis for axis, length in enumerate(shape) if padded[axis] != length))
+
+
+define(
+    "_sum_to",
+    "`data` summed over the axes along which `shape` broadcasts to its shape.",
+    shape_from(_sum_to_shape),
+    _sum_to,
+    params=(Param("shape", SHAPE),),
+    gradient=lambda node, heads: [spread(heads[0], node.inputs[0].shape)],
+    examples=(Example(_BLOCK, shape=(3, 1)), Example(_BLOCK, shape=(4,)), Example(_BLOCK, shape=())),
+)
+
+
+def _cumsum_shape(params: Params, shape: Shape) -> Shape:
+    if params.axis is None:
+        return (math.prod(shape),)
+    normalize_axis(params.axis, len(shape))
+    return shape
+
+
+def _cumsum(call: Call) -> Kernel:
+    cumsum, axis, dtype = call.xp.cumsum, call.params.axis, call.output.dtype
+    return lambda data, out: assign(cumsum(data, axis=axis, dtype=FLOAT64 if dtype.kind == "f" else dtype), out)
+
+
+def _cumsum_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    axis = node.params.axis or 0
+    return [apply("reverse", apply("_np_cumsum", apply("reverse", heads[0], axis=axis), axis=axis), axis=axis)]
+
+
+define(
+    "_np_cumsum",
+    "The running sums along an axis.",
+    shape_from(_cumsum_shape),
+    _cumsum,
+    inputs=("a",),
+    infer_type=result_type(lambda params, dtype: params.dtype or (INT64 if dtype == BOOL else dtype)),
+    params=(Param("axis", INTEGER, None, "The axis: by default, the array is flattened."), _DTYPE),
+    aliases=("cumsum", "_npi_cumsum"),
+    gradient=_cumsum_gradient,
+    examples=(Example(_BLOCK), Example(_BLOCK, axis=1)),
+)

@@ -1,0 +1,204 @@
+"""Operators that keep the elements in their order, and change only the shape."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mxsample.engine.errors import ArgumentError, OutOfRangeError
+from mxsample.engine.graph import Entry, Node
+from mxsample.engine.inference import PartialShape, ShapeRule, Shapes, normalize_axis, shape_from
+from mxsample.engine.params import BOOLEAN, INTEGER, INTEGER_TUPLE, SHAPE, Param, Params
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Example, Kernel, Values
+from mxsample.engine.spec import Array
+from mxsample.ops.tensor.declare import PAIR, define, distinct_axes, size_of, type_of_inputs
+
+Lengths = tuple[int | None, ...]
+
+
+def _compute(call: Call) -> Kernel:
+    shape = call.output.shape
+
+    def kernel(*arrays: Array) -> None:
+        arrays[-1][...] = arrays[0].reshape(shape)
+
+    return kernel
+
+
+def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
+    return [heads[0].reshape(node.inputs[0].shape), *[None] * (len(node.inputs) - 1)]
+
+
+def _completed(shape: PartialShape, other: PartialShape) -> PartialShape:
+    """`shape`, with its one unknown length worked out from `other`, which has as many elements."""
+    if shape is None or other is None or shape.count(None) != 1:
+        return shape
+    size, rest = size_of(other), size_of([length for length in shape if length is not None])
+    if size is None or not rest:
+        return shape
+    return tuple(size // rest if length is None else length for length in shape)
+
+
+def _define(name: str, doc: str, new_shape: Any, backward: Any = None, **parts: Any) -> None:
+    """Register a view, given its shape from the inputs' and, if that can be said, the input's from its own."""
+    forward: ShapeRule = shape_from(new_shape, partial=True)
+
+    def rule(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
+        data = inputs[0]
+        if data is None and backward and outputs[0] is not None:
+            data = backward(params, outputs[0])
+        inputs = [_completed(data, outputs[0]), *inputs[1:]]
+        inputs, (result,) = forward(params, inputs, outputs)
+        if inputs[0] is not None and result is not None:
+            sizes = {size_of(inputs[0]), size_of(result)}
+            if len(sizes) > 1 and None not in sizes:
+                raise ArgumentError(f"an array of shape {inputs[0]} cannot take shape {result}: the sizes differ")
+        return inputs, [result]
+
+    define(name, doc, rule, _compute, gradient=_gradient, is_view=True, **parts)
+
+
+def _split_length(length: int | None, first: int, second: int) -> list[int | None]:
+    if min(first, second) < -1 or first == second == -1 or 0 in (first, second):
+        raise ArgumentError(f"-4 must be followed by two lengths, of which one may be -1, not by {first} and {second}")
+    pair = _completed(tuple(None if part == -1 else part for part in (first, second)), (length,)) or ()
+    if length is not None and size_of(pair) != length:
+        raise ArgumentError(f"an axis of length {length} cannot be split into {first} and {second}")
+    return list(pair)
+
+
+def _decoded(shape: Lengths, codes: Sequence[int]) -> Lengths:
+    result: list[int | None] = []
+    lengths, remaining, inferred = iter(shape), iter(codes), []
+    try:
+        for code in remaining:
+            if code == 0:
+                result.append(next(lengths))
+            elif code == -2:
+                result += lengths
+            elif code == -3:
+                result.append(size_of([next(lengths), next(lengths)]))
+            elif code == -4:
+                result += _split_length(next(lengths), next(remaining), next(remaining))
+            else:
+                inferred += [len(result)] if code == -1 else []
+                result.append(None if code == -1 else code)
+                next(lengths, None)
+    except StopIteration:
+        raise ArgumentError(f"shape {tuple(codes)} does not fit an array of shape {shape}") from None
+    if len(inferred) > 1:
+        raise ArgumentError(f"shape is {tuple(codes)}, but only one length can be -1")
+    completed = _completed(tuple(result), shape) or ()
+    if None not in shape and size_of(completed) != size_of(shape):
+        raise ArgumentError(f"an array of shape {shape} cannot take shape {tuple(codes)}")
+    return completed
+
+
+def reshaped(shape: Lengths, codes: Sequence[int], reverse: bool = False) -> Lengths:
+    """The shape that `Reshape` gives an array of `shape`."""
+    return _decoded(shape[::-1], codes[::-1])[::-1] if reverse else _decoded(shape, codes)
+
+
+def _reshape_shape(params: Params, shape: Lengths) -> Lengths:
+    if params.shape or not params.target_shape:
+        return reshaped(shape, params.shape, params.reverse)
+    codes = [length or -1 for length in params.target_shape]
+    return reshaped(shape, [0, *codes[1:]] if params.keep_highest else codes)
+
+
+_BLOCK = Values((2, 3, 4))
+_define(
+    "Reshape",
+    "`data` in a new shape. In `shape`, 0 keeps a length, -1 is worked out from the others, -2 keeps all the remaining "
+    "lengths, -3 merges two axes, and -4 splits one into the next two numbers.",
+    _reshape_shape,
+    params=(
+        Param("shape", INTEGER_TUPLE.where(lambda codes: min(codes, default=0) >= -4, "ints from -4 up"), ()),
+        Param("reverse", BOOLEAN, False, "Whether the codes are matched to the axes from the right."),
+        Param("target_shape", SHAPE, (), "The old spelling of `shape`, in which 0 is worked out."),
+        Param("keep_highest", BOOLEAN, False, "Whether `target_shape` keeps the first length."),
+    ),
+    aliases=("reshape",),
+    examples=(
+        *(Example(_BLOCK, shape=codes) for codes in ((4, 6), (0, -1), (-3, -2), (0, 0, -4, -1, 2))),
+        Example(_BLOCK, shape=(-1, 0), reverse=True),
+    ),
+)
+_define(
+    "_view",
+    "`data` in exactly this shape.",
+    lambda params, shape: params.shape,
+    params=(Param("shape", SHAPE),),
+    examples=(Example(_BLOCK, shape=(6, 4)), Example(Values((1,)), shape=())),
+)
+_define(
+    "Flatten",
+    "`data` as a matrix, with the first axis kept and the others merged.",
+    lambda params, shape: (shape[0] if shape else 1, size_of(shape[1:])),
+    aliases=("flatten", "_npx_batch_flatten"),
+    examples=(Example(_BLOCK), Example(Values((3,)))),
+)
+
+
+def _expanded(params: Params, shape: Lengths) -> Lengths:
+    axis = normalize_axis(params.axis, len(shape) + 1)
+    return (*shape[:axis], 1, *shape[axis:])
+
+
+def _unexpanded(params: Params, shape: Lengths) -> Lengths:
+    axis = normalize_axis(params.axis, len(shape))
+    return shape[:axis] + shape[axis + 1 :]
+
+
+_define(
+    "expand_dims",
+    "`data` with a new axis of length 1.",
+    _expanded,
+    _unexpanded,
+    params=(Param("axis", INTEGER, doc="The position of the new axis in the result."),),
+    aliases=("_npi_expand_dims",),
+    examples=(Example(_BLOCK, axis=1), Example(_BLOCK, axis=-1)),
+)
+
+
+def _squeezed(params: Params, shape: Lengths) -> PartialShape:
+    if params.axis is None:
+        return None if None in shape else tuple(length for length in shape if length != 1) or (1,)
+    axes = distinct_axes(params.axis, len(shape))
+    for axis in axes:
+        if shape[axis] not in (1, None):
+            raise ArgumentError(f"axis {axis} has length {shape[axis]}, and only an axis of length 1 can be removed")
+    return tuple(length for axis, length in enumerate(shape) if axis not in axes) or (1,)
+
+
+_define(
+    "squeeze",
+    "`data` without axes of length 1. One axis always stays.",
+    _squeezed,
+    params=(Param("axis", INTEGER_TUPLE, None, "The axes to remove: by default, all that can be."),),
+    examples=(Example(Values((1, 3, 1))), Example(Values((1, 3, 1)), axis=-1)),
+)
+
+
+def _span(begin: int | None, end: int | None, ndim: int, side: str) -> slice:
+    if max(abs(begin or 0), abs(end or 0)) > ndim:
+        raise OutOfRangeError(f"{side}_begin and {side}_end are {begin} and {end}, but {side} has {ndim} dimensions")
+    start, stop, _ = slice(begin, end).indices(ndim)
+    return slice(start, max(start, stop))
+
+
+def _like(params: Params, lhs: Lengths, rhs: Lengths) -> Lengths:
+    old = _span(params.lhs_begin, params.lhs_end, len(lhs), "lhs")
+    new = _span(params.rhs_begin, params.rhs_end, len(rhs), "rhs")
+    return lhs[: old.start] + rhs[new] + lhs[old.stop :]
+
+
+_define(
+    "reshape_like",
+    "`lhs` in the shape of `rhs`, or with a range of its axes replaced by a range of those of `rhs`.",
+    _like,
+    inputs=PAIR,
+    infer_type=type_of_inputs(0),
+    params=tuple(Param(f"{side}_{end}", INTEGER, None) for side in PAIR for end in ("begin", "end")),
+    aliases=("_npx_reshape_like",),
+    examples=(Example(_BLOCK, Values((6, 4))), Example(_BLOCK, Values((5, 6, 2)), lhs_begin=1, rhs_begin=-2)),
+)

@@ -1,0 +1,234 @@
+"""Functions of one array, element by element, as a table."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.dtypes import BOOL
+from mxsample.engine.errors import ArgumentTypeError
+from mxsample.engine.gradient import zero_gradient
+from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.inference import TypeRule, promoted_type, same_shape
+from mxsample.engine.kernel import Real, device
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Compute, Example, Kernel, Values
+from mxsample.engine.spec import Array
+from mxsample.ops.tensor.declare import assign, define, float_type, in_working_type, result_type
+from mxsample.ops.tensor.tiers import from_formula
+
+Derivative = Callable[[Entry, Entry, Entry], Entry]
+"""The input's gradient, from the head gradient g, the input x and the result y."""
+
+ZERO, HALF, ONE = np.float32([0, 0.5, 1])
+
+
+def define_unary(
+    name: str,
+    doc: str,
+    compute: Compute,
+    derivative: Derivative | None,
+    infer_type: TypeRule = float_type,
+    domain: tuple[float, float] = (0.2, 0.8),
+    **parts: Any,
+) -> None:
+    """Register a function of one array. Without a derivative it is locally constant."""
+
+    def gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+        assert derivative is not None
+        return [derivative(heads[0], node.inputs[0], node.output)]
+
+    parts.setdefault("examples", (Example(Values((2, 3), *domain)),))
+    parts.update(infer_type=infer_type, gradient=gradient if derivative else zero_gradient, elementwise=True)
+    define(name, doc, same_shape, compute, **parts)
+
+
+def _ufunc(name: str) -> Compute:
+    def compute(call: Call) -> Kernel:
+        ufunc, dtype = getattr(call.xp, name), call.output.dtype
+        if call.inputs[0].dtype == dtype:
+            return ufunc
+        return lambda data, out: ufunc(data, out=out, dtype=dtype, casting="unsafe")
+
+    return compute
+
+
+def _inverse_of(name: str) -> Compute:
+    def compute(call: Call) -> Kernel:
+        ufunc, divide = getattr(call.xp, name), call.xp.true_divide
+        return in_working_type(call, lambda data, out: divide(1.0, ufunc(data, out), out))
+
+    return compute
+
+
+def _rounding(on_floats: Compute) -> Compute:
+    return lambda call: on_floats(call) if call.output.dtype.kind == "f" else assign
+
+
+def _not_for_bool(compute: Compute) -> Compute:
+    def checked(call: Call) -> Kernel:
+        if call.output.dtype == BOOL:
+            raise ArgumentTypeError("it is not defined for bool: cast to an integer dtype, or use logical_not")
+        return compute(call)
+
+    return checked
+
+
+def _sigmoid(call: Call) -> Kernel:
+    xp = call.xp
+    negative, exp, add, divide = xp.negative, xp.exp, xp.add, xp.true_divide
+    one = call.backend.from_host(np.ones((), np.float32))
+    return in_working_type(call, lambda data, out: divide(one, add(exp(negative(data, out), out), one, out), out))
+
+
+def _relu(call: Call) -> Kernel:
+    maximum, zero = call.xp.maximum, call.backend.from_host(np.zeros((), call.output.dtype))
+    return lambda data, out: maximum(data, zero, out=out)
+
+
+@device
+def _round(x: Real) -> Real:
+    # Adding 0.5 first would round up the number just below 0.5. The comparison is false for infinities.
+    whole = np.trunc(x)
+    return whole + np.sign(x) * (np.abs(x - whole) >= HALF)
+
+
+@device
+def _rint(x: Real) -> Real:
+    below = np.floor(x)
+    return below + ONE * (x - below > HALF)
+
+
+@device
+def _softsign(x: Real) -> Real:
+    return x / (ONE + np.abs(x))
+
+
+@device
+def _tanh_backward(g: Real, y: Real) -> Real:
+    return g * (ONE - y * y)
+
+
+@device
+def _sigmoid_backward(g: Real, y: Real) -> Real:
+    return g * (y * (ONE - y))
+
+
+@device
+def _relu_backward(g: Real, y: Real) -> Real:
+    return g * (y > ZERO)
+
+
+def _one_pass(name: str, formula: Any, by_result: Callable[[Entry], Entry] | None) -> Derivative:
+    """Register `formula(g, y) = g * f(y)` as a backward operator, given the derivative of f."""
+
+    def gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
+        g, y = node.inputs
+        return [apply(op.name, heads[0], y), heads[0] * g * by_result(y) if by_result else None]
+
+    op = define(
+        f"_backward_{name}",
+        f"The gradient of `{name}`, from the head gradient and the result.",
+        same_shape,
+        from_formula(formula),
+        inputs=("head", "result"),
+        gradient=gradient,
+        elementwise=True,
+    )
+    return lambda g, x, y: apply(op.name, g, y)
+
+
+def _square(x: Entry) -> Entry:
+    return apply("square", x)
+
+
+_FLOAT_UFUNCS: dict[str, tuple[str, Derivative]] = {
+    "exp": ("e to the power of", lambda g, x, y: g * y),
+    "expm1": ("exp(x) - 1, accurate near 0, for", lambda g, x, y: g * apply("exp", x)),
+    "log": ("The natural logarithm of", lambda g, x, y: g / x),
+    "log2": ("The base-2 logarithm of", lambda g, x, y: g / (x * math.log(2))),
+    "log10": ("The base-10 logarithm of", lambda g, x, y: g / (x * math.log(10))),
+    "log1p": ("log(1 + x), accurate near 0, for", lambda g, x, y: g / (x + 1)),
+    "sqrt": ("The square root of", lambda g, x, y: g / (y + y)),
+    "cbrt": ("The cube root of", lambda g, x, y: g / (_square(y) * 3)),
+    "reciprocal": ("1 divided by", lambda g, x, y: -(g * _square(y))),
+    "sin": ("The sine of", lambda g, x, y: g * apply("cos", x)),
+    "cos": ("The cosine of", lambda g, x, y: -(g * apply("sin", x))),
+    "tan": ("The tangent of", lambda g, x, y: g * (_square(y) + 1)),
+    "arcsin": ("The inverse sine of", lambda g, x, y: g / apply("sqrt", 1 - _square(x))),
+    "arccos": ("The inverse cosine of", lambda g, x, y: -g / apply("sqrt", 1 - _square(x))),
+    "arctan": ("The inverse tangent of", lambda g, x, y: g / (_square(x) + 1)),
+    "sinh": ("The hyperbolic sine of", lambda g, x, y: g * apply("cosh", x)),
+    "cosh": ("The hyperbolic cosine of", lambda g, x, y: g * apply("sinh", x)),
+    "tanh": ("The hyperbolic tangent of", _one_pass("tanh", _tanh_backward, lambda y: y * -2)),
+    "arcsinh": ("The inverse hyperbolic sine of", lambda g, x, y: g / apply("cosh", y)),
+    "arccosh": ("The inverse hyperbolic cosine of", lambda g, x, y: g / apply("sinh", y)),
+    "arctanh": ("The inverse hyperbolic tangent of", lambda g, x, y: g / (1 - _square(x))),
+    "degrees": ("The angle in degrees, from radians, of", lambda g, x, y: g * math.degrees(1)),
+    "radians": ("The angle in radians, from degrees, of", lambda g, x, y: g * math.radians(1)),
+}
+for _name, (_doc, _derivative) in _FLOAT_UFUNCS.items():
+    _domain = (1.5, 3.0) if _name == "arccosh" else (0.2, 0.8)
+    define_unary(_name, f"{_doc} each element.", _ufunc(_name), _derivative, domain=_domain, aliases=(f"_npi_{_name}",))
+
+define_unary("rsqrt", "1 / sqrt(x) for each element.", _inverse_of("sqrt"), lambda g, x, y: g * y / (x * -2))
+define_unary("rcbrt", "1 / cbrt(x) for each element.", _inverse_of("cbrt"), lambda g, x, y: g * y / (x * -3))
+define_unary(
+    "sigmoid",
+    "1 / (1 + exp(-x)) for each element.",
+    _sigmoid,
+    _one_pass("sigmoid", _sigmoid_backward, lambda y: 1 - y * 2),
+    domain=(-2, 2),
+    aliases=("_npx_sigmoid",),
+)
+define_unary(
+    "softsign",
+    "x / (1 + |x|) for each element.",
+    from_formula(_softsign),
+    lambda g, x, y: g / _square(apply("abs", x) + 1),
+)
+
+_KEEP_DTYPE: dict[str, tuple[str, Compute, Derivative | None, tuple[str, ...]]] = {
+    "negative": ("The negative of", _not_for_bool(_ufunc("negative")), lambda g, x, y: -g, ("_npi_negative",)),
+    "abs": ("The magnitude of", _ufunc("absolute"), lambda g, x, y: g * apply("sign", x), ("_npi_absolute",)),
+    "square": ("The square of", _not_for_bool(_ufunc("square")), lambda g, x, y: g * (x + x), ("_npi_square",)),
+    "relu": ("max(x, 0) for", _relu, _one_pass("relu", _relu_backward, None), ("_npx_relu",)),
+    "sign": ("-1, 0 or 1, by the sign of", _not_for_bool(_ufunc("sign")), None, ("_npi_sign",)),
+    "floor": ("The largest integer not above", _rounding(_ufunc("floor")), None, ("_npi_floor",)),
+    "ceil": ("The smallest integer not below", _rounding(_ufunc("ceil")), None, ("_npi_ceil",)),
+    "trunc": ("The integer part of", _rounding(_ufunc("trunc")), None, ("_npi_trunc",)),
+    "fix": ("The integer part of", _rounding(_ufunc("trunc")), None, ("_npi_fix",)),
+    "round": ("The nearest integer, with halves going away from 0, to", _rounding(from_formula(_round)), None, ()),
+    "rint": ("The nearest integer, with halves going down, to", _rounding(from_formula(_rint)), None, ()),
+    "_npi_rint": ("The nearest integer, with halves going to even, to", _rounding(_ufunc("rint")), None, ()),
+    "logical_not": ("1 for a zero and 0 for anything else, for", lambda call: call.xp.logical_not, None, ()),
+}
+for _name, (_doc, _compute, _rule, _aliases) in _KEEP_DTYPE.items():
+    _examples = (Example(Values((2, 3), 0.1, 0.4)), Example(Values((4,), -1.9, -1.6)))
+    define_unary(_name, f"{_doc} each element.", _compute, _rule, promoted_type, aliases=_aliases, examples=_examples)
+
+
+def _predicate(name: str) -> Compute:
+    return lambda call: getattr(call.xp, name)
+
+
+for _name, _doc in {"logical_not": "zero", "isnan": "NaN", "isinf": "infinite", "isfinite": "finite"}.items():
+    _is_bool = result_type(lambda params, dtype: BOOL)
+    define_unary(f"_npi_{_name}", f"Whether each element is {_doc}.", _predicate(_name), None, _is_bool)
+
+
+def _invert(call: Call) -> Callable[[Array, Array], Any]:
+    if call.output.dtype.kind == "f":
+        raise ArgumentTypeError(f"it is not defined for {call.output.dtype}: cast to an integer dtype")
+    return call.xp.invert
+
+
+define_unary(
+    "_npi_bitwise_not",
+    "Each element with its bits inverted.",
+    _invert,
+    None,
+    promoted_type,
+    examples=(Example(Values((2, 3), -9, 9, "int32")),),
+)
