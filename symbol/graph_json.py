@@ -1,0 +1,193 @@
+"""Graphs as text, in MXNet's JSON format. We read what MXNet 1.x and 2.0 write, and write what 1.9.1 reads."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+
+from mxsample.engine.errors import ArgumentError, MXNetError
+from mxsample.engine.graph import Entry, Node, clock, post_order
+from mxsample.engine.params import ARRAY
+from mxsample.symbol.inference import declared_dtype, declared_shape
+from mxsample.symbol.nodes import (
+    is_default,
+    is_input_when_absent,
+    operator_for,
+    parameters_among,
+    stored_attributes,
+)
+
+MXNET_VERSION = 10901
+DRAW_ORDER = "draw_order"
+"""A graph attribute of ours, which MXNet ignores: the random nodes in order of creation, if that is not the file's."""
+
+MAX_OUTPUTS = 1 << 20
+"""The most outputs that a loaded graph may have beyond a few for each node. One short attribute can ask for many."""
+
+_SAVED_AS = {"_sample_categorical": "_sample_multinomial"}
+_KNOWN_TO_MXNET = {"_sample_categorical": {"shape", "get_prob", "dtype"}}
+"""For the operators that have more parameters here, those that MXNet has. The others are saved only if they matter."""
+
+
+def _saved_attributes(node: Node) -> dict[str, str]:
+    attributes = dict(sorted((node.attrs or {}).items()))
+    if node.op is not None and node.op.name in _KNOWN_TO_MXNET:
+        for name in (attributes.keys() & node.op.param_named.keys()) - _KNOWN_TO_MXNET[node.op.name]:
+            if is_default(node.op.param_named[name], getattr(node.params, name)):
+                del attributes[name]
+    return attributes
+
+
+def to_json(entries: Sequence[Entry]) -> str:
+    nodes = post_order(entries)
+    number = {node: index for index, node in enumerate(nodes)}
+
+    def triples(entries: Sequence[Entry]) -> list[list[int]]:
+        return [[number[node], slot, 0] for node, slot in entries]
+
+    def record(node: Node) -> dict[str, Any]:
+        op_name = _SAVED_AS.get(node.op.name, node.op.name) if node.op else "null"
+        attributes = _saved_attributes(node)
+        return {"op": op_name, "name": node.name, **({"attrs": attributes} if attributes else {})} | {
+            "inputs": triples(node.inputs)
+        }
+
+    graph_attributes: dict[str, Any] = {"mxnet_version": ["int", MXNET_VERSION]}
+    random = [node for node in nodes if node.op and node.op.is_random]
+    draw_order = sorted(random, key=attrgetter("order"))
+    if draw_order != random:
+        graph_attributes[DRAW_ORDER] = ["list_int", [number[node] for node in draw_order]]
+    fields = {
+        "arg_nodes": [number[node] for node in nodes if node.op is None],
+        "node_row_ptr": [0, *itertools.accumulate(map(_count_outputs, nodes))],
+        "heads": triples(entries),
+        "attrs": graph_attributes,
+    }
+    # A line for each node keeps the file readable and its differences small.
+    node_lines = ",\n".join(f"    {json.dumps(record(node))}" for node in nodes)
+    field_lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in fields.items())
+    return f'{{\n  "nodes": [\n{node_lines}\n  ],\n{field_lines}\n}}'
+
+
+def _count_outputs(node: Node) -> int:
+    return node.op.count_outputs(node.params) if node.op else 1
+
+
+def _field(record: Any, key: str, kind: type, default: Any = None) -> Any:
+    if not isinstance(record, dict):
+        raise ArgumentError(f"expected an object with {key!r}, but found {record!r:.80}")
+    value = record.get(key, default)
+    if not isinstance(value, kind):
+        expected = {list: "a list", dict: "an object", str: "a string"}[kind]
+        raise ArgumentError(f"{key!r} is {'missing' if value is None else f'{value!r:.80}'}, but must be {expected}")
+    return value
+
+
+def _read_entry(triple: Any, nodes: Sequence[Node], total: int) -> Entry:
+    if not (isinstance(triple, list) and len(triple) in (2, 3) and all(type(item) is int for item in triple)):
+        raise ArgumentError(f"expected [node, output, version], but found {triple!r:.80}")
+    number, slot = triple[:2]
+    if not 0 <= number < total:
+        raise ArgumentError(f"it refers to node {number}, but there are {total} nodes")
+    if number >= len(nodes):
+        raise ArgumentError(f"its input, node {number}, does not come before it: there is a cycle, or nodes are moved")
+    if not 0 <= slot < _count_outputs(nodes[number]):
+        raise ArgumentError(f"it refers to output {slot} of node {number}, which has {_count_outputs(nodes[number])}")
+    return Entry(nodes[number], slot)
+
+
+def _read_attributes(record: dict[str, Any]) -> dict[str, str]:
+    # Before version 1.0 MXNet kept them under "param" and "attr".
+    attributes = {
+        key: text for part in ("param", "attr", "attrs") for key, text in _field(record, part, dict, {}).items()
+    }
+    for key, text in attributes.items():
+        if not isinstance(text, str):
+            raise ArgumentError(f"attribute {key!r:.80} is {text!r:.80}, but must be a string")
+    return stored_attributes(attributes)
+
+
+def _read_node(record: Any, nodes: Sequence[Node], total: int) -> Node:
+    op_name, name = _field(record, "op", str), _field(record, "name", str)
+    inputs = tuple(_read_entry(triple, nodes, total) for triple in _field(record, "inputs", list))
+    attributes = _read_attributes(record)
+    if op_name == "null":
+        if inputs:
+            raise ArgumentError("it is a variable, but has inputs")
+        variable = Node(None, name=name, attrs=attributes)
+        declared_shape(variable, zero_is_unknown=False)
+        declared_dtype(variable)
+        return variable
+
+    # The inputs that attributes announce, a key and array operands, do not tell an index draw from a count draw.
+    op = operator_for(op_name, len(inputs) - sum(_announces_input(*item) for item in attributes.items()))
+    given = parameters_among(op, attributes)
+    for operand in op.operand_names:
+        if is_input_when_absent(op.param_named[operand]):
+            given.setdefault(operand, ARRAY)
+    if op.variadic:
+        given.setdefault("num_args", len(inputs))
+    params = op.parse(given)
+    if op.variadic and params.num_args > len(inputs):
+        raise ArgumentError(f"num_args is {params.num_args}, but it has {len(inputs)} inputs")
+    expected = op.input_names(params)
+    if len(expected) != len(inputs):
+        raise ArgumentError(
+            f"{op.name} takes {len(expected)} inputs ({', '.join(expected):.200}), but has {len(inputs)}"
+        )
+    return Node(op, params, inputs, name=name, attrs=attributes)
+
+
+def _announces_input(key: str, text: str) -> bool:
+    return (key, text) == ("keyed", "True")
+
+
+def _read_nodes(records: list[Any]) -> list[Node]:
+    nodes: list[Node] = []
+    spare_outputs = MAX_OUTPUTS
+    for number, record in enumerate(records):
+        try:
+            nodes.append(_read_node(record, nodes, len(records)))
+            spare_outputs -= max(0, _count_outputs(nodes[-1]) - 4)
+            if spare_outputs < 0:
+                raise ArgumentError(f"the graph's nodes have over {MAX_OUTPUTS:,} outputs, which is the limit")
+        except MXNetError as error:
+            name = f" ({record['name']!r:.80})" if isinstance(record, dict) and "name" in record else ""
+            raise type(error)(f"node {number}{name}: {error}") from None
+    return nodes
+
+
+def _restore_draw_order(graph: dict[str, Any], nodes: Sequence[Node], heads: Sequence[Entry]) -> None:
+    match _field(graph, "attrs", dict, {}).get(DRAW_ORDER):
+        case None:
+            pass
+        case ["list_int", list(numbers)] if all(type(number) is int and 0 <= number < len(nodes) for number in numbers):
+            for node in post_order([*(nodes[number].output for number in numbers), *heads]):
+                node.order = clock()
+        case other:
+            raise ArgumentError(f"{DRAW_ORDER!r} is {other!r:.80}, but must list nodes")
+
+
+def _read_graph(text: str | bytes) -> list[Entry]:
+    try:
+        graph = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ArgumentError(f"it is not JSON, or is cut short: {error}") from None
+    nodes = _read_nodes(_field(graph, "nodes", list))
+    try:
+        heads = [_read_entry(triple, nodes, len(nodes)) for triple in _field(graph, "heads", list)]
+    except ArgumentError as error:
+        raise ArgumentError(f"heads: {error}") from None
+    if not heads:
+        raise ArgumentError("heads: there are none")
+    _restore_draw_order(graph, nodes, heads)
+    return heads
+
+
+def from_json(text: str | bytes, source: str) -> list[Entry]:
+    """The outputs of the graph in `text`. An error names `source`."""
+    try:
+        return _read_graph(text)
+    except MXNetError as error:
+        raise error.within(f"cannot load a graph from {source}") from None

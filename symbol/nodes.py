@@ -1,0 +1,130 @@
+"""A Symbol's nodes: their string attributes, their names, and copies of them.
+
+A node is never changed once built, so symbols share nodes freely.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import Any
+
+from mxsample.engine.graph import Entry, Node, post_order
+from mxsample.engine.params import ARRAY, REQUIRED, Param
+from mxsample.engine.registry import Operator, get_op
+
+HINTS = frozenset({"ctx_group", "force_mirroring", "lr_mult", "mirror_stage", "profiler_scope", "wd_mult"})
+"""Attributes that any node may have. They are stored as `__key__`, and answer to both spellings."""
+
+
+def is_annotation(key: str) -> bool:
+    """Whether an attribute is the user's or the library's note on a node, and not an operator's parameter."""
+    return key.startswith("__") and key.endswith("__")
+
+
+def stored_key(key: str) -> str:
+    return f"__{key}__" if key in HINTS else key
+
+
+def stored_attributes(attributes: Mapping[str, str]) -> dict[str, str]:
+    return {stored_key(key): text for key, text in attributes.items()}
+
+
+def listed_attributes(node: Node) -> dict[str, str]:
+    """A node's attributes, with the hints in both spellings."""
+    stored = node.attrs or {}
+    return stored | {key[2:-2]: text for key, text in stored.items() if is_annotation(key) and key[2:-2] in HINTS}
+
+
+def parameters_among(op: Operator, attributes: Mapping[str, str]) -> dict[str, Any]:
+    """The attributes to parse. As in MXNet, an operator that has no parameters accepts any attribute."""
+    return {
+        key: text for key, text in attributes.items() if key in op.param_named or (op.params and not is_annotation(key))
+    }
+
+
+def parameter_texts(op: Operator, given: Mapping[str, Any], parsed: Mapping[str, Any]) -> dict[str, str]:
+    """The attributes for the parameters that a call gave. A whole number is written as it was given."""
+    return {
+        name: str(value) if value.__class__ is int else param.format(parsed[name])
+        for name, value in given.items()
+        for param in [op.param_named[name]]
+        if not (value is ARRAY and is_input_when_absent(param))
+    }
+
+
+def is_input_when_absent(operand: Param) -> bool:
+    """An operand without a default is an array unless a number is given, like the `mu` of `_sample_normal`."""
+    return operand.default is REQUIRED
+
+
+def operator_for(name: str, num_arrays: int) -> Operator:
+    """The operator of this name. MXNet 1.x's `_sample_multinomial`, which has one input, draws indices."""
+    draws_indices = name in ("_sample_multinomial", "sample_multinomial") and num_arrays == 1
+    return get_op("_sample_categorical" if draws_indices else name)
+
+
+def visible_outputs(node: Node) -> list[Entry]:
+    return node.outputs[: node.op.count_visible_outputs(node.params)] if node.op else [node.output]
+
+
+def output_name(entry: Entry) -> str:
+    node = entry.node
+    if node.op is None:
+        return str(node.name)
+    # An operator that splits numbers its outputs even if there happens to be one.
+    numbered = node.op.count_visible_outputs(node.params) > 1 or hasattr(node.params, "num_outputs")
+    return f"{node.name}_output{entry.slot if numbered else ''}"
+
+
+def split_variables(nodes: Sequence[Node]) -> tuple[list[Node], list[Node]]:
+    """The arguments among `nodes`, and the auxiliary states: the variables that an operator changes in place."""
+    mutated = {node.inputs[index].node for node in nodes if node.op for index in node.op.mutates}
+    variables = [node for node in nodes if node.op is None]
+    return [node for node in variables if node not in mutated], [node for node in variables if node in mutated]
+
+
+def in_order_of_creation(entries: Iterable[Entry]) -> list[Node]:
+    """A graph's nodes in the order in which to rebuild them, since random nodes draw in order of creation."""
+    return sorted(post_order(entries), key=attrgetter("order"))
+
+
+def copy_graph(entries: Sequence[Entry], replacements: Mapping[str, Entry], name: str | None = None) -> list[Entry]:
+    """A copy of a graph with some variables replaced, and with the node of its first output renamed."""
+    copies: dict[Node, Node] = {}
+
+    def copy_of(entry: Entry) -> Entry:
+        node = entry.node
+        return Entry(copies[node], entry.slot) if node in copies else replacements[str(node.name)]
+
+    for node in in_order_of_creation(entries):
+        if node.op is not None or node.name not in replacements:
+            new_name = name if name and node is entries[0].node else node.name
+            inputs = tuple(map(copy_of, node.inputs))
+            copies[node] = Node(node.op, node.params, inputs, name=new_name, attrs=dict(node.attrs or {}))
+    return list(map(copy_of, entries))
+
+
+def named_graph(entries: Sequence[Entry]) -> list[Entry]:
+    """A Symbol's graph for one of typed nodes without names, such as the autograd tape."""
+    counts: Counter[str] = Counter()
+    names = {}
+    for node in post_order(entries):
+        hint = node.op.name.lower() if node.op else "var"
+        names[node] = node.name or f"{hint}{counts[hint]}"
+        counts[hint] += 1
+    copies: dict[Node, Node] = {}
+    for node in in_order_of_creation(entries):
+        if node.op is None:
+            copies[node] = Node(None, name=names[node], attrs={})
+            continue
+        parsed = vars(node.params)
+        given = {key: parsed[key] for key, param in node.op.param_named.items() if not is_default(param, parsed[key])}
+        inputs = tuple(Entry(copies[source], slot) for source, slot in node.inputs)
+        attrs = parameter_texts(node.op, given, parsed)
+        copies[node] = Node(node.op, node.op.parse(given), inputs, name=names[node], attrs=attrs)
+    return [Entry(copies[node], slot) for node, slot in entries]
+
+
+def is_default(param: Param, parsed: Any) -> bool:
+    # The texts tell 1 from 1.0 and 0.0 from -0.0.
+    return param.default is not REQUIRED and param.format(parsed) == param.format(param.parse(param.default))
