@@ -1,0 +1,124 @@
+"""The declaration of a distribution, from which all its operators, functions and kernels are made."""
+
+import math
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mxsample.engine.graph import Entry
+from mxsample.engine.params import REQUIRED
+from mxsample.ops.random.laws.noise import UNIFORM, Noise
+
+Scalar = Callable[..., Any]
+"""A function of numbers, in the Python that kernels may use (see `engine.kernel`)."""
+
+_LARGEST, _SMALLEST = sys.float_info.max, math.ulp(0.0)
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The values from `low` to `high`, both included. `text` ends the sentence "scale is -1.0, but must be ..."."""
+
+    low: float
+    high: float
+    text: str
+    whole: bool = False
+    in_output_units: bool = False
+    """Whether it is a location or a scale, which must then also fit the dtype of the draws."""
+
+
+FINITE = Domain(-_LARGEST, _LARGEST, "finite")
+POSITIVE = Domain(_SMALLEST, _LARGEST, "finite and above 0")
+NON_NEGATIVE = Domain(0.0, _LARGEST, "finite and 0 or more")
+PROBABILITY = Domain(0.0, 1.0, "from 0 to 1")
+LOCATION = Domain(-_LARGEST, _LARGEST, "finite", in_output_units=True)
+SCALE = Domain(0.0, _LARGEST, "finite and 0 or more", in_output_units=True)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter, which a caller may give as a number or as an array."""
+
+    name: str
+    domain: Domain
+    default: Any = REQUIRED
+    doc: str = ""
+    example: tuple[float, float] = (0.2, 0.8)
+    """The range of the values in the operators' examples."""
+    input_name: str | None = None
+    """Its name in `_sample_X` and `_random_pdf_X`, where that differs."""
+    numpy_name: str | None = None
+    """Its name in `np.random` and `_npi_X`, where that differs."""
+    numpy_required: bool = False
+    """Whether it has no default in `np.random`."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What the parameters must satisfy together. `text` ends the sentence "low is 2 and high is 1, but ..."."""
+
+    holds: Scalar
+    text: str
+
+
+@dataclass(frozen=True)
+class Affine:
+    """The derivative of a draw that is linear in its parameters, as in a location-scale family.
+
+    `gradient(head, z)` gives each parameter's gradient as graph entries, where `z` is the same draw with the `standard`
+    parameters. Unlike (x - loc) / scale, that stays exact when the scale is 0 or is lost in the rounding of x.
+    """
+
+    standard: tuple[float, ...]
+    gradient: Callable[[Entry, Entry], Sequence[Entry]]
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """A law of one real or whole number. `register_distribution` makes its operators and functions.
+
+    Parameters reach each function as valid float64s, in their declared order. A function that gives several numbers
+    returns a tuple, and one that gives a single number returns it bare.
+    """
+
+    name: str
+    doc: str
+    parameters: tuple[Parameter, ...]
+    draw: Scalar
+    """`draw(*noise, *state)` is one draw. The state is what `setup` returns, or else the parameters."""
+    noise: tuple[Noise, ...] = (UNIFORM,)
+    """The independent standard variates that `draw` takes."""
+    setup: Scalar | None = None
+    """`setup(*parameters)` is the work that draws with the same parameters share."""
+    rejects: bool = False
+    """Whether `draw` may return NaN, to be called again with new noise."""
+    conditions: tuple[Condition, ...] = ()
+    bounds: Scalar | None = None
+    """`bounds(*parameters)` gives the least and the greatest draw. They hold after rounding to the output dtype."""
+    discrete: bool = False
+    """Whether draws are whole. They may then have any dtype, are refused if they overflow it, and offer `get_prob`."""
+    float32: bool = False
+    """Whether `draw` is exact enough in float32, and writes its constants as `real(...)`. For float32 and float16
+    results it then gets its noise and state in float32. All else always works in float64."""
+
+    derivative: Scalar | Affine | None = None
+    """`derivative(x, *parameters)`: how the draw x moves with each parameter, when its quantile is held fixed."""
+    log_density: Scalar | None = None
+    """`log_density(x, *parameters)`, which is -inf outside the support. x is finite, and whole if the law is."""
+    score: Scalar | None = None
+    """`score(x, *parameters)`: the derivatives of `log_density`, by x (unless discrete) and then by each parameter."""
+
+    addressed: bool = False
+    """Whether it is `draw(key, position, *state)`, which takes no noise and calls `philox` itself."""
+    cpu_batch: Callable[[], Scalar] | None = None
+    """Makes a cpu routine that gives the same values as an addressed `draw`, for `count` consecutive positions:
+    `fill(key, position, count, stride, *state, out)`. Each state is a float64 buffer, read as `buffer[i * stride]`.
+    With stride 1, count is at most 512. With stride 0, where the parameters do not change, it is at most 4096."""
+
+    numpy_name: str | None = None
+    """Its name in `np.random`, where that differs."""
+    numpy_dtype: str | None = None
+    """The default dtype in `np.random`, if not float32 for a continuous law and int64 for a discrete one."""
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For some of its operators' names, further names."""

@@ -1,0 +1,73 @@
+"""Scalar functions that are written once and compiled for float32 or for float64.
+
+Numba widens `float32 * 0.5` to float64, so such a function writes its constants as `real(0.5)`. `specialise` then makes
+a copy in which `real`, and every other `ByPrecision`, stands for one of its two meanings.
+"""
+
+import functools
+import hashlib
+import linecache
+import types
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
+from mxsample.engine.kernel import device, rebind
+
+
+@dataclass(frozen=True, eq=False)
+class ByPrecision:
+    """A function or a constant that differs between float32 and float64 kernels."""
+
+    single: Any
+    double: Any
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError("this can only be called from a kernel")
+
+
+real = ByPrecision(np.float32, np.float64)
+"""Casts to the precision in which the kernel works."""
+
+
+def constant(single: float, double: float) -> Any:
+    return ByPrecision(np.float32(single), np.float64(double))
+
+
+def specialise(value: Any, dtype: DType = FLOAT64) -> Any:
+    """`value`, and all that it calls, as `@device` functions that work in `dtype`."""
+    if isinstance(value, ByPrecision):
+        return specialise(value.single if dtype == FLOAT32 else value.double, dtype)
+    return _specialise_function(value, dtype) if isinstance(value, types.FunctionType) else value
+
+
+@functools.cache
+def _specialise_function(function: types.FunctionType, dtype: DType) -> Any:
+    if "specialised" in function.__dict__:
+        return function
+    copy = rebind(function, lambda value: specialise(value, dtype))
+    copy.__dict__.update({"device_inline": True, **function.__dict__, "specialised": True})
+    return copy
+
+
+def generate(name: str, arguments: list[str], body: list[str], **scope: Any) -> Any:
+    """A `@device` function from source, for the glue whose number of arguments depends on a declaration.
+
+    The source holds only fixed text and numbers. cupyx.jit reads it back, so it is entered in `linecache`.
+    """
+    source = "".join([f"def {name}({', '.join(arguments)}):\n", *(f"    {line}\n" for line in body)])
+    filename = f"<mxsample {hashlib.sha256(source.encode()).hexdigest()[:24]}>"
+    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+    scope |= {"np": np, "__name__": __name__}
+    exec(compile(source, filename, "exec"), scope)
+    return device(scope.pop(name))
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{index}" for index in range(count)]
+
+
+def arity(function: Any) -> int:
+    return int(function.__code__.co_argcount)
