@@ -1,0 +1,141 @@
+"""`words.integer_below` for many draws with one span, on the cpu."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.cpu.compiler import compile_kernel
+from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.dtypes import INT64, UINT64
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Kernel
+from mxsample.engine.resources import Stream, TempSpace
+from mxsample.engine.spec import Array
+from mxsample.ops.random.discrete import words
+from mxsample.ops.random.discrete.integers import low_and_span
+from mxsample.ops.random.discrete.rules import STREAM, row_size_of
+from mxsample.ops.random.discrete.words import fill_blocks, scale_long, scale_short
+from mxsample.ops.random.index.cpu_vectors import view
+from mxsample.ops.random.philox import LOW_WORD, locate, run_end
+
+_BLOCKS = 256
+_LONG_WORDS = 2 * _BLOCKS
+_GROUP = 64  # Words that are searched one by one if any of them is rejected.
+
+
+def _accepted_words(unsigned: Any, threshold_of: Any, accepted_word: Any) -> Any:
+    per_block = 16 // np.dtype(unsigned).itemsize
+
+    @device
+    def count_rejected(candidates: Buffer, count: Index, bound: Word, threshold: Word) -> Index:
+        rejected = np.int32(0)
+        for i in range(count):
+            rejected = np.int32(rejected + (unsigned(candidates[i] * bound) < threshold))
+        return rejected
+
+    @device
+    def fill(key: Word, first: Index, blocks: Index, bound: Word, buffer: Buffer) -> None:
+        """Write the accepted words of these blocks."""
+        spare = stack_buffer(np.uint64, _LONG_WORDS)
+        kept, fresh = view(buffer, unsigned), view(spare, unsigned)
+        count, threshold = blocks * per_block, unsigned(threshold_of(bound))
+        fill_blocks(key, first, blocks, 0, 0, buffer)
+        attempt = 0
+        # While many are rejected, another attempt for all, in vectors, is cheaper than one for each.
+        while threshold > unsigned(-1) // unsigned(64) and count_rejected(kept, count, bound, threshold) * 8 > blocks:
+            attempt += 1
+            fill_blocks(key, first, blocks, 0, attempt, spare)
+            for i in range(count):
+                old, new = kept[i], fresh[i]
+                kept[i] = new if unsigned(old * bound) < threshold else old
+        for group in range(0, count, _GROUP):
+            if count_rejected(kept + group, _GROUP, bound, threshold):
+                for i in range(group, min(group + _GROUP, count)):
+                    if unsigned(kept[i] * bound) < threshold:
+                        kept[i] = accepted_word(key, first * per_block + i, bound)
+
+    return fill
+
+
+_fill_short = _accepted_words(np.uint32, words.short_threshold, words.accepted_short_word)
+_fill_long = _accepted_words(np.uint64, words.long_threshold, words.accepted_long_word)
+
+
+@device
+def _pairs(key: Word, first: Index, blocks: Index, span: Word, buffer: Buffer) -> Buffer:
+    _fill_short(key, first, blocks, span * span, buffer)
+    accepted = view(buffer, np.uint32)
+    narrow = span & np.uint64(0xFFFF)  # Tells LLVM that 32-bit products will do.
+    for i in range(4 * blocks):
+        word = np.uint64(accepted[i])
+        accepted[i] = scale_short(word, narrow) | scale_short(word * narrow, narrow) << np.uint64(16)
+    return view(buffer, np.uint16)
+
+
+@device
+def _singles(key: Word, first: Index, blocks: Index, span: Word, buffer: Buffer) -> Buffer:
+    _fill_short(key, first, blocks, span, buffer)
+    accepted = view(buffer, np.uint32)
+    if span <= LOW_WORD:
+        for i in range(4 * blocks):
+            accepted[i] = scale_short(np.uint64(accepted[i]), span & LOW_WORD)
+    return accepted
+
+
+@device
+def _longs(key: Word, first: Index, blocks: Index, span: Word, buffer: Buffer) -> Buffer:
+    _fill_long(key, first, blocks, span, buffer)
+    for i in range(2 * blocks):
+        buffer[i] = scale_long(buffer[i], span)
+    return buffer
+
+
+@functools.cache
+def _kernel(draw: Any, per_block: int) -> Any:
+    def randint(
+        start: Index,
+        stop: Index,
+        row_size: Index,
+        low: Word,
+        span: Word,
+        out: Buffer,
+        ticket: Word,
+        keys: Buffer,
+        keying: Index,
+    ) -> None:
+        buffer = stack_buffer(np.uint64, _LONG_WORDS)
+        while start < stop:
+            key, position = locate(ticket, keys, keying, row_size, start)
+            skipped = position % per_block
+            count = min(run_end(keying, row_size, start, stop) - start, _BLOCKS * per_block - skipped)
+            drawn = draw(key, position // per_block, (skipped + count + per_block - 1) // per_block, span, buffer)
+            for i in range(count):
+                out[start + i] = low + drawn[skipped + i]
+            start += count
+
+    return randint
+
+
+def randint(call: Call) -> Kernel:
+    dtype, size, row_size = call.output.dtype, call.output.size, row_size_of(call.output)
+    # Sums wrap alike for every dtype of one width.
+    signature = (INT64, INT64, INT64, UINT64, UINT64, BufferOf(np.dtype(f"u{dtype.itemsize}")), *STREAM)
+
+    @functools.cache
+    def parts(draw: Any, per_block: int) -> Callable[..., Any]:
+        return in_parts(compile_kernel(_kernel(draw, per_block), *signature), size, 3 / per_block, 64)
+
+    @functools.lru_cache(maxsize=64)
+    def between(low: int, high: int) -> Callable[..., Any]:
+        first, span = low_and_span(low, high, dtype)
+        way = (_pairs, 8) if high - low <= words.PAIRED_SPAN else (_singles, 4) if high - low <= 2**32 else (_longs, 2)
+        return functools.partial(parts(*way), row_size, first, span)
+
+    def kernel(low: int, high: int, out: Array, stream: Stream, temp: TempSpace) -> None:
+        between(low, high)(out, *stream)
+
+    return kernel
