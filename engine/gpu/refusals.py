@@ -1,0 +1,87 @@
+"""Refusing bad values without waiting for each kernel.
+
+A kernel records what it found in a flag on the device, and the guard reads every flag at once when its work is done. A
+plan may have reused the input's memory by then, so the flag holds the value too. It is four words, each with the reason
+and the position in its upper 48 bits and a quarter of the value in the rest: the minimum of each then belongs to the
+same refusal, without a lock.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.dtypes import UINT64
+from mxsample.engine.errors import MXNetError
+from mxsample.engine.gpu.threads import atomic_min
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Primitive, device, device_routine
+from mxsample.engine.spec import Array
+
+Explain = Callable[[int, int, Any], MXNetError]
+"""Makes the error from (reason, position, value). The value is a Python int or float, as the kernel's was."""
+
+FLAG = BufferOf(UINT64)
+"""A flag, in a kernel's signature."""
+
+_WORDS = 4
+_CLEAR = np.uint64(2**64 - 1)
+_POSITION_BITS = 40
+
+_bits = Primitive("bits", {"l->L": "in0", "d->L": "__double_as_longlong(in0)"})
+_is_integer = Primitive("is_integer", {"l->l": "1", "d->l": "0"})
+
+
+@device_routine
+def refuse(flag: Buffer, reason: Index, position: Index, value: Any) -> None:
+    """Record a bad value. The lowest `reason` (0 to 126) wins, and then the lowest `position`."""
+    order = np.uint64((((reason << _POSITION_BITS) | position) << 1) | _is_integer(value)) << 16
+    for word in range(_WORDS):
+        entry = order | ((_bits(value) >> (16 * word)) & np.uint64(0xFFFF))
+        if entry < flag[word]:
+            atomic_min(flag, word, entry)
+
+
+@device
+def refused(flag: Buffer) -> bool:
+    """Whether an earlier launch has refused. A kernel that writes only if not leaves `out=` as it was."""
+    return flag[0] != _CLEAR
+
+
+def _decode(words: list[int]) -> tuple[int, int, Any]:
+    bits = np.uint64(sum((word & 0xFFFF) << 16 * index for index, word in enumerate(words)))
+    order, is_integer = divmod(words[0] >> 16, 2)
+    reason, position = divmod(order, 1 << _POSITION_BITS)
+    return reason, position, bits.view(np.int64 if is_integer else np.float64).item()
+
+
+class Flags(threading.local):
+    """One thread's flags on one device. They are all clear except between a refusal and the next check."""
+
+    CAPACITY = 1024
+
+    def __init__(self, xp: Any) -> None:
+        self.xp = xp
+        self.memory: Array = None
+        self.views: list[Array] = []
+        self.watchers: list[tuple[Explain, tuple[str, str | None] | None]] = []
+        self.place: tuple[str, str | None] | None = None
+
+    def watch(self, explain: Explain) -> Array:
+        if self.memory is None:
+            self.memory = self.xp.full((self.CAPACITY, _WORDS), _CLEAR, UINT64)
+        if len(self.watchers) == self.CAPACITY:
+            self.check()
+        if len(self.watchers) == len(self.views):
+            self.views.append(self.memory[len(self.views)])
+        self.watchers.append((explain, self.place))
+        return self.views[len(self.watchers) - 1]
+
+    def check(self) -> None:
+        """Wait for the device, and raise the earliest refusal."""
+        watchers, self.watchers = self.watchers, []
+        for words, (explain, place) in zip(self.memory[: len(watchers)].get().tolist(), watchers, strict=True):
+            if words[0] != _CLEAR:
+                self.memory.fill(_CLEAR)
+                error = explain(*_decode(words))
+                raise error.within(*place) if place else error
