@@ -1,4 +1,4 @@
-"""Writing a file so that a failure, or another process, never sees half of it."""
+"""Where compiled kernels are kept, and writing a file so that a failure or another process never sees half of it."""
 
 import contextlib
 import os
@@ -7,6 +7,11 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+
+def cache_directory() -> Path:
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("MXSAMPLE_CACHE_DIR") or Path(base, "mxsample"))
 
 
 @contextlib.contextmanager

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.cpu.compiler import cache_directory
 from mxsample.engine.dtypes import FLOAT16
-from mxsample.engine.files import write_atomically
+from mxsample.engine.files import cache_directory, write_atomically
 from mxsample.engine.gpu import backend
 from mxsample.engine.gpu.prelude import PRELUDE
 from mxsample.engine.gpu.threads import THREADS

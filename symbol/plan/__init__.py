@@ -1,0 +1,1 @@
+"""From a typed graph to a flat plan, in small separate passes."""
