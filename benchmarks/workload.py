@@ -1,14 +1,17 @@
 """What a row of a benchmark is, and how it is timed. MXNet's Python imports this too, so it needs only NumPy."""
 
 import importlib
+import pkgutil
 import statistics
 import time
 import timeit
 
 import numpy as np
 
+from benchmarks import suites
+
 LIBRARIES = ("mxsample", "numpy", "mkl", "torch", "jax", "mxnet")
-SUITES = ("headline",)
+SUITES = tuple(module.name for module in pkgutil.iter_modules(suites.__path__))
 
 _BUDGET_SECONDS = 0.25
 _SHORTEST_SAMPLE_SECONDS = 1e-3

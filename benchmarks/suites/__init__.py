@@ -1,1 +1,1 @@
-"""Each module has ROWS, a dict of workloads by name."""
+"""Every module here is a suite: it has ROWS, a dict of workloads by name."""
