@@ -3,7 +3,7 @@ MXNET_VENV := $(VENV)-mxnet
 MXNET_PYTHON ?= $(abspath $(MXNET_VENV))/bin/python
 BENCH := MXNET_PYTHON=$(MXNET_PYTHON) $(BIN)/python -m benchmarks
 
-.PHONY: bench
+.PHONY: bench bench-report
 
 $(VENV)/.peers: benchmarks/requirements.txt $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --requirement $<
@@ -16,3 +16,7 @@ $(abspath $(MXNET_VENV))/bin/python:
 # For example: make bench ARGS="--one-core 'counts-*'"
 bench: $(VENV)/.peers $(MXNET_PYTHON)
 	$(BENCH) $(ARGS)
+
+# Rewrites the tables and the chart of docs/performance.md.
+bench-report: $(VENV)/.peers $(MXNET_PYTHON)
+	$(BENCH).report

@@ -13,6 +13,7 @@ class Row:
     seconds: dict[str, float] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
+    extra_bytes: int | None = None
 
     @property
     def fastest_peer(self):
@@ -30,8 +31,14 @@ def milliseconds(seconds):
     return "" if seconds is None else f"{seconds * 1e3:,.0f}" if seconds >= 1 else f"{seconds * 1e3:.3g}"
 
 
+def megabytes(count):
+    return "" if count is None else f"{count / 1e6:.2f}"
+
+
 def markdown(header, lines):
-    """A table that is aligned as plain text too."""
+    """A table that is aligned as plain text too. Columns with nothing in them are left out."""
+    columns = [column for column in zip(header, *lines, strict=True) if any(column[1:])]
+    header, *lines = zip(*columns, strict=True)
     widths = [max(map(len, column)) for column in zip(header, *lines, strict=True)]
     padded = [map(str.ljust, line, widths) for line in [header, ["-" * width for width in widths], *lines]]
     return "\n".join(f"| {' | '.join(line)} |" for line in padded)
@@ -52,16 +59,17 @@ def geometric_mean(rows):
 
 def table(rows):
     """Each library's milliseconds, and mxsample's ratio to the fastest peer."""
-    libraries = ["mxsample", *(peer for peer in NAMES if any(peer in row.seconds for row in rows))]
+    libraries = ["mxsample", *NAMES]
     lines = [
         [
             row.name,
             *(milliseconds(row.seconds.get(name)) for name in libraries),
             describe_ratio(row),
             describe_peer(row),
+            megabytes(row.extra_bytes),
         ]
         for row in rows
     ]
     if any(row.ratio for row in rows):
-        lines.append(["geometric mean", *[""] * len(libraries), f"{geometric_mean(rows):.2f}x", ""])
-    return markdown(["ms", *(NAMES.get(name, name) for name in libraries), "ratio", "fastest peer"], lines)
+        lines.append(["geometric mean", *[""] * len(libraries), f"{geometric_mean(rows):.2f}x", "", ""])
+    return markdown(["ms", *(NAMES.get(name, name) for name in libraries), "ratio", "fastest peer", "extra MB"], lines)

@@ -1,4 +1,4 @@
-"""One library's process: reads a row's name from each line of input, and answers with its best time.
+"""One library's process: reads a question about a row from each line of input, and answers it.
 
 Libraries that share a process disturb each other through their thread pools and the state of malloc.
 """
@@ -9,6 +9,8 @@ import math
 import os
 import sys
 import time
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -42,15 +44,38 @@ def fastest(workload, library, module):
     return best
 
 
+def extra_memory(workload, library, mx):
+    """The most bytes that one thread holds beyond inputs and results, in a call that finds nothing prepared."""
+    from mxsample.engine.caches import clear_all
+
+    spelling, call = next(iter(workload.mxsample(mx)))
+    threads = mx.get_num_threads()
+    clear_all()
+    mx.set_num_threads(1)
+    tracemalloc.start()  # It sees every array, and kernels allocate nothing themselves.
+    try:
+        with ThreadPoolExecutor(1) as fresh:  # A new thread has no temp space yet.
+            result = fresh.submit(call).result()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+        mx.set_num_threads(threads)
+    results = result if isinstance(result, list) else [result]
+    return peak - sum(array.asnumpy().nbytes for array in results if hasattr(array, "asnumpy")), spelling
+
+
+QUESTIONS = {"fastest": fastest, "extra_memory": extra_memory}
+
+
 def serve(library):
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     module, version = load(library)
     print(json.dumps(version), file=answers, flush=True)
     for line in sys.stdin:
-        suite, row = json.loads(line)
+        question, suite, row = json.loads(line)
         try:
-            answer = fastest(rows_of(suite)[row], library, module)
+            answer = QUESTIONS[question](rows_of(suite)[row], library, module)
         except Exception as error:
             answer = (None, f"{type(error).__name__}: {error}"[:200])
         wait_until_idle()

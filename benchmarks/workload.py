@@ -5,11 +5,13 @@ import pkgutil
 import statistics
 import time
 import timeit
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks import suites
 
+ROOT = Path(__file__).resolve().parent.parent
 LIBRARIES = ("mxsample", "numpy", "mkl", "torch", "jax", "mxnet")
 SUITES = tuple(module.name for module in pkgutil.iter_modules(suites.__path__))
 
@@ -41,12 +43,26 @@ class Workload:
 
 
 class Spelled(Workload):
-    """A row given as one function for each library: it takes the library, prepares the inputs and returns the call."""
+    """A row given as one function for each library, which takes the library and prepares the inputs.
+
+    It returns the call, or a dict of calls by spelling.
+    """
 
     def __init__(self, description, **setups):
         self.description = description
         for library, setup in setups.items():
-            setattr(self, library, lambda module, setup=setup: [("", setup(module))])
+            setattr(self, library, lambda module, setup=setup: _spellings(setup(module)))
+
+
+def _spellings(calls):
+    return calls.items() if isinstance(calls, dict) else [("", calls)]
+
+
+class SelfTimed(Spelled):
+    """A row whose calls are long, and return the seconds that count."""
+
+    def measure(self, call, to_beat):
+        return statistics.median(call() for _ in range(_FEWEST_SAMPLES))
 
 
 def rows_of(suite):
@@ -70,8 +86,8 @@ def between(low, high, shape, dtype="float32"):
     return np.random.default_rng(1).uniform(low, high, shape).astype(dtype)
 
 
-def jitted(jax, function, *arrays, generator="threefry2x32"):
+def jitted(jax, function, *arrays):
     """A call of `function(key, *arrays)`, compiled. It reuses one key, so it does not pay for splitting."""
-    compiled, key = jax.jit(function), jax.random.key(0, impl=generator)
+    compiled, key = jax.jit(function), jax.random.key(0)
     arguments = [jax.numpy.asarray(array) for array in arrays]
     return lambda: jax.block_until_ready(compiled(key, *arguments))

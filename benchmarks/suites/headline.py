@@ -56,7 +56,7 @@ def fixed_laws(size):
             f"{many:,}",
             **on_both(lambda mx: partial(mx.nd.random.normal, shape=many)),
             numpy=lambda rng: partial(rng.standard_normal, many, np.float32),
-            mkl=lambda rng: partial(rng.standard_normal, many),
+            mkl=lambda rng: {way: partial(rng.standard_normal, many, method=way) for way in ("ICDF", "BoxMuller2")},
             torch=lambda torch: partial(torch.randn, many),
             jax=on_jax(lambda random, key: random.normal(key, (many,))),
         ),
@@ -65,7 +65,10 @@ def fixed_laws(size):
             **on_both(lambda mx: partial(mx.nd.random.exponential, shape=many)),
             numpy=lambda rng: partial(rng.standard_exponential, many, np.float32),
             mkl=lambda rng: partial(rng.standard_exponential, many),
-            torch=lambda torch: lambda: torch.rand(many).neg_().log1p_().neg_(),
+            torch=lambda torch: {
+                "exponential_": lambda: torch.empty(many).exponential_(),
+                "rand, log1p": lambda: torch.rand(many).neg_().log1p_().neg_(),
+            },
             jax=on_jax(lambda random, key: random.exponential(key, (many,))),
         ),
         "gamma": Spelled(

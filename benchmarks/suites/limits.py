@@ -1,0 +1,64 @@
+"""Start-up, and graphs long enough to show anything that grows faster than their length."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.workload import SelfTimed
+
+FIRST_DRAW = "import {} as mx; mx.nd.random.multinomial(mx.nd.array([0.25, 0.75])).asnumpy()"
+
+
+def seconds_to_run(source, **environment):
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-c", source], env=os.environ | environment, check=True)
+    return time.perf_counter() - start
+
+
+def warm_start(mx):
+    seconds_to_run(FIRST_DRAW.format(mx.__name__))
+    return lambda: seconds_to_run(FIRST_DRAW.format(mx.__name__))
+
+
+def cold_start(mx):
+    def start():
+        with tempfile.TemporaryDirectory() as empty:
+            return seconds_to_run(FIRST_DRAW.format(mx.__name__), MXSAMPLE_CACHE_DIR=empty)
+
+    return start
+
+
+def chain(length):
+    def life(mx):
+        start = time.perf_counter()
+        net = mx.sym.var("x")
+        for _ in range(length // 2):
+            net = mx.sym.tanh(net + 0.5)
+        executor = net.simple_bind(mx.cpu(), x=(8,))
+        executor.forward(is_train=True)
+        executor.backward(mx.nd.ones(8))
+        mx.nd.waitall()
+        with tempfile.TemporaryDirectory() as folder:
+            path = str(Path(folder, "chain.json"))
+            net.save(path)
+            mx.sym.load(path)
+        return time.perf_counter() - start
+
+    description = f"build, bind, run forward and backward, save and load {length:,} nodes"
+    return SelfTimed(description, mxsample=lambda mx: lambda: life(mx))
+
+
+ROWS = {
+    "start-warm": SelfTimed(
+        "a new process, import and first draw",
+        mxsample=warm_start,
+        mxnet=warm_start,
+        torch=lambda torch: lambda: seconds_to_run("import torch; torch.multinomial(torch.tensor([0.25, 0.75]), 1)"),
+    ),
+    "start-cold": SelfTimed("the same with an empty kernel cache", mxsample=cold_start),
+    "chain-10k": chain(10_000),
+    "chain-100k": chain(100_000),
+}

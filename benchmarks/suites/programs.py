@@ -1,0 +1,28 @@
+"""Whole programs written for MXNet, run unchanged on it and on mxsample. Each times itself after a warm-up."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+
+from benchmarks.workload import ROOT, SelfTimed
+
+
+def program(path):
+    def setup(mx):
+        seeds = itertools.count()  # What a program learns sets how long it runs, so no one seed should decide.
+
+        def run():
+            environment = os.environ | {"MX": mx.__name__, "SEED": str(next(seeds))}
+            report = json.loads(subprocess.check_output([sys.executable, path], env=environment).splitlines()[-1])
+            if not report["ok"]:
+                raise RuntimeError(f"the program's own check failed: {report}")
+            return report["seconds"]
+
+        return run
+
+    return SelfTimed(f"`{path.relative_to(ROOT)}`, seeds 0 to 2", mxsample=setup, mxnet=setup)
+
+
+ROWS = {path.stem.replace("_", "-"): program(path) for path in sorted(ROOT.glob("benchmarks/programs/*.py"))}
