@@ -1,46 +1,359 @@
 """NDArray."""
 
-from typing import Any
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mxsample.engine.backend import backend_of
-from mxsample.engine.context import Context, current_context
-from mxsample.engine.dtypes import FLOAT32, as_dtype
+from mxsample.engine.caches import BoundedCache
+from mxsample.engine.context import Context
+from mxsample.engine.dtypes import as_dtype
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
+from mxsample.engine.params import CONTEXT, Param
+from mxsample.engine.prepare import infer_specs
+from mxsample.engine.registry import get_op
+from mxsample.engine.spec import Spec
+from mxsample.engine.state import state
 from mxsample.ndarray import autograd
+from mxsample.ndarray.arithmetic import ND, sign, signs
 from mxsample.ndarray.backward import filled
-from mxsample.ndarray.base import ArrayBase, wrap
+from mxsample.ndarray.base import ArrayBase, is_tracked, view_of, wrap
+from mxsample.ndarray.eager import function
+from mxsample.ndarray.fluent import FluentMethods, add_fluent_methods
+from mxsample.ndarray.indexing import get_item, set_item
 from mxsample.ndarray.tape import gradient_of, mark
+from mxsample.ndarray.transfer import copy_to_context
+from mxsample.ops.random.front import Front
+
+if TYPE_CHECKING:
+    from mxsample.ndarray.numpy.array import ndarray
+
+_CONTEXT = Param("ctx", CONTEXT)
+_view_specs: BoundedCache[Spec] = BoundedCache(2048)
 
 
-class NDArray(ArrayBase):
-    """An array on one device."""
+class NotSupportedForSparseNDArray(UnsupportedError):
+    """Sparse arrays are out of scope."""
+
+
+def check_dense(stype: str | None) -> None:
+    if stype not in (None, "default"):
+        raise NotSupportedForSparseNDArray(f"stype is {stype!r}, but mxsample has no sparse arrays: use dense ones")
+
+
+def spread(items: tuple[Any, ...]) -> Any:
+    """The sequence that a method took either as one argument or spread over its arguments."""
+    return items[0] if len(items) == 1 else items
+
+
+class NDArray(FluentMethods):
+    """An array on one device. Make one with `nd.array`, `nd.zeros`, `nd.random.uniform` and the like."""
 
     __slots__ = ()
+    __array_priority__ = 1000.0  # So that a NumPy array or number on the left defers to the reflected method.
+    _front: ClassVar[Front]
+    """The operators, as functions that return arrays of this class."""
+    _has_scalars = False
+    """Whether one element is a 0-d array, whatever the mode."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise ArgumentTypeError(f"{type(self).__name__} is not called directly: use array(), zeros() or the like")
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self._spec.shape
 
     @property
+    def ndim(self) -> int:
+        return self._spec.ndim
+
+    @property
+    def size(self) -> int:
+        return self._spec.size
+
+    @property
     def dtype(self) -> Any:
+        """NumPy's scalar type, such as `numpy.float32`."""
         return self._spec.dtype.type
 
     @property
-    def grad(self) -> Any:
-        return gradient_of(self)
+    def context(self) -> Context:
+        return self._spec.ctx
+
+    ctx = device = context
+
+    @property
+    def stype(self) -> str:
+        """Always "default", which means dense."""
+        return "default"
+
+    @property
+    def writable(self) -> bool:
+        return self._spec.ctx.device_type == "gpu" or self._data.flags.writeable
+
+    def __len__(self) -> int:
+        if not self._spec.shape:
+            raise ArgumentTypeError("a 0-d array has no length")
+        return self._spec.shape[0]
+
+    def __iter__(self) -> Iterator[Self]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"\n{self._on_host()}\n<{type(self).__name__} {'x'.join(map(str, self.shape))} @{self.context}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (type(self), self._on_host(), self.context)
+
+    # Values
+
+    def _on_host(self) -> np.ndarray:
+        data = self._data
+        return data if data.__class__ is np.ndarray else backend_of(self._spec.ctx).to_host(data)
+
+    def _only_element(self, wanted: str) -> np.ndarray:
+        if self._spec.size != 1:
+            raise _NotAScalarError(f"{wanted} needs an array of one element, but the shape is {self.shape}")
+        return self._on_host()
 
     def asnumpy(self) -> np.ndarray:
-        return backend_of(self._spec.ctx).to_host(self._data).copy()
+        """A copy as a NumPy array."""
+        data = self._data
+        return data.copy() if data.__class__ is np.ndarray else self._on_host()
 
-    def attach_grad(self, grad_req: str = "write") -> None:
+    def asscalar(self) -> Any:
+        """The one element, as a NumPy scalar."""
+        return self._only_element("asscalar").flat[0]
+
+    def item(self, *index: Any) -> Any:
+        """The one element, or the one at a flat or a full index, as a Python number."""
+        if index:
+            return (self[spread(index)] if np.ndim(spread(index)) else self.reshape(-1)[index]).item()
+        return self._only_element("item").item()
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python numbers."""
+        return self._on_host().tolist()
+
+    def __float__(self) -> float:
+        return float(self._only_element("float()").item())
+
+    def __int__(self) -> int:
+        return int(self._only_element("int()").item())
+
+    def __index__(self) -> int:
+        if self._spec.shape or self._spec.dtype.kind not in "iu":
+            raise ArgumentTypeError(f"only a 0-d array of integers can stand for an int, and not {self._spec}")
+        return int(self)
+
+    def __bool__(self) -> bool:
+        return self._spec.size > 0 and bool(self._only_element("a truth value").item())
+
+    def __format__(self, specification: str) -> str:
+        return format(self._only_element("a format").item(), specification) if specification else str(self)
+
+    def wait_to_read(self) -> None:
+        """Wait until the device has computed this array."""
+        backend_of(self._spec.ctx).synchronize()
+
+    # Other libraries
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        """A copy, unless `copy` is False: autograd cannot see a change made through NumPy."""
+        if copy is False and self._data.__class__ is not np.ndarray:
+            raise ArgumentError(f"an array on {self.context} cannot become a NumPy array without a copy")
+        return np.array(self._on_host(), dtype, copy=copy is not False)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._data.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._data.__dlpack_device__()
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return self._data.__cuda_array_interface__
+
+    def to_dlpack_for_read(self) -> Any:
+        """A DLPack capsule that shares this array's memory."""
+        return self.__dlpack__()
+
+    to_dlpack_for_write = to_dlpack_for_read
+
+    # Copies and views
+
+    def astype(self, dtype: DTypeLike, copy: bool = True) -> Self:
+        """The array in another dtype. With `copy=False` it is the array itself if it has that dtype."""
+        return self if not copy and as_dtype(dtype) == self._spec.dtype else self._front.Cast(self, dtype)
+
+    def copy(self) -> Self:
+        return self._front._copy(self)
+
+    def copyto(self, other: NDArray | Context) -> Any:
+        """Copy into an array of the same shape, in its dtype and on its device, or into a new array on a context."""
+        if isinstance(other, Context):
+            return copy_to_context(self, other)
+        if not isinstance(other, NDArray):
+            raise ArgumentTypeError(f"copyto: other is {other!r:.100}, but must be an array or a context")
+        if other.shape != self.shape and not other.size == self.size == 1:
+            raise ArgumentError(f"copyto: the array has shape {self.shape}, but other has shape {other.shape}")
+        other[...] = self
+        return other
+
+    def as_in_context(self, context: Context) -> Self:
+        """The array itself if it is on `context`, and else a copy there."""
+        return self if context is self._spec.ctx else copy_to_context(self, _CONTEXT.parse(context))
+
+    as_in_ctx = to_device = as_in_context
+
+    def tostype(self, stype: str) -> Self:
+        """A copy. The only storage type is "default"."""
+        check_dense(stype)
+        return self.copy()
+
+    def _as_class(self, cls: Any) -> Any:
+        result = view_of(cls, self, self._data)
+        result._entry = self._entry
+        return result
+
+    def as_nd_ndarray(self) -> NDArray:
+        """An NDArray with this array's memory and its place on the tape."""
+        return self._as_class(NDArray)
+
+    def as_np_ndarray(self) -> ndarray:
+        """An `mx.np` array with this array's memory and its place on the tape."""
+        return self._as_class(_numpy_class())
+
+    def _viewed(self, operator: str, **params: Any) -> Self:
+        """The result of an operator that only changes the shape, in this array's memory unless it is recorded."""
+        if state.recording and is_tracked(self):
+            return getattr(self._front, operator)(self, **params)
+        key = (self._spec, operator, *params.values())
+        try:
+            spec = _view_specs[key]
+        except KeyError:
+            spec = _view_specs.put(key, _inferred(operator, self._spec, params))
+        except TypeError:  # A list among the parameters.
+            spec = _inferred(operator, self._spec, params)
+        result = object.__new__(self.__class__)
+        result._data = self._data.reshape(spec.shape)
+        result._spec, result._entry, result._stamp = spec, None, self._stamp
+        return result
+
+    def reshape(self, *codes: Any, shape: Any = None, reverse: bool = False) -> Self:
+        """A view in a new shape, which is one sequence or is spread over the arguments. See `nd.reshape` for codes."""
+        if (shape is None) == (not codes):
+            raise ArgumentTypeError("reshape: give the shape once, as arguments or as shape=")
+        return self._viewed("Reshape", shape=spread(codes) if codes else shape, reverse=reverse)
+
+    def expand_dims(self, axis: int, inplace: bool = False) -> Self:
+        """With a new axis of length 1: a copy, or with `inplace` a view."""
+        return self._viewed("expand_dims", axis=axis) if inplace else self._front.expand_dims(self, axis)
+
+    def flatten(self, inplace: bool = False) -> Self:
+        """As a matrix that keeps the first axis: a copy, or with `inplace` a view."""
+        return self._viewed("Flatten") if inplace else self._front.Flatten(self)
+
+    def squeeze(self, axis: Any = None, inplace: bool = False) -> Self:
+        """Without axes of length 1: a copy, or with `inplace` a view."""
+        return self._viewed("squeeze", axis=axis) if inplace else self._front.squeeze(self, axis)
+
+    def transpose(self, *order: Any, axes: Any = None, **kwargs: Any) -> Self:
+        """A copy with the axes in this order, or reversed."""
+        return self._front.transpose(self, spread(order) if order else axes, **kwargs)
+
+    @property
+    def T(self) -> Self:
+        """A copy with the axes reversed, or the array itself if it has fewer than two."""
+        return self if self._spec.ndim < 2 else self._front.transpose(self)
+
+    __getitem__ = get_item
+    __setitem__ = set_item
+
+    # Gradients
+
+    @property
+    def grad(self) -> Any:
+        """The gradient buffer that `attach_grad` made, or None."""
+        gradient = gradient_of(self)
+        is_other_kind = gradient is not None and gradient._has_scalars != self._has_scalars
+        return gradient._as_class(type(self)) if is_other_kind else gradient
+
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        """Make this a variable, with a `grad` of zeros that each backward overwrites ("write") or adds to ("add")."""
+        check_dense(stype)
         mark(self, wrap(type(self), filled(self._spec, 0), self._spec.ctx), grad_req)
 
+    def detach(self) -> Self:
+        """A view through which no gradient flows."""
+        return view_of(type(self), self, self._data)
+
     def backward(self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
+        """`autograd.backward` of this array."""
         autograd.backward([self], [out_grad], retain_graph, train_mode)
 
+    # Arithmetic
 
-def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
-    ctx = ctx or current_context()
-    data = np.array(source_array, FLOAT32 if dtype is None else as_dtype(dtype), order="C")
-    return wrap(NDArray, backend_of(ctx).from_host(data), ctx)
+    __add__, __radd__, __iadd__ = signs(ND["add"])
+    __sub__, __rsub__, __isub__ = signs(ND["subtract"])
+    __mul__, __rmul__, __imul__ = signs(ND["multiply"])
+    __truediv__, __rtruediv__, __itruediv__ = signs(ND["divide"])
+    __floordiv__, __rfloordiv__, __ifloordiv__ = signs(ND["floor_divide"])
+    __mod__, __rmod__, __imod__ = signs(ND["mod"])
+    __pow__, __rpow__ = sign(ND["power"]), sign(ND["power"], reflected=True)
+    __eq__, __ne__ = sign(ND["equal"]), sign(ND["not_equal"])
+    __lt__, __le__ = sign(ND["less"]), sign(ND["less_equal"])
+    __gt__, __ge__ = sign(ND["greater"]), sign(ND["greater_equal"])
+    __hash__ = ArrayBase.__hash__
+
+    def __neg__(self) -> Self:
+        return self._front.negative(self)
+
+    def __pos__(self) -> Self:
+        return self.copy()
+
+    def __abs__(self) -> Self:
+        return self._front.abs(self)
+
+    def __matmul__(self, other: Any) -> Self:
+        return self._front._npi_matmul(self, other)
+
+    def __rmatmul__(self, other: Any) -> Self:
+        return self._front._npi_matmul(other, self)
+
+
+class _NotAScalarError(ArgumentError, TypeError):
+    """MXNet raises ValueError where NumPy raises TypeError."""
+
+
+def complete(cls: type[NDArray]) -> None:
+    """Give an array class its operators."""
+    cls._front = Front(cls, functools.partial(function, cls=cls))
+    add_fluent_methods(cls)
+
+
+def _inferred(operator: str, spec: Spec, params: dict[str, Any]) -> Spec:
+    op = get_op(operator)
+    try:
+        return infer_specs(op, op.parse(params), [spec], spec.ctx)[0]
+    except MXNetError as error:
+        raise error.within(op.name) from None
+
+
+@functools.cache
+def _numpy_class() -> type[ndarray]:
+    from mxsample.ndarray.numpy.array import ndarray  # It is a subclass.
+
+    return ndarray
+
+
+def _unpickle(cls: type[NDArray], data: np.ndarray, ctx: Context) -> NDArray:
+    return wrap(cls, backend_of(ctx).from_host(np.array(data, as_dtype(data.dtype))), ctx)
+
+
+complete(NDArray)

@@ -1,0 +1,147 @@
+"""The arithmetic signs of arrays. Each is one look-up, from the operands' specs to a prepared call, and that call."""
+
+import numbers
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mxsample.engine.caches import BoundedCache
+from mxsample.engine.errors import ArgumentTypeError
+from mxsample.ndarray.base import ArrayBase, as_array, is_array_like
+from mxsample.ndarray.eager import direct_call
+
+_CACHED_CALLS = 1024
+
+Method = Callable[[Any, Any], Any]
+
+
+class Binary(NamedTuple):
+    """The operators of one function of two operands, by which of the operands are arrays."""
+
+    arrays: str
+    number_last: str
+    number_first: str
+
+    def apply(self, front: Any, left: Any, right: Any, out: Any = None) -> Any:
+        """Call the right one through a Front. At least one operand is not a number."""
+        extra = {} if out is None else {"out": out}
+        if is_number(right):
+            return getattr(front, self.number_last)(left, right, **extra)
+        if is_number(left):
+            return getattr(front, self.number_first)(right, left, **extra)
+        return getattr(front, self.arrays)(left, right, **extra)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, _NUMBERS) or (not isinstance(value, ArrayBase) and isinstance(value, numbers.Real))
+
+
+_NUMBERS = (float, int, np.bool_)
+
+
+def _legacy(name: str, word: str = "", swapped: str = "") -> Binary:
+    return Binary(f"broadcast_{name}", f"_{word or name}_scalar", f"_{swapped or word or name}_scalar")
+
+
+def numpy_binary(name: str, swapped: str = "") -> Binary:
+    return Binary(f"_npi_{name}", f"_npi_{name}_scalar", f"_npi_{swapped or name}_scalar")
+
+
+ND = {
+    "add": _legacy("add", "plus"),
+    "subtract": _legacy("sub", "minus", "rminus"),
+    "multiply": _legacy("mul"),
+    "divide": _legacy("div", swapped="rdiv"),
+    "floor_divide": numpy_binary("floor_divide", "rfloor_divide"),
+    "mod": _legacy("mod", swapped="rmod"),
+    "power": _legacy("power", swapped="rpower"),
+    "less": _legacy("lesser", swapped="greater"),
+    "less_equal": _legacy("lesser_equal", swapped="greater_equal"),
+    "greater": _legacy("greater", swapped="lesser"),
+    "greater_equal": _legacy("greater_equal", swapped="lesser_equal"),
+    **{name: _legacy(name) for name in ("equal", "not_equal", "maximum", "minimum", "hypot")},
+    **{name: _legacy(name) for name in ("logical_and", "logical_or", "logical_xor")},
+}
+"""By NumPy's name, the operators of `nd`: a comparison gives ones and zeros in its operands' dtype."""
+
+NUMPY = {
+    **ND,
+    "mod": numpy_binary("mod", "rmod"),
+    "arctan2": numpy_binary("arctan2", "rarctan2"),
+    "less": numpy_binary("less", "greater"),
+    "less_equal": numpy_binary("less_equal", "greater_equal"),
+    "greater": numpy_binary("greater", "less"),
+    "greater_equal": numpy_binary("greater_equal", "less_equal"),
+    **{name: numpy_binary(name) for name in ("equal", "not_equal", "logaddexp")},
+    **{
+        f"{kind}_{word}": numpy_binary(f"{kind}_{word}")
+        for kind in ("logical", "bitwise")
+        for word in ("and", "or", "xor")
+    },
+}
+"""The same for `np`, where a comparison gives bools."""
+
+
+def _prepare(binary: Binary, array: Any, other: Any, reflected: bool, **options: Any) -> Callable[..., Any]:
+    """The call that takes `array` and then `other`, which is one of our arrays or a number."""
+    cls = array._front.array_class
+    if not isinstance(other, ArrayBase):
+        return direct_call(
+            binary.number_first if reflected else binary.number_last, cls, array, scalar=other, **options
+        )
+    if not reflected:
+        return direct_call(binary.arrays, cls, array, other, **options)
+    call = direct_call(binary.arrays, cls, other, array)
+    return lambda right, left: call(left, right)
+
+
+def _operand(array: ArrayBase, other: Any) -> Any:
+    """`other` as one of our arrays or as a number."""
+    if isinstance(other, ArrayBase) or is_number(other):
+        return other
+    if isinstance(other, np.ndarray) and other.ndim == 0 and is_number(other[()]):
+        return other[()]
+    if is_array_like(other):
+        return as_array(type(array), other, array._spec.ctx, "the other operand")
+    raise ArgumentTypeError(
+        f"cannot combine an array and {other!r:.100}: the other operand must be an array or a number"
+    )
+
+
+def sign(binary: Binary, reflected: bool = False) -> Method:
+    """A method such as `__add__`, or `__radd__` if it is `reflected`."""
+    cache: BoundedCache[Callable[..., Any]] = BoundedCache(_CACHED_CALLS)
+    is_equality = binary.arrays.endswith(("_npi_equal", "broadcast_equal", "not_equal"))
+
+    def method(self: Any, other: Any) -> Any:
+        call = cache.get((self._spec, getattr(other, "_spec", other.__class__)))
+        if call is None:
+            if is_equality and (other is None or isinstance(other, str)):
+                return NotImplemented  # So that `x in [None, ...]` is False, and no error.
+            other = _operand(self, other)
+            key = self._spec, getattr(other, "_spec", other.__class__)
+            call = cache.get(key) or cache.put(key, _prepare(binary, self, other, reflected))
+        return call(self, other)
+
+    return method
+
+
+def in_place(binary: Binary) -> Method:
+    """A method such as `__iadd__`."""
+    cache: BoundedCache[Callable[..., Any]] = BoundedCache(_CACHED_CALLS)
+
+    def method(self: Any, other: Any) -> Any:
+        call = cache.get((self._spec, getattr(other, "_spec", other.__class__)))
+        if call is None:
+            other = _operand(self, other)
+            key = self._spec, getattr(other, "_spec", other.__class__)
+            call = cache.get(key) or cache.put(key, _prepare(binary, self, other, False, out=self))
+        return call(self, other, out=self)
+
+    return method
+
+
+def signs(binary: Binary) -> tuple[Method, Method, Method]:
+    """The plain, the reflected and the in-place method."""
+    return sign(binary), sign(binary, reflected=True), in_place(binary)
