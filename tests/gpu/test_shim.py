@@ -1,0 +1,80 @@
+"""The shim must catch the mistakes that it claims to, or its silence about real kernels means nothing."""
+
+import numpy as np
+import pytest
+from gpu.devices import offline_only
+
+from mxsample.engine.backend import backend_of
+from mxsample.engine.dtypes import FLOAT32, INT64
+from mxsample.engine.gpu.compiler import compile_kernel
+from mxsample.engine.gpu.threads import barrier, shared_buffer, shuffle_xor, thread_index, warp_barrier
+from mxsample.engine.kernel import BufferOf
+
+pytestmark = offline_only
+
+
+def faulty(data, fault):
+    shared, thread = shared_buffer(np.int64, 64), thread_index()
+    shared[thread + (fault == 1)] = data[thread + (fault == 2)]
+    if fault == 3:
+        warp_barrier()
+    elif fault != 4 or thread != 40:
+        barrier()
+    value = shared[63 - thread]
+    if fault != 5 or thread != 7:
+        value = shuffle_xor(value, 1)
+    if fault == 6:
+        shared[thread] = 0
+    data[thread - (fault == 7)] = value
+
+
+def launch(gpu, fault, dtype=INT64):
+    data = backend_of(gpu).from_host(np.arange(64, dtype=dtype))
+    compile_kernel(faulty, BufferOf(INT64), INT64)(1, 64, data, fault)
+    return data.get()
+
+
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    [
+        (1, "outside a shared buffer"),
+        (2, "a read of 8 bytes outside"),
+        (3, "a race in shared memory"),
+        (4, "misses a shuffle|the same barrier"),
+        (5, "thread 7 misses a shuffle"),
+        (6, "a race in shared memory: it (writes|reads)"),
+        (7, "a write of 8 bytes outside"),
+    ],
+)
+def test_a_fault_is_caught_and_the_next_launch_works(gpu, fault, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        launch(gpu, fault)
+    assert launch(gpu, 0).tolist() == [63 - (thread ^ 1) for thread in range(64)]
+
+
+def test_a_buffer_of_the_wrong_dtype_is_caught(gpu):
+    with pytest.raises(AssertionError, match="data has dtype float32, but must have int64"):
+        launch(gpu, 0, FLOAT32)
+
+
+@pytest.mark.parametrize(
+    ("misuse", "error"),
+    [
+        (lambda xp, array: np.asarray(array), TypeError),
+        (lambda xp, array: array + np.ones(4), TypeError),
+        (lambda xp, array: np.ones(4) * array, TypeError),
+        (lambda xp, array: array.__setitem__(..., np.ones(4)), ValueError),
+        (lambda xp, array: xp.add(array, 1, where=array > 0), TypeError),
+        (lambda xp, array: xp.take(array, array.astype(int), mode="clip"), TypeError),
+        (lambda xp, array: array.sum(initial=0), TypeError),
+        (lambda xp, array: xp.maximum.reduce(array), NotImplementedError),
+        (lambda xp, array: xp.errstate, AttributeError),
+        (lambda xp, array: array.ctypes, AttributeError),
+        (lambda xp, array: array.flags.writeable, AttributeError),
+        (lambda xp, array: range(array.argmax()), TypeError),
+    ],
+)
+def test_the_standin_refuses_what_cupy_does(gpu, misuse, error):
+    backend = backend_of(gpu)
+    with pytest.raises(error):
+        misuse(backend.xp, backend.from_host(np.ones(4)))
