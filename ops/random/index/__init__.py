@@ -4,6 +4,6 @@
 `functions` has the public functions. The modules whose names start with `cpu` import Numba, and are loaded on first use.
 """
 
-from mxsample.ops.random.index import categorical, functions
+from mxsample.ops.random.index import categorical, choice, decoding, functions
 
-__all__ = ["categorical", "functions"]
+__all__ = ["categorical", "choice", "decoding", "functions"]

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOATS
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.graph import Entry, Node, apply
-from mxsample.engine.inference import DTypes, Shapes, is_known, merge_shapes
+from mxsample.engine.inference import Shapes, is_known, merge_shapes
 from mxsample.engine.params import Params
 from mxsample.engine.registry import Example, Operator, Values, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE
@@ -25,7 +23,7 @@ def _shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Sha
 def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
     if not node.params.get_prob or heads[1].is_zero:
         return [None]
-    return [apply("_backward_sample_categorical", heads[1], node.inputs[0], node.output)]
+    return [apply("_backward_sample_categorical", heads[1], node.inputs[0].astype(heads[1].dtype), node.output)]
 
 
 register(
@@ -58,31 +56,11 @@ register(
 )
 
 
-def check_backward_shapes(head: Shapes, data: tuple[int, ...]) -> None:
-    """Refuse draws that are not so many for each row of the data."""
-    rules.check_classes("data", data)
-    for shape in head:
-        if is_known(shape) and shape[: len(data) - 1] != data[:-1]:
-            raise ArgumentError(f"draws has shape {shape}, but must start with {data[:-1]}, the batch shape of data")
-
-
 def _backward_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
     draws, data = merge_shapes(inputs[0], inputs[2]), merge_shapes(inputs[1], outputs[0])
     if is_known(data):
-        check_backward_shapes([draws], data)
+        rules.check_draws_shape(draws, data)
     return [draws, data, draws], [data]
-
-
-def _backward_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
-    head, data, draws = inputs
-    if data is not None and data not in FLOATS:
-        raise ArgumentTypeError(f"data has dtype {data}, but must be float16, float32 or float64")
-    if draws is not None and draws not in rules.INDEX_DTYPES:
-        raise ArgumentTypeError(
-            f"draws has dtype {draws}, but must be one of {', '.join(map(str, rules.INDEX_DTYPES))}"
-        )
-    real = head if data is None else data
-    return [real, real, draws], [real]
 
 
 register(
@@ -94,7 +72,7 @@ register(
         """,
         inputs=("head", "data", "draws"),
         infer_shape=_backward_shape,
-        infer_type=_backward_type,
+        infer_type=rules.backward_type,
         resources=(TEMP_SPACE,),
         refuses_late=True,
         rowwise=lambda call: call.output.ndim > 1,

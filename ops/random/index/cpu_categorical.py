@@ -28,7 +28,7 @@ from mxsample.ops.random.index.cpu_inverse import (
     tabulate,
 )
 from mxsample.ops.random.index.definition import BLOCK, is_usable_total, sum_tolerance
-from mxsample.ops.random.index.rules import Sizes, do_nothing, probability_dtype, sizes_of
+from mxsample.ops.random.index.rules import Sizes, data_name, do_nothing, probability_dtype, sizes_of
 
 STREAM = (UINT64, BufferOf(UINT32), INT64)
 REALS, GUIDE = BufferOf(FLOAT64), BufferOf(UINT32)
@@ -261,8 +261,8 @@ def _split_rows(sizes: Sizes, real: DType, code: int, get_prob: bool) -> Draw:
     return draw
 
 
-def weighted_draws(call: Call, name: str, get_prob: bool) -> Kernel:
-    """The kernel that draws from the weights in the call's first input, which messages call `name`."""
+def categorical(call: Call) -> Kernel:
+    name, get_prob = data_name(call.params), call.params.get_prob
     sizes, real = sizes_of(call), probability_dtype(call.inputs[0].dtype)
     if not sizes.rows:
         return do_nothing
@@ -284,10 +284,6 @@ def weighted_draws(call: Call, name: str, get_prob: bool) -> Kernel:
 
     kernel: Kernel = with_logs if get_prob else without_logs
     return kernel if real == call.inputs[0].dtype else lambda data, *arguments: kernel(data.astype(real), *arguments)
-
-
-def categorical(call: Call) -> Kernel:
-    return weighted_draws(call, "data", call.params.get_prob)
 
 
 def _scatter_gradient(

@@ -8,6 +8,8 @@ from mxsample.engine.errors import ArgumentError, OutOfRangeError, bad_element
 from mxsample.engine.spec import Array
 from mxsample.ops.random.index.definition import GREATEST_TOTAL, LEAST_TOTAL, sum_tolerance
 
+WEIGHT, LOGIT = "a finite weight, 0 or more", "a finite logit, or -inf to mask a class"
+
 
 def first_true(flags: Array) -> int | None:
     return int(flags.argmax()) if flags.any() else None
@@ -26,10 +28,36 @@ def check_elements(name: str, array: Array, valid: Array, requirement: str) -> N
 
 
 def check_weights(name: str, weights: Array) -> None:
-    check_elements(name, weights, (weights >= 0) & (weights < np.inf), "a finite weight, 0 or more")
+    check_elements(name, weights, (weights >= 0) & (weights < np.inf), WEIGHT)
     row = first_true(weights.max(axis=-1) == 0)
     if row is not None:
-        raise ArgumentError(f"{row_name(name, weights.shape, row)} sums to 0, but must have a positive weight")
+        raise no_mass(name, weights.shape, row)
+
+
+def check_values(name: str, data: Array) -> None:
+    """Refuse bad logits or weights, as `name` says which they are."""
+    if name != "logits":
+        return check_weights(name, data)
+    check_elements(name, data, data < np.inf, LOGIT)
+    row = first_true(data.max(axis=-1) == -np.inf)
+    if row is not None:
+        raise no_mass(name, data.shape, row)
+
+
+def no_mass(name: str, shape: tuple[int, ...], row: int) -> ArgumentError:
+    fault = (
+        "is all -inf, but must have a finite logit"
+        if name == "logits"
+        else "sums to 0, but must have a positive weight"
+    )
+    return ArgumentError(f"{row_name(name, shape, row)} {fault}")
+
+
+def too_few_classes(name: str, shape: tuple[int, ...], row: int, possible: int, draws: int) -> ArgumentError:
+    return ArgumentError(
+        f"{row_name(name, shape, row)} has {possible} possible outcome(s), but must have at least {draws} for "
+        f"{draws} draws with replace=False"
+    )
 
 
 def rescaled(xp: Any, name: str, weights: Array) -> Array:

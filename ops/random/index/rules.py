@@ -5,8 +5,8 @@ import math
 from typing import NamedTuple
 
 from mxsample.engine.dtypes import FLOAT64, FLOATS, INT32, INT64, UINT8, DType, largest_exact_integer
-from mxsample.engine.errors import ArgumentError
-from mxsample.engine.inference import DTypes, PartialShape, Shapes
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+from mxsample.engine.inference import DTypes, PartialShape, Shapes, is_known
 from mxsample.engine.params import BOOLEAN, SHAPE, Param, Params, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Kernel
@@ -30,6 +30,11 @@ class Sizes(NamedTuple):
     row_size: int
     """The draws for each index along the first axis of the output, as `philox.locate` wants them."""
 
+    @property
+    def races(self) -> int:
+        """The rows for each index along the first axis of a batch."""
+        return max(self.row_size // max(self.draws, 1), 1)
+
 
 def sizes_of(call: Call) -> Sizes:
     """The sizes of a call whose first input has the classes, and whose first output has the draws."""
@@ -49,6 +54,11 @@ def on_first_use(module: str, function: str) -> Compute:
 
 def do_nothing(*arguments: object) -> None:
     """The kernel of a call with an empty result."""
+
+
+def data_name(params: Params) -> str:
+    """What the caller calls the first input, for messages."""
+    return "p" if hasattr(params, "weighted") else "logits" if getattr(params, "is_logits", False) else "data"
 
 
 def check_classes(name: str, shape: tuple[int | None, ...]) -> None:
@@ -74,6 +84,13 @@ def draws_shape(
     return (*batch, data[-1]), (*batch, *params.shape) or (1,)
 
 
+def check_draws_shape(draws: PartialShape, data: tuple[int, ...]) -> None:
+    """Refuse draws that are not so many for each row of the data."""
+    check_classes("data", data)
+    if is_known(draws) and draws[: len(data) - 1] != data[:-1]:
+        raise ArgumentError(f"draws has shape {draws}, but must start with {data[:-1]}, the batch shape of data")
+
+
 def probability_dtype(data: DType) -> DType:
     """The dtype in which kernels read the data: integer weights are counts, which float64 holds best."""
     return data if data in FLOATS else FLOAT64
@@ -83,6 +100,17 @@ def draws_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes,
     data = outputs[1] if inputs[0] is None and params.get_prob else inputs[0]
     log_probability = None if data is None else probability_dtype(data)
     return [data, *inputs[1:]], [params.dtype, log_probability, FLOAT64][: len(outputs)]
+
+
+def backward_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+    """For an operator whose inputs start with the head gradient, the data and the draws."""
+    head, data, draws = inputs[:3]
+    if data is not None and data not in FLOATS:
+        raise ArgumentTypeError(f"data has dtype {data}, but must be float16, float32 or float64")
+    if draws is not None and draws not in INDEX_DTYPES:
+        raise ArgumentTypeError(f"draws has dtype {draws}, but must be one of {', '.join(map(str, INDEX_DTYPES))}")
+    real = head if data is None else data
+    return [real, real, *inputs[2:]], [real]
 
 
 def first_known(shapes: Shapes) -> PartialShape:
