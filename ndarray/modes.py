@@ -12,6 +12,23 @@ from typing import Any, TypeVar
 
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 
+__all__ = [
+    "is_np_array",
+    "is_np_default_dtype",
+    "is_np_shape",
+    "np_array",
+    "np_default_dtype",
+    "np_shape",
+    "reset_np",
+    "set_np",
+    "set_np_default_dtype",
+    "set_np_shape",
+    "use_np",
+    "use_np_array",
+    "use_np_default_dtype",
+    "use_np_shape",
+]
+
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 
