@@ -1,0 +1,41 @@
+"""The kernel cache on disk, as several processes and a read-only system meet it."""
+
+from processes import output_of, start_python
+
+import mxsample as mx
+
+# The smallest kernel that the package has.
+SOURCE = "import mxsample as mx; print(mx.random.key(1).asnumpy())"
+
+
+def run(cache, processes=1):
+    started = [start_python("-c", SOURCE, MXSAMPLE_CACHE_DIR=cache) for _ in range(processes)]
+    assert set(map(output_of, started)) == {f"{mx.random.key(1).asnumpy()}\n"}
+
+
+def stamps(cache):
+    return {path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in cache.iterdir()}
+
+
+def test_processes_that_start_at_once_fill_one_cache_and_later_ones_only_read_it(tmp_path):
+    cache = tmp_path / "not" / "yet"
+    run(cache, processes=3)
+    filled = stamps(cache)
+    assert len(filled) == 1
+    run(cache)
+    assert stamps(cache) == filled
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    # A file in the folder's place stops root too, as permissions would not.
+    (tmp_path / "file").touch()
+    run(tmp_path / "file" / "cache")
+
+
+def test_a_truncated_kernel_is_compiled_again(tmp_path):
+    run(tmp_path)
+    (path,) = tmp_path.iterdir()
+    damaged = path.read_bytes()[:1000]
+    path.write_bytes(damaged)
+    run(tmp_path)
+    assert path.read_bytes() != damaged
