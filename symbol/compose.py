@@ -91,6 +91,9 @@ def add_node(op: Operator, hint: str, arrays: Sequence[Any], keywords: dict[str,
     attributes = _take_attributes(keywords)
     inputs = _take_inputs(op, keywords)
     if op.variadic:
+        arrays = list(arrays)
+        while f"arg{len(arrays)}" in keywords:
+            arrays.append(keywords.pop(f"arg{len(arrays)}"))
         inputs |= {f"arg{index}": single_entry(f"input {index}", symbol) for index, symbol in enumerate(arrays)}
         keywords["num_args"] = len(arrays)
     given = parameters_among(op, attributes) | _given_parameters(op, keywords)

@@ -4,6 +4,7 @@ import builtins
 import math
 import numbers
 import os
+import stat
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from mxsample.engine.dtypes import CODE_OF_DTYPE, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from mxsample.engine.graph import Node
 from mxsample.engine.params import OPTIONAL_INTEGER_TUPLE, Param
+from mxsample.ndarray.files import _naming, _path
 from mxsample.symbol.compose import function
 from mxsample.symbol.graph_json import from_json
 from mxsample.symbol.inference import declared_dtype, declared_shape
@@ -75,16 +77,17 @@ def Group(symbols: Iterable[Symbol]) -> Symbol:
     members = list(symbols) if isinstance(symbols, Iterable) else []
     if not members or not all(isinstance(member, Symbol) for member in members):
         raise ArgumentTypeError(f"Group takes a list of one or more symbols, but got {symbols!r:.200}")
-    return Symbol([entry for member in members for entry in member._entries])
+    classes = set(map(type, members))
+    return (classes.pop() if len(classes) == 1 else Symbol)([entry for member in members for entry in member._entries])
 
 
 def load(fname: str | os.PathLike[str]) -> Symbol:
     """The graph in a JSON file that MXNet or `Symbol.save` wrote."""
-    try:
-        text = Path(fname).read_bytes()
-    except OSError as error:
-        raise ArgumentError(f"cannot load a graph from {fname}: {error.strerror}") from None
-    return Symbol(from_json(text, str(fname)))
+    path = _path(fname)
+    with _naming(f"cannot load a graph from {path}"):
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise ArgumentError("it is not a regular file")
+        return Symbol(from_json(Path(path).read_bytes(), path))
 
 
 def load_json(json_str: str) -> Symbol:

@@ -5,30 +5,50 @@ from __future__ import annotations
 import threading
 from collections import Counter
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
-from mxsample.engine.errors import ArgumentError
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 
 
-class NameManager:
+class _HasCurrent(type):
+    """`Class.current` is this thread's innermost scope of the class, as in MXNet 1.x."""
+
+    _stack: str
+
+    @property
+    def current(cls) -> Any:
+        return getattr(_open, cls._stack)[-1]
+
+    @current.setter
+    def current(cls, scope: Any) -> None:
+        getattr(_open, cls._stack)[-1] = scope
+
+
+class _Scope(metaclass=_HasCurrent):
+    _stack: str
+
+    def __enter__(self) -> Self:
+        getattr(_open, self._stack).append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        getattr(_open, self._stack).pop()
+
+
+class NameManager(_Scope):
     """Names each node that was given no name after the function that made it: `exp0`, `exp1`, ..."""
 
+    _stack = "name_managers"
+
     def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
+        self._counter: Counter[str] = Counter()
 
     def get(self, name: str | None, hint: str) -> str:
         """`name`, or else the next name that starts with `hint`."""
         if name:
             return name
-        self._counts[hint] += 1
-        return f"{hint}{self._counts[hint] - 1}"
-
-    def __enter__(self) -> Self:
-        _open.name_managers.append(self)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        _open.name_managers.pop()
+        self._counter[hint] += 1
+        return f"{hint}{self._counter[hint] - 1}"
 
 
 class Prefix(NameManager):
@@ -43,28 +63,31 @@ class Prefix(NameManager):
 
 
 def checked_attributes(attributes: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(attributes, Mapping):
+        raise ArgumentTypeError(f"attr is {attributes!r:.200}, but must be a dict of strings")
     for key, value in attributes.items():
         if not (isinstance(key, str) and isinstance(value, str)):
             raise ArgumentError(f"attribute {key!r} is {value!r:.200}, but attributes must be strings")
     return dict(attributes)
 
 
-class AttrScope:
+class AttrScope(_Scope):
     """Gives its attributes to every symbol made inside it. An inner scope, or a symbol's own `attr`, wins."""
 
+    _stack = "attribute_scopes"
+
     def __init__(self, **attributes: str) -> None:
-        self._attributes = checked_attributes(attributes)
+        self._attr = checked_attributes(attributes)
 
     def get(self, attr: Mapping[str, str] | None) -> dict[str, str]:
         """This scope's attributes, and those of `attr`."""
-        return self._attributes | checked_attributes(attr or {})
+        return self._attr.copy() if attr is None else self._attr | checked_attributes(attr)
 
-    def __enter__(self) -> Self:
-        _open.attribute_scopes.append(AttrScope(**current_attr_scope().get(self._attributes)))
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        _open.attribute_scopes.pop()
+    def __enter__(self) -> Any:
+        # The block opens a merged copy, so that this scope can be used again elsewhere.
+        merged = AttrScope()
+        merged._attr = current_attr_scope().get(self._attr)
+        return _Scope.__enter__(merged)
 
 
 class _OpenScopes(threading.local):
