@@ -50,6 +50,10 @@ class Backend(ABC):
     def guard(self, work: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap one eager kernel, or a whole plan, so that it runs on this device and raises its refusals on return."""
 
+    def label(self, kernel: Callable[..., Any], operator: str, node: str | None) -> Callable[..., Any]:
+        """Wrap one step of a plan, on a device whose refusals surface too late to tell which step raised them."""
+        return kernel
+
 
 @functools.cache
 def backend_of(ctx: Context) -> Backend:

@@ -30,6 +30,13 @@ class Generator:
             key = self._key = (self._key + _KEY_STEP) & _WORD_MASK
         return key
 
+    def take_many(self, count: int) -> list[int]:
+        """The keys of the next tickets, with no other thread's among them."""
+        with self._lock:
+            first = self._key + _KEY_STEP
+            self._key = (self._key + count * _KEY_STEP) & _WORD_MASK
+        return [key & _WORD_MASK for key in range(first, first + count * _KEY_STEP, _KEY_STEP)]
+
     def snapshot(self) -> tuple[int, int]:
         """The last key handed out, and the number of children forked since seeding."""
         with self._lock:

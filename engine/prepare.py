@@ -12,6 +12,7 @@ import numpy as np
 from mxsample.engine.backend import Backend, backend_of
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.context import Context
+from mxsample.engine.cpu.tiling import Stage, cuts_of, tiled
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
 from mxsample.engine.generator import generator
 from mxsample.engine.inference import DTypes, Shapes, is_known, merge_dtypes, merge_shapes
@@ -148,11 +149,17 @@ class Prepared:
         compute = op.gpu if backend.ctx.device_type == "gpu" else op.cpu
         if compute is None:
             raise UnsupportedError(f"it has no gpu compute function, so it cannot run on {backend.ctx}")
-        self.kernel = compute(self.call)
+        self.cuts = cuts_of(self)
+        # Samplers, and whatever asks for temp space, use the threads themselves.
+        self.kernel = self._spread() if self.cuts and not resources else compute(self.call)
         if honoured != requests:
             self.kernel = self._supply_requests(self.kernel, requests)
-        if observers:
-            self.kernel = observers[-1](self.call, self.kernel)
+        self.kernel = observed(self.call, self.kernel)
+
+    def _spread(self) -> Kernel:
+        self.refuses_late |= not self.op.elementwise
+        count = self._num_arrays + len(self.op.value_params) + len(self.outputs)
+        return tiled([Stage(self, range(count))], self.cuts[0], count)
 
     def _supply_requests(self, kernel: Kernel, requests: Sequence[str]) -> Kernel:
         """Honour "add" and "null" for a kernel that only writes, by letting it write elsewhere."""
@@ -198,6 +205,11 @@ class Prepared:
 
 observers: list[Callable[[Call, Kernel], Kernel]] = []
 """The last of these wraps each kernel as it is prepared. Whoever changes the list calls `caches.clear_all`."""
+
+
+def observed(call: Call, kernel: Kernel) -> Kernel:
+    return observers[-1](call, kernel) if observers else kernel
+
 
 _prepared: BoundedCache[Prepared] = BoundedCache(4096)
 

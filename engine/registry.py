@@ -93,7 +93,8 @@ class Operator:
     """Whether its output is its first input in another shape, so that an executor may share their memory."""
     elementwise: bool = False
     """Whether each output element depends only on the inputs' elements that broadcast to it, and the kernel still works
-    when an output is one of the inputs. The engine may then cut a call into parts, for threads or for fusion."""
+    when an output is one of the inputs. The engine may then cut a call into tiles, for threads or for fusion. If the
+    kernel can refuse values, set `refuses_late` too."""
     rowwise: Callable[[Call], bool] | None = None
     """Whether a call may be cut along the first axis of all its inputs and outputs."""
     examples: tuple[Example, ...] = ()

@@ -12,6 +12,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from mxsample.engine.errors import ArgumentError
 
 THREADING_THRESHOLD_NS = 120_000
@@ -109,6 +111,7 @@ class _Pool:
 
     def _serve(self) -> None:
         _in_task.active = True
+        np.seterr(all="ignore")
         while True:
             self.jobs.get().help()
 
