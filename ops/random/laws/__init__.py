@@ -1,1 +1,48 @@
 """Elementwise distributions: the declaration that gives one all its forms, and the continuous laws."""
+
+from mxsample.ops.random.laws import gamma, location_scale
+from mxsample.ops.random.laws.declaration import (
+    FINITE,
+    LOCATION,
+    NON_NEGATIVE,
+    POSITIVE,
+    PROBABILITY,
+    SCALE,
+    Affine,
+    Condition,
+    Distribution,
+    Domain,
+    Parameter,
+)
+from mxsample.ops.random.laws.elementary import exp, expm1, log, log1p, sincospi
+from mxsample.ops.random.laws.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
+from mxsample.ops.random.laws.precision import real
+from mxsample.ops.random.laws.registration import DISTRIBUTIONS, register_distribution
+
+__all__ = [
+    "CENTRED",
+    "DISTRIBUTIONS",
+    "EXPONENTIAL",
+    "FINITE",
+    "LOCATION",
+    "NON_NEGATIVE",
+    "NORMAL",
+    "POSITIVE",
+    "PROBABILITY",
+    "SCALE",
+    "UNIFORM",
+    "Affine",
+    "Condition",
+    "Distribution",
+    "Domain",
+    "Parameter",
+    "exp",
+    "expm1",
+    "gamma",
+    "location_scale",
+    "log",
+    "log1p",
+    "real",
+    "register_distribution",
+    "sincospi",
+]

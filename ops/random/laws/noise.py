@@ -1,9 +1,6 @@
-"""The standard variates from which draws are made.
+"""The standard variates from which draws are made."""
 
-The j-th noise of a draw comes from sub-stream j. On the first attempt, a Philox block serves a group of neighbouring
-positions. A later attempt uses the first value of the block whose number is the position.
-"""
-
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -71,10 +68,7 @@ class Noise:
     def values(self) -> int:
         return arity(self.transform)
 
-    def group(self, dtype: DType) -> int:
-        """The number of values that one Philox block gives."""
-        return 16 // dtype.itemsize
-
+    @functools.cache  # noqa: B019 (there are four noises, and they live for ever)
     def from_words(self, dtype: DType) -> Any:
         """The device function from 32-bit words to `values` values: a word for a float32, and two for a float64."""
         each = dtype.itemsize // 4

@@ -1,0 +1,171 @@
+"""The cpu's driver. One kernel serves every law: it follows a table that names the stages to call for each tile."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.codegen import define, listed
+from mxsample.engine.cpu.compiler import compile_kernel
+from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT32, UINT64
+from mxsample.engine.errors import MXNetError
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.resources import Layout
+from mxsample.ops.random.laws import cpu_stages
+from mxsample.ops.random.laws.cpu_intrinsics import address_of, buffer_at, call
+from mxsample.ops.random.laws.cpu_stages import FINE, LONG_TILE, REASON_SHIFT, ROW_BYTES, TILE, Rows
+from mxsample.ops.random.laws.declaration import MAX_PARAMETERS
+from mxsample.ops.random.laws.job import Job, Runner, geometry
+from mxsample.ops.random.laws.precision import generate, numbered
+from mxsample.ops.random.laws.program import Program, format_of, program_for
+from mxsample.ops.random.philox import join_words, locate, philox, run_end
+
+_SLOTS = MAX_PARAMETERS + 1  # A density takes the sample too.
+_SHORTEST_RUN = 48  # From this many draws with the same parameters on, they share one start.
+
+# The places in a table. After them come each noise's transform, each operand's gather and axes, and the axes.
+(_START, _DRAW, _STORE, _OPERANDS, _NOISES, _NOISE_ROWS, _WORDS, _RESULTS) = range(8)
+(_GROUP_BITS, _OUT_BYTES, _RUN, _TILE, _ROW_SIZE, _FORMAT) = range(8, 14)
+_LISTS = _FORMAT + 4
+
+
+@device
+def _make_noise(table: Buffer, scratch: Index, key: Word, position: Index, count: Index) -> None:
+    words, bits = buffer_at(scratch + table[_WORDS], np.uint64), table[_GROUP_BITS]
+    first = position >> bits
+    skipped = position - (first << bits)
+    blocks = ((skipped + count - 1) >> bits) + 1
+    for noise in range(table[_NOISES]):
+        for block in range(blocks):
+            word0, word1, word2, word3 = philox(key, first + block, noise, 0)
+            words[2 * block] = join_words(word0, word1)
+            words[2 * block + 1] = join_words(word2, word3)
+        row = scratch + table[_NOISE_ROWS] + noise * ROW_BYTES
+        call(table[_LISTS + noise], (words, blocks, row - (skipped << 4 >> bits)))
+
+
+@device
+def _start(table: Buffer, scratch: Index, numbers: Buffer, arrays: Buffer, index: Index, count: Index) -> Index:
+    for operand in range(table[_OPERANDS]):
+        row, entry = buffer_at(scratch + operand * ROW_BYTES, np.float64), _LISTS + table[_NOISES] + 2 * operand
+        if table[entry]:
+            call(table[entry], (arrays[operand], table + table[entry + 1], index, count, row))
+        else:
+            number = numbers[operand]
+            for i in range(count):
+                row[i] = number
+    return call(table[_START], (count, scratch, table + _FORMAT))
+
+
+@device
+def _drive(
+    index: Index, stop: Index, table: Buffer, scratch: Index, numbers: Buffer, arrays: Buffer, out: Index, stream: Any
+) -> Index:
+    """Returns 0, or FINE less the status of what to refuse. After a refusal it only looks for an earlier reason."""
+    ticket, keys, keying = stream
+    run, row_size, least, started_until = table[_RUN], table[_ROW_SIZE], FINE, 0
+    while index < stop:
+        end = min(run_end(keying, row_size, index, stop), index + table[_TILE])
+        status = FINE
+        if index >= started_until:
+            started_until = (index // run + 1) * run if run else end
+            status = _start(table, scratch, numbers, arrays, index, 1 if run else end - index)
+        end = min(end, started_until)
+        if min(status, least) == FINE:
+            key, position = locate(ticket, keys, keying, row_size, index)
+            _make_noise(table, scratch, key, position, end - index)
+            target = out + index * table[_OUT_BYTES]
+            drawn = scratch + table[_RESULTS] if table[_STORE] else target
+            status = call(table[_DRAW], (key, position, end - index, scratch, drawn))
+            if table[_STORE] and status == FINE:
+                status = call(table[_STORE], (drawn, end - index, target, table + _FORMAT))
+        least = min(least, status + index)
+        index = end if least == FINE else min(started_until, stop)
+    return FINE - least
+
+
+_BYTES = BufferOf(UINT8)
+_ENTRY = generate(
+    "drive",
+    [
+        "start",
+        "stop",
+        "table",
+        "scratch",
+        *numbered("n", _SLOTS),
+        *numbered("a", _SLOTS),
+        "out",
+        "ticket",
+        "keys",
+        "keying",
+    ],
+    [
+        f"numbers, arrays = stack_buffer(np.float64, {_SLOTS}), stack_buffer(np.int64, {_SLOTS})",
+        *(f"numbers[{slot}], arrays[{slot}] = n{slot}, address_of(a{slot})" for slot in range(_SLOTS)),
+        "return run(start, stop, table, address_of(scratch), numbers, arrays, address_of(out), (ticket, keys, keying))",
+    ],
+    stack_buffer=stack_buffer,
+    address_of=address_of,
+    run=_drive,
+)
+_SIGNATURE = (INT64, INT64, BufferOf(INT64), _BYTES, *[FLOAT64] * _SLOTS, *[_BYTES] * _SLOTS, _BYTES)
+
+
+def _table(job: Job, program: Program) -> np.ndarray:
+    output, rows = job.output, Rows(program)
+    axes = [geometry(operand, output.shape) for operand in job.operands]
+    run = math.gcd(output.size, *(1 if stride else length for _, length, stride, *_ in axes))
+    constant = run >= _SHORTEST_RUN or run == output.size
+    table = [0] * _LISTS + [cpu_stages.transform(noise, program.precision) for noise in program.noise]
+    table[:_FORMAT] = [
+        *(cpu_stages.start(program), cpu_stages.draw(program, constant), cpu_stages.store(program, output.dtype)),
+        *(len(job.operands), len(program.noise), rows.noise, rows.words, rows.results),
+        *(program.group.bit_length() - 1, output.dtype.itemsize, run * constant),
+        *(LONG_TILE if constant and job.law.cpu_batch else TILE, job.row_size),
+    ]
+    table[_FORMAT:_LISTS] = np.array(format_of(output.dtype)).view(INT64)
+    place = len(table) + 2 * len(axes)
+    for operand, own in zip(job.operands, axes, strict=True):
+        table += [cpu_stages.gather(operand.spec.dtype) if operand.spec else 0, place]
+        place += len(own)
+    return np.array(table + [number for own in axes for number in own], INT64)
+
+
+def runner(job: Job) -> Runner:
+    program = program_for(job.law, job.output.dtype)
+
+    def refusal(result: int, *values: Any) -> MXNetError:
+        reason, index = divmod(FINE - result, 1 << REASON_SHIFT)
+        return job.refusal(reason, index, lambda i: np.ravel(values[i])[job.place_in(job.operands[i], index)])
+
+    names = numbered("p", len(job.operands))
+    unused = _SLOTS - len(names)
+    numbers = ["0.0" if operand.spec else f"{name} * 1.0" for name, operand in zip(names, job.operands, strict=True)]
+    arrays = [name if operand.spec else "out" for name, operand in zip(names, job.operands, strict=True)]
+    operands = listed([*numbers, *["0.0"] * unused, *arrays, *["out"] * unused])
+    scope = {
+        "drive": compile_kernel(_ENTRY, *_SIGNATURE, UINT64, BufferOf(UINT32), INT64),
+        "table": _table(job, program),
+        "layout": Layout((Rows(program).end, UINT8)),
+    }
+    signature = f"{listed(names)}out, stream, temp"
+    task = define(
+        [
+            f"def generated(start, stop, {signature}):",
+            " ticket, keys, keying = stream",
+            f" return drive(start, stop, table, temp.private(layout)[0], {operands}out, ticket, keys, keying)",
+        ],
+        scope,
+    )
+    cost = max(len(program.noise), 1) * (1 if program.noise else 4) * program.precision.itemsize / 4
+    return define(
+        [
+            f"def generated({signature}):",
+            f" try: result = parts({signature})",
+            f" except OverflowError: raise job.too_large(({listed(names)})) from None",
+            f" if result: raise refusal(result, {listed(names)})",
+        ],
+        {"parts": in_parts(task, job.output.size, cost, TILE), "job": job, "refusal": refusal},
+    )

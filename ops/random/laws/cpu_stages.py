@@ -1,0 +1,214 @@
+"""The loops through which the cpu passes each tile of a job: gather, start, noise, draw and store.
+
+Each is compiled alone, so a new law or dtype costs only its own small loop, and each is simple enough to vectorise.
+They meet in rows of scratch memory, which stay in the first-level cache.
+"""
+
+import functools
+
+import numpy as np
+
+from mxsample.engine.codegen import listed
+from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device, leading_zeros
+from mxsample.ops.random.index.cpu_vectors import view
+from mxsample.ops.random.laws.cpu_intrinsics import MASK_BITS, compile_routine, nan_mask
+from mxsample.ops.random.laws.job import offset_of
+from mxsample.ops.random.laws.noise import Noise
+from mxsample.ops.random.laws.precision import generate
+from mxsample.ops.random.laws.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, Program, unpack
+from mxsample.ops.random.philox import LOW_WORD, WORD_BITS
+
+TILE = 512
+LONG_TILE = 4096
+"""For a law's own batch routine, while its parameters stay the same."""
+ROW_BYTES = 8 * TILE + 64
+"""The margin takes the rest of a group that a tile cuts, and keeps the rows in different cache sets."""
+REASON_SHIFT = 48
+FINE = 127 << REASON_SHIFT
+"""A stage returns this, or else `reason << REASON_SHIFT | index` for what it refuses. The least is reported."""
+
+_DOUBLES = BufferOf(FLOAT64)
+_RETRY_LANES = 4
+
+
+class Rows:
+    """Where a program's values are in scratch memory, in bytes. The parameters come first, as float64s."""
+
+    def __init__(self, program: Program) -> None:
+        self.state = len(program.parameters) * ROW_BYTES
+        self.noise = self.state + len(program.state) * ROW_BYTES + 64
+        self.words = self.noise + len(program.noise) * ROW_BYTES
+        self.results = self.words + ROW_BYTES
+        self.end = self.results + 8 * LONG_TILE
+
+
+def _elements(buffer: str, first: int, count: int, dtype: DType, index: str) -> list[str]:
+    """Source for one element in each of `count` rows, from byte `first` on."""
+    return [f"{buffer}[{(first + row * ROW_BYTES) // dtype.itemsize} + {index}]" for row in range(count)]
+
+
+def _gather(source: Buffer, axes: Buffer, start: Index, count: Index, row: Buffer) -> Index:
+    length, stride, lines, line_stride = axes[1], axes[2], axes[3], axes[4]
+    done = 0
+    while done < count:
+        line = (start + done) // length
+        column = start + done - line * length
+        first = source + offset_of(axes, line * length)
+        for _ in range(lines - line % lines):
+            taken = min(length - column, count - done)
+            if stride:
+                for i in range(taken):
+                    row[done + i] = first[column + i]
+            else:
+                value = first[0]
+                for i in range(taken):
+                    row[done + i] = value
+            done += taken
+            if done == count:
+                break
+            first, column = first + line_stride, 0
+    return FINE
+
+
+def gather(dtype: DType) -> int:
+    """`(source, axes, start, count, row)`: an operand's values for some elements of the output."""
+    return compile_routine(_gather, BufferOf(dtype), BufferOf(INT64), INT64, INT64, _DOUBLES)
+
+
+@functools.cache
+def start(program: Program) -> int:
+    """`(count, scratch, format)`: check the parameters, and if all are good set the state."""
+    precision = program.precision
+    parameters = listed(_elements("scratch", 0, len(program.parameters), FLOAT64, "i"))
+    states = _elements("rows", Rows(program).state, len(program.state), precision, "i")
+    body = [
+        "largest, epsilon, finest, status = format[1], format[2], format[3], FINE",
+        "for i in range(count):",
+        f"    reason = check({parameters}largest)",
+        f"    status = min(status, (reason << {REASON_SHIFT} | i) if reason else FINE)",
+        "if status == FINE:",
+        f"    rows = view(scratch, np.{precision})",
+        "    for i in range(count):",
+        f"        ({listed(states)}) = start({parameters}epsilon, finest)",
+        "return status",
+    ]
+    scope = {"check": program.check, "start": program.start, "view": view, "FINE": FINE}
+    return compile_routine(
+        generate("start_tile", ["count", "scratch", "format"], body, **scope), INT64, *[_DOUBLES] * 2
+    )
+
+
+@functools.cache
+def transform(noise: Noise, precision: DType) -> int:
+    """`(words, blocks, row)`: the noise that some Philox blocks give."""
+    count = noise.values * precision.itemsize // 4
+    halves = ["words[{0} * i + {1}] & LOW_WORD", "words[{0} * i + {1}] >> WORD_BITS"]
+    words = ["words[i]"] if count == 1 else [halves[word % 2].format(count // 2, word // 2) for word in range(count)]
+    values = [f"row[{noise.values} * i + {value}]" for value in range(noise.values)]
+    body = [f"for i in range(blocks * {4 // count}):", f"    {unpack(values, f'make({listed(words)})')}", "return 0"]
+    scope = {"make": noise.from_words(precision), "LOW_WORD": LOW_WORD, "WORD_BITS": WORD_BITS}
+    function = generate("transform", ["words", "blocks", "row"], body, **scope)
+    return compile_routine(function, BufferOf(UINT32 if count == 1 else UINT64), INT64, BufferOf(precision))
+
+
+@device
+def _find_rejected(drawn: Buffer, count: Index, lanes: Buffer) -> Index:
+    waiting, whole = 0, count & -MASK_BITS
+    for first in range(0, whole, MASK_BITS):
+        mask = nan_mask(drawn + first)
+        while mask:
+            bit = np.uint64(MASK_BITS - 1) - leading_zeros(mask)
+            mask ^= np.uint64(1) << bit
+            lanes[waiting] = first + np.int64(bit)
+            waiting += 1
+    for i in range(whole, count):
+        lanes[waiting] = i
+        waiting += drawn[i] != drawn[i]
+    return waiting
+
+
+@device
+def _settle(retried: Buffer, lanes: Buffer, waiting: Index, drawn: Buffer) -> Index:
+    """Put each lane's new draw in its place, and close the ranks of those that were rejected again."""
+    left = 0
+    for lane in range(waiting):
+        drawn[lanes[lane]] = retried[lane]
+        lanes[left] = lanes[lane]
+        left += retried[lane] != retried[lane]
+    return left
+
+
+@functools.cache
+def draw(program: Program, constant: bool) -> int:
+    """`(key, position, count, scratch, drawn)`: the draws, from the noise and a state that is `constant` or not."""
+    law, precision, rows = program.law, program.precision, Rows(program)
+
+    def state(index: str) -> str:
+        return listed(
+            program.state if constant else _elements("scratch", rows.state, len(program.state), precision, index)
+        )
+
+    scope = {"attempt": program.attempt, "FINE": FINE}
+    firsts = _elements("scratch", rows.state, len(program.state), precision, "0")
+    body = [f"{name} = {first}" for name, first in zip(program.state, firsts, strict=True)] * constant
+    if law.cpu_batch is not None:
+        buffers = listed(f"scratch + {(rows.state + row * ROW_BYTES) // 8}" for row in range(law.num_states))
+        scope["fill"] = law.cpu_batch()
+        body = [f"fill(key, position, count, {int(not constant)}, {buffers}drawn)"]
+    else:
+        noise = _elements("scratch", rows.noise, len(program.noise), precision, "i")
+        sources = listed(["key", "position + i"] if law.addressed else noise)
+        body += ["for i in range(count):", f"    drawn[i] = attempt({sources}{state('i')})"]
+    if law.rejects:
+        scope |= {"again": program.again, "stack_buffer": stack_buffer, "find": _find_rejected, "settle": _settle}
+        body += [
+            f"lanes = stack_buffer(np.int64, {TILE + _RETRY_LANES})",
+            f"retried = stack_buffer(np.{precision}, {TILE + _RETRY_LANES})",
+            "waiting, number = find(drawn, count, lanes), 0",
+            "while waiting:",
+            "    number += 1",
+            f"    if number == {MAX_ATTEMPTS}:",
+            f"        return {STUCK << REASON_SHIFT} | lanes[0]",
+            f"    for lane in range({_RETRY_LANES}):",  # Whole vectors leave no slow remainder.
+            "        lanes[waiting + lane] = 0",
+            f"    for lane in range((waiting + {_RETRY_LANES - 1}) & -{_RETRY_LANES}):",
+            f"        retried[lane] = again(key, position + lanes[lane], number, {state('lanes[lane]')})",
+            "    waiting = settle(retried, lanes, waiting, drawn)",
+        ]
+    function = generate("draw_tile", ["key", "position", "count", "scratch", "drawn"], [*body, "return FINE"], **scope)
+    return compile_routine(function, UINT64, INT64, INT64, BufferOf(precision), BufferOf(precision))
+
+
+def _store(drawn: Buffer, count: Index, out: Buffer, format: Buffer) -> Index:
+    for i in range(count):
+        out[i] = drawn[i]
+    return FINE
+
+
+@device
+def fits(x: Real, least: Real, most: Real) -> bool:
+    return (x >= least) & (x <= most)
+
+
+def _store_checked(drawn: Buffer, count: Index, out: Buffer, format: Buffer) -> Index:
+    least, most, fitting = format[0], format[1], 0
+    for i in range(count):
+        fitting += fits(drawn[i], least, most)
+    if fitting < count:
+        first = 0
+        while fits(drawn[first], least, most):
+            first += 1
+        return OVERFLOWED << REASON_SHIFT | first
+    for i in range(count):
+        out[i] = drawn[i]
+    return FINE
+
+
+def store(program: Program, dtype: DType) -> int:
+    """`(drawn, count, out, format)`: convert the draws to `dtype`. It is 0 if they can be drawn into place."""
+    if dtype == program.precision and not program.law.discrete:
+        return 0
+    function = _store_checked if program.law.discrete else _store
+    return compile_routine(function, BufferOf(program.precision), INT64, BufferOf(dtype), _DOUBLES)
