@@ -12,8 +12,7 @@ from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, UINT64
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Kernel
-from mxsample.engine.resources import Stream, TempSpace
+from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.discrete import words
 from mxsample.ops.random.discrete.integers import low_and_span
@@ -120,7 +119,7 @@ def _kernel(draw: Any, per_block: int) -> Any:
     return randint
 
 
-def randint(call: Call) -> Kernel:
+def between_numbers(call: Call) -> Callable[..., None]:
     dtype, size, row_size = call.output.dtype, call.output.size, row_size_of(call.output)
     # Sums wrap alike for every dtype of one width.
     signature = (INT64, INT64, INT64, UINT64, UINT64, BufferOf(np.dtype(f"u{dtype.itemsize}")), *STREAM)
@@ -135,7 +134,7 @@ def randint(call: Call) -> Kernel:
         way = (_pairs, 8) if high - low <= words.PAIRED_SPAN else (_singles, 4) if high - low <= 2**32 else (_longs, 2)
         return functools.partial(parts(*way), row_size, first, span)
 
-    def kernel(low: int, high: int, out: Array, stream: Stream, temp: TempSpace) -> None:
+    def kernel(low: int, high: int, out: Array, stream: Stream) -> None:
         between(low, high)(out, *stream)
 
     return kernel

@@ -1,24 +1,47 @@
 """What the declarations and the drivers of the discrete samplers share."""
 
+import contextlib
 import importlib
 import math
+from typing import Any
 
-from mxsample.engine.dtypes import INT64, UINT32, UINT64
+import numpy as np
+
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, UINT32, UINT64, DType
 from mxsample.engine.kernel import BufferOf
-from mxsample.engine.params import CONTEXT, Param
-from mxsample.engine.registry import Compute
+from mxsample.engine.params import BOOLEAN, CONTEXT, Param
+from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Spec
 
 STREAM = (UINT64, BufferOf(UINT32), INT64)
 """A Stream in a kernel's signature."""
 CTX = Param("ctx", CONTEXT, None, "The context of the result.")
+GET_PROB = Param("get_prob", BOOLEAN, False, "Whether a second output gives the logarithm of each draw's probability.")
+_NUMBERS = (float, int, np.generic)
 
 
-def on_first_use(module: str, function: str) -> Compute:
-    """A compute function of this package, whose module, and so Numba or CuPy, is imported when it is first called."""
-    return lambda call: getattr(importlib.import_module(f"{__package__}.{module}"), function)(call)
+def driver(call: Call, module: str, function: str) -> Any:
+    """A function of `cpu_<module>` or `gpu_<module>`, which are imported late since they import Numba or CuPy."""
+    prefix = "gpu" if call.backend.ctx.device_type == "gpu" else "cpu"
+    return getattr(importlib.import_module(f"{__package__}.{prefix}_{module}"), function)
 
 
 def row_size_of(output: Spec, trailing_axes: int = 0) -> int:
     """The number of draws for each index of the first axis, where a draw fills the trailing axes."""
     return max(math.prod(output.shape[1 : output.ndim - trailing_axes]), 1)
+
+
+def probability_dtype(dtype: DType) -> DType:
+    return dtype if dtype.kind == "f" else FLOAT32
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, _NUMBERS) or (isinstance(value, np.ndarray) and not value.ndim)
+
+
+def exact_list(value: Any) -> Any:
+    """A list as a float64 array, which an operator does not round to float32. A bad list is left for it to refuse."""
+    if isinstance(value, list | tuple):
+        with contextlib.suppress(TypeError, ValueError):
+            return np.array(value, FLOAT64)
+    return value

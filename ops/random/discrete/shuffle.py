@@ -15,9 +15,9 @@ from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.inference import Shapes, same_shape, shape_from, type_from
 from mxsample.engine.params import COUNT, Param, Params
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Operator, Values, register
+from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import ONE_KEY, RANDOM, TEMP_SPACE, TICKET
-from mxsample.ops.random.discrete.rules import CTX, on_first_use
+from mxsample.ops.random.discrete.rules import CTX, driver
 from mxsample.ops.random.front import Front, sampler
 
 BUCKET_SUBSTREAM = 1
@@ -38,6 +38,14 @@ def _shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Sha
     return same_shape(params, inputs, outputs)
 
 
+def _shuffle(call: Call) -> Kernel:
+    return driver(call, "shuffle", "shuffle")(call)
+
+
+def _permutation(call: Call) -> Kernel:
+    return driver(call, "shuffle", "permutation")(call)
+
+
 register(
     Operator(
         "_shuffle",
@@ -49,8 +57,8 @@ register(
         """,
         infer_shape=_shape,
         resources=(RANDOM, TEMP_SPACE),
-        cpu=on_first_use("cpu_shuffle", "shuffle"),
-        gpu=on_first_use("gpu_shuffle", "shuffle"),
+        cpu=_shuffle,
+        gpu=_shuffle,
         examples=(Example(Values((50,))), Example(Values((9, 3)))),
     )
 )
@@ -64,8 +72,8 @@ register(
         infer_shape=shape_from(lambda params: (params.length,)),
         infer_type=type_from(lambda params: INT64),
         resources=(RANDOM, TEMP_SPACE),
-        cpu=on_first_use("cpu_shuffle", "permutation"),
-        gpu=on_first_use("gpu_shuffle", "permutation"),
+        cpu=_permutation,
+        gpu=_permutation,
         examples=(Example(length=50),),
     )
 )

@@ -1,0 +1,117 @@
+"""Running a device function for each index of a range, on either device. It serves the loops that need no tuning."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.dtypes import FLOAT64, INT64
+from mxsample.engine.errors import ArgumentError, MXNetError, bad_element
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device
+from mxsample.engine.prepare import Call
+from mxsample.engine.spec import Array, Spec
+from mxsample.ops.random.laws.declaration import Domain
+from mxsample.ops.random.laws.precision import arity, generate, numbered
+
+Explain = Callable[[int, Any], MXNetError]
+"""Makes a refusal from an index and the value that was found there."""
+
+
+def watch(call: Call, explain: Explain) -> Array:
+    """A flag through which a gpu kernel refuses for a single reason."""
+    backend: Any = call.backend
+    return backend.watch(lambda reason, index, value: explain(index, value))
+
+
+@functools.cache
+def _cpu_loop(body: Any, refuses: bool) -> Any:
+    names = numbered("argument", arity(body) - 1)
+    step = f"work(index, {', '.join(names)})"
+    lines = [f" ok, value = {step}", " if not ok: return index, value"] if refuses else [f" {step}"]
+    loop = ["for index in range(start, stop):", *lines]
+    return generate(f"each_{body.__name__}", ["start", "stop", *names], loop, work=body)
+
+
+@functools.cache
+def _gpu_loop(body: Any, refuses: bool) -> Any:
+    from mxsample.engine.gpu.refusals import refuse
+    from mxsample.engine.gpu.threads import grid_index, grid_stride
+
+    names = numbered("argument", arity(body) - 1)
+    step = f"work(index, {', '.join(names)})"
+    lines = [f" ok, value = {step}", " if not ok: refuse(flag, 0, index, value)"] if refuses else [f" {step}"]
+    loop = ["for index in range(first(), count, stride()):", *lines]
+    scope = {"work": body, "refuse": refuse, "first": grid_index, "stride": grid_stride}
+    return generate(f"each_{body.__name__}", ["count", *names, *["flag"] * refuses], loop, **scope)
+
+
+def _on_gpu(call: Call, body: Any, count: int, signature: tuple[Any, ...], explain: Explain | None) -> Any:
+    from mxsample.engine.gpu.compiler import compile_kernel
+    from mxsample.engine.gpu.refusals import FLAG
+    from mxsample.engine.gpu.threads import THREADS, blocks_for
+
+    refuses = explain is not None
+    launch = compile_kernel(_gpu_loop(body, refuses), INT64, *signature, *[FLAG] * refuses)
+    run = functools.partial(launch, blocks_for(count), THREADS, count)
+    return run if explain is None else lambda *arguments: run(*arguments, watch(call, explain))
+
+
+def for_each(
+    call: Call, body: Any, count: int, cost_ns: float, *signature: Any, explain: Explain | None = None
+) -> Callable[..., Any]:
+    """A function of `*arguments` that runs `body(index, *arguments)` for each index below `count`.
+
+    With `explain`, the body returns (ok, value), and the first index that is not ok is refused.
+    """
+    if call.backend.ctx.device_type == "gpu":
+        return _on_gpu(call, body, count, signature, explain)
+    from mxsample.engine.cpu.compiler import compile_kernel
+
+    loop = compile_kernel(_cpu_loop(body, explain is not None), INT64, INT64, *signature)
+    if explain is None:
+        return in_parts(loop, count, cost_ns)
+
+    def task(*arguments: Any) -> None:
+        fault = loop(*arguments)
+        if fault:
+            raise explain(*fault)
+
+    return in_parts(task, count, cost_ns)
+
+
+@device
+def is_within(value: Real, low: Real, high: Real, whole: Index) -> bool:
+    return (value >= low) & (value <= high) & ((whole == 0) | (value == np.floor(value)))
+
+
+@device
+def _check(index: Index, array: Buffer, low: Real, high: Real, whole: Index) -> tuple[bool, Any]:
+    return is_within(np.float64(array[index]), low, high, whole), array[index]
+
+
+def out_of_domain(name: str, spec: Spec, domain: Domain) -> Explain:
+    return lambda index, value: bad_element(name, spec.shape, index, str(spec.dtype.type(value)), domain.text)
+
+
+def checker(call: Call, name: str, spec: Spec | None, domain: Domain) -> Callable[[Any], None]:
+    """`check(operand)` refuses a number, or the first element of an array of this spec, that is outside `domain`."""
+
+    def check_number(number: float) -> None:
+        if not domain.low <= number <= domain.high or (domain.whole and number != int(number)):
+            raise ArgumentError(f"{name} is {number!r:.200}, but must be {domain.text}")
+
+    if spec is None:
+        return check_number
+
+    # Tuned cpu kernels notice a fault themselves and come here only to name it, so nothing is compiled before that.
+    @functools.cache
+    def compiled() -> Callable[..., Any]:
+        signature = (BufferOf(spec.dtype), FLOAT64, FLOAT64, INT64)
+        return for_each(call, _check, spec.size, 1, *signature, explain=out_of_domain(name, spec, domain))
+
+    def check_array(array: Array) -> None:
+        compiled()(array, domain.low, domain.high, domain.whole)
+
+    return check_array

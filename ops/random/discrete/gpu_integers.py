@@ -1,0 +1,49 @@
+"""`words.integer_below` for many draws with one span, on the gpu, four neighbours to a thread."""
+
+from collections.abc import Callable
+
+from mxsample.engine.dtypes import INT64, UINT64
+from mxsample.engine.gpu.compiler import compile_kernel
+from mxsample.engine.gpu.threads import THREADS, blocks_for, grid_index, grid_stride, store_group
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.prepare import Call
+from mxsample.ops.random.discrete.integers import low_and_span
+from mxsample.ops.random.discrete.rules import STREAM, row_size_of
+from mxsample.ops.random.discrete.words import ONE, PAIRED_SPAN, integer_below, long_word, scale_short
+from mxsample.ops.random.philox import LOW_WORD, WORD_BITS, locate, philox, run_end
+
+
+@device
+def _first_attempt(key: Word, position: Index, span: Word) -> tuple[bool, Word, Word, Word, Word]:
+    """Whether it is surely accepted, and the words that four integers are scaled from."""
+    if span > PAIRED_SPAN:
+        a, b, c, d = philox(key, position >> 2, 0, 0)
+        least = min(a * span & LOW_WORD, b * span & LOW_WORD, c * span & LOW_WORD, d * span & LOW_WORD)
+        return least >= span, a, b, c, d
+    a = long_word(key, position >> 2, 0, 0)
+    c, bound = a >> WORD_BITS, span * span
+    return min(a * bound & LOW_WORD, c * bound & LOW_WORD) >= bound, a, a * span, c, c * span
+
+
+def _randint(
+    count: Index, row_size: Index, low: Word, span: Word, out: Buffer, ticket: Word, keys: Buffer, keying: Index
+) -> None:
+    for first in range(4 * grid_index(), count, 4 * grid_stride()):
+        key, position = locate(ticket, keys, keying, row_size, first)
+        is_done = span - ONE <= LOW_WORD and position & 3 == 0 and first + 4 <= run_end(keying, row_size, first, count)
+        if is_done:
+            is_done, a, b, c, d = _first_attempt(key, position, span)
+            a, b, c, d = scale_short(a, span), scale_short(b, span), scale_short(c, span), scale_short(d, span)
+            store_group(out, first, (low + a, low + b, low + c, low + d))
+        for i in range(first, first if is_done else min(first + 4, count)):
+            key, position = locate(ticket, keys, keying, row_size, i)
+            out[i] = low + integer_below(key, position, span)
+
+
+def between_numbers(call: Call) -> Callable[..., None]:
+    dtype, size, row_size = call.output.dtype, call.output.size, row_size_of(call.output)
+    launch = compile_kernel(_randint, INT64, INT64, UINT64, UINT64, BufferOf(dtype), *STREAM)
+    blocks = blocks_for(size, 4 * THREADS)
+    return lambda low, high, out, stream: launch(
+        blocks, THREADS, size, row_size, *low_and_span(low, high, dtype), out, *stream
+    )

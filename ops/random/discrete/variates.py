@@ -1,0 +1,147 @@
+"""Exact binomial and Poisson variates, for any mean up to `LARGEST_COUNT`.
+
+Both laws are written in terms of (n, p), with mean n p. A binomial has p <= 1/2. A Poisson's n is its rate, and p = 1.
+
+Below a mean of `INVERSION_LIMIT` a draw is the inverse CDF of a 53-bit uniform, summed upwards from 0 (Devroye,
+"Non-uniform random variate generation", 1986, chapter X). From there on it is the transformed rejection of Hörmann,
+"The generation of binomial random variates" (1993), whose hat at p = 0 also covers the Poisson law. The acceptance test
+is rearranged so that no large terms cancel, and has no branch, so that it vectorises.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.kernel import Index, Real, Word, device, device_routine, fma
+from mxsample.ops.random.discrete.words import long_word
+from mxsample.ops.random.laws import elementary
+from mxsample.ops.random.laws.precision import specialise
+from mxsample.ops.random.philox import LOW_WORD, WORD_BITS, philox, uniform53
+
+LARGEST_COUNT = 4e15
+"""The largest rate or number of trials. Twice as much is still within the integers that a float64 holds."""
+INVERSION_LIMIT = 40.0
+LAST_STEP = 128
+"""Inversion draws again beyond this value, whose tail has a mass below 1e-27, so that rounding cannot stall it."""
+REJECTED = -1.0
+
+exp, log_near, log_positive = map(specialise, (elementary.exp, elementary.log_near, elementary.log_positive))
+
+
+@device
+def inversion_uniform(key: Word, position: Index, substream: Index, attempt: Index) -> Real:
+    """Inversion takes half a block, at even attempts. Rejection takes a whole one, at odd attempts."""
+    word = long_word(key, position, substream, 2 * attempt)
+    return uniform53(word & LOW_WORD, word >> WORD_BITS)
+
+
+@device
+def next_mass(mass: Real, a: Real, b: Real, k: Index) -> Real:
+    """The mass at k, from that at k - 1."""
+    return mass * fma(a, 1.0 / k, b)
+
+
+@device
+def _poisson_start(n: Real, p: Real) -> tuple[Real, Real, Real, Real]:
+    return exp(-n), n, 0.0, np.float64(LAST_STEP)
+
+
+@device
+def _binomial_start(n: Real, p: Real) -> tuple[Real, Real, Real, Real]:
+    odds = p / (1.0 - p)
+    return exp(n * log_near(1.0 - p, -p)), (n + 1.0) * odds, -odds, min(n, np.float64(LAST_STEP))
+
+
+@device
+def _excess(k: Real, mean: Real) -> Real:
+    """log(sqrt(2 pi mean) mean**k exp(-mean) / k!), by Stirling's series at k + 1.
+
+    Its rounding error grows only as |k - mean|. The series is cut where, for the means that rejection serves, no mass
+    is off by as much as 1e-16.
+    """
+    x = k + 1.0
+    both = 1.0 / (x * mean)
+    inverse_mean, inverse_x, gap = both * x, both * mean, x - mean
+    square = inverse_x * inverse_x
+    series = inverse_x * fma(square, fma(square, 1 / 1260, -1 / 360), 1 / 12)
+    return fma(-(k + 0.5), log_near(x * inverse_mean, gap * inverse_mean), gap) - series
+
+
+@device
+def _propose(u: Real, mean: Real, variance: Real, p: Real) -> tuple[Real, Real]:
+    """The candidate for a uniform in [-1/2, 1/2), and a bound on its mass times sqrt(2 pi variance)."""
+    deviation = math.sqrt(variance)
+    b = fma(2.53, deviation, 1.15)
+    a = fma(0.0248, b, fma(0.01, p, -0.0873))
+    inverse = 1.0 / (0.5 - abs(u))
+    whole = np.floor(mean)  # Added last, since a large mean has no bits to spare for the fraction.
+    k = whole + np.floor(fma(fma(a + a, inverse, b), u, (mean - whole) + 0.5))
+    # The paper scales its hat by the mass at the mode. The constants here include a bound on that.
+    return k, fma(2.83, deviation, 2.02) / fma(a * inverse, inverse, b)
+
+
+@device
+def _poisson_candidate(u: Real, n: Real, p: Real) -> tuple[Real, Real, Real]:
+    k, hat = _propose(u, n, n, 0.0)
+    excess = _excess(k, n)
+    return k, hat, excess if k >= 0.0 else -math.inf
+
+
+@device
+def _binomial_candidate(u: Real, n: Real, p: Real) -> tuple[Real, Real, Real]:
+    mean = n * p
+    k, hat = _propose(u, mean, mean * (1.0 - p), p)
+    excess = _excess(k, mean) + _excess(n - k, n - mean)
+    return k, hat, excess if min(k, n - k) >= 0.0 else -math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Variate:
+    """The device functions of one law."""
+
+    start: Any
+    """`start(n, p)`: the mass at 0, the `a` and `b` of `next_mass`, and the last value that inversion may give."""
+    candidate: Any
+    """`candidate(u, n, p)`: a value, the height of the hat there, and the logarithm of its mass on the hat's scale."""
+    attempt: Any
+    """`attempt(key, position, substream, attempt, n, p)`: one try at rejection, which may give REJECTED."""
+    draw: Any
+    """`draw(key, position, substream, n, p)`."""
+
+
+def _variate(start: Any, candidate: Any) -> Variate:
+    @device
+    def try_inversion(key: Word, position: Index, substream: Index, attempt: Index, n: Real, p: Real) -> Real:
+        u = inversion_uniform(key, position, substream, attempt)
+        mass, a, b, last = start(n, p)
+        total, k = mass, 0
+        while u >= total and k <= last:
+            k += 1
+            mass = next_mass(mass, a, b, k)
+            total += mass
+        return np.float64(k) if k <= last else REJECTED
+
+    @device
+    def try_rejection(key: Word, position: Index, substream: Index, attempt: Index, n: Real, p: Real) -> Real:
+        word0, word1, word2, word3 = philox(key, position, substream, 2 * attempt + 1)
+        k, hat, log_mass = candidate(uniform53(word0, word1) - 0.5, n, p)
+        return k if log_positive((1.0 - uniform53(word2, word3)) * hat) <= log_mass else REJECTED
+
+    @device_routine
+    def draw(key: Word, position: Index, substream: Index, n: Real, p: Real) -> Real:
+        k, attempt = REJECTED, 0
+        while k == REJECTED:
+            if n * p < INVERSION_LIMIT:
+                k = try_inversion(key, position, substream, attempt, n, p)
+            else:
+                k = try_rejection(key, position, substream, attempt, n, p)
+            attempt += 1
+        return k
+
+    return Variate(start, candidate, try_rejection, draw)
+
+
+POISSON = _variate(_poisson_start, _poisson_candidate)
+BINOMIAL = _variate(_binomial_start, _binomial_candidate)
