@@ -1,5 +1,45 @@
 """The tensor operators around the samplers, each written once for NumPy and CuPy."""
 
-from mxsample.ops.tensor import binary, broadcasting, creation, reductions, reshape, subscript, unary
+from mxsample.ops.tensor import (
+    activations,
+    binary,
+    broadcasting,
+    coordinates,
+    creation,
+    gathering,
+    joining,
+    losses,
+    optimizers,
+    ordering,
+    products,
+    rearranging,
+    reductions,
+    reshape,
+    selection,
+    slicing,
+    softmax,
+    subscript,
+    unary,
+)
 
-__all__ = ["binary", "broadcasting", "creation", "reductions", "reshape", "subscript", "unary"]
+__all__ = [
+    "activations",
+    "binary",
+    "broadcasting",
+    "coordinates",
+    "creation",
+    "gathering",
+    "joining",
+    "losses",
+    "optimizers",
+    "ordering",
+    "products",
+    "rearranging",
+    "reductions",
+    "reshape",
+    "selection",
+    "slicing",
+    "softmax",
+    "subscript",
+    "unary",
+]

@@ -37,6 +37,7 @@ _PARTIAL_SHAPE = OPTIONAL_INTEGER_TUPLE.where(
     lambda shape: all(length is None or length >= 0 for length in shape), "a shape: ints that are 0 or more"
 )
 _SHAPE = Param("shape", _PARTIAL_SHAPE, None, "The shape of the result. A graph infers what is None.")
+_ANY = (Example(Values((2, 3))),)
 _FINITE = NUMBER.where(math.isfinite, "a finite number")
 
 
@@ -67,6 +68,7 @@ for _name, _value in (("zeros", 0), ("ones", 1)):
         aliases=(f"_np_{_name}_like",),
         gradient=zero_gradient,
         elementwise=True,
+        examples=_ANY,
     )
 
 
@@ -196,6 +198,7 @@ define(
     aliases=("identity", "_copyto", "_np_copy", "_npi_copy"),
     gradient=lambda node, heads: heads,
     elementwise=True,
+    examples=_ANY,
 )
 define(
     "Cast",
@@ -223,7 +226,7 @@ def _describe(name: str, doc: str, length: Any, facts: Any) -> None:
         result = call.backend.from_host(np.array(facts(call.inputs[0].shape), INT64))
         return lambda data, out: assign(result, out)
 
-    define(name, doc, rule, compute, infer_type=_int64_type, gradient=zero_gradient)
+    define(name, doc, rule, compute, infer_type=_int64_type, gradient=zero_gradient, examples=_ANY)
 
 
 _describe("shape_array", "The shape of `data`, as an int64 array.", len, list)

@@ -1,15 +1,19 @@
 """What the declarations of tensor operators share."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, DType, promote
 from mxsample.engine.errors import ArgumentError
+from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import DTypes, ShapeRule, TypeRule, normalize_axis, promoted_type
-from mxsample.engine.params import BOOLEAN, COUNT, Param, Params
+from mxsample.engine.params import BOOLEAN, COUNT, REAL, REQUIRED, Param, Params, Role
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Compute, Kernel, Operator, register
+from mxsample.engine.registry import Compute, FGradient, Kernel, Operator, get_op, register
 from mxsample.engine.spec import Array, Shape
 
 PAIR = ("lhs", "rhs")
@@ -109,3 +113,43 @@ def in_working_type(call: Call, kernel: Kernel, count: int | None = None) -> Ker
         out[...] = result
 
     return converted
+
+
+def first_only(gradient: Callable[[Node, Entry], Entry]) -> FGradient:
+    """The FGradient that gives the first input `gradient(node, head)`, and the others, such as indices, zero."""
+    return lambda node, heads: [gradient(node, heads[0]), *[None] * (len(node.inputs) - 1)]
+
+
+def as_list(outputs: Entry | list[Entry]) -> list[Entry]:
+    return outputs if isinstance(outputs, list) else [outputs]
+
+
+def real(name: str, default: Any = REQUIRED, doc: str = "") -> Param:
+    """A number that may change from call to call."""
+    return Param(name, REAL, default, doc, Role.VALUE)
+
+
+def as_call_of(name: str, call: Call) -> Call:
+    """The call as one of another operator on its first input, so as to borrow that operator's kernel."""
+    return dataclasses.replace(call, op=get_op(name), inputs=call.inputs[:1])
+
+
+def constant(call: Call, value: Any, dtype: DType) -> Array:
+    """A number as an array on the call's device. NumPy takes that faster than it converts a number."""
+    return call.backend.from_host(np.array(value, dtype))
+
+
+def gradient_as(equivalent: Entry, heads: Sequence[Entry]) -> list[Entry | None]:
+    """The gradients of the inputs of `equivalent`, another way to write an operator's result."""
+    op = equivalent.node.op
+    assert op is not None and op.gradient is not None
+    return list(op.gradient(equivalent.node, heads))
+
+
+def copying(key: Any) -> Kernel:
+    """The kernel that copies a basic selection of its first input."""
+
+    def kernel(*arrays: Array) -> None:
+        arrays[-1][...] = arrays[0][key]
+
+    return kernel

@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64
-from mxsample.engine.kernel import Buffer, Index, Real
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64
+from mxsample.engine.kernel import Buffer, Index, Real, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import on_cpu
-from mxsample.ops.tensor.tiers import buffers, compiled, tiered
+from mxsample.ops.tensor.tiers import stack_buffer, tiered
+
+LANES = 64
+_COLUMNS = 1024
 
 
 def as_block(shape: Shape, axes: Collection[int]) -> tuple[int, int] | None:
@@ -37,25 +40,52 @@ def fold(call: Call, name: str, axes: tuple[int, ...], **options: Any) -> Callab
     return functools.partial(function, axis=axes, **options)
 
 
-@functools.cache
-def _sum_loop() -> Callable[..., None]:
-    from mxsample.engine.cpu.intrinsics import stack_buffer
+@device
+def total_of(row: Buffer, count: Index, lanes: Buffer) -> Real:
+    """The float64 sum of a row: first in `LANES` interleaved parts, so that it vectorises, and then of those."""
+    total = 0.0
+    if count <= LANES:
+        for j in range(count):
+            total += row[j]
+        return total
+    for j in range(LANES):
+        lanes[j] = row[j]
+    for start in range(LANES, count, LANES):
+        for j in range(min(LANES, count - start)):
+            lanes[j] += row[start + j]
+    for j in range(LANES):
+        total += lanes[j]
+    return total
 
-    def sum_blocks(data: Buffer, out: Buffer, size: Index, count: Index, inner: Index, divisor: Real) -> None:
-        totals = stack_buffer(np.float64, 1024)
-        for block in range(size // inner):
-            source = data + block * count * inner
-            for start in range(0, inner, 1024):
-                width = min(1024, inner - start)
-                for j in range(width):
-                    totals[j] = 0.0
-                for i in range(count):
-                    for j in range(width):
-                        totals[j] += source[i * inner + start + j]
-                for j in range(width):
-                    out[block * inner + start + j] = totals[j] / divisor
 
-    return sum_blocks
+def totals_of(rows: np.ndarray) -> np.ndarray:
+    """`total_of` each row of a matrix, to the bit, as a column."""
+    count = rows.shape[1]
+    if count > LANES:
+        padded = np.zeros((len(rows), -(-count // LANES), LANES))
+        padded.reshape(len(rows), -1)[:, :count] = rows
+        rows = padded.cumsum(1, out=padded)[:, -1]
+    return rows.cumsum(1, FLOAT64)[:, -1:]
+
+
+def _sum_rows(rows: Index, count: Index, divisor: Real, data: Buffer, out: Buffer) -> None:
+    lanes = stack_buffer(np.float64, LANES)
+    for row in range(rows):
+        out[row] = total_of(data + row * count, count, lanes) / divisor
+
+
+def _sum_columns(blocks: Index, count: Index, inner: Index, divisor: Real, data: Buffer, out: Buffer) -> None:
+    totals = stack_buffer(np.float64, _COLUMNS)
+    for block in range(blocks):
+        for start in range(0, inner, _COLUMNS):
+            source, width = data + (block * count * inner + start), min(_COLUMNS, inner - start)
+            for j in range(width):
+                totals[j] = 0.0
+            for i in range(count):
+                for j in range(width):
+                    totals[j] += source[i * inner + j]
+            for j in range(width):
+                out[block * inner + start + j] = totals[j] / divisor
 
 
 def summing(call: Call, axes: tuple[int, ...], divisor: float = 1) -> Kernel:
@@ -71,9 +101,6 @@ def summing(call: Call, axes: tuple[int, ...], divisor: float = 1) -> Kernel:
     if block is None or data.dtype != dtype or dtype not in (FLOAT16, FLOAT32):
         return plain
     count, inner = block
-
-    def build() -> Kernel:
-        loop = compiled(_sum_loop(), *buffers(dtype, dtype), INT64, INT64, INT64, FLOAT64)
-        return lambda data, out: loop(data, out, out.size, count, inner, divisor)
-
-    return tiered(call, plain, build)
+    if inner == 1:
+        return tiered(call, plain, _sum_rows, call.output.size, count, float(divisor))
+    return tiered(call, plain, _sum_columns, call.output.size // max(inner, 1), count, inner, float(divisor))

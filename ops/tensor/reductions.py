@@ -22,7 +22,7 @@ from mxsample.ops.tensor.folds import fold, kept_shape, summing
 Axes = tuple[int, ...]
 Reducer = Callable[[Call, Axes], Kernel]
 Derivative = Callable[[Entry, Entry, Entry, Axes, Params], Entry]
-"""The input's gradient from g, x, y, the axes and the parameters. The head gradient g and the result y broadcast to x."""
+"""The input's gradient from g, x, y, the axes and the parameters. The head g and the result y broadcast to x."""
 
 
 def _mxnet_axes(params: Params, ndim: int) -> Axes:

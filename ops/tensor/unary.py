@@ -16,12 +16,10 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import assign, define, float_type, in_working_type, result_type
-from mxsample.ops.tensor.tiers import from_formula
+from mxsample.ops.tensor.formulas import HALF, ONE, ZERO, from_formula
 
 Derivative = Callable[[Entry, Entry, Entry], Entry]
 """The input's gradient, from the head gradient g, the input x and the result y."""
-
-ZERO, HALF, ONE = np.float32([0, 0.5, 1])
 
 
 def define_unary(
@@ -135,6 +133,7 @@ def _one_pass(name: str, formula: Any, by_result: Callable[[Entry], Entry] | Non
         inputs=("head", "result"),
         gradient=gradient,
         elementwise=True,
+        examples=(Example(Values((2, 3)), Values((2, 3))),),
     )
     return lambda g, x, y: apply(op.name, g, y)
 

@@ -1,0 +1,191 @@
+"""Activation functions, and other functions of one array that have parameters."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.inference import Shapes, merge_shapes, same_shape
+from mxsample.engine.kernel import Real, device
+from mxsample.engine.params import REAL, Param, Params, one_of
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Example, Kernel, Values, get_op
+from mxsample.engine.spec import Array, Shape
+from mxsample.ops.tensor.binary import combine
+from mxsample.ops.tensor.declare import define, float_type, in_working_type, real
+from mxsample.ops.tensor.formulas import HALF, ONE, ZERO, choose, from_formula
+from mxsample.ops.tensor.unary import define_unary
+
+_SIGNED = (Values((2, 3), 0.1, 0.9), Values((2, 3), -1.9, -1.1))
+
+
+def _softrelu(xp: Any, x: Array) -> Array:
+    return xp.maximum(x, 0) + xp.log1p(xp.exp(-xp.absolute(x)))
+
+
+def _define_on_arrays(name: str, doc: str, function: Any, derivative: Any, *aliases: str) -> None:
+    def compute(call: Call) -> Kernel:
+        xp = call.xp
+        return in_working_type(call, lambda data, out: xp.copyto(out, function(xp, data)))
+
+    define_unary(name, f"{doc} for each element.", compute, derivative, domain=(-2, 2), aliases=aliases)
+
+
+def _mish_derivative(g: Entry, x: Entry, y: Entry) -> Entry:
+    gate = apply("tanh", apply("_softrelu", x))
+    return g * (gate + x * apply("sigmoid", x) * (1 - gate * gate))
+
+
+_define_on_arrays("_softrelu", "log(1 + exp(x))", _softrelu, lambda g, x, y: g * apply("sigmoid", x))
+_define_on_arrays(
+    "log_sigmoid", "log(sigmoid(x))", lambda xp, x: -_softrelu(xp, -x), lambda g, x, y: g * apply("sigmoid", -x)
+)
+_define_on_arrays("mish", "x tanh(log(1 + exp(x)))", lambda xp, x: x * xp.tanh(_softrelu(xp, x)), _mish_derivative)
+
+_ACTIVATIONS = {name: get_op(name) for name in ("relu", "sigmoid", "softsign", "tanh", "log_sigmoid", "mish")}
+_ACTIVATIONS["softrelu"] = get_op("_softrelu")
+
+
+def _activation_gradient(node: Node, heads: Sequence[Entry]) -> Any:
+    gradient = _ACTIVATIONS[node.params.act_type].gradient
+    assert gradient is not None
+    return gradient(node, heads)
+
+
+define(
+    "Activation",
+    "An activation function, applied to each element.",
+    same_shape,
+    lambda call: _ACTIVATIONS[call.params.act_type].cpu(call),
+    infer_type=lambda params, inputs, outputs: _ACTIVATIONS[params.act_type].infer_type(params, inputs, outputs),
+    params=(Param("act_type", one_of(*_ACTIVATIONS), doc="The function."),),
+    aliases=("_npx_activation",),
+    gradient=_activation_gradient,
+    elementwise=True,
+    examples=tuple(Example(_SIGNED[index % 2], act_type=name) for index, name in enumerate(_ACTIVATIONS)),
+)
+
+
+@device
+def _hard_sigmoid(x: Real, alpha: Real, beta: Real) -> Real:
+    line = alpha * x + beta
+    return choose(line < ZERO, ZERO, choose(line > ONE, ONE, line))
+
+
+define(
+    "hard_sigmoid",
+    "alpha * x + beta, clipped to between 0 and 1.",
+    same_shape,
+    from_formula(_hard_sigmoid),
+    infer_type=float_type,
+    params=(real("alpha", 0.2, "The slope."), real("beta", 0.5, "The value at 0.")),
+    gradient=lambda node, heads: [
+        heads[0] * combine("greater", node.output, 0) * combine("lesser", node.output, 1) * node.params.alpha
+    ],
+    elementwise=True,
+    examples=(Example(_SIGNED[0]), Example(_SIGNED[1], alpha=1.0)),
+)
+
+
+@device
+def _smooth_l1(x: Real, sigma: Real) -> Real:
+    square = sigma * sigma
+    return choose(np.abs(x) * square > ONE, np.abs(x) - HALF / square, HALF * square * x * x)
+
+
+define(
+    "smooth_l1",
+    "(s x)**2 / 2 where |x| < 1 / s**2, and |x| - 0.5 / s**2 elsewhere.",
+    same_shape,
+    from_formula(_smooth_l1),
+    infer_type=float_type,
+    params=(real("scalar", 1.0, "s."),),
+    aliases=("_npx_smooth_l1",),
+    gradient=lambda node, heads: [heads[0] * apply("clip", node.inputs[0] * node.params.scalar**2, a_min=-1, a_max=1)],
+    elementwise=True,
+    examples=(Example(_SIGNED[0]), Example(_SIGNED[1], scalar=2.0)),
+)
+
+_SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+
+
+def _leaky_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
+    shape = merge_shapes(inputs[0], outputs[0])
+    slopes = [shape[1:2] or shape if gamma is None and shape is not None else gamma for gamma in inputs[1:]]
+    return [shape, *slopes], [shape]
+
+
+def _slopes_shape(gamma: Shape, data: Shape) -> Shape:
+    """A vector of slopes has one for each channel."""
+    shape = (1, *gamma, *[1] * (len(data) - 2)) if len(gamma) == 1 and len(data) > 1 else gamma
+    if len(shape) != len(data) or any(length not in (1, whole) for length, whole in zip(shape, data, strict=True)):
+        raise ArgumentError(f"gamma has shape {gamma}, which does not broadcast along the channels of {data}")
+    return shape
+
+
+def _slope(params: Params) -> float:
+    return (params.lower_bound + params.upper_bound) / 2 if params.act_type == "rrelu" else params.slope
+
+
+def _leaky(call: Call) -> Kernel:
+    xp, kind, slope = call.xp, call.params.act_type, _slope(call.params)
+    if kind == "gelu":
+        return get_op("_gelu").cpu(call)
+    if kind == "rrelu" and call.params.is_train:
+        raise ArgumentError("rrelu's random slopes are not supported in training: draw them and use act_type='prelu'")
+    if kind == "prelu":
+        shape = _slopes_shape(call.inputs[1].shape, call.output.shape)
+        return in_working_type(call, lambda x, gamma, out: xp.copyto(out, xp.where(x > 0, x, x * gamma.reshape(shape))))
+    above, below = (_SELU_SCALE, _SELU_SCALE * _SELU_ALPHA) if kind == "selu" else (1.0, slope)
+
+    def kernel(x: Array, out: Array) -> None:
+        negative = xp.minimum(x, 0)
+        negative = xp.expm1(negative) if kind in ("elu", "selu") else negative
+        xp.add(xp.maximum(x, 0) if above == 1 else xp.maximum(x, 0) * above, negative * below, out)
+
+    return in_working_type(call, kernel)
+
+
+def _leaky_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    g, x, kind = heads[0], node.inputs[0], node.params.act_type
+    if kind == "gelu":
+        density = apply("exp", x * x * -0.5) / math.sqrt(2 * math.pi)
+        return [g * (apply("erf", x * math.sqrt(0.5)) * 0.5 + 0.5 + x * density)]
+    positive = combine("greater", x, 0)
+    if kind == "prelu":
+        gamma = node.inputs[1].reshape(_slopes_shape(node.inputs[1].shape, x.shape))
+        by_gamma = apply("_sum_to", g * combine("minimum", x, 0), shape=gamma.shape)
+        return [apply("_npi_where", positive, g, g * gamma), by_gamma]
+    if kind == "selu":
+        return [g * apply("_npi_where_lscalar", positive, node.output + _SELU_SCALE * _SELU_ALPHA, scalar=_SELU_SCALE)]
+    below = node.output + node.params.slope if kind == "elu" else _slope(node.params)
+    return [apply("_npi_where", positive, g, g * below)]
+
+
+define(
+    "LeakyReLU",
+    "x where x > 0, and elsewhere slope * x ('leaky'), gamma * x ('prelu') or slope * (exp(x) - 1) ('elu'); or the "
+    "'selu' or 'gelu' of x. 'rrelu' has the mean of its bounds as its slope, and only predicts.",
+    _leaky_shape,
+    _leaky,
+    infer_type=float_type,
+    inputs=("data", "gamma"),
+    select_inputs=lambda params: ("data", "gamma") if params.act_type == "prelu" else ("data",),
+    params=(
+        Param("act_type", one_of("elu", "gelu", "leaky", "prelu", "rrelu", "selu"), "leaky", "The function."),
+        Param("slope", REAL, 0.25, "The factor below 0, for 'leaky' and 'elu'."),
+        Param("lower_bound", REAL, 0.125),
+        Param("upper_bound", REAL, 0.334),
+    ),
+    aliases=("_npx_leaky_relu",),
+    gradient=_leaky_gradient,
+    uses_train_mode=True,
+    rowwise=lambda call: len(call.inputs) == 1 and call.output.ndim > 0,
+    examples=(
+        *(Example(data, act_type=kind) for kind in ("leaky", "elu", "selu") for data in _SIGNED),
+        Example(_SIGNED[1], Values((3,)), act_type="prelu"),
+    ),
+)

@@ -1,0 +1,119 @@
+"""`gather_nd` and `scatter_nd`: look-ups by coordinates along the leading axes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.inference import shape_from
+from mxsample.engine.params import SHAPE, Param, Params
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Example, Kernel, Values
+from mxsample.engine.spec import Array, Shape, spec_of
+from mxsample.ops.tensor.broadcasting import check_broadcasts
+from mxsample.ops.tensor.declare import define, first_only, gradient_as, type_of_inputs
+from mxsample.ops.tensor.gathering import scatter_adder
+from mxsample.ops.tensor.positions import FROM_END, positions
+
+Lengths = tuple[Any, ...]
+_BLOCK = Values((2, 3, 4))
+
+
+def _coordinates(indices: Lengths, shape: Lengths) -> Lengths:
+    """The shape that coordinates select."""
+    if not indices or (indices[0] is not None and not 1 <= indices[0] <= len(shape)):
+        raise ArgumentError(f"indices has shape {indices}, but its first length must be from 1 to {len(shape)}")
+    return indices[1:] + shape[indices[0] :] or (1,)
+
+
+def _coordinate_key(call: Call, which: int, shape: Shape) -> tuple[Shape, Callable[[Array], Any]]:
+    spec = call.inputs[which]
+    row = spec_of(spec.shape[1:], spec.dtype, spec.ctx)
+    converters = [positions(call, f"indices[{axis}]", row, shape[axis], FROM_END) for axis in range(spec.shape[0])]
+    selected = row.shape + shape[spec.shape[0] :]
+    return selected, lambda indices: tuple(convert(indices[axis, ...]) for axis, convert in enumerate(converters))
+
+
+def _gather_nd(call: Call) -> Kernel:
+    _, make = _coordinate_key(call, 1, call.inputs[0].shape)
+
+    def kernel(data: Array, indices: Array, out: Array) -> None:
+        out[...] = data[make(indices)]
+
+    return kernel
+
+
+def _scatter_nd_shape(params: Params, *shapes: Shape) -> Shape:
+    *old, values, indices = shapes
+    shape = old[0] if old else params.shape
+    selected = _coordinates(indices, shape)
+    if old:
+        check_broadcasts(values, selected)
+    elif (values or (1,)) != selected:
+        raise ArgumentError(f"data has shape {values}, but indices of shape {indices} select {selected} from {shape}")
+    return shape
+
+
+def _scatter_nd(call: Call, adds: bool = False) -> Kernel:
+    selected, make = _coordinate_key(call, -1, call.output.shape)
+    add, shape = scatter_adder(call), call.inputs[-2].shape if selected else ()
+
+    def kernel(*arrays: Array) -> None:
+        *old, values, indices, out = arrays
+        key = make(indices)
+        out[...] = old[0] if old else 0
+        if adds:
+            add(out, key, values.reshape(shape))
+        else:
+            out[key] = values.reshape(shape)
+
+    return kernel
+
+
+def _set_nd_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
+    data, values, indices = node.inputs
+    rows = [apply("_getitem", indices, index=str(axis)) for axis in range(indices.shape[0])]
+    values = values if values.spec.size > 1 else values.reshape(())
+    return [*gradient_as(apply("_setitem", data, values, *rows, index=",".join("*" * len(rows))), heads)[:2], None]
+
+
+_DISTINCT = np.array([[0, 1, 1], [2, 0, 1]], "int32")
+_BY_COORDINATES: dict[str, Any] = {"infer_type": type_of_inputs(0), "inputs": ("data", "indices")}
+define(
+    "gather_nd",
+    "The elements or slices of `data` whose coordinates run along the first axis of `indices`.",
+    shape_from(lambda params, data, indices: _coordinates(indices, data)),
+    _gather_nd,
+    aliases=("_npi_gather_nd", "_npx_gather_nd"),
+    gradient=first_only(lambda node, g: apply("_backward_gather_nd", g, node.inputs[1], shape=node.inputs[0].shape)),
+    examples=(Example(_BLOCK, Values((2, 5), 0, 2, whole=True)), Example(_BLOCK, Values((3,), 0, 2, "int32"))),
+    **_BY_COORDINATES,
+)
+for _name, _doc, _compute in (
+    ("scatter_nd", "Of those for one place, the last counts.", _scatter_nd),
+    ("_backward_gather_nd", "Those for one place are added.", lambda call: _scatter_nd(call, adds=True)),
+):
+    define(
+        _name,
+        f"Zeros of `shape`, with the values of `data` at the coordinates along the first axis of `indices`. {_doc}",
+        shape_from(_scatter_nd_shape),
+        _compute,
+        params=(Param("shape", SHAPE, doc="The shape of the result."),),
+        gradient=first_only(lambda node, g: apply("gather_nd", g, node.inputs[1])),
+        examples=(Example(Values((3, 4)), _DISTINCT, shape=(2, 3, 4)),),
+        **_BY_COORDINATES,
+    )
+define(
+    "_scatter_set_nd",
+    "A copy of `lhs` with the values of `rhs` at the coordinates along the first axis of `indices`.",
+    shape_from(_scatter_nd_shape),
+    _scatter_nd,
+    infer_type=type_of_inputs(0),
+    inputs=("lhs", "rhs", "indices"),
+    params=(Param("shape", SHAPE, None, "Ignored: it is that of `lhs`."),),
+    aliases=("_npi_scatter_set_nd",),
+    gradient=_set_nd_gradient,
+    examples=(Example(_BLOCK, Values((3, 4)), _DISTINCT),),
+)

@@ -1,0 +1,216 @@
+"""Operators that move or repeat elements: transposes, flips, tiles and the like."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.inference import Shapes, merge_shapes, normalize_axis, same_shape, shape_from
+from mxsample.engine.kernel import Buffer, Index
+from mxsample.engine.params import COUNT, INTEGER, INTEGER_TUPLE, SHAPE, Param, Params
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Example, Kernel, Values
+from mxsample.engine.spec import Array, Shape
+from mxsample.ops.tensor.declare import around, copying, define, distinct_axes, first_only, replaced, size_of
+from mxsample.ops.tensor.tiers import tiered
+
+Lengths = tuple[Any, ...]
+_BLOCK = Values((2, 3, 4))
+_TILE = 32
+_LARGE = 1 << 14
+
+
+def _merged(shape: Shape, order: Shape) -> tuple[Shape, Shape]:
+    """The same permutation on fewer axes: none of length 1, and neighbours that stay neighbours as one."""
+    kept = [axis for axis in range(len(shape)) if shape[axis] != 1]
+    runs: list[list[int]] = []
+    for place in (kept.index(axis) for axis in order if axis in kept):
+        if runs and runs[-1][-1] == place - 1:
+            runs[-1].append(place)
+        else:
+            runs.append([place])
+    before = sorted(runs)
+    return tuple(math.prod(shape[kept[place]] for place in run) for run in before), tuple(map(before.index, runs))
+
+
+def _transpose_matrices(count: Index, rows: Index, columns: Index, data: Buffer, out: Buffer) -> None:
+    """In tiles, so that each cache line that is read or written is used whole."""
+    for matrix in range(count):
+        source, target = data + matrix * rows * columns, out + matrix * rows * columns
+        for left in range(0, columns, _TILE):
+            for top in range(0, rows, _TILE):
+                for j in range(left, min(left + _TILE, columns)):
+                    for i in range(top, min(top + _TILE, rows)):
+                        target[j * rows + i] = source[i * columns + j]
+
+
+def _define_permutation(name: str, doc: str, order_of: Callable[[Params, int], Shape], **parts: Any) -> None:
+    def rule(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
+        data, result = inputs[0], outputs[0]
+        if result is not None:
+            data = merge_shapes(data, tuple(result[axis] for axis in np.argsort(order_of(params, len(result)))))
+        return [data], [None if data is None else tuple(data[axis] for axis in order_of(params, len(data)))]
+
+    def compute(call: Call) -> Kernel:
+        order = order_of(call.params, call.output.ndim)
+
+        def plain(data: Array, out: Array) -> None:
+            out[...] = data.transpose(order)
+
+        shape, merged = _merged(call.inputs[0].shape, order)
+        if merged in ((1, 0), (0, 2, 1)) and call.output.size >= _LARGE:
+            return tiered(call, plain, _transpose_matrices, *(1, *shape)[-3:])
+        return plain
+
+    def gradient(node: Node, g: Entry) -> Entry:
+        return apply("transpose", g, axes=np.argsort(order_of(node.params, len(g.shape))).tolist())
+
+    def keeps_rows(call: Call) -> bool:
+        return order_of(call.params, call.output.ndim)[:1] == (0,)
+
+    define(name, doc, rule, compute, gradient=first_only(gradient), rowwise=keeps_rows, **parts)
+
+
+def _transposed(params: Params, ndim: int) -> Shape:
+    if not params.axes:
+        return tuple(reversed(range(ndim)))
+    if len(params.axes) != ndim:
+        raise ArgumentError(f"axes is {params.axes}, but must name each of {ndim} axes")
+    return distinct_axes(params.axes, ndim, "axes")
+
+
+def _swapped(params: Params, ndim: int) -> Shape:
+    first, second = normalize_axis(params.dim1, ndim, "dim1"), normalize_axis(params.dim2, ndim, "dim2")
+    return tuple({first: second, second: first}.get(axis, axis) for axis in range(ndim))
+
+
+_define_permutation(
+    "transpose",
+    "`data` with its axes in another order.",
+    _transposed,
+    params=(Param("axes", INTEGER_TUPLE, (), "The old axis for each new one: by default they are reversed."),),
+    aliases=("_np_transpose", "_npi_transpose"),
+    examples=(Example(_BLOCK), Example(_BLOCK, axes=(1, 2, 0))),
+)
+_define_permutation(
+    "SwapAxis",
+    "`data` with two axes exchanged.",
+    _swapped,
+    params=(Param("dim1", INTEGER, 0, "One axis."), Param("dim2", INTEGER, 0, "The other.")),
+    aliases=("swapaxes", "_npi_swapaxes"),
+    examples=(Example(_BLOCK, dim1=0, dim2=-1),),
+)
+
+
+def _reverse(call: Call) -> Kernel:
+    ndim, named = call.output.ndim, call.params.axis
+    axes = range(ndim) if named is None else distinct_axes(named, ndim)
+    return copying(tuple(slice(None, None, -1 if axis in axes else 1) for axis in range(ndim)))
+
+
+define(
+    "reverse",
+    "`data` in reverse order along the given axes.",
+    same_shape,
+    _reverse,
+    params=(Param("axis", INTEGER_TUPLE, None, "The axes: all by default."),),
+    aliases=("flip", "_npi_flip"),
+    gradient=first_only(lambda node, g: apply("reverse", g, axis=node.params.axis)),
+    examples=(Example(_BLOCK, axis=1), Example(_BLOCK, axis=(0, -1))),
+)
+
+
+def _roll(call: Call) -> Kernel:
+    roll, shift, axes = call.xp.roll, call.params.shift, call.params.axis
+    if len(shift) not in (1, len(axes or (0,))):
+        raise ArgumentError(f"shift is {shift}, but must have one value, or one for each of the axes {axes}")
+    if axes is not None:
+        axes = tuple(normalize_axis(axis, call.output.ndim) for axis in axes)
+    amounts = shift[0] if len(shift) == 1 else shift
+
+    def kernel(data: Array, out: Array) -> None:
+        out[...] = roll(data, amounts, axes)
+
+    return kernel
+
+
+define(
+    "_npi_roll",
+    "`data` shifted along the given axes, with what leaves at one end coming back at the other.",
+    same_shape,
+    _roll,
+    params=(Param("shift", INTEGER_TUPLE), Param("axis", INTEGER_TUPLE, None, "By default, `data` is flattened.")),
+    aliases=("_np_roll",),
+    gradient=first_only(
+        lambda node, g: apply("_npi_roll", g, shift=[-amount for amount in node.params.shift], axis=node.params.axis)
+    ),
+    examples=(Example(_BLOCK, shift=5), Example(_BLOCK, shift=(1, -1), axis=(1, 2))),
+)
+
+
+def _define_repetition(name: str, doc: str, result_shape: Any, views: Any, **parts: Any) -> None:
+    """Register a broadcast from the first to the second of `views(params, shape)`, which is then reshaped."""
+
+    def compute(call: Call) -> Kernel:
+        source, target = views(call.params, call.inputs[0].shape)
+
+        def kernel(data: Array, out: Array) -> None:
+            out.reshape(target)[...] = data.reshape(source)
+
+        return kernel
+
+    def gradient(node: Node, g: Entry) -> Entry:
+        source, target = views(node.params, node.inputs[0].shape)
+        return apply("_sum_to", g.reshape(target), shape=source)
+
+    define(name, doc, shape_from(result_shape, partial=True), compute, gradient=first_only(gradient), **parts)
+
+
+def _tilings(params: Params, shape: Lengths) -> list[tuple[int, Any]]:
+    ndim = max(len(shape), len(params.reps))
+    return list(zip(*((1,) * (ndim - len(lengths)) + lengths for lengths in (params.reps, shape)), strict=True))
+
+
+def _tile_views(params: Params, shape: Shape) -> tuple[Shape, Shape]:
+    pairs = [pair for times, length in _tilings(params, shape) for pair in ((1, times), (length, length))]
+    return tuple(old for old, new in pairs if new != 1), tuple(new for _, new in pairs if new != 1)
+
+
+_define_repetition(
+    "tile",
+    "The whole of `data`, repeated along each axis.",
+    lambda params, shape: tuple(map(size_of, _tilings(params, shape))),
+    _tile_views,
+    params=(Param("reps", SHAPE, doc="How many copies lie along each of the last axes."),),
+    aliases=("_npi_tile",),
+    examples=(Example(_BLOCK, reps=(2, 1)), Example(Values((3,)), reps=(2, 2))),
+)
+
+
+def _repeat_shape(params: Params, shape: Lengths) -> Lengths:
+    if params.axis is None:
+        return (size_of([*shape, params.repeats]),)
+    axis = normalize_axis(params.axis, len(shape))
+    return replaced(shape, axis, size_of([shape[axis], params.repeats]))
+
+
+def _repeat_views(params: Params, shape: Shape) -> tuple[Shape, Shape]:
+    outer, length, inner = (1, math.prod(shape), 1) if params.axis is None else around(shape, params.axis % len(shape))
+    return (outer * length, 1, inner), (outer * length, params.repeats, inner)
+
+
+_define_repetition(
+    "repeat",
+    "`data` with each element or slice repeated where it stands.",
+    _repeat_shape,
+    _repeat_views,
+    params=(
+        Param("repeats", COUNT, doc="How many copies of each."),
+        Param("axis", INTEGER, None, "The axis: by default, `data` is flattened."),
+    ),
+    aliases=("_np_repeat", "_npi_repeat"),
+    examples=(Example(_BLOCK, repeats=2), Example(_BLOCK, repeats=3, axis=1)),
+)

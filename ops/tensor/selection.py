@@ -1,0 +1,201 @@
+"""Operators that choose each element from among their operands: `where` and `clip`."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.dtypes import BOOL, FLOAT32, INT64
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.gradient import zero_gradient
+from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.inference import DTypes, Shapes, broadcast_shape, merge_shapes, promoted_type, same_shape
+from mxsample.engine.kernel import Buffer, Index, Real, device
+from mxsample.engine.params import BOOLEAN, NUMBER, Param, Params, Role
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Example, Kernel, Values
+from mxsample.engine.spec import Array
+from mxsample.ops.tensor.binary import combine
+from mxsample.ops.tensor.declare import as_float, define, type_of_inputs
+from mxsample.ops.tensor.formulas import choose, from_formula
+from mxsample.ops.tensor.tiers import tiered
+
+_CONDITION, _DATA = Values((2, 3), 0, 2, whole=True), Values((2, 3))
+
+
+def _by_rows(condition: Any, shape: Any) -> bool:
+    return len(condition) == 1 and len(shape) > 1
+
+
+def _where_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
+    condition, shape = inputs[0], merge_shapes(merge_shapes(inputs[1], inputs[2]), outputs[0])
+    if condition is not None and shape is not None and _by_rows(condition, shape):
+        return [shape[:1], shape, shape], [shape]
+    if shape is not None or (condition is not None and len(condition) != 1):
+        condition = shape = merge_shapes(condition, shape)
+    return [condition, shape, shape], [shape]
+
+
+def _where_loop(count: Index, condition: Buffer, x: Buffer, y: Buffer, out: Buffer) -> None:
+    for i in range(count):
+        out[i] = choose(condition[i] != 0, x[i], y[i])
+
+
+def _where(call: Call) -> Kernel:
+    where, (condition, x, y), out = call.xp.where, call.inputs, call.output
+    shape = condition.shape
+    if call.op.name == "where" and _by_rows(shape, out.shape):
+        shape += (1,) * (out.ndim - 1)
+
+    def plain(condition: Array, x: Array, y: Array, out: Array) -> None:
+        out[...] = where(condition.reshape(shape), x, y)
+
+    if condition.size == x.size == y.size == out.size and x.dtype == y.dtype:
+        return tiered(call, plain, _where_loop, out.size)
+    return plain
+
+
+def _where_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
+    (condition, x, y), (g,) = node.inputs, heads
+    assert node.op is not None
+    if node.op.name == "where" and _by_rows(condition.shape, g.shape):
+        condition = condition.reshape(condition.shape + (1,) * (len(g.shape) - 1))
+    return [
+        None,
+        apply("_npi_where_rscalar", condition, g, scalar=0) if x.needs_grad else None,
+        apply("_npi_where_lscalar", condition, g, scalar=0) if y.needs_grad else None,
+    ]
+
+
+def _where_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+    (condition, x, y), outputs = type_of_inputs(1, 2)(params, inputs, outputs)
+    return [x if condition is None else condition, x, y], outputs
+
+
+_WHERE: dict[str, Any] = {"infer_type": _where_type, "inputs": ("condition", "x", "y"), "gradient": _where_gradient}
+define(
+    "where",
+    "`x` where `condition` is not zero, and `y` elsewhere. `condition` has their shape, or one value for each row.",
+    _where_shape,
+    _where,
+    rowwise=lambda call: call.output.ndim > 0,
+    examples=(Example(_CONDITION, _DATA, _DATA),),
+    **_WHERE,
+)
+define(
+    "_npi_where",
+    "`x` where `condition` is not zero, and `y` elsewhere, broadcast.",
+    broadcast_shape,
+    _where,
+    elementwise=True,
+    examples=(Example(_CONDITION, Values((3,)), Values((2, 1))),),
+    **_WHERE,
+)
+
+
+def _number(name: str, *default: Any) -> Param:
+    return Param(name, NUMBER, *default, role=Role.VALUE)
+
+
+def _with_numbers(dtype: Any, *numbers: float | None) -> Any:
+    """The dtype in which an array meets these numbers."""
+    if dtype is None or any(isinstance(number, float) for number in numbers):
+        return dtype and as_float(dtype)
+    return INT64 if dtype == BOOL else dtype
+
+
+def _where_number_loop(count: Index, wanted: Any, condition: Buffer, data: Buffer, number: Real, out: Buffer) -> None:
+    for i in range(count):
+        out[i] = choose((condition[i] != 0) == wanted, data[i], number)
+
+
+def _define_where_with_number(name: str, array: str) -> None:
+    keeps = array == "x"
+
+    def infer_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+        return inputs, [_with_numbers(inputs[1], params.scalar)]
+
+    def compute(call: Call) -> Kernel:
+        where, dtype = call.xp.where, call.output.dtype
+
+        def plain(condition: Array, data: Array, scalar: float, out: Array) -> None:
+            number = np.array(scalar).astype(dtype)[()]
+            out[...] = where(condition, data, number) if keeps else where(condition, number, data)
+
+        if call.inputs[0].size == call.inputs[1].size == call.output.size and call.inputs[1].dtype == dtype == FLOAT32:
+            return tiered(call, plain, _where_number_loop, call.output.size, keeps, values=dtype)
+        return plain
+
+    define(
+        name,
+        f"`{array}` where `condition` is {'not ' * keeps}zero, and `scalar` elsewhere, broadcast.",
+        broadcast_shape,
+        compute,
+        infer_type=infer_type,
+        inputs=("condition", array),
+        params=(_number("scalar"), Param("is_int", BOOLEAN, True, "Ignored: the type of `scalar` tells.")),
+        gradient=lambda node, heads: [None, apply(name, node.inputs[0], heads[0], scalar=0)],
+        elementwise=True,
+        examples=(Example(_CONDITION, _DATA, scalar=2.0),),
+    )
+
+
+_define_where_with_number("_npi_where_rscalar", "x")
+_define_where_with_number("_npi_where_lscalar", "y")
+define(
+    "_npi_where_scalar2",
+    "The number `x` where `condition` is not zero, and the number `y` elsewhere.",
+    same_shape,
+    lambda call: lambda condition, x, y, out: call.xp.copyto(out, call.xp.where(condition, x, y), "unsafe"),
+    infer_type=lambda params, inputs, outputs: (inputs, [FLOAT32]),
+    inputs=("condition",),
+    params=(_number("x"), _number("y")),
+    gradient=zero_gradient,
+    elementwise=True,
+    examples=(Example(_CONDITION, x=1.5, y=-1.0),),
+)
+
+
+@device
+def clipped(x: Real, low: Real, high: Real) -> Real:
+    return choose(x > high, high, choose(x < low, low, x))
+
+
+def _bounds(low: float | None, high: float | None) -> tuple[float, float]:
+    low, high = -math.inf if low is None else low, math.inf if high is None else high
+    if low != low or high != high:
+        raise ArgumentError(f"a_min and a_max are {low} and {high}, but must not be NaN")
+    return low, high
+
+
+def _clip(call: Call) -> Kernel:
+    xp, dtype = call.xp, call.output.dtype
+    if dtype.kind == "f":
+        formula = from_formula(clipped)(call)
+        return lambda data, low, high, out: formula(data, *_bounds(low, high), out)
+    lowest, highest = (0, 1) if dtype == BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+    def on_integers(data: Array, low: float, high: float, out: Array) -> None:
+        low, high = (dtype.type(min(max(bound, lowest), highest)) for bound in _bounds(low, high))
+        xp.minimum(xp.maximum(data, low), high, out=out)
+
+    return on_integers
+
+
+def _clip_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    return [apply("_npi_where_rscalar", combine("equal", node.inputs[0], node.output), heads[0], scalar=0)]
+
+
+define(
+    "clip",
+    "`data` with what lies below `a_min` raised to it, and what lies above `a_max` lowered to it.",
+    same_shape,
+    _clip,
+    infer_type=promoted_type,
+    params=(_number("a_min", None), _number("a_max", None)),
+    aliases=("_npi_clip",),
+    gradient=_clip_gradient,
+    elementwise=True,
+    examples=(Example(_DATA, a_min=0.1, a_max=0.9), Example(_DATA, a_min=1.0, a_max=2.0), Example(_DATA, a_max=0.1)),
+)

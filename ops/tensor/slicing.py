@@ -1,0 +1,162 @@
+"""MXNet's slicing operators. Each works out a basic index from its parameters."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mxsample.engine.errors import ArgumentError, OutOfRangeError
+from mxsample.engine.graph import Entry, Node, apply, zeros
+from mxsample.engine.inference import normalize_axis, shape_from
+from mxsample.engine.params import INTEGER, INTEGER_TUPLE, NUMBER, OPTIONAL_INTEGER_TUPLE, Param, Params, Role
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Example, Kernel, Values
+from mxsample.engine.spec import Array, Shape, spec_of
+from mxsample.ops.tensor.broadcasting import check_broadcasts
+from mxsample.ops.tensor.declare import PAIR, copying, define, first_only, gradient_as, type_of_inputs
+from mxsample.ops.tensor.subscript import key_text
+
+Lengths = tuple[Any, ...]
+Key = tuple[slice, ...]
+_WHOLE = slice(None)
+_BLOCK = Values((2, 3, 4))
+
+
+def _selected(key: Key, shape: Lengths) -> Lengths:
+    if len(key) > len(shape):
+        raise OutOfRangeError(f"there are {len(key)} ranges, but data has shape {shape}")
+    return (
+        *(length and len(range(length)[part]) for part, length in zip(key, shape, strict=False)),
+        *shape[len(key) :],
+    )
+
+
+def _define(name: str, doc: str, index_of: Callable[..., Key], **parts: Any) -> None:
+    """Register the selection `index_of(params, *input shapes)` of the first input."""
+
+    def compute(call: Call) -> Kernel:
+        shapes = [spec.shape for spec in call.inputs]
+        return copying(index_of(call.params, *shapes))
+
+    def gradient(node: Node, g: Entry) -> Entry:
+        shapes = [entry.shape for entry in node.inputs]
+        return apply("_backward_getitem", g, index=key_text(index_of(node.params, *shapes)), shape=shapes[0])
+
+    partial = "inputs" not in parts
+    rule = shape_from(lambda params, *shapes: _selected(index_of(params, *shapes), shapes[0]), partial)
+    define(name, doc, rule, compute, infer_type=type_of_inputs(0), gradient=first_only(gradient), **parts)
+
+
+def _ranges(params: Params, *shapes: Lengths) -> Key:
+    if len(params.begin) != len(params.end) or len(params.step) not in (0, len(params.begin)):
+        raise ArgumentError(f"begin, end and step are {params.begin}, {params.end} and {params.step}: lengths differ")
+    if 0 in params.step:
+        raise ArgumentError(f"step is {params.step}, but a step cannot be 0")
+    return tuple(itertools.starmap(slice, itertools.zip_longest(params.begin, params.end, params.step)))
+
+
+_RANGES = (
+    Param("begin", OPTIONAL_INTEGER_TUPLE, doc="The first index along each of the leading axes."),
+    Param("end", OPTIONAL_INTEGER_TUPLE, doc="The index to stop before along each."),
+    Param("step", OPTIONAL_INTEGER_TUPLE, (), "The step along each: 1 by default."),
+)
+_define(
+    "slice",
+    "`data[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`.",
+    _ranges,
+    params=_RANGES,
+    aliases=("crop", "_npi_slice", "_npx_slice"),
+    examples=(
+        Example(_BLOCK, begin=(1, None), end=(2, -1)),
+        Example(_BLOCK, begin=(None, 2), end=(None, 0), step=(1, -1)),
+    ),
+)
+
+
+def _along_axis(params: Params, shape: Lengths) -> Key:
+    axis = normalize_axis(params.axis, len(shape))
+    length, begin, end = shape[axis], params.begin, params.end
+    if length is not None and not -length <= min(begin, end or 0) <= max(begin, end or 0) <= length:
+        raise OutOfRangeError(f"begin and end are {begin} and {end}, but axis {axis} has length {length}")
+    return (*[_WHOLE] * axis, slice(begin, end))
+
+
+_define(
+    "slice_axis",
+    "The part of `data` from `begin` to `end` along one axis.",
+    _along_axis,
+    params=(
+        Param("axis", INTEGER, doc="The axis."),
+        Param("begin", INTEGER, doc="The first index."),
+        Param("end", INTEGER, None, "The index to stop before, or None for the end."),
+    ),
+    examples=(Example(_BLOCK, axis=1, begin=1, end=None), Example(_BLOCK, axis=-1, begin=-3, end=-1)),
+)
+
+
+def _like(params: Params, shape: Shape, like: Shape) -> Key:
+    if not params.axes and len(shape) != len(like):
+        raise ArgumentError(f"shapes {shape} and {like} differ in their number of axes, so `axes` is required")
+    index = [_WHOLE] * len(shape)
+    for axis in params.axes or range(len(shape)):
+        axis = normalize_axis(axis, len(shape), "axes")
+        length = like[normalize_axis(axis, len(like), "axes")]
+        if length > shape[axis]:
+            raise ArgumentError(f"shape_like has shape {like}, which is longer than {shape} along axis {axis}")
+        index[axis] = slice(length)
+    return tuple(index)
+
+
+_define(
+    "slice_like",
+    "The start of `data`, cut to the lengths of `shape_like`.",
+    _like,
+    inputs=("data", "shape_like"),
+    params=(Param("axes", INTEGER_TUPLE, (), "The axes to cut: all by default."),),
+    aliases=("_npx_slice_like",),
+    examples=(Example(_BLOCK, Values((1, 2, 3))), Example(_BLOCK, Values((5, 2)), axes=1)),
+)
+
+
+def _assigned_shape(params: Params, data: Shape, value: Shape = ()) -> Shape:
+    check_broadcasts(value, _selected(_ranges(params), data))
+    return data
+
+
+def _assign(call: Call) -> Kernel:
+    key = _ranges(call.params)
+
+    def kernel(data: Array, value: Any, out: Array) -> None:
+        out[...] = data
+        out[key] = value
+
+    return kernel
+
+
+def _assign_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
+    data, *value = node.inputs
+    value = value or [zeros(spec_of((), data.dtype, data.spec.ctx))]
+    return gradient_as(apply("_setitem", data, *value, index=key_text(_ranges(node.params))), heads)[: len(node.inputs)]
+
+
+for _name, _what, _inputs, _params, _example in (
+    ("_slice_assign", "rhs", PAIR, (), Example(_BLOCK, Values((1, 2, 4)), begin=(1, 1), end=(2, 3))),
+    (
+        "_slice_assign_scalar",
+        "scalar",
+        ("data",),
+        (Param("scalar", NUMBER, 0, role=Role.VALUE),),
+        Example(_BLOCK, scalar=2.0, begin=(0, 1), end=(1, None)),
+    ),
+):
+    define(
+        _name,
+        f"A copy of `{_inputs[0]}` with `{_what}` in a slice of it.",
+        shape_from(_assigned_shape),
+        _assign,
+        infer_type=type_of_inputs(0),
+        inputs=_inputs,
+        params=(*_params, *_RANGES),
+        aliases=(_name.replace("slice", "crop"), f"_npi{_name}"),
+        gradient=_assign_gradient,
+        examples=(_example,),
+    )
