@@ -13,8 +13,9 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import define, first_only, gradient_as, type_of_inputs
+from mxsample.ops.tensor.declare import define, first_only, type_of_inputs
 from mxsample.ops.tensor.gathering import scatter_adder
+from mxsample.ops.tensor.indexing import assignment_gradients
 from mxsample.ops.tensor.positions import FROM_END, positions
 
 Lengths = tuple[Any, ...]
@@ -73,10 +74,9 @@ def _scatter_nd(call: Call, adds: bool = False) -> Kernel:
 
 
 def _set_nd_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-    data, values, indices = node.inputs
-    rows = [apply("_getitem", indices, index=str(axis)) for axis in range(indices.shape[0])]
-    values = values if values.spec.size > 1 else values.reshape(())
-    return [*gradient_as(apply("_setitem", data, values, *rows, index=",".join("*" * len(rows))), heads)[:2], None]
+    indices = node.inputs[2]
+    rows = [apply("_index", indices, index=(axis,)) for axis in range(indices.shape[0])]
+    return [*assignment_gradients(heads[0], ("array",) * len(rows), *rows)[:2], None]
 
 
 _DISTINCT = np.array([[0, 1, 1], [2, 0, 1]], "int32")

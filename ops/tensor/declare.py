@@ -139,13 +139,6 @@ def constant(call: Call, value: Any, dtype: DType) -> Array:
     return call.backend.from_host(np.array(value, dtype))
 
 
-def gradient_as(equivalent: Entry, heads: Sequence[Entry]) -> list[Entry | None]:
-    """The gradients of the inputs of `equivalent`, another way to write an operator's result."""
-    op = equivalent.node.op
-    assert op is not None and op.gradient is not None
-    return list(op.gradient(equivalent.node, heads))
-
-
 def copying(key: Any) -> Kernel:
     """The kernel that copies a basic selection of its first input."""
 

@@ -13,6 +13,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import NUM_ARGS, as_list, assign, define, in_working_type, replaced, size_of
+from mxsample.ops.tensor.indexing import WHOLE, unindex
 
 _MAX_PARTS = 1 << 20
 _PARTS = COUNT.where(lambda count: count <= _MAX_PARTS, f"a whole number from 0 to {_MAX_PARTS}")
@@ -191,8 +192,8 @@ def _split_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
     if list(itertools.chain([0], (span.stop for span in spans))) == [*(span.start for span in spans), shape[axis]]:
         return [apply("Concat", *parts, dim=axis)]
     # Cut points that go back make parts that overlap.
-    keys = [":," * axis + f"{span.start}:{span.stop}" for span in spans]
-    spread = [apply("_backward_getitem", part, index=key, shape=shape) for part, key in zip(parts, keys, strict=True)]
+    keys = [(*[WHOLE] * axis, (span.start, span.stop, None)) for span in spans]
+    spread = [unindex(part, key, shape) for part, key in zip(parts, keys, strict=True)]
     return [apply("add_n", *spread)]
 
 

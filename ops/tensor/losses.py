@@ -45,7 +45,7 @@ _NORMALIZATION = Param(
 
 def _define_identity(name: str, doc: str, gradient: Any, **parts: Any) -> None:
     parts.setdefault("examples", (Example(_SCORES),))
-    parts.update(gradient=gradient, is_loss=True, elementwise=True)
+    parts.update(gradient=gradient, is_loss=True, is_view=True, elementwise=True)
     define(name, doc, same_shape, lambda call: assign, **parts)
 
 

@@ -16,6 +16,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import KEEPDIMS, define, do_nothing, first_only, on_cpu, replaced, size_of
+from mxsample.ops.tensor.indexing import unindex
 
 Lengths = tuple[Any, ...]
 _DISTINCT = (np.arange(24, dtype=FLOAT32) * 7 % 24).reshape(2, 3, 4) / 8
@@ -146,7 +147,7 @@ def _put_back(g: Entry, indices: Entry, data: Shape, named_axis: int | None) -> 
     taken = replaced(block, 1, indices.shape[axis])
     outer, inner = (apply("_arange", start=length, dtype=INT64, ctx=g.spec.ctx) for length in block[::2])
     key = (outer.reshape((block[0], 1, 1)), indices.reshape(taken), inner)
-    return apply("_backward_getitem", g.reshape(taken), *key, index="*,*,*", shape=block)
+    return unindex(g, ("array",) * 3, block, *key)
 
 
 def _sort_gradient(node: Node, g: Entry) -> Entry:

@@ -5,53 +5,41 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mxsample.engine.errors import ArgumentError, OutOfRangeError
-from mxsample.engine.graph import Entry, Node, apply, zeros
+from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import normalize_axis, shape_from
 from mxsample.engine.params import INTEGER, INTEGER_TUPLE, NUMBER, OPTIONAL_INTEGER_TUPLE, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
-from mxsample.engine.spec import Array, Shape, spec_of
+from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import PAIR, copying, define, first_only, gradient_as, type_of_inputs
-from mxsample.ops.tensor.subscript import key_text
+from mxsample.ops.tensor.declare import PAIR, copying, define, first_only, type_of_inputs
+from mxsample.ops.tensor.indexing import WHOLE, Lengths, Template, assignment_gradients, select, unindex
 
-Lengths = tuple[Any, ...]
-Key = tuple[slice, ...]
-_WHOLE = slice(None)
 _BLOCK = Values((2, 3, 4))
 
 
-def _selected(key: Key, shape: Lengths) -> Lengths:
-    if len(key) > len(shape):
-        raise OutOfRangeError(f"there are {len(key)} ranges, but data has shape {shape}")
-    return (
-        *(length and len(range(length)[part]) for part, length in zip(key, shape, strict=False)),
-        *shape[len(key) :],
-    )
-
-
-def _define(name: str, doc: str, index_of: Callable[..., Key], **parts: Any) -> None:
+def _define(name: str, doc: str, index_of: Callable[..., Template], **parts: Any) -> None:
     """Register the selection `index_of(params, *input shapes)` of the first input."""
 
     def compute(call: Call) -> Kernel:
         shapes = [spec.shape for spec in call.inputs]
-        return copying(index_of(call.params, *shapes))
+        return copying(select(index_of(call.params, *shapes), shapes[0]).key)
 
     def gradient(node: Node, g: Entry) -> Entry:
         shapes = [entry.shape for entry in node.inputs]
-        return apply("_backward_getitem", g, index=key_text(index_of(node.params, *shapes)), shape=shapes[0])
+        return unindex(g, index_of(node.params, *shapes), shapes[0])
 
     partial = "inputs" not in parts
-    rule = shape_from(lambda params, *shapes: _selected(index_of(params, *shapes), shapes[0]), partial)
+    rule = shape_from(lambda params, *shapes: select(index_of(params, *shapes), shapes[0]).shape, partial)
     define(name, doc, rule, compute, infer_type=type_of_inputs(0), gradient=first_only(gradient), **parts)
 
 
-def _ranges(params: Params, *shapes: Lengths) -> Key:
+def _ranges(params: Params, *shapes: Lengths) -> Template:
     if len(params.begin) != len(params.end) or len(params.step) not in (0, len(params.begin)):
         raise ArgumentError(f"begin, end and step are {params.begin}, {params.end} and {params.step}: lengths differ")
     if 0 in params.step:
         raise ArgumentError(f"step is {params.step}, but a step cannot be 0")
-    return tuple(itertools.starmap(slice, itertools.zip_longest(params.begin, params.end, params.step)))
+    return tuple(itertools.zip_longest(params.begin, params.end, params.step))
 
 
 _RANGES = (
@@ -72,12 +60,12 @@ _define(
 )
 
 
-def _along_axis(params: Params, shape: Lengths) -> Key:
+def _along_axis(params: Params, shape: Lengths) -> Template:
     axis = normalize_axis(params.axis, len(shape))
     length, begin, end = shape[axis], params.begin, params.end
     if length is not None and not -length <= min(begin, end or 0) <= max(begin, end or 0) <= length:
         raise OutOfRangeError(f"begin and end are {begin} and {end}, but axis {axis} has length {length}")
-    return (*[_WHOLE] * axis, slice(begin, end))
+    return (*[WHOLE] * axis, (begin, end, None))
 
 
 _define(
@@ -93,16 +81,16 @@ _define(
 )
 
 
-def _like(params: Params, shape: Shape, like: Shape) -> Key:
+def _like(params: Params, shape: Shape, like: Shape) -> Template:
     if not params.axes and len(shape) != len(like):
         raise ArgumentError(f"shapes {shape} and {like} differ in their number of axes, so `axes` is required")
-    index = [_WHOLE] * len(shape)
+    index = [WHOLE] * len(shape)
     for axis in params.axes or range(len(shape)):
         axis = normalize_axis(axis, len(shape), "axes")
         length = like[normalize_axis(axis, len(like), "axes")]
         if length > shape[axis]:
             raise ArgumentError(f"shape_like has shape {like}, which is longer than {shape} along axis {axis}")
-        index[axis] = slice(length)
+        index[axis] = (None, length, None)  # type: ignore[call-overload]
     return tuple(index)
 
 
@@ -118,12 +106,12 @@ _define(
 
 
 def _assigned_shape(params: Params, data: Shape, value: Shape = ()) -> Shape:
-    check_broadcasts(value, _selected(_ranges(params), data))
+    check_broadcasts(value, select(_ranges(params), data).shape)
     return data
 
 
 def _assign(call: Call) -> Kernel:
-    key = _ranges(call.params)
+    key = select(_ranges(call.params), call.output.shape).key
 
     def kernel(data: Array, value: Any, out: Array) -> None:
         out[...] = data
@@ -133,9 +121,7 @@ def _assign(call: Call) -> Kernel:
 
 
 def _assign_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-    data, *value = node.inputs
-    value = value or [zeros(spec_of((), data.dtype, data.spec.ctx))]
-    return gradient_as(apply("_setitem", data, *value, index=key_text(_ranges(node.params))), heads)[: len(node.inputs)]
+    return assignment_gradients(heads[0], _ranges(node.params))[: len(node.inputs)]
 
 
 for _name, _what, _inputs, _params, _example in (

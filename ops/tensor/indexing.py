@@ -1,0 +1,247 @@
+"""NumPy's indexing, basic and by arrays, as operators, so that it can be recorded."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mxsample.engine.errors import ArgumentError, OutOfRangeError
+from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.inference import broadcast, shape_from
+from mxsample.engine.params import COUNT, SHAPE, Kind, Param, Params
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Example, Kernel, Values
+from mxsample.engine.spec import Array, Shape
+from mxsample.ops.tensor.broadcasting import check_broadcasts
+from mxsample.ops.tensor.declare import NUM_ARGS, copying, define, first_only, type_of_inputs
+from mxsample.ops.tensor.gathering import scatter_adder
+from mxsample.ops.tensor.positions import FROM_END, positions
+
+Lengths = tuple[Any, ...]
+Template = tuple[Any, ...]
+"""An index with an item for each part: an int, None, "...", (start, stop, step), or "array" for the next index array."""
+WHOLE = (None, None, None)
+
+
+def _item(item: Any) -> Any:
+    if isinstance(item, str):
+        if item.startswith("("):
+            return _item(tuple(_item(part.strip()) for part in item[1:-1].split(",")))
+        word = item.strip("'")
+        return None if word == "None" else word if word in ("...", "array") else int(word)
+    if isinstance(item, tuple | slice):
+        start, stop, step = (item.start, item.stop, item.step) if isinstance(item, slice) else item
+        if step == 0:
+            raise ValueError
+        return tuple(None if part is None else operator.index(part) for part in (start, stop, step))
+    return None if item is None else "..." if item is Ellipsis else operator.index(item)
+
+
+def _template(value: Any) -> Template:
+    return tuple(map(_item, re.findall(r"\([^()]*\)|[^\s,]+", value[1:-1]) if isinstance(value, str) else value))
+
+
+INDEX = Param(
+    "index",
+    Kind(_template, "a tuple of ints, None, '...', 'array' and (start, stop, step) with a step other than 0", "tuple"),
+    doc="The index, in which each 'array' stands for the next index array.",
+)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What an index selects from an array of some shape."""
+
+    shape: Lengths
+    key: tuple[Any, ...]
+    arrays: tuple[tuple[int, int], ...]
+    """For each index array, its place in `key` and the length of its axis."""
+
+
+def select(index: Template, shape: Lengths, arrays: Sequence[Lengths] = ()) -> Selection:
+    used = sum(item not in (None, "...") for item in index)
+    if used > len(shape) or index.count("...") > 1:
+        raise OutOfRangeError(f"the index {index} has too many parts for an array of shape {shape}")
+    if index.count("array") != len(arrays):
+        raise ArgumentError(f"the index {index} needs {index.count('array')} index arrays, but got {len(arrays)}")
+    lengths: list[Any] = []
+    key: list[Any] = []
+    places, fancy, axis = [], [], 0
+    for item in index if "..." in index else (*index, "..."):
+        if item is None or item == "...":
+            spanned = 0 if item is None else len(shape) - used
+            lengths += [1] if item is None else shape[axis : axis + spanned]
+            key.append(None if item is None else ...)
+            axis += spanned
+            continue
+        length = shape[axis]
+        if isinstance(item, tuple):
+            lengths.append(None if length is None else len(range(length)[slice(*item)]))
+        elif item == "array":
+            places.append((len(key), length))
+        elif length is not None and not -length <= item < length:
+            raise OutOfRangeError(f"index {item} is out of range for axis {axis}, of length {length}")
+        if not isinstance(item, tuple):
+            fancy.append((len(key), len(lengths)))
+        key.append(slice(*item) if isinstance(item, tuple) else item)
+        axis += 1
+    if arrays:  # Their axes replace the indexed ones if those are neighbours, and otherwise come first.
+        start = fancy[0][1] if fancy[-1][0] - fancy[0][0] == len(fancy) - 1 else 0
+        lengths[start:start] = broadcast(*arrays)
+    return Selection(tuple(lengths), tuple(key), tuple(places))
+
+
+def _key_maker(call: Call, shape: Shape, first: int) -> tuple[Selection, Callable[[Sequence[Array]], Any]]:
+    """The selection, and the function from the index arrays, which are the inputs from `first` on, to NumPy's key."""
+    specs = call.inputs[first:]
+    selection = select(call.params.index, shape, [spec.shape for spec in specs])
+    converters = [
+        (place, positions(call, "index", spec, length, FROM_END))
+        for spec, (place, length) in zip(specs, selection.arrays, strict=True)
+    ]
+
+    def make(arrays: Sequence[Array]) -> Any:
+        key = list(selection.key)
+        for (place, convert), array in zip(converters, arrays, strict=True):
+            key[place] = convert(array)
+        return tuple(key)
+
+    return selection, make if specs else lambda arrays: selection.key
+
+
+def _index(call: Call) -> Kernel:
+    selection, make = _key_maker(call, call.inputs[0].shape, 1)
+
+    def kernel(data: Array, *arrays: Array) -> None:
+        arrays[-1][...] = data[make(arrays[:-1])]
+
+    return kernel if selection.arrays else copying(selection.key)
+
+
+def unindex(g: Entry, index: Template, shape: Shape, *arrays: Entry) -> Entry:
+    """The gradient of an array of `shape`, from that of a selection of it."""
+    g = g.reshape(select(index, shape, [array.shape for array in arrays]).shape)
+    return apply("_backward_index", g, *arrays, index=index, shape=shape)
+
+
+_BLOCK, _ROWS = Values((2, 3, 4)), Values((5,), -2, 2, "int64")
+_VARIADIC: dict[str, Any] = {"variadic": True, "infer_type": type_of_inputs(0)}
+define(
+    "_index",
+    "A copy of `data[index]`, by NumPy's rules. The inputs are `data` and then the index arrays.",
+    shape_from(lambda params, data, *arrays: select(params.index, data, arrays).shape, partial=True),
+    _index,
+    params=(NUM_ARGS, INDEX),
+    gradient=first_only(lambda node, g: unindex(g, node.params.index, node.inputs[0].shape, *node.inputs[1:])),
+    examples=(
+        Example(_BLOCK, index=(1, None, "...", (None, None, -2))),
+        Example(_BLOCK, _ROWS, _ROWS, index=("array", (1, None, None), "array")),
+    ),
+    **_VARIADIC,
+)
+
+
+def _backward_index_shape(params: Params, head: Shape, *arrays: Shape) -> Shape:
+    selected = select(params.index, params.shape, arrays).shape
+    if head != selected:
+        raise ArgumentError(f"the values have shape {head}, but the index selects {selected}")
+    return params.shape
+
+
+def _backward_index(call: Call) -> Kernel:
+    selection, make = _key_maker(call, call.output.shape, 1)
+    clears, add = call.requests[0] == "write", scatter_adder(call)
+
+    def kernel(head: Array, *arrays: Array) -> None:
+        key, out = make(arrays[:-1]), arrays[-1]
+        if clears:
+            out.fill(0)
+        if selection.arrays:
+            add(out, key, head)
+        elif clears:
+            out[key] = head
+        else:
+            out[key] += head
+
+    return kernel
+
+
+define(
+    "_backward_index",
+    "An array of `shape` to whose elements at `index` the first input is added. The index arrays follow that input.",
+    shape_from(_backward_index_shape),
+    _backward_index,
+    params=(NUM_ARGS, INDEX, Param("shape", SHAPE)),
+    requests=("write", "add"),
+    gradient=first_only(lambda node, h: apply("_index", h, *node.inputs[1:], index=node.params.index)),
+    examples=(
+        Example(Values((3, 2)), index=(1, "...", (None, None, -2)), shape=(2, 3, 4)),
+        Example(Values((2, 5)), _ROWS, index=(WHOLE, "array"), shape=(2, 3)),
+    ),
+    **_VARIADIC,
+)
+
+
+def fitted(value: Shape, target: Shape) -> Shape:
+    """The shape in which a value broadcasts to a selection. As in NumPy, it may have extra leading axes of length 1."""
+    while len(value) > len(target) and value[0] == 1:
+        value = value[1:]
+    check_broadcasts(value, target)
+    return value
+
+
+def _assign_shape(params: Params, data: Shape, value: Shape, *arrays: Shape) -> Shape:
+    fitted(value, select(params.index, data, arrays).shape)
+    return data
+
+
+def _index_assign(call: Call) -> Kernel:
+    selection, make = _key_maker(call, call.output.shape, 2)
+    shape = fitted(call.inputs[1].shape, selection.shape)
+
+    def kernel(data: Array, value: Array, *arrays: Array) -> None:
+        key, out = make(arrays[:-1]), arrays[-1]
+        out[...] = data
+        out[key] = value.reshape(shape)
+
+    return kernel
+
+
+def assignment_gradients(g: Entry, index: Template, *arrays: Entry) -> list[Entry | None]:
+    """The gradients of the old array and of the assigned values. Of those assigned to one place, the last counts."""
+
+    def source(name: str, shape: Shape, dtype: Any) -> Entry:
+        return apply(name, shape=shape, dtype=dtype, ctx=g.spec.ctx)
+
+    by_data = apply("_index_assign", g, source("_zeros", (), g.dtype), *arrays, index=index)
+    by_value = apply("_index", g, *arrays, index=index)
+    if arrays:
+        order = apply("_arange", start=by_value.spec.size, dtype="int64", ctx=g.spec.ctx).reshape(by_value.shape)
+        winners = apply("_index_assign", source("_zeros", g.shape, "int64"), order, *arrays, index=index)
+        won = apply("_npi_equal", apply("_index", winners, *arrays, index=index), order)
+        by_value = apply("_npi_where_rscalar", won, by_value, scalar=0)
+    return [by_data, by_value, *[None] * len(arrays)]
+
+
+def _assign_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
+    gradients = assignment_gradients(heads[0], node.params.index, *node.inputs[2:])
+    by_value, value = gradients[1], node.inputs[1]
+    assert by_value is not None
+    gradients[1] = apply("_sum_to", by_value, shape=fitted(value.shape, by_value.shape))
+    return gradients
+
+
+define(
+    "_index_assign",
+    "A copy of `data` after `data[index] = value`. The inputs are `data`, `value` and then the index arrays.",
+    shape_from(_assign_shape),
+    _index_assign,
+    params=(Param("num_args", COUNT.where(lambda count: count >= 2, "2 or more")), INDEX),
+    gradient=_assign_gradient,
+    examples=(
+        Example(_BLOCK, Values((1, 2)), index=(1, "...", (None, None, -2))),
+        Example(_BLOCK, Values((5, 4)), _ROWS, index=(WHOLE, "array")),
+    ),
+    **_VARIADIC,
+)
