@@ -1,23 +1,22 @@
 """Bernoulli draws, from probabilities or from logits."""
 
-import functools
-from collections.abc import Callable, Sequence
+import dataclasses
+import math
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64
+from mxsample.engine.dtypes import FLOAT32
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device
+from mxsample.engine.kernel import Index, Real, Word
 from mxsample.engine.params import BOOLEAN, DTYPE, REAL, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE
 from mxsample.ops.random.discrete.batches import APPENDED, SIZE, aligned, shape_of_draws, spread, summed
-from mxsample.ops.random.discrete.coins import Coins
-from mxsample.ops.random.discrete.each import checker, for_each
+from mxsample.ops.random.discrete.coins import LOGIT, Coins, comes_up, four_digits
+from mxsample.ops.random.discrete.each import checker
 from mxsample.ops.random.discrete.masses import log1p, log_chance
 from mxsample.ops.random.discrete.rules import (
     CTX,
@@ -30,6 +29,8 @@ from mxsample.ops.random.discrete.rules import (
 )
 from mxsample.ops.random.discrete.variates import exp
 from mxsample.ops.random.front import Front, sampler
+from mxsample.ops.random.laws import PROBABILITY, Distribution, Parameter, formulas, register_distribution
+from mxsample.ops.random.laws.job import Operand
 
 
 def _select_inputs(params: Params) -> tuple[str, ...]:
@@ -43,34 +44,38 @@ def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTyp
     return inputs, [params.dtype or FLOAT32, None if given is None else probability_dtype(given)][: len(outputs)]
 
 
-@device
-def log_bernoulli(x: Real, p: Real) -> Real:
-    return log_chance(p if x > 0 else 1.0 - p, 1.0 - p if x > 0 else p)
+def _draw(key: Word, position: Index, prob: Real) -> Real:
+    return 1.0 if comes_up(four_digits(key, position), key, position, prob, 0) else 0.0
 
 
-@device
+def _log_density(x: Real, prob: Real) -> Real:
+    chance = log_chance(prob if x > 0 else 1 - prob, 1 - prob if x > 0 else prob)
+    return chance if (x >= 0) & (x <= 1) else -math.inf
+
+
+def _score(x: Real, prob: Real) -> Real:
+    return 1 / (prob + (x - 1))
+
+
 def _log_sigmoid(x: Real, logit: Real) -> Real:
     return min(logit if x > 0 else -logit, 0.0) - log1p(exp(-abs(logit)))
 
 
-@functools.cache
-def _log_probability(source: Any, formula: Any) -> Any:
-    @device
-    def log_probability(draw: Index, repeat: Index, size: Index, chances: Buffer, draws: Buffer, out: Buffer) -> None:
-        out[draw] = formula(np.float32(draws[draw]), np.float64(chances[source(draw, repeat, size)]))
-
-    return log_probability
-
-
-def _log_probabilities(call: Call, coins: Coins) -> Callable[..., None]:
-    body = _log_probability(coins.spread.source, _log_sigmoid if coins.is_logit else log_bernoulli)
-    dtypes = coins.chances.dtype if coins.chances else FLOAT64, *(spec.dtype for spec in call.outputs)
-    run = functools.partial(
-        for_each(call, body, coins.out.size, 4, INT64, INT64, *map(BufferOf, dtypes)), *coins.spread[:2]
+_LAW = register_distribution(
+    Distribution(
+        "bernoulli",
+        "Draw 1 with the probability `prob`, and otherwise 0.",
+        (Parameter("prob", PROBABILITY, doc="The probability of a 1."),),
+        _draw,
+        addressed=True,
+        discrete=True,
+        log_density=_log_density,
+        score=_score,
+        sample_example=(0, 2),
+        forms=("density",),
     )
-    if coins.chances:
-        return lambda chances, *outputs: run(coins.spread.expand(chances), *outputs)
-    return lambda chance, *outputs: run(call.xp.full(1, chance, FLOAT64), *outputs)
+)
+_LOGIT_LAW = dataclasses.replace(_LAW, parameters=(Parameter("logit", LOGIT),), log_density=_log_sigmoid)
 
 
 def _compute(call: Call) -> Kernel:
@@ -85,12 +90,14 @@ def _compute(call: Call) -> Kernel:
     toss = driver(call, "coins", "toss_coins")(call, coins)
     if not params.get_prob:
         return lambda *arguments: toss(arguments[chosen], 1.0, arguments[-3], arguments[-2])
-    log_probabilities = _log_probabilities(call, coins)
+    operand = Operand(coins.name, data, len(getattr(params, "shape", None) or ()))
+    log_density = formulas.density(_LOGIT_LAW if is_logit else _LAW, True)
+    rate = formulas.formula_kernel(log_density, call, out, [operand], call.outputs[1])
 
     def kernel(*arguments: Any) -> None:
-        draws, log_probability, stream, _ = arguments[-4:]
+        draws, log_probability, stream, temp = arguments[-4:]
         toss(arguments[chosen], 1.0, draws, stream)
-        log_probabilities(arguments[chosen], draws, log_probability)
+        rate(draws, arguments[chosen], log_probability, temp)
 
     return kernel
 

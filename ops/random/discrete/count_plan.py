@@ -14,11 +14,10 @@ from mxsample.engine.spec import Array, Shape, Spec
 from mxsample.ops.random.discrete.batches import aligned, spread
 from mxsample.ops.random.discrete.each import checker
 from mxsample.ops.random.discrete.tree import RESCALE
-from mxsample.ops.random.discrete.variates import LARGEST_COUNT
+from mxsample.ops.random.discrete.variates import LARGEST_COUNT, TRIALS
 from mxsample.ops.random.laws.declaration import Domain
 
 WEIGHT = Domain(0.0, sys.float_info.max, "a finite weight, 0 or more")
-TRIALS = Domain(0.0, LARGEST_COUNT, f"a whole number from 0 to {LARGEST_COUNT:g}", whole=True)
 
 
 def tolerance_of(params: Params, dtype: DType) -> float:

@@ -11,10 +11,14 @@ import numpy as np
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
 from mxsample.ops.random.discrete.variates import (
+    BINOMIAL,
     INVERSION_LIMIT,
     LAST_STEP,
+    POISSON,
     REJECTED,
+    SUBSTREAM,
     Variate,
+    gamma_attempt,
     inversion_uniform,
     next_mass,
 )
@@ -25,6 +29,7 @@ LANES = 512
 _GROUP = 32  # Lanes that take the steps of inversion together, until the last has its value.
 _STEPS = 8  # Steps between two looks at whether it has.
 _ROOM = LANES + _GROUP
+_STATES = 4 * _ROOM
 QUEUE = 3 * _ROOM
 """The float64s of a queue, which holds the lanes' positions, then their n and then their p."""
 
@@ -133,7 +138,7 @@ def drain(variate: Variate) -> Any:
 
 @functools.cache
 def look_up(variate: Variate) -> Any:
-    """`run(key, position, count, n, p, out)`: inversion in sub-stream 0 for consecutive positions with one small mean.
+    """`run(key, position, count, n, p, out)`: inversion for consecutive positions with one small mean.
 
     The CDF is summed once, and searched through a guide table. It returns False if any draw needs a second attempt.
     """
@@ -158,7 +163,7 @@ def look_up(variate: Variate) -> Any:
         greatest = np.int32(0)
         for first in range(-(position & 1), count, _WORDS):
             length = min(count - first, _WORDS)
-            fill_blocks(key, (position + first) >> 1, (length + 1) >> 1, 0, 0, words)
+            fill_blocks(key, (position + first) >> 1, (length + 1) >> 1, SUBSTREAM, 0, words)
             for i in range(length):
                 u = np.int64(words[i] >> np.uint64(11))
                 k = np.int64(guide[u >> (53 - _GUIDE_BITS)])
@@ -176,7 +181,7 @@ def look_up(variate: Variate) -> Any:
 
 @functools.cache
 def fill(variate: Variate) -> Any:
-    """`run(key, position, count, stride, n, p, out)` draws at consecutive positions of sub-stream 0."""
+    """`run(key, position, count, stride, n, p, out)` draws at consecutive positions."""
     by_table, by_lanes = look_up(variate), drain(variate)
 
     @device
@@ -188,6 +193,61 @@ def fill(variate: Variate) -> Any:
                 length = min(count - first, LANES)
                 for i in range(first, first + length):
                     put(queue, i - first, position + i, n[i * stride], p[i * stride])
-                by_lanes(key, 0, length, queue, out, position)
+                by_lanes(key, SUBSTREAM, length, queue, out, position)
 
     return run
+
+
+_poisson, _binomial = fill(POISSON), fill(BINOMIAL)
+
+
+@device
+def fill_poisson(key: Word, position: Index, count: Index, stride: Index, rates: Buffer, out: Buffer) -> None:
+    ones = stack_buffer(np.float64, LANES)
+    for i in range(count if stride else 1):
+        ones[i] = 1.0
+    _poisson(key, position, count, stride, rates, ones, out)
+
+
+@device
+def fill_binomial(
+    key: Word, position: Index, count: Index, stride: Index, n: Buffer, p: Buffer, counts_failures: Buffer, out: Buffer
+) -> None:
+    _binomial(key, position, count, stride, n, p, out)
+    for i in range(count if stride or counts_failures[0] > 0.0 else 0):
+        out[i] = n[i * stride] - out[i] if counts_failures[i * stride] > 0.0 else out[i]
+
+
+@device
+def fill_mixture(
+    key: Word, position: Index, count: Index, stride: Index, a: Buffer, b: Buffer, c: Buffer, d: Buffer, out: Buffer
+) -> None:
+    """The four buffers are the state of the gamma law."""
+    rates, waiting = stack_buffer(np.float64, LANES), stack_buffer(np.int64, _ROOM)
+    states, drawn = stack_buffer(np.float64, _STATES), stack_buffer(np.float64, _ROOM)
+    for first in range(0, count, LANES):
+        length = min(count - first, LANES)
+        for i in range(length):
+            waiting[i] = i
+        left, attempt = length, 0
+        while left:
+            for lane in range(4):
+                waiting[left + lane] = 0
+            for lane in range((left + 3) & -4):
+                i = (first + waiting[lane]) * stride
+                states[lane], states[_ROOM + lane], states[2 * _ROOM + lane], states[3 * _ROOM + lane] = (
+                    a[i],
+                    b[i],
+                    c[i],
+                    d[i],
+                )
+            for lane in range((left + 3) & -4):
+                state = states[lane], states[_ROOM + lane], states[2 * _ROOM + lane], states[3 * _ROOM + lane]
+                drawn[lane] = gamma_attempt(
+                    key, position + first + waiting[lane], attempt, state[0], state[1], state[2], state[3]
+                )
+            tried, left, attempt = left, 0, attempt + 1
+            for lane in range(tried):
+                rates[waiting[lane]], waiting[left] = drawn[lane], waiting[lane]
+                left += drawn[lane] != drawn[lane]
+        fill_poisson(key, position + first, length, 1, rates, out + first)

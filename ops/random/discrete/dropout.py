@@ -40,6 +40,7 @@ def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTyp
 
 def _pass_through(data: Array, p: float, out: Array, mask: Array) -> None:
     out[...] = data
+    mask.fill(1)
 
 
 def _compute(call: Call) -> Kernel:

@@ -10,7 +10,7 @@ import numpy as np
 from mxsample.engine.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, INTEGERS, UINT64, DType, largest_exact_integer
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.params import INTEGER, Param, Role, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
@@ -21,7 +21,7 @@ from mxsample.ops.random.discrete.each import checker, for_each
 from mxsample.ops.random.discrete.rules import CTX, GET_PROB, STREAM, driver, is_number, row_size_of
 from mxsample.ops.random.discrete.words import integer_below
 from mxsample.ops.random.front import Front, sampler
-from mxsample.ops.random.laws.declaration import Domain
+from mxsample.ops.random.laws import Condition, Distribution, Domain, Parameter, log, register_distribution
 from mxsample.ops.random.philox import locate
 
 _BOUNDS = ("low", "high")
@@ -153,6 +153,40 @@ _register(
     "_npi_random_randint",
 )
 _register("_npi_randint", SIZE, INT64, (Example(low=-3, high=Values((3,), 5, 900, "int32"), size=(7, 3)),))
+
+
+def _draw(key: Word, position: Index, low: Real, high: Real) -> Real:
+    return low + np.float64(integer_below(key, position, np.uint64(high - low)))
+
+
+def _is_ordered(low: Real, high: Real) -> bool:
+    return low < high
+
+
+def _log_density(x: Real, low: Real, high: Real) -> Real:
+    return -log(high - low) if (x >= low) & (x < high) else -math.inf
+
+
+def _score(x: Real, low: Real, high: Real) -> tuple[Real, Real]:
+    return 0.0, 0.0
+
+
+_EXACT = Domain(-(2.0**53), 2.0**53, "a whole number from -2**53 to 2**53", whole=True)
+register_distribution(
+    Distribution(
+        "randint",
+        "Draw integers uniformly from `low` up to, but not including, `high`.",
+        (Parameter("low", _EXACT, example=(-5, 0)), Parameter("high", _EXACT, example=(3, 9))),
+        _draw,
+        conditions=(Condition(_is_ordered, "high", "greater than low"),),
+        addressed=True,
+        discrete=True,
+        log_density=_log_density,
+        score=_score,
+        sample_example=(0, 3),
+        forms=("density",),
+    )
+)
 
 
 @sampler("random")

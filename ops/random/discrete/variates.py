@@ -14,20 +14,27 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.kernel import Index, Real, Word, device, device_routine, fma
 from mxsample.ops.random.discrete.words import long_word
-from mxsample.ops.random.laws import elementary
+from mxsample.ops.random.laws import DISTRIBUTIONS, Domain, elementary
 from mxsample.ops.random.laws.precision import specialise
+from mxsample.ops.random.laws.program import program_for
 from mxsample.ops.random.philox import LOW_WORD, WORD_BITS, philox, uniform53
 
 LARGEST_COUNT = 4e15
 """The largest rate or number of trials. Twice as much is still within the integers that a float64 holds."""
+TRIALS = Domain(0.0, LARGEST_COUNT, f"a whole number from 0 to {LARGEST_COUNT:g}", whole=True)
+SUBSTREAM = 8
+"""That of the elementary laws. A mixture's gamma variate has the ones before it."""
 INVERSION_LIMIT = 40.0
 LAST_STEP = 128
 """Inversion draws again beyond this value, whose tail has a mass below 1e-27, so that rounding cannot stall it."""
 REJECTED = -1.0
 
 exp, log_near, log_positive = map(specialise, (elementary.exp, elementary.log_near, elementary.log_positive))
+_gamma = program_for(DISTRIBUTIONS["gamma"], FLOAT64)
+gamma_state, gamma_attempt = _gamma.start, _gamma.again
 
 
 @device

@@ -1,0 +1,241 @@
+"""The laws of counts: Poisson, binomial, their gamma mixtures, and the geometric law."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.kernel import Index, Real, Word
+from mxsample.ops.random.discrete.masses import digamma_excess, log_binomial, log_chance, log_poisson, ratio
+from mxsample.ops.random.discrete.variates import (
+    BINOMIAL,
+    LARGEST_COUNT,
+    POISSON,
+    SUBSTREAM,
+    TRIALS,
+    gamma_attempt,
+    gamma_state,
+    log_near,
+)
+from mxsample.ops.random.laws import (
+    EXPONENTIAL,
+    NON_NEGATIVE,
+    PROBABILITY,
+    Condition,
+    Distribution,
+    Domain,
+    Parameter,
+    log1p,
+    register_distribution,
+)
+
+_MEAN = Domain(0.0, LARGEST_COUNT, f"from 0 to {LARGEST_COUNT:g}")
+_LEAST_DISPERSION = 1e-100  # From here down, no float64 tells the mixture from a Poisson law.
+_METHOD = """Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
+binomial random variates" (1993)."""
+_MIXTURE = """It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
+generation", 1986, chapter X)."""
+_COUNTS: dict[str, Any] = {"addressed": True, "discrete": True, "sample_example": (0, 5)}
+
+_poisson, _binomial = POISSON.draw, BINOMIAL.draw
+
+
+def _on_cpu(name: str) -> Callable[[], Any]:
+    def routine() -> Any:
+        from mxsample.ops.random.discrete import cpu_variates
+
+        return getattr(cpu_variates, name)
+
+    return routine
+
+
+def _poisson_draw(key: Word, position: Index, rate: Real) -> Real:
+    return _poisson(key, position, SUBSTREAM, rate, 1.0)
+
+
+def _poisson_log_density(x: Real, rate: Real) -> Real:
+    return log_poisson(x, rate, x - rate) if x >= 0 else -math.inf
+
+
+def _poisson_score(x: Real, rate: Real) -> Real:
+    return (x - rate) / rate if x > 0 else -1.0
+
+
+register_distribution(
+    Distribution(
+        "poisson",
+        f"Draw from the Poisson law of mean `lam`.\n\n{_METHOD}",
+        (Parameter("lam", _MEAN, 1, "The rate.", (1, 6)),),
+        _poisson_draw,
+        cpu_batch=_on_cpu("fill_poisson"),
+        log_density=_poisson_log_density,
+        score=_poisson_score,
+        **_COUNTS,
+    )
+)
+
+
+def _binomial_setup(n: Real, p: Real) -> tuple[Real, Real, Real]:
+    return n, min(p, 1 - p), 1.0 if p > 0.5 else 0.0
+
+
+def _binomial_draw(key: Word, position: Index, n: Real, rarer: Real, counts_failures: Real) -> Real:
+    k = _binomial(key, position, SUBSTREAM, n, rarer)
+    return n - k if counts_failures > 0 else k
+
+
+def _binomial_log_density(x: Real, n: Real, p: Real) -> Real:
+    return log_binomial(x, n - x, p, 1 - p) if min(x, n - x) >= 0 else -math.inf
+
+
+def _binomial_score(x: Real, n: Real, p: Real) -> tuple[Real, Real]:
+    return 0.0, ratio(x, p) - ratio(n - x, 1 - p)
+
+
+register_distribution(
+    Distribution(
+        "binomial",
+        f"Draw the number of successes in `n` trials, each of which succeeds with probability `p`.\n\n{_METHOD}",
+        (
+            Parameter("n", TRIALS, 1, "The number of trials.", (5, 12), numpy_required=True),
+            Parameter("p", PROBABILITY, 0.5, "The probability of a success.", numpy_required=True),
+        ),
+        _binomial_draw,
+        setup=_binomial_setup,
+        cpu_batch=_on_cpu("fill_binomial"),
+        log_density=_binomial_log_density,
+        score=_binomial_score,
+        **_COUNTS,
+    )
+)
+
+
+def _mixture_draw(key: Word, position: Index, d: Real, c: Real, half_power: Real, factor: Real) -> Real:
+    rate, attempt = math.nan, 0
+    while rate != rate:
+        rate = gamma_attempt(key, position, attempt, d, c, half_power, factor)
+        attempt += 1
+    return _poisson(key, position, SUBSTREAM, rate, 1.0)
+
+
+def _stays_in_range(shape: Real, scale: Real) -> bool:
+    """Whether a gamma variate exceeds the largest Poisson rate less often than once in 1e17 draws."""
+    return scale * (shape + 9 * math.sqrt(shape) + 40) <= LARGEST_COUNT
+
+
+def _negative_binomial_setup(k: Real, p: Real) -> tuple[Real, Real, Real, Real]:
+    return gamma_state(k, (1 - p) / p, 0.0, 0.0)
+
+
+def _negative_binomial_fits(k: Real, p: Real) -> bool:
+    return _stays_in_range(k, (1 - p) / p)
+
+
+def _log_mixture(x: Real, k: Real, p: Real, q: Real) -> Real:
+    mass = log_binomial(k, x, p, q) - (log1p(x / k) if x > 0 else 0.0)
+    return mass if x >= 0 else -math.inf
+
+
+def _negative_binomial_log_density(x: Real, k: Real, p: Real) -> Real:
+    return _log_mixture(x, k, p, 1 - p)
+
+
+def _negative_binomial_score(x: Real, k: Real, p: Real) -> tuple[Real, Real]:
+    return digamma_excess(k, x) + log_chance(p, 1 - p) + log1p(ratio(x, k)), k / p - ratio(x, 1 - p)
+
+
+register_distribution(
+    Distribution(
+        "negative_binomial",
+        f"Draw the number of failures before `k` successes, whose probability is `p`.\n\n{_MIXTURE}",
+        (
+            Parameter("k", NON_NEGATIVE, 1, "It need not be whole.", (1.5, 4), numpy_name="n", numpy_required=True),
+            Parameter("p", Domain(math.ulp(0), 1, "above 0 and at most 1"), 1, "", (0.3, 0.8), numpy_required=True),
+        ),
+        _mixture_draw,
+        setup=_negative_binomial_setup,
+        conditions=(Condition(_negative_binomial_fits, "p", f"large enough to keep draws below {LARGEST_COUNT:g}"),),
+        cpu_batch=_on_cpu("fill_mixture"),
+        log_density=_negative_binomial_log_density,
+        score=_negative_binomial_score,
+        **_COUNTS,
+    )
+)
+
+
+def _generalized_setup(mu: Real, alpha: Real) -> tuple[Real, Real, Real, Real]:
+    dispersion = max(alpha, _LEAST_DISPERSION)
+    return gamma_state(1 / dispersion, mu * dispersion, 0.0, 0.0)
+
+
+def _generalized_fits(mu: Real, alpha: Real) -> bool:
+    dispersion = max(alpha, _LEAST_DISPERSION)
+    return _stays_in_range(1 / dispersion, mu * dispersion)
+
+
+def _generalized_log_density(x: Real, mu: Real, alpha: Real) -> Real:
+    k = 1 / max(alpha, _LEAST_DISPERSION)
+    return _log_mixture(x, k, k / (k + mu), mu / (k + mu))
+
+
+def _generalized_score(x: Real, mu: Real, alpha: Real) -> tuple[Real, Real]:
+    k = 1 / max(alpha, _LEAST_DISPERSION)
+    t = (x - mu) / (k + mu)
+    # log(1 + t) - t, which is all that is left of terms that cancel as alpha goes to 0.
+    series = t * t * (t * (t * (t / 5 - 1 / 4) + 1 / 3) - 1 / 2)
+    rest = series if abs(t) < 1e-3 else log_near((k + x) / (k + mu), t) - t
+    return k * t / mu if x > 0 else -k / (k + mu), -k * k * (digamma_excess(k, x) + rest)
+
+
+register_distribution(
+    Distribution(
+        "generalized_negative_binomial",
+        f"Draw from the negative binomial law of mean `mu` and variance `mu + alpha * mu**2`.\n\n{_MIXTURE}",
+        (
+            Parameter("mu", _MEAN, 1, "The mean.", (1, 4)),
+            Parameter("alpha", NON_NEGATIVE, 1, "The dispersion. At 0 the law is Poisson's."),
+        ),
+        _mixture_draw,
+        setup=_generalized_setup,
+        conditions=(Condition(_generalized_fits, "alpha", f"small enough to keep draws below {LARGEST_COUNT:g}"),),
+        cpu_batch=_on_cpu("fill_mixture"),
+        log_density=_generalized_log_density,
+        score=_generalized_score,
+        **_COUNTS,
+    )
+)
+
+
+def _geometric_setup(p: Real) -> Real:
+    return -1 / log1p(-p)
+
+
+def _geometric_draw(e: Real, scale: Real) -> Real:
+    return np.floor(e * scale) + 1
+
+
+def _geometric_log_density(x: Real, p: Real) -> Real:
+    return log_chance(p, 1 - p) + ((x - 1) * log1p(-p) if x > 1 else 0.0) if x >= 1 else -math.inf
+
+
+def _geometric_score(x: Real, p: Real) -> Real:
+    return 1 / p - ratio(x - 1, 1 - p)
+
+
+register_distribution(
+    Distribution(
+        "geometric",
+        """Draw the number of trials up to and including the first success, whose probability is `p`.
+
+It is an exponential variate, rounded up (Devroye, "Non-uniform random variate generation", 1986, chapter X).""",
+        (Parameter("p", Domain(1e-15, 1, "from 1e-15 to 1"), doc="The probability of a success."),),
+        _geometric_draw,
+        (EXPONENTIAL,),
+        _geometric_setup,
+        discrete=True,
+        log_density=_geometric_log_density,
+        score=_geometric_score,
+        sample_example=(1, 6),
+    )
+)
