@@ -16,8 +16,8 @@ from mxsample.ops.random.laws.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
 from mxsample.ops.random.laws.operators import numpy_operator
 from mxsample.ops.random.laws.precision import real
 from mxsample.ops.random.laws.registration import register_distribution
+from mxsample.ops.random.laws.special import LOG_ROOT_TWO_PI
 
-LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 LOC = Parameter("loc", LOCATION, 0, "The location.", standard=0)
 SCALE_PARAMETER = Parameter("scale", SCALE, 1, "The scale.", (0.5, 1.5), standard=1)
