@@ -76,7 +76,7 @@ register(
         resources=(TEMP_SPACE,),
         refuses_late=True,
         rowwise=lambda call: call.output.ndim > 1,
-        cpu=on_first_use("cpu_categorical", "backward_categorical"),
+        cpu=on_first_use("cpu_backward", "backward_categorical"),
         gpu=on_first_use("gpu", "backward_categorical"),
         examples=(
             Example(Values((2,)), PROBABILITIES, np.array([3, 0], np.int32)),

@@ -1,4 +1,4 @@
-"""The cpu compute functions of the plain index draw and of its gradient."""
+"""The cpu compute function of the plain index draw."""
 
 import math
 from collections.abc import Callable
@@ -10,25 +10,24 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, get_num_threads, in_parts
 from mxsample.engine.dtypes import BOOL, CODE_OF_DTYPE, FLOAT64, INT64, UINT32, UINT64, DType
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device_routine
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device_routine
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.index import refusals
-from mxsample.ops.random.index.cpu_indices import INDICES, load_index, store_index
+from mxsample.ops.random.index.cpu_indices import INDICES, store_index, store_indices
 from mxsample.ops.random.index.cpu_inverse import (
     BATCH,
     BATCH_ROOM,
     count_blocks,
     fill_uniforms,
-    look_up,
-    scan,
+    invert,
     sum_blocks,
     tabulate,
 )
-from mxsample.ops.random.index.definition import BLOCK, is_usable_total, sum_tolerance
-from mxsample.ops.random.index.rules import Sizes, data_name, do_nothing, probability_dtype, sizes_of
+from mxsample.ops.random.index.definition import BLOCK, is_usable_total
+from mxsample.ops.random.index.rules import Sizes, data_name, do_nothing, probability_dtype, reading_as, sizes_of
 
 STREAM = (UINT64, BufferOf(UINT32), INT64)
 REALS, GUIDE = BufferOf(FLOAT64), BufferOf(UINT32)
@@ -147,18 +146,15 @@ def _draw_from_row(
     guide: Buffer,
 ) -> None:
     """Draws `start` to `stop` of a row that is summed and tabulated. Its first draw is the call's number `first`."""
-    uniforms = stack_buffer(np.float64, BATCH_ROOM)
+    uniforms, picks = stack_buffer(np.float64, BATCH_ROOM), stack_buffer(np.int64, BATCH)
     total = ends[count_blocks(classes)]
-    density = cells / total
     for begin in range(first + start, first + stop, BATCH):
         count = min(BATCH, first + stop - begin)
         fill_uniforms(ticket, keys, keying, row_size, begin, count, uniforms)
-        for draw in range(count):
-            target = uniforms[draw] * total
-            index = look_up(table, guide, density, target) if cells else scan(row, classes, ends, target)
-            store_index(indices, code, begin + draw, index)
-            if get_prob:
-                log_probabilities[begin + draw] = math.log(row[index] / total)
+        invert(row, classes, ends, table, guide, cells, uniforms, count, picks)
+        store_indices(indices, code, begin, count, picks)
+        for draw in range(count if get_prob else 0):
+            log_probabilities[begin + draw] = math.log(row[picks[draw]] / total)
 
 
 def _draw_rows(
@@ -282,65 +278,4 @@ def categorical(call: Call) -> Kernel:
         if draw(data, indices, indices, stream, temp):
             with_logs(data, indices, indices, stream, temp)
 
-    kernel: Kernel = with_logs if get_prob else without_logs
-    return kernel if real == call.inputs[0].dtype else lambda data, *arguments: kernel(data.astype(real), *arguments)
-
-
-def _scatter_gradient(
-    start: Index,
-    stop: Index,
-    classes: Index,
-    draws: Index,
-    code: Index,
-    tolerance: Real,
-    head: Buffer,
-    data: Buffer,
-    indices: Buffer,
-    gradient: Buffer,
-    ends: Buffer,
-    sums: Buffer,
-) -> Index:
-    blocks = count_blocks(classes)
-    for number in range(start, stop):
-        row, result, first = data + number * classes, gradient + number * classes, number * draws
-        sum_blocks(np.int64(0), blocks, row, classes, ends, np.bool_(True))
-        if not abs(ends[blocks] - 1) <= tolerance:
-            return 1
-        for index in range(classes):
-            result[index] = 0
-        # A class's draws are added up in float64 and divided once. Only the drawn elements of `sums` are touched.
-        for draw in range(first, first + draws):
-            index = load_index(indices, code, draw, classes)
-            if index < 0:
-                return 1
-            sums[index] = 0.0
-        for draw in range(first, first + draws):
-            index = load_index(indices, code, draw, classes)
-            sums[index] += head[draw]
-            result[index] = sums[index] / row[index]
-    return 0
-
-
-def backward_categorical(call: Call) -> Kernel:
-    real, classes = call.output.dtype, call.output.shape[-1]
-    rows = call.output.size // classes
-    if not rows:
-        return do_nothing
-    draws, code, tolerance = call.inputs[2].size // rows, CODE_OF_DTYPE[call.inputs[2].dtype], sum_tolerance(real)
-    reals = BufferOf(real)
-    compiled = compile_kernel(_scatter_gradient, *[INT64] * 5, FLOAT64, reals, reals, INDICES, reals, REALS, REALS)
-    layout = Layout((count_blocks(classes) + 1, FLOAT64), (classes, FLOAT64))
-
-    def task(start: int, stop: int, head: Array, data: Array, indices: Array, gradient: Array, temp: TempSpace) -> int:
-        return compiled(
-            start, stop, classes, draws, code, tolerance, head, data, indices, gradient, *temp.private(layout)
-        )
-
-    run = in_parts(task, rows, 10 + 3 * READ_NS * classes + 5 * draws)
-
-    def kernel(head: Array, data: Array, indices: Array, gradient: Array, temp: TempSpace) -> None:
-        if run(head, data, indices, gradient, temp):
-            refusals.check_draws(indices, classes)
-            raise refusals.unnormalised(data)
-
-    return kernel
+    return reading_as(real, call.inputs[0].dtype, with_logs if get_prob else without_logs)

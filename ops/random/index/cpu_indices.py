@@ -25,6 +25,12 @@ def store_index(indices: Buffer, code: Index, position: Index, index: Index) -> 
 
 
 @device_routine
+def store_indices(indices: Buffer, code: Index, first: Index, count: Index, picks: Buffer) -> None:
+    for number in range(count):
+        store_index(indices, code, first + number, picks[number])
+
+
+@device_routine
 def _store_rare_index(indices: Buffer, code: Index, position: Index, index: Index) -> None:
     if code == _FLOAT32:
         view(indices, np.float32)[position] = index

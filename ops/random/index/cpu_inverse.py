@@ -75,14 +75,20 @@ def _last_positive(row: Buffer, stop: Index) -> Index:
 
 
 @device
-def scan(row: Buffer, classes: Index, ends: Buffer, target: Real) -> Index:
-    """The class at cumulative weight `target`, by a binary search for its block and a walk through that."""
+def find_block(classes: Index, ends: Buffer, target: Real) -> Index:
     block = 0
     span = count_blocks(classes)
     while span > 1:
         half = span >> 1
         block += half * (ends[block + half] <= target)
         span -= half
+    return block
+
+
+@device
+def scan(row: Buffer, classes: Index, ends: Buffer, target: Real) -> Index:
+    """The class at cumulative weight `target`, by a binary search for its block and a walk through that."""
+    block = find_block(classes, ends, target)
     running = ends[block]
     stop = min(block * BLOCK + BLOCK, classes)
     index = block * BLOCK
@@ -126,3 +132,19 @@ def look_up(table: Buffer, guide: Buffer, density: Real, target: Real) -> Index:
     while table[index] <= target:
         index += 1
     return index
+
+
+@device_routine
+def invert(
+    row: Buffer, classes: Index, ends: Buffer, table: Buffer, guide: Buffer, cells: Index,
+    uniforms: Buffer, count: Index, picks: Buffer,
+) -> None:  # fmt: skip
+    """The class of each uniform, in a row that is summed, and tabulated unless `cells` is 0."""
+    total = ends[count_blocks(classes)]
+    if cells:
+        density = cells / total
+        for draw in range(count):
+            picks[draw] = look_up(table, guide, density, uniforms[draw] * total)
+    else:
+        for draw in range(count):
+            picks[draw] = scan(row, classes, ends, uniforms[draw] * total)

@@ -161,7 +161,7 @@ register(
         resources=(TEMP_SPACE,),
         refuses_late=True,
         rowwise=is_rowwise,
-        cpu=on_first_use("cpu_decoding", "backward_filtered"),
+        cpu=on_first_use("cpu_backward", "backward_filtered"),
         gpu=on_first_use("gpu", "backward_filtered"),
         examples=(
             Example(

@@ -96,6 +96,11 @@ def probability_dtype(data: DType) -> DType:
     return data if data in FLOATS else FLOAT64
 
 
+def reading_as(real: DType, given: DType, kernel: Kernel) -> Kernel:
+    """A kernel whose first input has the dtype `given`, from one that wants `real`."""
+    return kernel if real == given else lambda data, *arguments: kernel(data.astype(real), *arguments)
+
+
 def draws_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
     data = outputs[1] if inputs[0] is None and params.get_prob else inputs[0]
     log_probability = None if data is None else probability_dtype(data)

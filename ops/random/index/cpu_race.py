@@ -1,0 +1,137 @@
+"""Draws without replacement from one row, for cpu kernels. `definition` states the race."""
+
+import math
+
+import numpy as np
+
+from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
+from mxsample.ops.random.index.cpu_filter import SHORT_ROW, sample_rank, total_of, value_at
+from mxsample.ops.random.index.cpu_inverse import count_blocks
+from mxsample.ops.random.index.cpu_rows import (
+    CHUNK,
+    Law,
+    Row,
+    Space,
+    block_at,
+    gather,
+    rounded_up,
+    score,
+    score_at,
+    take_lanes,
+    weigh,
+)
+from mxsample.ops.random.index.cpu_select import end_list, greatest, scattered
+from mxsample.ops.random.index.cpu_vectors import block_top, bytes_up_to, lanes_above, lanes_from, view
+from mxsample.ops.random.index.definition import (
+    BLOCK,
+    BYTE_SUBSTREAM,
+    INFINITY,
+    join_pool,
+    leading_byte,
+    masked_value,
+    race_key,
+    race_time,
+)
+from mxsample.ops.random.philox import join_words, philox
+
+_CHUNK_WORDS = CHUNK // 8
+_LOWEST_THRESHOLD = -600.0  # Below it, weights could underflow while their classes are still in the race.
+
+
+@device_routine
+def enter(key: Word, race: Index, count: Index, law: Law, space: Space) -> None:
+    """Make `weights` the list of the candidates' keys, -inf if masked, and `spare_weights` that of their times."""
+    masked, times, scores = masked_value(law.is_logits), space.spare_weights, space.spare
+    score(space.values, count, law, scores)
+    for place in range(rounded_up(count)):
+        index = np.int64(space.members[place])
+        times[place] = race_time(key, race, index, leading_byte(key, race, index))
+    for place in range(rounded_up(count)):
+        value = race_key(scores[place], times[place])
+        space.weights[place] = value if space.values[place] > masked else -INFINITY
+    end_list(space.weights, count)
+
+
+@device
+def _guess_threshold(key: Word, race: Index, draws: Index, row: Row, law: Law, space: Space) -> Real:
+    """A key that a few times `draws` classes reach, from a race among a sample. It is seldom too high."""
+    if row.classes <= SHORT_ROW or draws * 4 > row.classes:
+        return -INFINITY
+    sampled = np.int64(min(row.classes / 8, 2 * math.sqrt(row.classes)))
+    for number in range(sampled):
+        space.members[number] = scattered(number, row.classes)
+        space.values[number] = row.data[space.members[number]]
+    end_list(space.values, sampled)
+    enter(key, race, sampled, law, space)
+    return greatest(space.weights, sampled, sample_rank(draws, sampled, row.classes), space.spare)[0]
+
+
+@device
+def _gather_contenders(key: Word, race: Index, threshold: Real, row: Row, law: Law, space: Space) -> Index:
+    """Make candidates of all the classes whose leading bytes let their keys reach `threshold`, and of few others."""
+    masked, blocks = masked_value(law.is_logits), count_blocks(row.classes)
+    if threshold < _LOWEST_THRESHOLD:
+        return gather(row, law.is_logits, masked, np.int64(0), space)
+    reach = 256.001 * math.exp(-threshold)  # A class is out if its byte exceeds its weight times this.
+    light = value_at(1 / reach, law)
+    weigh(space.tops, blocks, law, space.spare)
+    words = stack_buffer(np.uint64, _CHUNK_WORDS)
+    count = 0
+    for first in range(0, blocks * BLOCK, CHUNK):
+        length = min(CHUNK, blocks * BLOCK - first)
+        for number in range(length >> 4):
+            word0, word1, word2, word3 = philox(key, race, BYTE_SUBSTREAM, (first >> 4) + number)
+            words[2 * number], words[2 * number + 1] = join_words(word0, word1), join_words(word2, word3)
+        for offset in range(0, length, BLOCK):
+            block, leading = (first + offset) >> 6, view(words, np.uint8) + offset
+            source, limit = block_at(row, block), np.uint8(np.int64(min(space.spare[block] * reach, 255.0)))
+            lanes = bytes_up_to(leading, np.uint8(0)) | (bytes_up_to(leading, limit) & lanes_from(source, light))
+            count = take_lanes(lanes & lanes_above(source, masked), source, first + offset, space, count)
+    end_list(space.values, count)
+    return count
+
+
+@device
+def run_race(key: Word, race: Index, draws: Index, count: Index, row: Row, law: Law, space: Space) -> tuple[Index, Real]:
+    """Enter `count` candidates, or if that is 0 the whole row. Returns their count, and the least key that is drawn.
+
+    That key is -inf if there are too few.
+    """
+    whole = count == 0
+    threshold = _guess_threshold(key, race, draws, row, law, space) if whole else -INFINITY
+    while True:
+        if whole:
+            count = _gather_contenders(key, race, threshold, row, law, space)
+        enter(key, race, count, law, space)
+        least = greatest(space.weights, count, draws, space.spare)[0]
+        if least >= threshold:
+            return count, least
+        threshold = least
+
+
+@device_routine
+def pool_of(count: Index, law: Law, space: Space) -> tuple[Real, Real]:
+    """The pool of the unmasked candidates."""
+    peak = masked = masked_value(law.is_logits)
+    for lane in range(BLOCK):
+        space.values[count + lane] = masked
+    for first in range(0, count, BLOCK):
+        peak = max(peak, block_top(space.values + first, masked)[0])
+    if peak == masked:
+        return peak, 0.0
+    weigh(space.values, count, Law(peak, law.sharpness, law.is_logits), space.weights)
+    return peak, total_of(space.weights, count, space.ends)
+
+
+@device_routine
+def unwind(values: Buffer, draws: Index, peak: Real, total: Real, law: Law, peaks: Buffer, totals: Buffer) -> None:
+    """The pool from which each of the drawn `values` came, from the pool that was left."""
+    for draw in range(draws - 1, -1, -1):
+        peak, total = join_pool(values[draw], peak, total, law.sharpness, law.is_logits)
+        peaks[draw], totals[draw] = peak, total
+
+
+@device
+def log_share(value: Real, peak: Real, total: Real, law: Law) -> Real:
+    return score_at(value, Law(peak, law.sharpness, law.is_logits)) - math.log(total)
