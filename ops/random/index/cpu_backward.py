@@ -87,7 +87,7 @@ def backward_categorical(call: Call) -> Kernel:
     def kernel(head: Array, data: Array, indices: Array, gradient: Array, temp: TempSpace) -> None:
         if run(head, data, indices, gradient, temp):
             refusals.check_draws(indices, classes)
-            raise refusals.unnormalised(data)
+            raise refusals.first_unnormalised(data)
 
     return kernel
 

@@ -151,7 +151,7 @@ register(
         doc="""The gradient of the log-probabilities of `_sample_filtered`, with the kept classes held fixed.
 
         `summary` is that operator's hidden output. The results are the gradients of `data` and of each row's
-        temperature. Only kept classes have a gradient.
+        temperature, which is 0 unless that is an array. Only kept classes have a gradient.
         """,
         inputs=("head", "data", "draws", "summary"),
         params=(IS_LOGITS, TEMPERATURE.param, REPLACE),

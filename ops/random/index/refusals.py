@@ -1,4 +1,8 @@
-"""Why a kernel stopped. Kernels only raise a flag; these functions then find the first fault, with NumPy or CuPy."""
+"""Why a kernel stopped. A cpu kernel only raises a flag, and the `check` functions then find the first fault.
+
+Faults are reported in this order: a bad option, a bad element, a row with no mass, a row with too few classes. In a
+backward pass a bad draw comes before a row that is not normalised.
+"""
 
 from typing import Any
 
@@ -68,21 +72,28 @@ def rescaled(xp: Any, name: str, weights: Array) -> Array:
     return (weights * scales).astype(weights.dtype)
 
 
+def bad_draw(shape: tuple[int, ...], position: int, value: Any, classes: int) -> OutOfRangeError:
+    return OutOfRangeError(*bad_element("draws", shape, position, value, f"an index below {classes}").args)
+
+
 def check_draws(draws: Array, classes: int) -> None:
-    try:
-        wide = draws.astype(np.float64)
-        check_elements("draws", draws, (wide >= 0) & (wide < classes), f"an index below {classes}")
-    except ArgumentError as error:
-        raise OutOfRangeError(*error.args) from None
+    wide = draws.astype(np.float64)
+    position = first_true(~((wide >= 0) & (wide < classes)))
+    if position is not None:
+        raise bad_draw(draws.shape, position, draws.flat[position], classes)
 
 
-def unnormalised(data: Array) -> ArgumentError:
+def unnormalised(shape: tuple[int, ...], row: int, total: float) -> ArgumentError:
+    return ArgumentError(
+        f"{row_name('data', shape, row)} sums to {total:.6g}, but the gradient of get_prob needs rows that sum to 1: "
+        "normalise them (as softmax does), or pass logits="
+    )
+
+
+def first_unnormalised(data: Array) -> ArgumentError:
     """The refusal of a backward pass through the first row that does not sum to 1."""
     totals = data.sum(axis=-1, dtype=np.float64).reshape(-1)
     errors = abs(totals - 1)
     row = first_true(~(errors <= sum_tolerance(data.dtype)))
     row = int(errors.argmax()) if row is None else row
-    return ArgumentError(
-        f"{row_name('data', data.shape, row)} sums to {float(totals[row]):.6g}, but the gradient of get_prob needs rows "
-        "that sum to 1: normalise them (as softmax does), or pass logits="
-    )
+    return unnormalised(data.shape, row, float(totals[row]))
