@@ -134,7 +134,7 @@ def plot_network(
             _shape_text(shapes[node][slot]),
             str(dtypes[node][slot]) if dtypes else "",
         ]
-        picture.edge(identifier[node], target, label=" " + " ".join(filter(None, parts)))
+        picture.edge(identifier[node], target, label="".join(f" {part}" for part in parts if part))
 
     for node in identifier:
         picture.node(identifier[node], **_appearance(node) | dict(node_attrs or {}))

@@ -137,12 +137,12 @@ def allocate(
     def zeros(node: Node) -> NDArray:
         return op._zeros(shape=shape_of[node][0], dtype=dtype_of[node][0], ctx=ctx)
 
-    requests = _requests(grad_req, [str(node.name) for node in arguments])
+    requests = requests_for(grad_req, [str(node.name) for node in arguments])
     gradients = [None if request == "null" else zeros(node) for node, request in zip(arguments, requests, strict=True)]
     return list(map(zeros, arguments)), gradients, list(map(zeros, states))
 
 
-def _requests(grad_req: GradRequests, names: Sequence[str]) -> Sequence[str]:
+def requests_for(grad_req: GradRequests, names: Sequence[str]) -> Sequence[str]:
     if isinstance(grad_req, str):
         return [grad_req] * len(names)
     if isinstance(grad_req, Mapping):

@@ -18,7 +18,7 @@ from mxsample.ndarray.backward import filled
 from mxsample.ndarray.base import ArrayBase, as_array, check_writable, view_of, wrap
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ndarray.tape import GRADIENT_REQUESTS
-from mxsample.symbol.arguments import GradRequests, NamedArrays, _requests
+from mxsample.symbol.arguments import GradRequests, NamedArrays, requests_for
 from mxsample.symbol.nodes import split_variables
 from mxsample.symbol.plan.lowering import lower
 from mxsample.symbol.plan.plan import Plan, Target
@@ -56,7 +56,7 @@ class Executor:
             self.arg_arrays: list[NDArray] = self._gather("args", args, self._arguments)
             self.aux_arrays: list[NDArray] = self._gather("aux_states", aux_states or {}, self._states)
             self.grad_arrays: list[Any] = self._gather("args_grad", args_grad or {}, self._arguments, optional=True)
-            self._grad_reqs = _requests(grad_req, _names(self._arguments))
+            self._grad_reqs = requests_for(grad_req, _names(self._arguments))
             self._learned = self._check_gradients()
         except MXNetError as error:
             raise error.within("bind") from None

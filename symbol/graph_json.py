@@ -9,11 +9,10 @@ from typing import Any
 from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.graph import Entry, Node, clock, post_order
 from mxsample.engine.params import ARRAY
+from mxsample.engine.registry import Operator, get_op
 from mxsample.symbol.inference import declared_dtype, declared_shape
 from mxsample.symbol.nodes import (
-    is_default,
     is_input_when_absent,
-    operator_for,
     parameters_among,
     stored_attributes,
 )
@@ -26,17 +25,6 @@ MAX_OUTPUTS = 1 << 20
 """The most outputs that a loaded graph may have beyond a few for each node. One short attribute can ask for many."""
 
 _SAVED_AS = {"_sample_categorical": "_sample_multinomial"}
-_KNOWN_TO_MXNET = {"_sample_categorical": {"shape", "get_prob", "dtype"}}
-"""For the operators that have more parameters here, those that MXNet has. The others are saved only if they matter."""
-
-
-def _saved_attributes(node: Node) -> dict[str, str]:
-    attributes = dict(sorted((node.attrs or {}).items()))
-    if node.op is not None and node.op.name in _KNOWN_TO_MXNET:
-        for name in (attributes.keys() & node.op.param_named.keys()) - _KNOWN_TO_MXNET[node.op.name]:
-            if is_default(node.op.param_named[name], getattr(node.params, name)):
-                del attributes[name]
-    return attributes
 
 
 def to_json(entries: Sequence[Entry]) -> str:
@@ -48,7 +36,7 @@ def to_json(entries: Sequence[Entry]) -> str:
 
     def record(node: Node) -> dict[str, Any]:
         op_name = _SAVED_AS.get(node.op.name, node.op.name) if node.op else "null"
-        attributes = _saved_attributes(node)
+        attributes = dict(sorted((node.attrs or {}).items()))
         return {"op": op_name, "name": node.name, **({"attrs": attributes} if attributes else {})} | {
             "inputs": triples(node.inputs)
         }
@@ -120,8 +108,7 @@ def _read_node(record: Any, nodes: Sequence[Node], total: int) -> Node:
         declared_dtype(variable)
         return variable
 
-    # The inputs that attributes announce, a key and array operands, do not tell an index draw from a count draw.
-    op = operator_for(op_name, len(inputs) - sum(_announces_input(*item) for item in attributes.items()))
+    op = _operator_saved_as(op_name, len(inputs), attributes)
     given = parameters_among(op, attributes)
     for operand in op.operand_names:
         if is_input_when_absent(op.param_named[operand]):
@@ -139,8 +126,10 @@ def _read_node(record: Any, nodes: Sequence[Node], total: int) -> Node:
     return Node(op, params, inputs, name=name, attrs=attributes)
 
 
-def _announces_input(key: str, text: str) -> bool:
-    return (key, text) == ("keyed", "True")
+def _operator_saved_as(name: str, num_inputs: int, attributes: dict[str, str]) -> Operator:
+    """MXNet 1.x's `_sample_multinomial` draws indices from one array. That of 2.0 draws counts, and has an `n`."""
+    has_n = "n" in attributes or num_inputs - (attributes.get("keyed") == "True") != 1
+    return get_op("_sample_categorical" if name.lstrip("_") == "sample_multinomial" and not has_n else name)
 
 
 def _read_nodes(records: list[Any]) -> list[Node]:

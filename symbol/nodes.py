@@ -10,7 +10,7 @@ from typing import Any
 
 from mxsample.engine.graph import Entry, Node, post_order
 from mxsample.engine.params import ARRAY, REQUIRED, Param
-from mxsample.engine.registry import Operator, get_op
+from mxsample.engine.registry import Operator
 
 HINTS = frozenset({"ctx_group", "force_mirroring", "lr_mult", "mirror_stage", "profiler_scope", "wd_mult"})
 """Attributes that any node may have. They are stored as `__key__`, and answer to both spellings."""
@@ -55,12 +55,6 @@ def parameter_texts(op: Operator, given: Mapping[str, Any], parsed: Mapping[str,
 def is_input_when_absent(operand: Param) -> bool:
     """An operand without a default is an array unless a number is given, like the `mu` of `_sample_normal`."""
     return operand.default is REQUIRED
-
-
-def operator_for(name: str, num_arrays: int) -> Operator:
-    """The operator of this name. MXNet 1.x's `_sample_multinomial`, which has one input, draws indices."""
-    draws_indices = name in ("_sample_multinomial", "sample_multinomial") and num_arrays == 1
-    return get_op("_sample_categorical" if draws_indices else name)
 
 
 def visible_outputs(node: Node) -> list[Entry]:

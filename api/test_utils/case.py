@@ -47,6 +47,12 @@ def require_same(found: Sequence[Any], expected: Sequence[Any], what: str, exact
             raise AssertionError(f"{where}: {error}") from None
 
 
+def after_request(request: str, result: np.ndarray) -> np.ndarray:
+    """What a buffer of ones holds once `result` has come to it with this request."""
+    ones = np.ones_like(result)
+    return result if request == "write" else ones + result if request == "add" else ones
+
+
 def _is_array(value: Any) -> bool:
     return isinstance(value, Values | np.ndarray)
 
@@ -85,8 +91,11 @@ class Case:
         given |= {"num_args": len(arrays.keys() - {"key", *op.operand_names})} if op.variadic else {}
         return in_mode(op, op.parse(given), self.is_train)
 
+    def to_device(self, array: np.ndarray) -> NDArray:
+        return wrap(NDArray, self.backend.from_host(array.copy()), self.ctx)
+
     def on_device(self, arrays: Arrays) -> dict[str, NDArray]:
-        return {name: wrap(NDArray, self.backend.from_host(array.copy()), self.ctx) for name, array in arrays.items()}
+        return {name: self.to_device(array) for name, array in arrays.items()}
 
     def _call(self, function: Any, inputs: Mapping[str, Any]) -> Any:
         positional = [f"arg{index}" for index in range(self.params.num_args)] if self.op.variadic else []
@@ -122,7 +131,7 @@ class Case:
     def run_kernel(
         self, arrays: Arrays, requests: Sequence[str] = (), fill: float = 1, overwrite: str | None = None
     ) -> list[np.ndarray]:
-        """Every output, hidden ones too, of the kernel itself, when they hold `fill` beforehand.
+        """The visible outputs of the kernel itself, when they hold `fill` beforehand.
 
         The first output is the memory of the input `overwrite`, if one is named. Writes to any other input that the
         operator does not declare, and just outside an output, are caught.
@@ -145,4 +154,4 @@ class Case:
         for index, (name, array) in enumerate(arrays.items()):
             unchanged = self.backend.to_host(inputs[name]).tobytes() == array.tobytes()
             require(unchanged or name == overwrite or index in self.op.mutates, f"the kernel changes its input {name}")
-        return [self.backend.to_host(output).copy() for output in outputs]
+        return [self.backend.to_host(output).copy() for output in outputs[: len(self.outputs)]]

@@ -1,5 +1,6 @@
 """`check_operator`: the tests that every operator must pass, ours and a user's alike."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from mxsample.engine.prepare import infer_shapes, infer_types
 from mxsample.engine.registry import Example, Operator, get_op
 from mxsample.ndarray.modes import np_shape
 from mxsample.symbol import load_json
-from mxsample.test_utils.case import Arrays, Case, require, require_same
+from mxsample.test_utils.case import Arrays, Case, after_request, require, require_same
 from mxsample.test_utils.gradients import check_finite_differences, check_gradient_requests
 
 _KEY = np.array([0x9E3779B9, 0x7F4A7C15], UINT32)
@@ -58,12 +59,12 @@ def _check_kernel(case: Case) -> None:
     """The kernel fills its outputs, touches nothing else, and writes, adds or skips each output on request."""
     expected = case.run_kernel(case.arrays, fill=0)
     require_same(case.run_kernel(case.arrays), expected, "the results depend on what the outputs held", exactly=True)
-    require_same(expected[: len(case.outputs)], case.outputs, "the kernel against nd", exactly=True)
-    for index, result in enumerate(expected):
-        for request, wanted in (("add", result + np.ones_like(result)), ("null", np.ones_like(result))):
-            requests = [request if other == index else "write" for other in range(len(expected))]
-            found = case.run_kernel(case.arrays, requests)
-            require_same(found, [*expected[:index], wanted, *expected[index + 1 :]], f"requests {requests}")
+    require_same(expected, case.outputs, "the kernel against nd", exactly=True)
+    count = case.op.count_outputs(case.params)
+    for index, request in itertools.product(range(count), ("add", "null")):
+        requests = [request if other == index else "write" for other in range(count)]
+        wanted = [after_request(*pair) for pair in zip(requests, expected, strict=False)]
+        require_same(case.run_kernel(case.arrays, requests), wanted, f"requests {requests}")
     if case.op.is_view:
         source = case.arrays[case.names[0]]
         require_same(expected[:1], [source.reshape(expected[0].shape)], "is_view, but against its input", exactly=True)
@@ -139,7 +140,10 @@ CHECKS: dict[str, Callable[[Case], None]] = {
 
 
 def _check_example(op: Operator, example: Example, ctx: Context, is_train: bool, skip: Collection[str]) -> list[str]:
-    case = Case(op, example, ctx, is_train)
+    try:
+        case = Case(op, example, ctx, is_train)
+    except (AssertionError, MXNetError) as error:
+        return [f"the call itself: {error}"]
     failures = []
     for name, check in CHECKS.items():
         try:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mxsample import autograd
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64
-from mxsample.test_utils.case import Arrays, Case, require, require_same
+from mxsample.test_utils.case import Arrays, Case, after_request, require, require_same
 from mxsample.test_utils.comparison import to_numpy
 
 # Float32 examples stay float32, so that the check tests, and compiles, only the kernels that the example names.
@@ -37,8 +37,7 @@ def _backward(case: Case, heads: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         inputs[name].attach_grad()
     with autograd.record():
         outputs = case.call(inputs)
-    on_device = case.on_device({str(index): head for index, head in enumerate(heads)})
-    autograd.backward(outputs, list(on_device.values()), train_mode=case.is_train)
+    autograd.backward(outputs, list(map(case.to_device, heads)), train_mode=case.is_train)
     return {name: to_numpy(inputs[name].grad) for name in _real_inputs(case)}
 
 
@@ -56,9 +55,9 @@ def check_gradient_requests(case: Case) -> None:
         request_of = {name: requests[(index + shift) % len(requests)] for index, name in enumerate(expected)}
         buffers = case.on_device({name: np.ones_like(gradient) for name, gradient in expected.items()})
         executor = case.run_graph(case.symbol(), args_grad=buffers, grad_req=request_of)
-        executor.backward(list(case.on_device(dict(zip(map(str, range(len(heads))), heads, strict=True))).values()))
+        executor.backward(list(map(case.to_device, heads)))
         for name, gradient in expected.items():
-            wanted = {"write": gradient, "add": gradient + 1, "null": np.ones_like(gradient)}[request_of[name]]
+            wanted = after_request(request_of[name], gradient)
             require_same([buffers[name]], [wanted], f"the graph's gradient for {name}, with {request_of[name]!r}")
 
 

@@ -1,0 +1,4 @@
+.PHONY: generate
+
+generate: $(VENV)/.installed
+	$(BIN)/python -m tools.generate
