@@ -116,4 +116,6 @@ def test_list_ops_prints_each_operator_once():
 
 
 def test_the_example_outside_the_package(tmp_path):
-    assert "passes its contract tests" in output_of(start_python(ROOT / "examples" / "extension.py", cwd=tmp_path))
+    output = output_of(start_python(ROOT / "examples" / "extension.py", cwd=tmp_path))
+    assert output.count("passes its contract tests") == 3
+    assert "mean 0.30 and deviation 0.15" in output and "a[1] is -2" in output
