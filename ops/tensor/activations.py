@@ -1,6 +1,5 @@
 """Activation functions, and other functions of one array that have parameters."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,8 +48,8 @@ _ACTIVATIONS = {name: get_op(name) for name in ("relu", "sigmoid", "softsign", "
 _ACTIVATIONS["softrelu"] = get_op("_softrelu")
 
 
-def _activation_gradient(node: Node, heads: Sequence[Entry]) -> Any:
-    gradient = _ACTIVATIONS[node.params.act_type].gradient
+def _gradient_of(name: str, node: Node, heads: Sequence[Entry]) -> Any:
+    gradient = get_op(name).gradient
     assert gradient is not None
     return gradient(node, heads)
 
@@ -63,7 +62,7 @@ define(
     infer_type=lambda params, inputs, outputs: _ACTIVATIONS[params.act_type].infer_type(params, inputs, outputs),
     params=(Param("act_type", one_of(*_ACTIVATIONS), doc="The function."),),
     aliases=("_npx_activation",),
-    gradient=_activation_gradient,
+    gradient=lambda node, heads: _gradient_of(_ACTIVATIONS[node.params.act_type].name, node, heads),
     elementwise=True,
     examples=tuple(Example(_SIGNED[index % 2], act_type=name) for index, name in enumerate(_ACTIVATIONS)),
 )
@@ -152,8 +151,7 @@ def _leaky(call: Call) -> Kernel:
 def _leaky_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
     g, x, kind = heads[0], node.inputs[0], node.params.act_type
     if kind == "gelu":
-        density = apply("exp", x * x * -0.5) / math.sqrt(2 * math.pi)
-        return [g * (apply("erf", x * math.sqrt(0.5)) * 0.5 + 0.5 + x * density)]
+        return _gradient_of("_gelu", node, heads)
     positive = combine("greater", x, 0)
     if kind == "prelu":
         gamma = node.inputs[1].reshape(_slopes_shape(node.inputs[1].shape, x.shape))
@@ -185,7 +183,7 @@ define(
     uses_train_mode=True,
     rowwise=lambda call: len(call.inputs) == 1 and call.output.ndim > 0,
     examples=(
-        *(Example(data, act_type=kind) for kind in ("leaky", "elu", "selu") for data in _SIGNED),
+        *(Example(data, act_type=kind) for kind in ("leaky", "elu", "selu", "gelu") for data in _SIGNED),
         Example(_SIGNED[1], Values((3,)), act_type="prelu"),
     ),
 )

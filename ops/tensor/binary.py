@@ -78,6 +78,7 @@ def _through(g: Entry, a: Operand, b: Operand, y: Entry) -> Entry:
 
 
 _REMAINDER = (_through, lambda g, a, b, y: -g * apply("floor", a / b))
+_SOURCE = (lambda g, a, b, y: g * combine("equal", y, a), lambda g, a, b, y: g * combine("not_equal", y, a))
 _ARITHMETIC = (
     Binary("add", "{a} + {b}", "add", (_through, _through), numpy="add"),
     Binary("sub", "{a} - {b}", "subtract", (_through, lambda g, a, b, y: -g), reflected=True, numpy="subtract"),
@@ -118,6 +119,23 @@ _TRUTHS = {
 _ONLY_IN_NUMPY = (
     *(Binary(ufunc, f"Whether {doc}", ufunc, result="bool") for doc, ufunc in _TRUTHS.values()),
     Binary("mod", "{a} % {b}, with the divisor's sign", "remainder", _REMAINDER, reflected=True),
+    Binary(
+        "fmod",
+        "The remainder of {a} / {b}, with the sign of {a}",
+        "fmod",
+        (_through, lambda g, a, b, y: -g * apply("trunc", a / b)),
+        reflected=True,
+    ),
+    Binary("fmax", "The larger of {a} and {b}, ignoring a NaN", "fmax", _SOURCE),
+    Binary("fmin", "The smaller of {a} and {b}, ignoring a NaN", "fmin", _SOURCE),
+    Binary(
+        "copysign",
+        "{a} with the sign of {b}",
+        "copysign",
+        (lambda g, a, b, y: g * apply("sign", a) * apply("sign", y), lambda g, a, b, y: apply("zeros_like", g)),
+        "float",
+        reflected=True,
+    ),
     Binary("floor_divide", "{a} // {b}", "floor_divide", reflected=True),
     Binary(
         "arctan2",
@@ -180,7 +198,7 @@ def _function(row: Binary, call: Call) -> Callable[[Any, Any, Array], Any]:
         by_zero = b == 0
         general(a, b, out)
         if by_zero is not False:
-            xp.copyto(out, dtype.type(0), where=xp.asarray(by_zero))
+            out[...] = xp.where(xp.asarray(by_zero), dtype.type(0), out)
 
     def integer_power(a: Any, b: Any, out: Array) -> None:
         if out.size and (lowest := b if isinstance(b, int) else int(b.min())) < 0:
@@ -191,8 +209,8 @@ def _function(row: Binary, call: Call) -> Callable[[Any, Any, Array], Any]:
         return mod
     if row.ufunc == "power" and dtype.kind != "f":
         return integer_power
-    # NumPy wants `out` by name for these two.
-    return general if options or row.ufunc in ("maximum", "minimum") else ufunc
+    # NumPy wants `out` by name for these.
+    return general if options or row.ufunc in ("maximum", "minimum", "fmax", "fmin") else ufunc
 
 
 def _with_number(row: Binary, reflected: bool, call: Call) -> Kernel:

@@ -90,6 +90,7 @@ _define(
     _like,
     _assign_first,
     inputs=PAIR,
+    aliases=("_npx_broadcast_like",),
     infer_type=type_of_inputs(0),
     params=(Param("lhs_axes", INTEGER_TUPLE, None), Param("rhs_axes", INTEGER_TUPLE, None)),
     examples=(Example(_COLUMN, Values((2, 3, 2))), Example(_COLUMN, Values((4,)), lhs_axes=2, rhs_axes=0)),

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.dtypes import FLOAT64, INT64
-from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
-from mxsample.engine.inference import DTypes, Shapes, declared_type, same_shape, shape_from
+from mxsample.engine.inference import DTypes, Shapes, declared_type, normalize_axis, same_shape, shape_from, type_from
 from mxsample.engine.params import (
     BOOLEAN,
     CONTEXT,
@@ -25,7 +24,7 @@ from mxsample.engine.params import (
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, Kernel, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import assign, define
+from mxsample.ops.tensor.declare import assign, define, fitting
 
 # MXNet writes an unset context as an empty string.
 _CONTEXT = Kind(lambda value: CONTEXT.parse(value) if value != "" else None, CONTEXT.expected, CONTEXT.annotation)
@@ -38,6 +37,7 @@ _PARTIAL_SHAPE = OPTIONAL_INTEGER_TUPLE.where(
 )
 _SHAPE = Param("shape", _PARTIAL_SHAPE, None, "The shape of the result. A graph infers what is None.")
 _ANY = (Example(Values((2, 3))),)
+_REPEAT = Param("repeat", COUNT.where(bool, "1 or more"), 1, "How many times each value occurs.")
 _FINITE = NUMBER.where(math.isfinite, "a finite number")
 
 
@@ -74,14 +74,7 @@ for _name, _value in (("zeros", 0), ("ones", 1)):
 
 def _full(call: Call) -> Kernel:
     dtype = call.output.dtype
-
-    def kernel(value: float, out: Array) -> None:
-        try:
-            out.fill(dtype.type(value))
-        except (OverflowError, ValueError):
-            raise ArgumentError(f"value is {value}, which {dtype} cannot hold") from None
-
-    return kernel
+    return lambda *arguments: arguments[-1].fill(fitting(arguments[-2], dtype, "the value"))
 
 
 _source(
@@ -92,6 +85,19 @@ _source(
     params=(_SHAPE, *_PLACE, Param("value", NUMBER, doc="The value of each element.", role=Role.VALUE)),
     aliases=("_npi_full",),
     examples=(Example(shape=(2, 3), value=1.5),),
+)
+
+
+define(
+    "_npi_full_like",
+    "An array with the shape of `a`, and `fill_value` in every element.",
+    same_shape,
+    _full,
+    infer_type=type_from(lambda params, dtype: params.dtype or dtype),
+    inputs=("a",),
+    params=(Param("fill_value", NUMBER, role=Role.VALUE), _PLACE[0], Param("dtype", DTYPE, None, "By default, `a`'s.")),
+    gradient=zero_gradient,
+    examples=(Example(Values((2, 3)), fill_value=1.5),),
 )
 
 
@@ -108,17 +114,17 @@ def _arange_shape(params: Params) -> tuple[int | None]:
 
 
 def _arange(call: Call) -> Kernel:
-    params, xp = call.params, call.xp
-    start = params.start if params.infer_range else _range_of(params)[0]
-    count = call.output.size // params.repeat
+    params, xp, size = call.params, call.xp, call.output.size
+    start = params.start if getattr(params, "infer_range", True) else _range_of(params)[0]
+    count = -(-size // params.repeat)
     whole = all(isinstance(number, int) and abs(number) < 2**63 for number in (start, params.step))
 
-    def kernel(out: Array) -> None:
+    def kernel(*arrays: Array) -> None:
         values = xp.arange(count, dtype=INT64 if whole else FLOAT64)
         if (start, params.step) != (0, 1):
             values *= params.step if whole else float(params.step)
             values += start if whole else float(start)
-        out.reshape(count, params.repeat)[...] = values[:, None]
+        arrays[-1].reshape(size)[...] = values if params.repeat == 1 else values.repeat(min(params.repeat, size))[:size]
 
     return kernel
 
@@ -132,12 +138,26 @@ _source(
         Param("start", _FINITE, doc="The first value; without `stop`, the end of a range that starts at 0."),
         Param("stop", _FINITE, None, "The end of the range."),
         Param("step", _FINITE.where(bool, "a finite number other than 0"), 1, "The interval between values."),
-        Param("repeat", COUNT.where(bool, "1 or more"), 1, "How many times each value occurs."),
+        _REPEAT,
         Param("infer_range", BOOLEAN, False, "Whether a graph infers `stop` from the shape that it needs."),
         *_PLACE,
     ),
     aliases=("_npi_arange",),
     examples=(Example(start=5), Example(start=2, stop=-1, step=-0.5, repeat=2), Example(start=3, dtype="int32")),
+)
+
+
+define(
+    "_contrib_arange_like",
+    "Values from `start` at intervals of `step`, in the shape of `data` or with the length of one of its axes.",
+    shape_from(
+        lambda params, shape: shape if params.axis is None else (shape[normalize_axis(params.axis, len(shape))],)
+    ),
+    _arange,
+    params=(Param("start", _FINITE, 0), Param("step", _FINITE, 1), _REPEAT, _PLACE[0], Param("axis", INTEGER, None)),
+    aliases=("_npx_arange_like",),
+    gradient=zero_gradient,
+    examples=(Example(Values((2, 3)), step=0.5, repeat=4), Example(Values((2, 3)), axis=-1)),
 )
 
 
@@ -190,12 +210,22 @@ _source(
     examples=(Example(N=3), Example(N=2, M=4, k=1), Example(N=4, M=3, k=-2)),
 )
 
+_source(
+    "_npi_eye",
+    "NumPy's `eye`.",
+    lambda params: (params.N, params.N if params.M is None else params.M),
+    _eye,
+    params=(Param("N", COUNT), Param("M", COUNT, None), Param("k", INTEGER, 0), *_PLACE),
+    examples=(Example(N=2, M=4, k=1),),
+)
+
 define(
     "_copy",
     "A copy of `data`.",
     same_shape,
     lambda call: assign,
-    aliases=("identity", "_copyto", "_np_copy", "_npi_copy"),
+    aliases=("identity", "_copyto", "_np_copy", "_npi_copy", "_npi_copyto"),
+    is_view=True,
     gradient=lambda node, heads: heads,
     elementwise=True,
     examples=_ANY,
@@ -226,7 +256,16 @@ def _describe(name: str, doc: str, length: Any, facts: Any) -> None:
         result = call.backend.from_host(np.array(facts(call.inputs[0].shape), INT64))
         return lambda data, out: assign(result, out)
 
-    define(name, doc, rule, compute, infer_type=_int64_type, gradient=zero_gradient, examples=_ANY)
+    define(
+        name,
+        doc,
+        rule,
+        compute,
+        infer_type=_int64_type,
+        aliases=(f"_npx_{name}",),
+        gradient=zero_gradient,
+        examples=_ANY,
+    )
 
 
 _describe("shape_array", "The shape of `data`, as an int64 array.", len, list)

@@ -12,7 +12,7 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import DTypes, ShapeRule, TypeRule, normalize_axis, promoted_type
 from mxsample.engine.params import BOOLEAN, COUNT, REAL, REQUIRED, Param, Params, Role
-from mxsample.engine.prepare import Call
+from mxsample.engine.prepare import Call, quiet_context
 from mxsample.engine.registry import Compute, FGradient, Kernel, Operator, get_op, register
 from mxsample.engine.spec import Array, Shape
 
@@ -146,3 +146,11 @@ def copying(key: Any) -> Kernel:
         arrays[-1][...] = arrays[0][key]
 
     return kernel
+
+
+def fitting(value: float, dtype: DType, name: str) -> Any:
+    """A number as a scalar of `dtype`. An integer dtype drops its fraction, and refuses what it cannot hold."""
+    try:
+        return quiet_context().run(dtype.type, value if dtype.kind in "fb" else int(value))
+    except (OverflowError, ValueError):
+        raise ArgumentError(f"{name} is {value}, which {dtype} cannot hold") from None

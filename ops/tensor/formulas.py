@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine import codegen
-from mxsample.engine.dtypes import FLOAT32, UINT32
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, UINT32, DType
 from mxsample.engine.kernel import Real, device, float32_bits, float32_from_bits, is_device_function, rebind
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Kernel
@@ -43,24 +43,24 @@ def for_arrays(formula: Any, xp: Any) -> Any:
 
 
 @functools.cache
-def _map_loop(formula: Any, arrays: int, values: int, changed: tuple[int, ...]) -> Callable[..., None]:
+def _map_loop(formula: Any, arrays: int, values: int, changed: tuple[int, ...], widens: bool) -> Callable[..., None]:
     inputs, numbers = [f"x{index}" for index in range(arrays)], [f"v{index}" for index in range(values)]
     targets = ", ".join(f"{name}[i]" for name in (*(inputs[index] for index in changed), "out"))
-    arguments = codegen.listed([*(f"{name}[i]" for name in inputs), *numbers])
+    arguments = codegen.listed([*(f"np.float64({name}[i])" if widens else f"{name}[i]" for name in inputs), *numbers])
     lines = [f"def generated(count, {codegen.listed([*inputs, *numbers])}out):"]
     lines += ["  for i in range(count):", f"   {targets} = formula({arguments})"]
-    return codegen.define(lines, {"formula": formula, "__name__": __name__})
+    return codegen.define(lines, {"formula": formula, "np": np, "__name__": __name__})
 
 
-def from_formula(formula: Any) -> Compute:
-    """The compute function of `formula(*inputs, *values)`, for inputs of the result's shape.
+def from_formula(formula: Any, precision: DType | None = None) -> Compute:
+    """The compute function of `formula(*inputs, *values)`, for inputs of the result's shape, in `precision` if given.
 
     If the operator mutates inputs, the formula returns their new values and then the result.
     """
 
     def compute(call: Call) -> Kernel:
         on_arrays, count, changed = for_arrays(formula, call.xp), len(call.inputs), call.op.mutates
-        working = working_type(as_float(call.output.dtype))
+        working = precision or working_type(as_float(call.output.dtype))
 
         def plain(*arguments: Any) -> None:
             arrays = [array.astype(working, copy=False) for array in arguments[:count]]
@@ -70,10 +70,17 @@ def from_formula(formula: Any) -> Compute:
 
         if call.output.dtype.kind != "f" or any(spec.dtype != call.output.dtype for spec in call.inputs):
             return plain
-        loop = _map_loop(formula, count, len(call.op.value_params), changed)
+        loop = _map_loop(formula, count, len(call.op.value_params), changed, working == FLOAT64)
         return tiered(call, plain, loop, call.output.size, values=working)
 
     return compute
+
+
+def polynomial(*coefficients: float) -> Any:
+    """The formula c0 + c1 x + c2 x**2 + ..., by Horner's rule."""
+    names = {f"c{power}": coefficient for power, coefficient in enumerate(coefficients)}
+    source = functools.reduce(lambda higher, name: f"{name} + x * ({higher})", reversed(names))
+    return device(codegen.define([f"def generated(x): return {source}"], {**names, "__name__": __name__}))
 
 
 _LOG2_E, _LOG_2_HIGH, _LOG_2_LOW = np.float32([1.4426950408889634, 0.693359375, -2.1219444005469057e-4])

@@ -21,6 +21,7 @@ from mxsample.ops.tensor.declare import (
     around,
     define,
     first_only,
+    fitting,
     on_cpu,
     replaced,
     size_of,
@@ -390,7 +391,7 @@ def _one_hot(call: Call) -> Kernel:
     xp, count, depth, dtype = call.xp, call.inputs[0].size, call.params.depth, call.output.dtype
 
     def plain(indices: Array, on_value: float, off_value: float, out: Array) -> None:
-        on, off = np.array([on_value, off_value]).astype(dtype)
+        on, off = fitting(on_value, dtype, "on_value"), fitting(off_value, dtype, "off_value")
         places = indices.ravel().astype(np.float64)
         (rows,) = xp.nonzero((places > -1) & (places < depth))
         out.fill(off)

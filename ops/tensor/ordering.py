@@ -60,7 +60,7 @@ def _define_extreme(name: str, function: str, is_numpy: bool, fixed: Params | No
 
     define(
         name,
-        f"The index of the first {function[3:]}imum " + ("in each row." if fixed else "along an axis."),
+        f"The index of the first {function[3:]}imum " + ("along axis 1." if fixed else "along an axis."),
         shape_from(shape, partial=True),
         compute,
         infer_type=type_from(lambda params, dtype: INT64 if is_numpy or dtype.kind == "b" else dtype),
@@ -75,7 +75,7 @@ def _define_extreme(name: str, function: str, is_numpy: bool, fixed: Params | No
 for _function in ("argmax", "argmin"):
     _define_extreme(_function, _function, False)
     _define_extreme(f"_npi_{_function}", _function, True)
-_define_extreme("argmax_channel", "argmax", False, Params(axis=-1, keepdims=False))
+_define_extreme("argmax_channel", "argmax", False, Params(axis=1, keepdims=False))
 
 
 def _packed_order(rows: np.ndarray, ascends: bool, count: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from mxsample.engine.params import COUNT, INTEGER, INTEGER_TUPLE, SHAPE, Param, 
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import around, copying, define, distinct_axes, first_only, replaced, size_of
+from mxsample.ops.tensor.declare import around, assign, copying, define, distinct_axes, first_only, replaced, size_of
 from mxsample.ops.tensor.tiers import tiered
 
 Lengths = tuple[Any, ...]
@@ -213,4 +213,39 @@ _define_repetition(
     ),
     aliases=("_np_repeat", "_npi_repeat"),
     examples=(Example(_BLOCK, repeats=2), Example(_BLOCK, repeats=3, axis=1)),
+)
+
+
+def _define_regrouping(name: str, doc: str, to_space: bool, inverse: str, example: Values) -> None:
+    def views(params: Params, shape: Shape) -> tuple[Shape, Shape, Shape]:
+        """The input in six axes, their new order, and the result's shape."""
+        side = params.block_size
+        if len(shape) != 4 or (shape[1] % side**2 if to_space else shape[2] % side or shape[3] % side):
+            raise ArgumentError(f"data has shape {shape}, but needs four axes that blocks of side {side} divide")
+        n, c, h, w = shape
+        if to_space:
+            return (n, side, side, c // side**2, h, w), (0, 3, 4, 1, 5, 2), (n, c // side**2, h * side, w * side)
+        return (n, c, h // side, side, w // side, side), (0, 3, 5, 1, 2, 4), (n, c * side**2, h // side, w // side)
+
+    def compute(call: Call) -> Kernel:
+        parted, order, _ = views(call.params, call.inputs[0].shape)
+        moved = tuple(parted[axis] for axis in order)
+        return lambda data, out: assign(data.reshape(parted).transpose(order), out.reshape(moved))
+
+    define(
+        name,
+        doc,
+        shape_from(lambda params, shape: views(params, shape)[2]),
+        compute,
+        params=(Param("block_size", COUNT.where(bool, "1 or more"), doc="The side of a block."),),
+        gradient=first_only(lambda node, g: apply(inverse, g, block_size=node.params.block_size)),
+        examples=(Example(example, block_size=2),),
+    )
+
+
+_define_regrouping(
+    "depth_to_space", "Channels spread over square blocks.", True, "space_to_depth", Values((1, 8, 1, 2))
+)
+_define_regrouping(
+    "space_to_depth", "Square blocks gathered into channels.", False, "depth_to_space", Values((1, 2, 2, 4))
 )

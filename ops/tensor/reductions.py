@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from mxsample.engine.dtypes import BOOL, FLOAT64, INT64, UINT64, DType
@@ -10,13 +11,13 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, TypeRule, normalize_axis, promoted_type, shape_from
-from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, INTEGER_TUPLE, NUMBER, SHAPE, Param, Params
+from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, INTEGER_TUPLE, NUMBER, SHAPE, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.binary import combine
 from mxsample.ops.tensor.broadcasting import check_broadcasts, spread
-from mxsample.ops.tensor.declare import KEEPDIMS, as_float, assign, define, distinct_axes, result_type
+from mxsample.ops.tensor.declare import KEEPDIMS, as_float, assign, define, distinct_axes, float_type, result_type
 from mxsample.ops.tensor.folds import fold, kept_shape, summing
 
 Axes = tuple[int, ...]
@@ -37,6 +38,12 @@ def _numpy_axes(params: Params, ndim: int) -> Axes:
 
 def _count(shape: Shape, axes: Axes) -> int:
     return math.prod(shape[axis] for axis in axes)
+
+
+def _reduced(shape: Shape, axes: Axes, keepdims: bool) -> Shape:
+    return (
+        kept_shape(shape, axes) if keepdims else tuple(length for axis, length in enumerate(shape) if axis not in axes)
+    )
 
 
 def _aligned(entry: Entry, shape: Shape, axes: Axes) -> Entry:
@@ -151,10 +158,9 @@ def _define(
     axes_of = _numpy_axes if is_numpy else _mxnet_axes
 
     def shape(params: Params, data: Shape) -> Shape:
-        axes = axes_of(params, len(data))
-        if params.keepdims:
-            return kept_shape(data, axes)
-        return tuple(length for axis, length in enumerate(data) if axis not in axes) or (() if is_numpy else (1,))
+        return _reduced(data, axes_of(params, len(data)), params.keepdims) or (
+            () if is_numpy or params.keepdims else (1,)
+        )
 
     def gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
         assert derivative is not None
@@ -198,6 +204,7 @@ _AXIS = Param("axis", INTEGER_TUPLE, None, "The axes to reduce: all by default."
 _DTYPE = Param("dtype", DTYPE, None, "The dtype of the result.")
 _MXNET = (_AXIS, KEEPDIMS, Param("exclude", BOOLEAN, False, "Whether to reduce the axes that are not in `axis`."))
 _NUMPY = (_AXIS, _DTYPE, KEEPDIMS)
+_INITIAL = Param("initial", one_of("None"), None, "Not supported: saved graphs name it, unset.")
 _SPREAD = (_AXIS, _DTYPE, Param("ddof", NUMBER, 0, "What to subtract from the count before dividing."), KEEPDIMS)
 
 _IN_BOTH: dict[str, tuple[str, Reducer, Derivative, TypeRule, TypeRule]] = {
@@ -218,11 +225,19 @@ _IN_BOTH: dict[str, tuple[str, Reducer, Derivative, TypeRule, TypeRule]] = {
 for _name, (_doc, _reducer, _derivative, _mxnet_rule, _numpy_rule) in _IN_BOTH.items():
     _aliases = (f"{_name}_axis",) if _name in ("sum", "max", "min") else ()
     _define(_name, _doc, _reducer, _derivative, _mxnet_rule, params=_MXNET, aliases=_aliases)
-    _params = (_AXIS, KEEPDIMS) if _name in ("max", "min") else _NUMPY
+    _params = (*((_AXIS, KEEPDIMS) if _name in ("max", "min") else _NUMPY), _INITIAL)
     _define(f"_npi_{_name}", _doc, _reducer, _derivative, _numpy_rule, params=_params, aliases=(f"_np_{_name}",))
 for _name in ("any", "all"):
     _is_bool = result_type(lambda params, dtype: BOOL)
-    _define(f"_npi_{_name}", f"Whether {_name} is true", _folding(_name), None, _is_bool, params=(_AXIS, KEEPDIMS))
+    _define(
+        f"_npi_{_name}",
+        f"Whether {_name} is true",
+        _folding(_name),
+        None,
+        _is_bool,
+        params=(_AXIS, KEEPDIMS),
+        aliases=(f"_np_{_name}",),
+    )
 _define("_npi_var", "The variance", _variance, _variance_gradient, _FLOAT, params=_SPREAD)
 _deviation = functools.partial(_variance, root=True)
 _define("_npi_std", "The standard deviation", _deviation, _deviation_gradient, _FLOAT, params=_SPREAD)
@@ -238,7 +253,42 @@ _define(
         Param("out_dtype", DTYPE, None, "The dtype of the result."),
         KEEPDIMS,
     ),
+    aliases=("_npx_norm",),
     examples=(Example(_BLOCK), Example(_BLOCK, ord=1, axis=1, keepdims=True)),
+)
+
+
+def _moments(call: Call) -> Kernel:
+    axes = _mxnet_axes(Params(axis=call.params.axes), call.inputs[0].ndim)
+    mean, variance = (
+        _mean(replace(call, outputs=call.outputs[:1]), axes),
+        _variance(replace(call, params=_BIASED), axes),
+    )
+    return lambda data, first, second: (mean(data, first), variance(data, second))
+
+
+def _moments_shape(params: Params, shape: Shape) -> Shape:
+    return _reduced(shape, _mxnet_axes(Params(axis=params.axes), len(shape)), params.keepdims) or (1,)
+
+
+def _moments_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    x = node.inputs[0]
+    axes = _mxnet_axes(Params(axis=node.params.axes), len(x.shape))
+    by_mean, by_variance = (_aligned(head, x.shape, axes) for head in heads)
+    return [by_mean / _count(x.shape, axes) + _variance_gradient(by_variance, x, x, axes, _BIASED)]
+
+
+_BIASED = Params(ddof=0)
+define(
+    "moments",
+    "The mean and the variance over the given axes.",
+    shape_from(_moments_shape, partial=True),
+    _moments,
+    infer_type=float_type,
+    params=(Param("axes", INTEGER_TUPLE, None, _AXIS.doc), KEEPDIMS),
+    num_outputs=2,
+    gradient=_moments_gradient,
+    examples=(Example(_BLOCK, axes=(0, 2)),),
 )
 
 

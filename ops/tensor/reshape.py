@@ -6,13 +6,14 @@ from typing import Any
 from mxsample.engine.errors import ArgumentError, OutOfRangeError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import PartialShape, ShapeRule, Shapes, normalize_axis, shape_from
-from mxsample.engine.params import BOOLEAN, INTEGER, INTEGER_TUPLE, SHAPE, Param, Params
+from mxsample.engine.params import BOOLEAN, INTEGER, INTEGER_TUPLE, SHAPE, Kind, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import PAIR, define, distinct_axes, size_of, type_of_inputs
 
 Lengths = tuple[int | None, ...]
+_EMPTY, _DROP = -5, -6  # Codes for what only npx can ask: a length of 0, and an axis of length 1 less.
 
 
 def _compute(call: Call) -> Kernel:
@@ -79,9 +80,12 @@ def _decoded(shape: Lengths, codes: Sequence[int]) -> Lengths:
                 result.append(size_of([next(lengths), next(lengths)]))
             elif code == -4:
                 result += _split_length(next(lengths), next(remaining), next(remaining))
+            elif code == _DROP:
+                if next(lengths) not in (1, None):
+                    raise ArgumentError(f"data has shape {shape}, and only an axis of length 1 can be dropped")
             else:
                 inferred += [len(result)] if code == -1 else []
-                result.append(None if code == -1 else code)
+                result.append({-1: None, _EMPTY: 0}.get(code, code))
                 next(lengths, None)
     except StopIteration:
         raise ArgumentError(f"shape {tuple(codes)} does not fit an array of shape {shape}") from None
@@ -105,6 +109,11 @@ def _reshape_shape(params: Params, shape: Lengths) -> Lengths:
     return reshaped(shape, [0, *codes[1:]] if params.keep_highest else codes)
 
 
+def _codes_from(lowest: int) -> Kind:
+    return INTEGER_TUPLE.where(lambda codes: min(codes, default=0) >= lowest, f"ints from {lowest} up")
+
+
+_REVERSE = Param("reverse", BOOLEAN, False, "Whether the codes are matched to the axes from the right.")
 _BLOCK = Values((2, 3, 4))
 _define(
     "Reshape",
@@ -112,8 +121,8 @@ _define(
     "lengths, -3 merges two axes, and -4 splits one into the next two numbers.",
     _reshape_shape,
     params=(
-        Param("shape", INTEGER_TUPLE.where(lambda codes: min(codes, default=0) >= -4, "ints from -4 up"), ()),
-        Param("reverse", BOOLEAN, False, "Whether the codes are matched to the axes from the right."),
+        Param("shape", _codes_from(-4), ()),
+        _REVERSE,
         Param("target_shape", SHAPE, (), "The old spelling of `shape`, in which 0 is worked out."),
         Param("keep_highest", BOOLEAN, False, "Whether `target_shape` keeps the first length."),
     ),
@@ -129,6 +138,41 @@ _define(
     lambda params, shape: params.shape,
     params=(Param("shape", SHAPE),),
     examples=(Example(_BLOCK, shape=(6, 4)), Example(Values((1,)), shape=())),
+)
+
+
+def _numpy_shape(params: Params, shape: Lengths) -> Lengths:
+    result = _completed(tuple(None if length == -1 else length for length in params.newshape), shape) or ()
+    if params.newshape.count(-1) > 1 or (None not in shape and size_of(result) != size_of(shape)):
+        raise ArgumentError(f"an array of shape {shape} cannot take shape {params.newshape}")
+    return result
+
+
+def _extension_shape(params: Params, shape: Lengths) -> Lengths:
+    """npx's codes are `Reshape`'s moved down by two, but for -3, which drops an axis of length 1."""
+    step = -1 if params.reverse else 1
+    codes = [{0: _EMPTY, -2: 0, -3: _DROP, -4: -2, -5: -3, -6: -4}.get(code, code) for code in params.newshape[::step]]
+    return _decoded(shape[::step], codes)[::step]
+
+
+_ORDER = Param("order", one_of("C"), "C")
+_define(
+    "_npi_reshape",
+    "`a` in a new shape, in which one length may be -1 and is then worked out.",
+    _numpy_shape,
+    inputs=("a",),
+    params=(Param("newshape", _codes_from(-1)), _ORDER),
+    aliases=("_np_reshape",),
+    examples=(Example(_BLOCK, newshape=(-1, 4)),),
+)
+_define(
+    "_npx_reshape",
+    "`a` in a new shape. In `newshape`, -1 is worked out, -2 keeps a length, -3 drops a length of 1, -4 keeps all the "
+    "remaining lengths, -5 merges two axes, and -6 splits one into the next two numbers.",
+    _extension_shape,
+    inputs=("a",),
+    params=(Param("newshape", _codes_from(-6)), _REVERSE, _ORDER),
+    examples=(Example(_BLOCK, newshape=(-5, -6, 2, -1)), Example(Values((1, 2, 3)), newshape=(-3, -4))),
 )
 _define(
     "Flatten",
@@ -160,14 +204,14 @@ _define(
 )
 
 
-def _squeezed(params: Params, shape: Lengths) -> PartialShape:
+def _squeezed(params: Params, shape: Lengths, least: Lengths = (1,)) -> PartialShape:
     if params.axis is None:
-        return None if None in shape else tuple(length for length in shape if length != 1) or (1,)
+        return None if None in shape else tuple(length for length in shape if length != 1) or least
     axes = distinct_axes(params.axis, len(shape))
     for axis in axes:
         if shape[axis] not in (1, None):
             raise ArgumentError(f"axis {axis} has length {shape[axis]}, and only an axis of length 1 can be removed")
-    return tuple(length for axis, length in enumerate(shape) if axis not in axes) or (1,)
+    return tuple(length for axis, length in enumerate(shape) if axis not in axes) or least
 
 
 _define(
@@ -176,6 +220,17 @@ _define(
     _squeezed,
     params=(Param("axis", INTEGER_TUPLE, None, "The axes to remove: by default, all that can be."),),
     examples=(Example(Values((1, 3, 1))), Example(Values((1, 3, 1)), axis=-1)),
+)
+
+
+_define(
+    "_npi_squeeze",
+    "`a` without axes of length 1.",
+    lambda params, shape: _squeezed(params, shape, ()),
+    inputs=("a",),
+    params=(Param("axis", INTEGER_TUPLE, None, "The axes to remove: by default, all that can be."),),
+    aliases=("_np_squeeze",),
+    examples=(Example(Values((1, 3, 1))), Example(Values((1,)), axis=-1)),
 )
 
 

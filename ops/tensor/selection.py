@@ -17,7 +17,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.binary import combine
-from mxsample.ops.tensor.declare import as_float, define, type_of_inputs
+from mxsample.ops.tensor.declare import as_float, define, fitting, type_of_inputs
 from mxsample.ops.tensor.formulas import choose, from_formula
 from mxsample.ops.tensor.tiers import tiered
 
@@ -120,7 +120,7 @@ def _define_where_with_number(name: str, array: str) -> None:
         where, dtype = call.xp.where, call.output.dtype
 
         def plain(condition: Array, data: Array, scalar: float, out: Array) -> None:
-            number = np.array(scalar).astype(dtype)[()]
+            number = fitting(scalar, dtype, "scalar")
             out[...] = where(condition, data, number) if keeps else where(condition, number, data)
 
         if call.inputs[0].size == call.inputs[1].size == call.output.size and call.inputs[1].dtype == dtype == FLOAT32:

@@ -12,10 +12,11 @@ from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import TypeRule, promoted_type, same_shape
 from mxsample.engine.kernel import Real, device
+from mxsample.engine.params import BOOLEAN, INTEGER, REAL, Param
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, Kernel, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import assign, define, float_type, in_working_type, result_type
+from mxsample.ops.tensor.declare import assign, define, fitting, float_type, in_working_type, result_type
 from mxsample.ops.tensor.formulas import HALF, ONE, ZERO, from_formula
 
 Derivative = Callable[[Entry, Entry, Entry], Entry]
@@ -38,8 +39,8 @@ def define_unary(
         return [derivative(heads[0], node.inputs[0], node.output)]
 
     parts.setdefault("examples", (Example(Values((2, 3), *domain)),))
-    parts.update(infer_type=infer_type, gradient=gradient if derivative else zero_gradient, elementwise=True)
-    define(name, doc, same_shape, compute, **parts)
+    parts.setdefault("gradient", gradient if derivative else zero_gradient)
+    define(name, doc, same_shape, compute, infer_type=infer_type, elementwise=True, **parts)
 
 
 def _ufunc(name: str) -> Compute:
@@ -186,11 +187,17 @@ define_unary(
     "x / (1 + |x|) for each element.",
     from_formula(_softsign),
     lambda g, x, y: g / _square(apply("abs", x) + 1),
+    aliases=("_npx_softsign",),
 )
 
 _KEEP_DTYPE: dict[str, tuple[str, Compute, Derivative | None, tuple[str, ...]]] = {
     "negative": ("The negative of", _not_for_bool(_ufunc("negative")), lambda g, x, y: -g, ("_npi_negative",)),
-    "abs": ("The magnitude of", _ufunc("absolute"), lambda g, x, y: g * apply("sign", x), ("_npi_absolute",)),
+    "abs": (
+        "The magnitude of",
+        _ufunc("absolute"),
+        lambda g, x, y: g * apply("sign", x),
+        ("_npi_absolute", "_npi_abs"),
+    ),
     "square": ("The square of", _not_for_bool(_ufunc("square")), lambda g, x, y: g * (x + x), ("_npi_square",)),
     "relu": ("max(x, 0) for", _relu, _one_pass("relu", _relu_backward, None), ("_npx_relu",)),
     "sign": ("-1, 0 or 1, by the sign of", _not_for_bool(_ufunc("sign")), None, ("_npi_sign",)),
@@ -209,10 +216,14 @@ for _name, (_doc, _compute, _rule, _aliases) in _KEEP_DTYPE.items():
 
 
 def _predicate(name: str) -> Compute:
+    if name in ("isposinf", "isneginf"):
+        infinity = math.inf if name == "isposinf" else -math.inf
+        return lambda call: lambda data, out: call.xp.equal(data, infinity, out)
     return lambda call: getattr(call.xp, name)
 
 
-for _name, _doc in {"logical_not": "zero", "isnan": "NaN", "isinf": "infinite", "isfinite": "finite"}.items():
+_PREDICATES = {"logical_not": "zero", "isnan": "NaN", "isinf": "infinite", "isfinite": "finite"}
+for _name, _doc in (_PREDICATES | {"isposinf": "+inf", "isneginf": "-inf"}).items():
     _is_bool = result_type(lambda params, dtype: BOOL)
     define_unary(f"_npi_{_name}", f"Whether each element is {_doc}.", _predicate(_name), None, _is_bool)
 
@@ -230,4 +241,43 @@ define_unary(
     None,
     promoted_type,
     examples=(Example(Values((2, 3), -9, 9, "int32")),),
+)
+
+
+def _around(call: Call) -> Kernel:
+    around, decimals = call.xp.around, call.params.decimals
+    if call.output.dtype.kind != "f":
+        return assign if decimals >= 0 else lambda data, out: assign(around(data, decimals), out)
+    return in_working_type(call, lambda data, out: assign(around(data, decimals), out))
+
+
+define_unary(
+    "_npi_around",
+    "Each element rounded to a number of decimals, with halves going to even.",
+    _around,
+    None,
+    promoted_type,
+    params=(Param("decimals", INTEGER.where(lambda decimals: abs(decimals) <= 308, "from -308 to 308"), 0),),
+)
+
+
+def _nan_to_num(call: Call) -> Kernel:
+    xp, params, dtype = call.xp, call.params, call.output.dtype
+    if dtype.kind != "f":
+        return assign
+    given, usual = (params.nan, params.posinf, params.neginf), (0, np.finfo(dtype).max, np.finfo(dtype).min)
+    nan, high, low = (fitting(b if a is None else a, dtype, "") for a, b in zip(given, usual, strict=True))
+    return lambda x, out: assign(xp.where(xp.isfinite(x), x, xp.where(x > 0, high, xp.where(x < 0, low, nan))), out)
+
+
+define_unary(
+    "_npi_nan_to_num",
+    "`data` with numbers in the place of NaN and of the infinities: by default 0 and the extremes of the dtype.",
+    _nan_to_num,
+    lambda g, x, y: apply("_npi_where_rscalar", apply("_npi_isfinite", x), g, scalar=0),
+    promoted_type,
+    params=(
+        Param("copy", BOOLEAN, True, "Ignored."),
+        *(Param(name, REAL, None) for name in ("nan", "posinf", "neginf")),
+    ),
 )
