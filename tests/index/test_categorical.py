@@ -53,7 +53,7 @@ def test_draws_are_the_inverse_cdf_of_the_stream(rows, classes, draws, dtype):
     np.testing.assert_array_equal(drawn.asnumpy(), expected)
     np.testing.assert_array_equal(multinomial(array(weights), shape=draws, key=key).asnumpy(), expected)
     shares = np.take_along_axis(weights / weights.sum(1, keepdims=True, dtype=np.float64), expected, 1)
-    assert log_probability.dtype == dtype
+    assert log_probability.dtype == np.dtype(dtype)
     np.testing.assert_allclose(log_probability.asnumpy(), np.log(shares), rtol=np.finfo(dtype).eps, atol=1e-7)
 
 
@@ -193,7 +193,7 @@ def test_the_gradient_is_the_head_over_the_probability(classes, draws, index_dty
     with autograd.record():
         drawn, log_probability = multinomial(data, shape=draws, get_prob=True, dtype=index_dtype)
     log_probability.backward(array(head))
-    assert drawn.dtype == index_dtype
+    assert drawn.dtype == np.dtype(index_dtype)
     chosen = drawn.asnumpy()[..., None] == np.arange(classes)
     expected = (chosen * head[..., None].astype(np.float64)).sum(-2) / probabilities
     np.testing.assert_allclose(data.grad.asnumpy(), expected, rtol=100 * np.finfo(dtype).eps if dtype == "float64" else 1e-3)
