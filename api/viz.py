@@ -27,7 +27,7 @@ _LONGEST_LINE = 48
 
 _VARIABLE = {"shape": "ellipse", "fillcolor": "#d5ecdf"}
 _OPERATOR = {"shape": "box", "style": "filled,rounded", "fillcolor": "#dce8f6"}
-_RANDOM = {"shape": "octagon", "fillcolor": "#ffd9a0", "penwidth": "2"}
+_RANDOM = {"shape": "octagon", "fillcolor": "#ffd9a0", "penwidth": "2", "margin": "0"}
 _LOSS = _OPERATOR | {"fillcolor": "#f6d3d3"}
 
 

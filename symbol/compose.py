@@ -1,7 +1,7 @@
 """The symbolic function of each operator, which adds a node to a graph."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from inspect import Parameter, Signature
 from typing import Any
 
@@ -15,8 +15,8 @@ from mxsample.symbol.nodes import (
     HINTS,
     is_annotation,
     is_input_when_absent,
-    parameter_texts,
     parameters_among,
+    parse_parameters,
     stored_attributes,
     visible_outputs,
 )
@@ -48,7 +48,7 @@ def _take_attributes(keywords: dict[str, Any]) -> dict[str, str]:
     for key in [key for key in keywords if key in HINTS or is_annotation(key)]:
         if (value := keywords.pop(key)) is not None:
             attributes[key] = str(value)
-    return stored_attributes(attributes)
+    return attributes and stored_attributes(attributes)
 
 
 def _take_inputs(op: Operator, keywords: dict[str, Any]) -> dict[str, Entry]:
@@ -86,7 +86,7 @@ def _given_parameters(op: Operator, keywords: dict[str, Any]) -> dict[str, Any]:
 def add_node(op: Operator, hint: str, arrays: Sequence[Any], keywords: dict[str, Any]) -> Node:
     """The node for one call. `arrays` are a variadic operator's. An input that is left out becomes a new variable."""
     name = keywords.pop("name", None)
-    if not isinstance(name, str | None):
+    if name is not None and not isinstance(name, str):
         raise ArgumentTypeError(f"name is {name!r:.200}, but must be a string")
     attributes = _take_attributes(keywords)
     inputs = _take_inputs(op, keywords)
@@ -96,13 +96,12 @@ def add_node(op: Operator, hint: str, arrays: Sequence[Any], keywords: dict[str,
             arrays.append(keywords.pop(f"arg{len(arrays)}"))
         inputs |= {f"arg{index}": single_entry(f"input {index}", symbol) for index, symbol in enumerate(arrays)}
         keywords["num_args"] = len(arrays)
-    given = parameters_among(op, attributes) | _given_parameters(op, keywords)
-    params = op.parse(given)
-    input_names = op.input_names(params)
-    for unused in inputs.keys() - set(input_names):
+    given = _given_parameters(op, keywords)
+    params, texts, input_names = parse_parameters(op, parameters_among(op, attributes) | given if attributes else given)
+    for unused in inputs.keys() - input_names:
         raise ArgumentTypeError(f"{unused} is not used with these parameters")
 
-    attributes |= parameter_texts(op, given, vars(params))
+    attributes |= texts
     name = current_name_manager().get(name, hint)
     entries = [
         inputs.get(input_name) or Node(None, name=f"{name}_{input_name}", attrs=dict(attributes)).output
@@ -126,13 +125,14 @@ def signature_of(op: Operator) -> Signature:
     )
 
 
-def _named(positional_names: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+def _named(positional_names: Sequence[str], args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
     if len(args) > len(positional_names):
         raise ArgumentTypeError(f"it takes at most {len(positional_names)} positional arguments, but got {len(args)}")
-    named = dict(zip(positional_names, args, strict=False))
-    for name in named.keys() & kwargs.keys():
-        raise ArgumentTypeError(f"{name} is given both by position and by name")
-    return named | dict(kwargs)
+    for name, value in zip(positional_names, args, strict=False):
+        if name in kwargs:
+            raise ArgumentTypeError(f"{name} is given both by position and by name")
+        kwargs[name] = value
+    return kwargs
 
 
 @functools.cache

@@ -14,6 +14,7 @@ from mxsample.symbol.inference import declared_dtype, declared_shape
 from mxsample.symbol.nodes import (
     is_input_when_absent,
     parameters_among,
+    parse_parameters,
     stored_attributes,
 )
 
@@ -114,11 +115,10 @@ def _read_node(record: Any, nodes: Sequence[Node], total: int) -> Node:
         if is_input_when_absent(op.param_named[operand]):
             given.setdefault(operand, ARRAY)
     if op.variadic:
-        given.setdefault("num_args", len(inputs))
-    params = op.parse(given)
-    if op.variadic and params.num_args > len(inputs):
-        raise ArgumentError(f"num_args is {params.num_args}, but it has {len(inputs)} inputs")
-    expected = op.input_names(params)
+        count = op.param_named["num_args"].parse(given.setdefault("num_args", len(inputs)))
+        if count > len(inputs):
+            raise ArgumentError(f"num_args is {count}, but it has {len(inputs)} inputs")
+    params, _, expected = parse_parameters(op, given)
     if len(expected) != len(inputs):
         raise ArgumentError(
             f"{op.name} takes {len(expected)} inputs ({', '.join(expected):.200}), but has {len(inputs)}"

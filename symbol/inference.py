@@ -1,6 +1,6 @@
 """Shape and type inference over a whole graph, forwards and backwards."""
 
-import contextlib
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from heapq import heapify, heappop, heappush
 from typing import Any
@@ -53,13 +53,30 @@ def _key_variables(nodes: Iterable[Node]) -> list[Node]:
     return [node for node in keys if node.op is None]
 
 
-def _apply(rule: Callable[..., Any], node: Node, facts: Facts, is_train: bool) -> tuple[Sequence[Any], Sequence[Any]]:
-    assert node.op is not None
-    inputs = [facts[source][slot] for source, slot in node.inputs]
-    try:
-        return rule(node.op, in_mode(node.op, node.params, is_train), inputs, facts[node])
-    except MXNetError as error:
-        raise error.within(node.op.name, node.name) from None
+class _Rule:
+    """`infer_shapes` or `infer_types` for one graph. Like nodes share their parameters, and so the work."""
+
+    def __init__(self, infer: Callable[..., Any], facts: Facts, is_train: bool) -> None:
+        self.infer, self.facts, self.is_train = infer, facts, is_train
+        self.conclusions: dict[tuple[Any, ...], list[tuple[int, Any]]] = {}
+
+    def news(self, node: Node) -> list[tuple[Entry, Any]]:
+        """The inputs and outputs of which the node concludes more than is known, with its conclusions."""
+        op, facts, count = node.op, self.facts, len(node.inputs)
+        assert op is not None
+        known = [facts[source][slot] for source, slot in node.inputs] + facts[node]
+        key = (op, id(node.params), *known)
+        changes = self.conclusions.get(key)
+        if changes is None:
+            try:
+                inputs, outputs = self.infer(op, in_mode(op, node.params, self.is_train), known[:count], known[count:])
+            except MXNetError as error:
+                raise error.within(op.name, node.name) from None
+            pairs = enumerate(zip(known, (*inputs, *outputs), strict=True))
+            changes = self.conclusions[key] = [
+                (place, new) for place, (old, new) in pairs if new is not None and (old is None or new != old)
+            ]
+        return [(node.inputs[place] if place < count else Entry(node, place - count), new) for place, new in changes]
 
 
 class _Worklist:
@@ -70,15 +87,27 @@ class _Worklist:
 
     def __init__(self, nodes: Sequence[Node], visit: Callable[[Node], Iterable[Entry]]) -> None:
         self.nodes, self.visit = nodes, visit
-        self.position = {node: position for position, node in enumerate(nodes)}
-        self.users: dict[Entry, list[Node]] = {}
-        for node in nodes:
+
+    @functools.cached_property
+    def position(self) -> dict[Node, int]:
+        return {node: position for position, node in enumerate(self.nodes)}
+
+    @functools.cached_property
+    def users(self) -> dict[Entry, list[Node]]:
+        users: dict[Entry, list[Node]] = {}
+        for node in self.nodes:
             for entry in node.inputs:
-                self.users.setdefault(entry, []).append(node)
+                users.setdefault(entry, []).append(node)
+        return users
+
+    def settle_all(self) -> None:
+        """The first sweep needs no bookkeeping, and is the only one unless a node tells something of an input."""
+        taught = {entry for node in self.nodes if node.op for entry in self.visit(node) if entry.node is not node}
+        self.settle(node for entry in taught for node in self.neighbours(entry))
 
     def settle(self, start: Iterable[Node]) -> None:
         waiting = {self.position[node] for node in start if node.op}
-        direction = 1
+        direction = -1
         while waiting:
             sweep = [direction * position for position in waiting]
             heapify(sweep)
@@ -124,21 +153,16 @@ def infer_graph_shapes(
     for node, shape in open_shapes.items():
         facts[node][0] = tuple(size or None for size in shape) or None
 
+    rule = _Rule(infer_shapes, facts, is_train)
+
     def visit(node: Node) -> Iterable[Entry]:
-        if node in open_shapes:
-            return
         assert node.op is not None
-        inputs, outputs = _apply(infer_shapes, node, facts, is_train)
-        for entry, shape in zip((*node.inputs, *node.outputs), (*inputs, *outputs), strict=True):
-            known = facts[entry.node][entry.slot]
-            if shape != known:
-                try:
-                    merged = merge_shapes(known, shape)
-                except MXNetError as error:
-                    raise error.within(node.op.name, node.name) from None
-                if merged != known:
-                    facts[entry.node][entry.slot] = merged
-                    yield entry
+        for entry, shape in () if node in open_shapes else rule.news(node):
+            try:  # An entry that is two of the inputs may be told two things.
+                facts[entry.node][entry.slot] = merge_shapes(facts[entry.node][entry.slot], shape)
+            except MXNetError as error:
+                raise error.within(node.op.name, node.name) from None
+            yield entry
 
     def fall_back(shapes: Mapping[Node, PartialShape]) -> None:
         for node, shape in shapes.items():
@@ -148,7 +172,7 @@ def infer_graph_shapes(
                 worklist.settle(worklist.neighbours(node.output))
 
     worklist = _Worklist(nodes, visit)
-    worklist.settle(nodes)
+    worklist.settle_all()
     fall_back({**dict.fromkeys(_key_variables(nodes), KEY_SHAPE), **(last_resorts or {})})
     if all(is_known(facts[node][0]) for node in nodes if node.op is None):
         fall_back(open_shapes)
@@ -165,9 +189,11 @@ def _agree(first: PartialShape, second: PartialShape) -> bool:
 
 def _forward_dtypes(nodes: Sequence[Node], variables: Mapping[Node, DType | None], is_train: bool = False) -> Facts:
     facts = _nothing_known(nodes, variables)
+    rule = _Rule(infer_types, facts, is_train)
     for node in nodes:
-        if node.op is not None:
-            facts[node] = list(_apply(infer_types, node, facts, is_train)[1])
+        for (source, slot), dtype in rule.news(node) if node.op else ():
+            if source is node:
+                facts[node][slot] = dtype
     return facts
 
 
@@ -181,16 +207,21 @@ def infer_graph_dtypes(nodes: Sequence[Node], variables: Mapping[Node, DType | N
     for key in _key_variables(nodes):
         facts[key][0] = UINT32 if facts[key][0] is None else facts[key][0]
 
-    def propose(node: Node) -> Iterable[Entry]:
-        with contextlib.suppress(MXNetError):
-            inputs, outputs = _apply(infer_types, node, facts, False)
-            for entry, dtype in zip((*node.inputs, *node.outputs), (*inputs, *outputs), strict=True):
-                if dtype is not None and facts[entry.node][entry.slot] is None:
-                    facts[entry.node][entry.slot] = dtype
-                    yield entry
+    rule = _Rule(infer_types, facts, False)
 
-    _Worklist(nodes, propose).settle(nodes)
-    settled = {node: FLOAT32 if complete and facts[node][0] is None else facts[node][0] for node in nodes}
+    def propose(node: Node) -> Iterable[Entry]:
+        try:
+            proposals = rule.news(node)
+        except MXNetError:
+            return
+        for entry, dtype in proposals:
+            if facts[entry.node][entry.slot] is None:
+                facts[entry.node][entry.slot] = dtype
+                yield entry
+
+    if any(facts[node][0] is None for node in nodes if node.op is None):
+        _Worklist(nodes, propose).settle_all()
+    settled = {node: FLOAT32 if complete and facts[node][0] is None else facts[node][0] for node in variables}
     return _forward_dtypes(nodes, settled)
 
 

@@ -6,10 +6,11 @@ A node is never changed once built, so symbols share nodes freely.
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
+from mxsample.engine.caches import BoundedCache
 from mxsample.engine.graph import Entry, Node, post_order
-from mxsample.engine.params import ARRAY, REQUIRED, Param
+from mxsample.engine.params import ARRAY, REQUIRED, Marker, Param, Params
 from mxsample.engine.registry import Operator
 
 HINTS = frozenset({"ctx_group", "force_mirroring", "lr_mult", "mirror_stage", "profiler_scope", "wd_mult"})
@@ -52,13 +53,38 @@ def parameter_texts(op: Operator, given: Mapping[str, Any], parsed: Mapping[str,
     }
 
 
+class Parsed(NamedTuple):
+    """What follows from a call's parameters. Nodes share it, and none may change it."""
+
+    params: Params
+    texts: dict[str, str]
+    input_names: list[str]
+
+
+_PLAIN_TYPES = frozenset({int, float, bool, str, Marker, type(None)})
+_parsed: BoundedCache[Parsed] = BoundedCache(4096)
+
+
+def parse_parameters(op: Operator, given: Mapping[str, Any]) -> Parsed:
+    """Parse once for all the like nodes of an unrolled loop. The repr tells 1 from 1.0 and 0.0 from -0.0."""
+    items = [item for value in given.values() for item in (value if value.__class__ is tuple else (value,))]
+    key = (op, repr(given)) if _PLAIN_TYPES.issuperset(map(type, items)) else None
+    parsed = _parsed.get(key)
+    if parsed is None:
+        params = op.parse(given)
+        parsed = Parsed(params, parameter_texts(op, given, vars(params)), op.input_names(params))
+        if key is not None:
+            _parsed.put(key, parsed)
+    return parsed
+
+
 def is_input_when_absent(operand: Param) -> bool:
     """An operand without a default is an array unless a number is given, like the `mu` of `_sample_normal`."""
     return operand.default is REQUIRED
 
 
 def visible_outputs(node: Node) -> list[Entry]:
-    return node.outputs[: node.op.count_visible_outputs(node.params)] if node.op else [node.output]
+    return [Entry(node, slot) for slot in range(node.op.count_visible_outputs(node.params) if node.op else 1)]
 
 
 def output_name(entry: Entry) -> str:
