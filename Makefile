@@ -20,4 +20,4 @@ lint: $(VENV)/.installed
 	ln -s $(abspath $(wildcard api/*) engine ops ndarray symbol) build/typed/mxsample
 	cd build/typed && $(abspath $(BIN))/python -m mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache mxsample
 
-include $(wildcard benchmarks/*.mk examples/*.mk tests/*.mk)
+include $(wildcard benchmarks/*.mk examples/*.mk tests/*.mk tools/*.mk)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from mxsample.engine.errors import MXNetError, UnsupportedError
 from mxsample.engine.graph import Entry, Node, apply, zeros
+from mxsample.engine.spec import Spec
 
 T = TypeVar("T")
 Contributions = Iterable[tuple[Entry, T | None]]
@@ -17,7 +18,9 @@ def zero_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
 
 
 def backpropagate(
-    seeds: Contributions[T], pull: Callable[[Node, list[T | None]], Contributions[T]], add: Callable[[T, T], T]
+    seeds: Contributions[T],
+    pull: Callable[[Node, list[T | None]], Contributions[T]],
+    add: Callable[[T, T, Spec], T],
 ) -> dict[Node, T | None]:
     """Carry gradients from `seeds` back to the variables, and return those of the variables reached. None is zero.
 
@@ -36,7 +39,7 @@ def backpropagate(
                     heappush(queue, (-source.order, source))
             if gradient is not None:
                 total = heads[slot]
-                heads[slot] = gradient if total is None else add(total, gradient)
+                heads[slot] = gradient if total is None else add(total, gradient, source.specs[slot])
         if not queue:
             return {node: heads[0] for node, heads in pending.items()}
         node = heappop(queue)[1]
@@ -75,4 +78,4 @@ def _fit(gradient: Entry, target: Entry) -> Entry:
 def gradient_graph(outputs: Sequence[Entry], heads: Sequence[Entry | None]) -> dict[Node, Entry | None]:
     """The gradient of each variable that needs one and that `outputs` depend on, as new nodes."""
     seeds = [(output, head) for output, head in zip(outputs, heads, strict=True) if output.needs_grad]
-    return backpropagate(seeds, input_gradients, lambda total, gradient: total + gradient)
+    return backpropagate(seeds, input_gradients, lambda total, gradient, spec: total + gradient)

@@ -13,6 +13,7 @@ from mxsample.engine.params import ARRAY, Params
 from mxsample.engine.prepare import infer_specs
 from mxsample.engine.registry import Operator, get_op
 from mxsample.engine.spec import Shape, Spec
+from mxsample.engine.traced import Traced
 
 clock = itertools.count(1).__next__
 """Orders the creation of nodes and the in-place writes to arrays."""
@@ -25,7 +26,7 @@ class Node:
 
     `order` is the time of creation, so a node's inputs have lower ones. A Symbol's nodes have a `name` and string
     `attrs`, but no `specs`. The nodes of a bound graph, of the tape and of a gradient have a spec for each output.
-    `saved` belongs to the tape.
+    `saved` has what the tape keeps for backward, or in a gradient the parameters that are `Traced`.
     """
 
     __slots__ = ("attrs", "inputs", "name", "needs_grad", "op", "order", "params", "saved", "specs")
@@ -145,7 +146,10 @@ def apply(operator: str, /, *inputs: Entry, **params: Any) -> Any:
     params.update(dict.fromkeys(operands, ARRAY))
     if op.variadic:
         params["num_args"] = len(inputs)
+    traced = {param.name: value for param in op.value_params if type(value := params.get(param.name)) is Traced}
+    params.update({name: v.number if name in traced else v.seen() for name, v in params.items() if type(v) is Traced})
     node = typed_node(op, op.parse(params), entries, entries[0].spec.ctx if entries else params["ctx"])
+    node.saved = traced
     outputs = node.outputs[: op.count_visible_outputs(node.params)]
     return outputs[0] if len(outputs) == 1 else outputs
 

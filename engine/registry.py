@@ -13,6 +13,7 @@ from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError,
 from mxsample.engine.inference import ShapeRule, TypeRule, promoted_type
 from mxsample.engine.params import ARRAY, BOOLEAN, Param, Params, Role
 from mxsample.engine.resources import PARALLEL_RANDOM, RANDOM, Resource
+from mxsample.engine.scope import ABSENT_OPERATORS, out_of_scope
 
 if TYPE_CHECKING:
     from mxsample.engine.graph import Entry, Node
@@ -202,6 +203,8 @@ def find_op(name: str) -> Operator | None:
 def get_op(name: str) -> Operator:
     op = _operators.get(name)
     if op is None:
+        if name in ABSENT_OPERATORS:
+            raise UnsupportedError(out_of_scope(name))
         close = difflib.get_close_matches(name[:100], _operators, n=1)
         raise UnsupportedError(f"there is no operator {name!r:.200}" + (f"; did you mean {close[0]}?" if close else ""))
     return op

@@ -122,7 +122,7 @@ def grad(
         if gradient is None:
             result = wrap(cls, _backward.filled(spec, 0), spec.ctx)
         else:
-            result = gradient if create_graph else wrap(cls, gradient.copy(), spec.ctx)
+            result = gradient if create_graph else wrap(cls, _backward.copied(gradient, spec), spec.ctx)
         if create_graph:
             # Even a constant gradient joins the tape, so that its own gradient is zero and not an error.
             with record(train_mode):

@@ -1,14 +1,16 @@
 """Running the gradient pass over the tape."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mxsample.engine.backend import backend_of
+from mxsample.engine.caches import BoundedCache
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.gradient import backpropagate
 from mxsample.engine.graph import Entry, Node, clock
-from mxsample.engine.prepare import quiet_context
+from mxsample.engine.prepare import prepare, quiet_context
+from mxsample.engine.registry import get_op
 from mxsample.engine.spec import Array, Spec
 from mxsample.engine.state import state
 from mxsample.ndarray.base import ArrayBase, as_array, wrap
@@ -44,16 +46,19 @@ class _Pass:
             present: tuple[bool, ...] = _NO_HEAD if heads[0] is None else _ONE_HEAD
         else:
             present = tuple([head is not None for head in heads])
-        key = (call, wanted, values, present)
+        key: tuple[Any, ...] = (call, wanted, present)
         pullback = pullbacks.get(key) or pullbacks.put(key, Pullback(call, wanted, values, present))
+        if pullback.fixes_values:
+            key += values
+            pullback = pullbacks.get(key) or pullbacks.put(key, Pullback(call, wanted, values, present))
         for index in pullback.needed:
             if stamps[index][0] > node.order:
                 names = call.op.input_names(call.params)
                 raise changed_in_place(call.op.name, names[index] if index < len(names) else "its output")
         try:
             if self.create_graph:
-                return pullback.run_recorded(self._saved_arrays(node), heads, node.inputs)
-            return pullback.run(arrays, heads, node.inputs)
+                return pullback.run_recorded(self._saved_arrays(node), values, heads, node.inputs)
+            return pullback.run(arrays, values, heads, node.inputs)
         except MXNetError as error:
             raise error.within(f"backward of {call.op.name}") from None
 
@@ -63,6 +68,9 @@ class _Pass:
         for array, entry in zip(saved, (*node.inputs, *node.outputs), strict=True):
             array._entry = None if entry is CONSTANT else entry
         return saved
+
+    def add_recorded(self, total: ArrayBase, gradient: ArrayBase, spec: Spec) -> ArrayBase:
+        return function("elemwise_add", self.cls)(total, gradient)
 
     def seed(self, head: ArrayBase, gradient: Any) -> tuple[Entry, Any]:
         spec = head._spec
@@ -79,7 +87,7 @@ class _Pass:
         if self.create_graph:
             return head._entry, function("_view", self.cls)(given, shape=spec.shape)
         # It may be a gradient buffer, which this pass will overwrite while another variable still waits for it.
-        data = given._data.copy() if given._stamp[0] else given._data
+        data = copied(given._data, spec) if given._stamp[0] else given._data
         return head._entry, data.reshape(spec.shape)
 
 
@@ -90,9 +98,24 @@ def filled(spec: Spec, value: int) -> Array:
     return array
 
 
-def _add(total: Array, gradient: Array) -> Array:
-    # Never in place, since either may be a saved array or another input's gradient. `+` would turn 0-d into a scalar.
-    return total + gradient if total.ndim else (total[None] + gradient).reshape(())
+def copied(array: Array, spec: Spec) -> Array:
+    return backend_of(spec.ctx).guard(array.copy)()
+
+
+_adders: BoundedCache[Callable[..., Any]] = BoundedCache(1024)
+
+
+def _adder(spec: Spec) -> Callable[..., Any]:
+    op = get_op("elemwise_add")
+    prepared = prepare(op, op.parse({}), (spec, spec), (spec,))
+    return _adders.put(spec, prepared.backend.guard(prepared.kernel))
+
+
+def _add(total: Array, gradient: Array, spec: Spec) -> Array:
+    # Never in place, since either may be a saved array or another input's gradient.
+    result = backend_of(spec.ctx).empty(spec.shape, spec.dtype)
+    (_adders.get(spec) or _adder(spec))(total, gradient, result)
+    return result
 
 
 def run_backward(
@@ -117,7 +140,7 @@ def run_backward(
                 "backward: the head was not recorded. Call attach_grad() on an array, "
                 "and compute the head from it inside `with autograd.record():`"
             )
-        add = function("broadcast_add", walk.cls) if create_graph else _add
+        add = walk.add_recorded if create_graph else _add
         return quiet_context().run(backpropagate, seeds, walk.pull, add), walk.visited
     finally:
         state.recording, state.training = modes
@@ -129,18 +152,22 @@ def backward(heads: Sequence[ArrayBase], head_gradients: Sequence[Any], retain_g
     if not retain_graph:
         for node in visited:
             release(node)
+    now = clock()
     for node in gradients:
         buffer, request = node.saved
-        buffer._stamp[0] = clock()
-        if gradients[node] is None:
-            if request == "write":
-                buffer._data.fill(0)
-        elif request == "add":
-            quiet_context().run(buffer._data.__iadd__, gradients[node])
-        elif buffer._spec.nbytes >= _SMALLEST_ADOPTED_BYTES and _can_adopt(buffer, gradients, node):
+        buffer._stamp[0] = now
+        spec = buffer._spec
+        if request == "add":
+            if gradients[node] is not None:
+                quiet_context().run(_adders.get(spec) or _adder(spec), buffer._data, gradients[node], buffer._data)
+        elif (
+            gradients[node] is not None
+            and spec.nbytes >= _SMALLEST_ADOPTED_BYTES
+            and _can_adopt(buffer, gradients, node)
+        ):
             buffer._data = gradients[node]
         else:
-            buffer._data[...] = gradients[node]
+            backend_of(spec.ctx).guard(buffer._data.__setitem__)(..., 0 if gradients[node] is None else gradients[node])
 
 
 def _can_adopt(buffer: ArrayBase, gradients: dict[Node, Array], node: Node) -> bool:

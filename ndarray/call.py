@@ -12,7 +12,7 @@ from mxsample.engine.params import ARRAY, NUMBER, REAL
 from mxsample.engine.prepare import Prepared, quiet_context, values_of
 from mxsample.engine.resources import TICKET
 from mxsample.engine.state import state
-from mxsample.ndarray.base import ArrayBase, check_writable, wrap
+from mxsample.ndarray.base import ArrayBase, check_writable, view_of, wrap
 from mxsample.ndarray.tape import record
 
 _MAX_UNROLLED_ARRAYS = 12
@@ -95,57 +95,117 @@ class EagerCall:
                 return False
         return True
 
-    def function(self, with_out: bool) -> Callable[..., Any]:
+    def view(self, array: ArrayBase) -> Any:
+        """The result of an `is_view` operator without a copy: it shares the memory of `array`, and is recorded."""
+        result = view_of(self.cls, array, array._data.reshape(self.outputs[0].shape))
+        if array._entry is not None and state.recording:
+            record(self, (array._entry,), (), (array._data, result._data), (array._stamp,) * 2, (result,))
+        return result
+
+    def function(self, out: Any) -> Callable[..., Any]:
         """A function of every input that the operator declares, its VALUE and OPERAND parameters, `key` and `out`.
 
-        A variadic operator's inputs come as one tuple. Without `out`, the general path is unrolled.
+        A variadic operator's inputs come as one tuple. The usual cases of the general path are unrolled.
         """
-        op, prepared = self.op, self.prepared
-        scope: dict[str, Any] = {"_self": self, "_MXNetError": MXNetError, "_name": op.name, "_ARRAY": ARRAY}
-        declared = ["_arrays"] if op.variadic else op.inputs
-        lines = [
-            f"def generated({listed([*declared, *(p.name for p in op.value_params)])}key=None, out=None):",
-            " try:",
-        ]
-        values = []
-        for param, value in zip(op.value_params, values_of(op, self.params), strict=True):
-            values.append("_ARRAY" if value is ARRAY else param.name)
-            if value is not ARRAY:
-                scope[f"_parse_{param.name}"] = param.parse
-                parse = f"{param.name} = _parse_{param.name}({param.name})"
-                plain = param.kind in (NUMBER, REAL) and value.__class__ is float
-                lines.append(f"  if {param.name}.__class__ is not float: {parse}" if plain else f"  {parse}")
-        inputs = op.input_names(self.params)
-        if op.variadic:
-            inputs[: self.params.num_args] = [f"_arrays[{index}]" for index in range(self.params.num_args)]
-        locate = " except _MXNetError as _error: raise _error.within(_name) from None"
-        if with_out or op.mutates or len(inputs) + len(self.outputs) > _MAX_UNROLLED_ARRAYS:
-            gathered = ["*_arrays", *inputs[self.params.num_args :]] if op.variadic else inputs
-            return define([*lines, f"  return _self.run(({listed(gathered)}), ({listed(values)}), out)", locate], scope)
+        source = _Source(self)
+        prepared, arrays = self.prepared, len(source.inputs) + len(self.outputs)
+        if arrays > _MAX_UNROLLED_ARRAYS or (out is None and self.op.mutates):
+            source.general()
+        elif out is None:
+            source.into_new_arrays()
+        else:
+            if getattr(out, "_spec", None) is self.outputs[0] and len(self.outputs) == 1 and not prepared.refuses_late:
+                source.into_out()
+            source.general()
+        function = source.define()
+        function.call = self
+        return function
 
-        backend = prepared.backend
-        scope.update(_empty=backend.empty, _kernel=backend.guard(prepared.kernel), _quiet=quiet_context, _state=state)
-        scope.update(_new=object.__new__, _cls=self.cls, _record=record, _temp=backend.temp)
-        scope.update(_take=generator.take, _no_keys=backend.no_keys)
-        outputs = [f"_y{index}" for index in range(len(self.outputs))]
-        for name, spec in zip(outputs, self.outputs, strict=True):
-            scope.update({f"{name}_shape": spec.shape, f"{name}_dtype": spec.dtype, f"{name}_spec": spec})
-            lines.append(f"  {name} = _empty({name}_shape, {name}_dtype)")
-        data = [f"{name}._data" for name in inputs]
+
+class _Source:
+    """The lines of an EagerCall's function. Local names that start with an underscore cannot clash with arguments."""
+
+    def __init__(self, call: EagerCall) -> None:
+        self.call, self.prepared, op = call, call.prepared, call.op
+        backend = self.prepared.backend
+        self.scope: dict[str, Any] = {
+            "_self": call,
+            "_MXNetError": MXNetError,
+            "_ARRAY": ARRAY,
+            "_empty": backend.empty,
+            "_kernel": backend.guard(self.prepared.kernel),
+            "_quiet": quiet_context,
+            "_state": state,
+            "_new": object.__new__,
+            "_cls": call.cls,
+            "_record": record,
+            "_temp": backend.temp,
+            "_take": generator.take,
+            "_no_keys": backend.no_keys,
+            "_clock": clock,
+        }
+        self.lines: list[str] = []
+        self.values = []
+        for param, value in zip(op.value_params, values_of(op, call.params), strict=True):
+            self.values.append("_ARRAY" if value is ARRAY else param.name)
+            if value is not ARRAY:
+                self.scope[f"_parse_{param.name}"] = param.parse
+                parse = f"{param.name} = _parse_{param.name}({param.name})"
+                plain = value.__class__ is float and param.kind in (NUMBER, REAL)
+                self.lines.append(f"if {param.name}.__class__ is not float: {parse}" if plain else parse)
+        self.inputs = op.input_names(call.params)
+        self.num_gathered = call.params.num_args if op.variadic else 0
+        self.inputs[: self.num_gathered] = [f"_arrays[{index}]" for index in range(self.num_gathered)]
+        self.data = [f"{name}._data" for name in self.inputs]
+
+    def define(self) -> Any:
+        op = self.call.op
+        arguments = [*(["_arrays"] if op.variadic else op.inputs), *(param.name for param in op.value_params)]
+        lines = [f"def generated({listed(arguments)}key=None, out=None):", " try:", *(f"  {x}" for x in self.lines)]
+        return define(
+            [*lines, " except _MXNetError as _error: raise _error.within(_self.op.name) from None"], self.scope
+        )
+
+    def _launch(self, outputs: Sequence[str]) -> str:
+        prepared = self.prepared
         stream = f"(0, key._data, {prepared.call.keying})" if prepared.keyed else f"(_take(), _no_keys, {TICKET})"
         resources = [stream] * prepared.draws + ["_temp"] * len(prepared.temp)
-        lines += [f"  _quiet().run(_kernel, {listed([*prepared.arrange(data, values), *outputs, *resources])})", locate]
-        results = [f"_r{index}" for index in range(self.visible)]
+        return f"_quiet().run(_kernel, {listed([*prepared.arrange(self.data, self.values), *outputs, *resources])})"
+
+    def general(self) -> None:
+        inputs = ["*_arrays"] * self.call.op.variadic + self.inputs[self.num_gathered :]
+        self.lines.append(f"return _self.run(({listed(inputs)}), ({listed(self.values)}), out)")
+
+    def into_new_arrays(self) -> None:
+        lines, outputs = self.lines, [f"_y{index}" for index in range(len(self.call.outputs))]
+        for name, spec in zip(outputs, self.call.outputs, strict=True):
+            self.scope.update({f"{name}_shape": spec.shape, f"{name}_dtype": spec.dtype, f"{name}_spec": spec})
+            lines.append(f"{name} = _empty({name}_shape, {name}_dtype)")
+        lines.append(self._launch(outputs))
+        results = [f"_r{index}" for index in range(self.call.visible)]
         for result, name in zip(results, outputs, strict=False):
-            lines.append(f" {result} = _new(_cls); {result}._data = {name}; {result}._spec = {name}_spec")
-            lines.append(f" {result}._entry = None; {result}._stamp = [0]")
-        if inputs:
-            entries = [f"{name}._entry" for name in inputs]
-            stamps = [f"{name}._stamp" for name in (*inputs, *results)] + ["[0]"] * (len(outputs) - len(results))
-            groups = (entries, values, (*data, *outputs), stamps, results)
-            lines.append(f" if ({' or '.join(entries)}) and _state.recording:")
-            lines.append(f"  _record(_self, {listed(f'({listed(group)})' for group in groups)})")
-        return define([*lines, f" return {results[0] if self.visible == 1 else f'[{listed(results)}]'}"], scope)
+            lines.append(f"{result} = _new(_cls); {result}._data = {name}; {result}._spec = {name}_spec")
+            lines.append(f"{result}._entry = None; {result}._stamp = [0]")
+        if self.inputs:
+            entries = [f"{name}._entry" for name in self.inputs]
+            stamps = [f"{name}._stamp" for name in (*self.inputs, *results)] + ["[0]"] * (len(outputs) - len(results))
+            groups = (entries, self.values, (*self.data, *outputs), stamps, results)
+            lines.append(f"if ({' or '.join(entries)}) and _state.recording:")
+            lines.append(f" _record(_self, {listed(f'({listed(group)})' for group in groups)})")
+        lines.append(f"return {results[0] if len(results) == 1 else f'[{listed(results)}]'}")
+
+    def into_out(self) -> None:
+        """Write straight to `out` if nothing is recorded and it surely overlaps no input, except as it may."""
+        op = self.call.op
+        changed = ["out", *(self.inputs[index] for index in op.mutates)]
+        tests = ["not _state.recording"]
+        if self.prepared.backend.ctx.device_type != "gpu":
+            tests += [f"{name}._data.flags.writeable" for name in changed]
+        for data in self.data:
+            apart = f"{data}.base is None is _y.base"
+            tests.append(f"({data} is _y or {apart})" if op.elementwise else f"{data} is not _y and {apart}")
+        self.lines += ["_y = out._data", f"if {' and '.join(tests)}:", f" {self._launch(['_y'])}"]
+        self.lines += [f" {''.join(f'{name}._stamp[0] = ' for name in changed)}_clock()", " return out"]
 
 
 def _copy_into(target: ArrayBase, source: ArrayBase) -> None:

@@ -150,7 +150,7 @@ class _Dispatcher:
         else:
             ctx = specs[0].ctx if specs else target._spec.ctx if isinstance(target, ArrayBase) else current_context()
         prepared = prepare(op, params, specs, infer_specs(op, params, specs, ctx))
-        return EagerCall(prepared, self.cls).function(with_out=out is not None)
+        return EagerCall(prepared, self.cls).function(out)
 
 
 # What may stay as it was given: a structural argument must be hashable, and a value's type must fix its parsed type.
@@ -177,3 +177,8 @@ def direct_call(name: str, cls: type[ArrayBase], *inputs: ArrayBase, **params: A
     given = {param.name: default_of(param) for param in dispatcher.params} | {"out": None}
     given |= dict.fromkeys([*dispatcher.inputs, *["key"] * dispatcher.op.is_random])
     return dispatcher.find(given | dict(zip(dispatcher.inputs, inputs, strict=False)) | params, {})
+
+
+def direct_view(name: str, cls: type[ArrayBase], array: ArrayBase, **params: Any) -> Callable[[ArrayBase], Any]:
+    """As `direct_call` for an `is_view` operator of one input, except that the result shares the input's memory."""
+    return direct_call(name, cls, array, **params).call.view  # type: ignore[attr-defined]

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mxsample.engine.backend import backend_of
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
 from mxsample.engine.graph import NO_PARAMS, Entry, Node
 from mxsample.engine.inference import same_shape
 from mxsample.engine.registry import Operator
 from mxsample.engine.state import state
 from mxsample.ndarray.autograd import Scope
-from mxsample.ndarray.backward import changed_in_place, filled
+from mxsample.ndarray.backward import changed_in_place, copied, filled
 from mxsample.ndarray.base import ArrayBase, view_of, wrap
 from mxsample.ndarray.tape import CONSTANT, record
 
@@ -82,7 +83,7 @@ class _Recorded:
             raise changed_in_place(name, "a saved array")
         returned = self.function.backward(
             *(
-                wrap(self.cls, filled(spec, 0) if head is None else head.copy(), spec.ctx)
+                wrap(self.cls, filled(spec, 0) if head is None else copied(head, spec), spec.ctx)
                 for head, spec in zip(heads, self.outputs, strict=True)
             )
         )
@@ -99,5 +100,5 @@ class _Recorded:
             if spec is None or spec.shape != entry.shape or spec.ctx is not entry.spec.ctx:
                 message = f"backward returned {(spec or gradient)!r:.100} for input {index}, which is {entry.spec}"
                 raise ArgumentError(message).within(name)
-            pulled.append((entry, gradient._data.astype(entry.dtype)))
+            pulled.append((entry, backend_of(spec.ctx).guard(gradient._data.astype)(entry.dtype)))
         return pulled

@@ -4,6 +4,7 @@ from typing import Any
 
 import mxsample.ops  # noqa: F401 (registers the operators)
 from mxsample.engine.registry import find_op, operator_names
+from mxsample.engine.scope import missing_attribute
 from mxsample.ndarray.eager import function
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ops.random.front import is_shape
@@ -19,7 +20,7 @@ def __getattr__(name: str) -> Any:
     if name in ("sample_multinomial", "_sample_multinomial"):
         return _either_multinomial
     if find_op(name) is None:
-        raise AttributeError(f"mxsample.ndarray has no attribute {name!r}")
+        raise missing_attribute("mxsample.ndarray", name)
     globals()[name] = function(name, NDArray)
     return globals()[name]
 

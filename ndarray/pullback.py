@@ -1,14 +1,16 @@
 """A recorded call's gradient as a function: its FGradient runs once, and the nodes it builds become straight code."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.codegen import define, listed
 from mxsample.engine.gradient import input_gradients
 from mxsample.engine.graph import Entry, Node, post_order, variable
-from mxsample.engine.params import Params
+from mxsample.engine.params import NUMBER, REAL, Param, Params
 from mxsample.engine.prepare import Prepared, prepare, values_of
+from mxsample.engine.traced import Formula, Trace, Traced
 from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.call import EagerCall
 
@@ -21,14 +23,17 @@ def recorded_params(call: EagerCall, values: Sequence[Any]) -> Params:
 class Pullback:
     """The gradient of one call, for the inputs in the bit mask `wanted`, from the head gradients that are `present`.
 
-    `run(arrays, heads, inputs)` takes the call's saved arrays and returns a gradient for each entry of `inputs` that is
-    wanted. `needed` says which of the saved arrays it reads.
+    `run(arrays, values, heads, inputs)` takes what the call saved and returns a gradient for each entry of `inputs`
+    that is wanted. `needed` says which of the saved arrays it reads. If `fixes_values`, it is right only for the values
+    that it was made with.
     """
 
     def __init__(self, call: EagerCall, wanted: int, values: Sequence[Any], present: Sequence[bool]) -> None:
         self.cls = call.cls
         inputs = [variable(spec, bool(wanted >> index & 1)) for index, spec in enumerate(call.prepared.inputs)]
-        node = Node(call.op, recorded_params(call, values), inputs, call.outputs, needs_grad=True)
+        trace = Trace()
+        params = recorded_params(call, [trace.value(index, value) for index, value in enumerate(values)])
+        node = Node(call.op, params, inputs, call.outputs, needs_grad=True)
         heads = [variable(spec) if given else None for spec, given in zip(call.outputs, present, strict=True)]
         self.saved, self.heads = [*inputs, *node.outputs], heads
         place = {entry: index for index, entry in enumerate(inputs)}
@@ -38,6 +43,7 @@ class Pullback:
         self.steps = [(step, _prepare(step)) for step in post_order(roots) if step.op is not None and step is not node]
         read = {*roots, *(entry for step, _ in self.steps for entry in step.inputs)}
         self.needed = [index for index, entry in enumerate(self.saved) if entry in read]
+        self.fixes_values = trace.saw_values
         self.run = call.prepared.backend.guard(self._generate(call))
 
     def _generate(self, call: EagerCall) -> Any:
@@ -50,7 +56,7 @@ class Pullback:
 
         names: dict[Entry | None, str] = {entry: f"arrays[{index}]" for index, entry in enumerate(self.saved)}
         names |= {entry: f"heads[{index}]" for index, entry in enumerate(self.heads)} | {None: "None"}
-        lines = ["def generated(arrays, heads, inputs):"]
+        lines = ["def generated(arrays, values, heads, inputs):"]
         for step, prepared in self.steps:
             inputs = [names[entry] for entry in step.inputs]
             outputs = [names.setdefault(entry, f"t{len(names)}") for entry in step.outputs]
@@ -59,19 +65,25 @@ class Pullback:
                 continue
             for name, spec in zip(outputs, step.specs, strict=True):
                 lines.append(f" {name} = empty({constant(spec.shape)}, {constant(spec.dtype)})")
-            arguments = prepared.arrange(inputs, [constant(value) for value in values_of(prepared.op, step.params)])
+            values = [
+                f"{constant(formula)}(values)" if formula else constant(value) for formula, value in _values_of(step)
+            ]
+            arguments = prepared.arrange(inputs, values)
             resources = [f"{constant(prepared)}.stream(({listed(inputs)}))"] if prepared.draws else []
             resources += ["temp"] * len(prepared.temp)
             lines.append(f" {constant(prepared.kernel)}({listed([*arguments, *outputs, *resources])})")
         pairs = [f"(inputs[{index}], {names[gradient]})" for index, gradient in self.results]
         return define([*lines, f" return ({listed(pairs)})"], scope)
 
-    def run_recorded(self, arrays: Sequence[ArrayBase], heads: Sequence[Any], inputs: Sequence[Entry]) -> list[Any]:
+    def run_recorded(
+        self, arrays: Sequence[ArrayBase], values: Sequence[Any], heads: Sequence[Any], inputs: Sequence[Entry]
+    ) -> list[Any]:
         """`run`, on NDArrays and through eager calls, so that the gradient is itself recorded."""
         known: dict[Entry | None, Any] = dict(zip((*self.saved, *self.heads), (*arrays, *heads), strict=True))
         for step, prepared in self.steps:
             call = EagerCall(prepared, self.cls)
-            results = call.run([known[entry] for entry in step.inputs], values_of(prepared.op, step.params))
+            own_values = tuple(formula(values) if formula else value for formula, value in _values_of(step))
+            results = call.run([known[entry] for entry in step.inputs], own_values)
             known.update(zip(step.outputs, results if isinstance(results, list) else [results], strict=False))
         return [(inputs[index], None if gradient is None else known[gradient]) for index, gradient in self.results]
 
@@ -79,6 +91,23 @@ class Pullback:
 def _prepare(node: Node) -> Prepared:
     assert node.op is not None
     return prepare(node.op, node.params, [entry.spec for entry in node.inputs], node.specs)
+
+
+def _values_of(step: Node) -> Iterator[tuple[Formula | None, Any]]:
+    """For each value of a step: how it follows from the values of the recorded call, if it does; and what it is now."""
+    assert step.op is not None
+    for param, value in zip(step.op.value_params, values_of(step.op, step.params), strict=True):
+        traced = value if type(value) is Traced else (step.saved or {}).get(param.name)
+        if traced is None:
+            yield None, value
+        elif param.kind is NUMBER or (param.kind is REAL and traced.__class__ is float):
+            yield traced.formula, value
+        else:
+            yield functools.partial(_parsed, param, traced.formula), value
+
+
+def _parsed(param: Param, formula: Formula, values: Sequence[Any]) -> Any:
+    return param.parse(formula(values))
 
 
 pullbacks: BoundedCache[Pullback] = BoundedCache(4096)

@@ -11,7 +11,7 @@ from mxsample.symbol.inference import infer_node_specs
 
 
 def schedule(nodes: Iterable[Node]) -> list[Node]:
-    """The operators among `nodes`, each after its inputs and otherwise in order of creation, as eager calls would be."""
+    """The operators among `nodes`, each after its inputs and otherwise in order of creation, as eager calls are."""
     import networkx  # Importing it takes a tenth of a second, which programs without graphs need not pay.
 
     graph: networkx.DiGraph[Node] = networkx.DiGraph()
