@@ -68,12 +68,14 @@ ND = {
 NUMPY = {
     **ND,
     "mod": numpy_binary("mod", "rmod"),
+    "fmod": numpy_binary("fmod", "rfmod"),
+    "copysign": numpy_binary("copysign", "rcopysign"),
     "arctan2": numpy_binary("arctan2", "rarctan2"),
     "less": numpy_binary("less", "greater"),
     "less_equal": numpy_binary("less_equal", "greater_equal"),
     "greater": numpy_binary("greater", "less"),
     "greater_equal": numpy_binary("greater_equal", "less_equal"),
-    **{name: numpy_binary(name) for name in ("equal", "not_equal", "logaddexp")},
+    **{name: numpy_binary(name) for name in ("equal", "not_equal", "logaddexp", "fmax", "fmin")},
     **{
         f"{kind}_{word}": numpy_binary(f"{kind}_{word}")
         for kind in ("logical", "bitwise")

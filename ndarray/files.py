@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import stat
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any
 
@@ -41,6 +40,21 @@ def _naming(action: str) -> Iterator[None]:
         raise kind(f"{action}: {error.strerror or error}") from None
 
 
+def _check_regular(path: str) -> None:
+    """Opening a pipe would wait for a writer, and saving would put a file in the place of a pipe or a device."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise FileError("it is not a regular file")
+
+
+@contextlib.contextmanager
+def _saving(name: PathLike) -> Iterator[IO[bytes]]:
+    path = _path(name)
+    with _naming(f"cannot save {path}"):
+        _check_regular(path)
+        with write_atomically(path) as file:
+            yield file
+
+
 def _path(name: Any) -> str:
     if not isinstance(name, str | bytes | os.PathLike) or "\0" in os.fsdecode(name):
         raise ArgumentTypeError(f"the file's name is {name!r:.100}, but must be a string or a Path")
@@ -68,9 +82,7 @@ def _read(file: IO[bytes], size: int, cls: type[NDArray]) -> Any:
 def read_file(name: PathLike, cls: type[NDArray]) -> Any:
     path = _path(name)
     with _naming(f"cannot load {path}"):
-        # Opening a pipe would wait for a writer, and a device has no size to check the headers against.
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            raise ArgumentError("it is not a regular file")
+        _check_regular(path)
         with open(path, "rb") as file:
             return _read(file, os.fstat(file.fileno()).st_size, cls)
 
@@ -96,41 +108,33 @@ class _NotArraysError(ArgumentTypeError, ValueError):
 
 
 def write_params(name: PathLike, data: Any, numpy_arrays: bool) -> None:
-    path = _path(name)
-    with _naming(f"cannot save {path}"):
+    with _saving(name) as file:
         arrays, names = _contents(data)
         if not numpy_arrays and any(array._has_scalars for array in arrays):
             raise ArgumentTypeError("nd.save takes NDArrays: use npx.save for mx.np arrays, or call as_nd_ndarray()")
         # MXNet reads only the version of the mode that it is in. Version 2 has no way to write a 0-d array.
         numpy_shapes = numpy_arrays or modes.shape or any(array.ndim == 0 for array in arrays)
-        with write_atomically(path) as file:
-            params_format.write_header(file, len(arrays))
-            for array in arrays:
-                params_format.write_array(
-                    file, array._on_host(), params_format.V3 if numpy_shapes else params_format.V2
-                )
-            params_format.write_names(file, names)
+        params_format.write_header(file, len(arrays))
+        for array in arrays:
+            params_format.write_array(file, array._on_host(), params_format.V3 if numpy_shapes else params_format.V2)
+        params_format.write_names(file, names)
 
 
 def write_npy(name: PathLike, array: NDArray) -> None:
-    path = _path(name)
-    with _naming(f"cannot save {path}"):
-        ((checked,), _) = _contents([array])
-        with write_atomically(path) as file:
-            npy_format.write_npy(file, checked._on_host())
+    with _saving(name) as file:
+        (checked,), _ = _contents([array])
+        npy_format.write_npy(file, checked._on_host())
 
 
 def write_npz(name: PathLike, unnamed: Sequence[NDArray], named: Mapping[str, NDArray]) -> None:
-    path = _path(name)
-    with _naming(f"cannot save {path}"):
+    with _saving(name) as file:
         numbered = {f"arr_{index}": array for index, array in enumerate(unnamed)}
-        for clash in numbered.keys() & named.keys():
-            raise ArgumentError(f"the name {clash!r} is taken by an array that was given without a name")
+        if clashes := numbered.keys() & named.keys():
+            raise ArgumentError(f"the name {min(clashes)!r} is taken by an array that was given without a name")
         arrays, names = _contents({**numbered, **named})
-        for bad in (name for name in names if "\0" in name or len(name) > 10_000):
-            raise ArgumentError(f"a zip archive cannot hold the name {bad!r:.100}")
-        with write_atomically(path) as file:
-            npy_format.write_npz(file, zip(names, map(NDArray._on_host, arrays), strict=True))
+        if unfit := [name for name in names if "\0" in name or len(name) > 10_000]:
+            raise ArgumentError(f"a zip archive cannot hold the name {unfit[0]!r:.100}")
+        npy_format.write_npz(file, zip(names, map(NDArray._on_host, arrays), strict=True))
 
 
 def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:

@@ -32,7 +32,7 @@ class _Fluent:
 
 
 def add_fluent_methods(cls: type[FluentMethods]) -> None:
-    """Give a class each of the methods that is not written out in it, or in a base of its own."""
-    for name in FLUENT_METHODS:
-        if name not in vars(cls):
-            setattr(cls, name, _Fluent(cls, name))
+    """Give a class each of the methods that is not written out in it, or in a mixin of its own."""
+    own = [cls, *(base for base in cls.__bases__ if not issubclass(base, FluentMethods))]
+    for name in set(FLUENT_METHODS).difference(*map(vars, own)):
+        setattr(cls, name, _Fluent(cls, name))

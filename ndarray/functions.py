@@ -1,25 +1,34 @@
 """The functions of `nd` that are more than an operator."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gpu.backend import num_gpus
+from mxsample.engine.params import INTEGER_TUPLE, Param
 from mxsample.ndarray.arithmetic import ND, is_number
 from mxsample.ndarray.ndarray import NDArray
+from mxsample.ops.tensor.declare import distinct_axes
+
+__all__ = [
+    "add", "concatenate", "divide", "equal", "greater", "greater_equal", "histogram", "lesser", "lesser_equal",
+    "logical_and", "logical_or", "logical_xor", "maximum", "minimum", "modulo", "moveaxis", "multiply", "not_equal",
+    "onehot_encode", "power", "split_v2", "subtract", "true_divide", "waitall",
+]  # fmt: skip
 
 _F = NDArray._front
 
 
 def _binary(name: str, doc: str, ufunc: str = "") -> Callable[..., Any]:
-    binary, on_numbers = ND[ufunc or name], getattr(np, ufunc or name)
+    binary = ND[ufunc or name]
+    on_numbers = pow if name == "power" else lambda *numbers: getattr(np, ufunc or name)(*numbers).item()
 
     def function(lhs: Any, rhs: Any) -> Any:
         if is_number(lhs) and is_number(rhs):
-            result = on_numbers(lhs, rhs).item()
-            return int(result) if isinstance(result, bool) else result
+            return on_numbers(lhs, rhs) + 0  # A truth value becomes 1 or 0.
         return binary.apply(_F, lhs, rhs)
 
     function.__name__ = function.__qualname__ = name
@@ -44,6 +53,41 @@ lesser_equal = _binary("lesser_equal", "1 where `lhs <= rhs`, and 0 elsewhere", 
 logical_and = _binary("logical_and", "1 where both are non-zero, and 0 elsewhere")
 logical_or = _binary("logical_or", "1 where either is non-zero, and 0 elsewhere")
 logical_xor = _binary("logical_xor", "1 where just one is non-zero, and 0 elsewhere")
+
+
+def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> NDArray:
+    """`concat` of a list. Without `always_copy`, a list of one gives that array itself."""
+    return arrays[0] if len(arrays) == 1 and not always_copy else _F.Concat(*arrays, dim=axis)
+
+
+def moveaxis(tensor: NDArray, source: int | Sequence[int], destination: int | Sequence[int]) -> Any:
+    """A copy with some axes moved, and the others in their order."""
+    sources, destinations = (
+        distinct_axes(Param(name, INTEGER_TUPLE).parse(axes), tensor.ndim, name)
+        for name, axes in (("source", source), ("destination", destination))
+    )
+    if len(sources) != len(destinations):
+        raise ArgumentError(f"moveaxis: there are {len(sources)} sources, but {len(destinations)} destinations")
+    moved, others = dict(zip(destinations, sources, strict=True)), (a for a in range(tensor.ndim) if a not in sources)
+    return tensor.transpose([moved[axis] if axis in moved else next(others) for axis in range(tensor.ndim)])
+
+
+def split_v2(ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
+    """The parts along an axis: a number of equal ones, or those between the given indices."""
+    return ary.split_v2(indices_or_sections, axis, squeeze_axis)
+
+
+def onehot_encode(indices: NDArray, out: NDArray) -> NDArray:
+    """`one_hot` into a matrix, whose width is the depth."""
+    return _F.one_hot(indices, out.shape[-1], out=out)
+
+
+def histogram(a: NDArray, bins: Any = 10, range: tuple[float, float] | None = None) -> tuple[NDArray, NDArray]:
+    """The int64 count in each bin, and the bins' edges. `bins` is a number of equal bins, or an array of edges."""
+    from mxsample.ndarray.numpy.fallback import borrowed  # Its package imports this module.
+
+    counts, edges = borrowed("histogram")(a, bins, range)
+    return counts.as_nd_ndarray(), edges.as_nd_ndarray()
 
 
 def waitall() -> None:

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.backend import backend_of
+from mxsample.engine.dtypes import INT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, OutOfRangeError
 from mxsample.engine.graph import clock
+from mxsample.engine.inference import broadcast
 from mxsample.engine.prepare import quiet_context
 from mxsample.engine.spec import Array, Spec, spec_of
 from mxsample.engine.state import state
 from mxsample.ndarray.base import ArrayBase, as_array, check_writable, is_array_like, is_tracked, wrap
 from mxsample.ndarray.modes import modes
 from mxsample.ndarray.transfer import moved
-from mxsample.ops.tensor.subscript import check_bounds, key_text, selected_shape, whole_indices
+from mxsample.ops.tensor.indexing import select
 
 _are_basic = frozenset({int, slice, type(None), np.int64, np.int32}).issuperset
 _PLAIN_NUMBERS = (float, int, bool)
@@ -44,6 +46,16 @@ def _index_data(item: Any, spec: Spec) -> Array:
     return moved(as_array(ArrayBase, item, spec.ctx, "an index", exact=True), spec.ctx)
 
 
+def _whole(index: Array) -> Array:
+    """An index array as integers. MXNet keeps indices in floats, which are rounded towards zero."""
+    if index.dtype.kind == "i":
+        return index
+    # A cast alone would turn NaN and what is too large into numbers that may be in range.
+    if index.size and not float(abs(index).max()) < 2.0**62:
+        raise OutOfRangeError(f"an index is {abs(index).max()} in size, which is out of bounds for any axis")
+    return index.astype(INT64)
+
+
 def _resolve(key: Any, spec: Spec) -> tuple[Key, list[Array]]:
     """The key with one ellipsis and with integer arrays on the device for its lists and masks, and those arrays."""
     given = key if isinstance(key, tuple) else (key,)
@@ -57,7 +69,7 @@ def _resolve(key: Any, spec: Spec) -> tuple[Key, list[Array]]:
         else:
             index = _index_data(item, spec)
             if index.dtype.kind != "b":
-                items.append(whole_indices(index))
+                items.append(_whole(index))
             elif index.ndim == 0:
                 items.append(index)
             else:
@@ -80,16 +92,36 @@ def _check_mask(items: list[Any], position: int, shape: tuple[int, ...], spec: S
         raise OutOfRangeError(f"a mask of shape {shape} does not fit an array of shape {spec.shape} at axis {axis}")
 
 
-def _operator_arguments(array: Any, key: Key, indices: list[Array]) -> tuple[list[ArrayBase], str]:
-    if any(index.dtype.kind == "b" for index in indices):
-        raise InvalidIndexError("a single True or False cannot index an array that is being recorded")
+def _template(key: Key) -> tuple[Any, ...]:
+    """A resolved key as the `index` of an operator."""
+
+    def part(item: Any) -> Any:
+        if isinstance(item, slice):
+            return tuple([None if end is None else operator.index(end) for end in (item.start, item.stop, item.step)])
+        if getattr(item, "dtype", None) == np.bool_:
+            raise InvalidIndexError("a single True or False cannot index here: use None for a new axis")
+        return "..." if item is Ellipsis else "array" if hasattr(item, "dtype") else item
+
+    return tuple(map(part, key))
+
+
+def _inputs(array: Any, indices: list[Array]) -> list[ArrayBase]:
+    try:
+        broadcast(*(index.shape for index in indices))
+    except ArgumentError as error:
+        raise OutOfRangeError(f"the index arrays' {error}") from None
     # Copies, since the tape keeps them and their owners may change them.
-    return [wrap(ArrayBase, index.copy(), array._spec.ctx) for index in indices], key_text(key)
+    return [wrap(ArrayBase, index.copy(), array._spec.ctx) for index in indices]
+
+
+def _needs_operator(array: Any, indices: list[Array]) -> bool:
+    """CuPy wraps an index that is out of bounds, where NumPy and the operators refuse it."""
+    return array._data.__class__ is not np.ndarray and any(index.dtype.kind != "b" for index in indices)
 
 
 def get_item(array: Any, key: Any) -> Any:
     if state.recording and is_tracked(array):
-        return _general(_get_recorded, array, key)
+        return _general(_get_by_operator, array, key)
     try:
         if key.__class__ is int or key.__class__ is slice:
             part = array._data[key, ...]
@@ -134,13 +166,14 @@ def _get(array: Any, key: Key, indices: list[Array]) -> Any:
     data, spec = array._data, array._spec
     if not indices:
         return _selected(array, data[key], True)
+    if _needs_operator(array, indices):
+        return _get_by_operator(array, key, indices)
     most = spec.size
     for index in indices:
         most *= index.size
     if most > _LARGE_RESULT and all(index.dtype.kind != "b" for index in indices):
-        shape = selected_shape(spec.shape, key_text(key), [index.shape for index in indices])
+        shape = select(_template(key), spec.shape, [index.shape for index in indices]).shape
         backend_of(spec.ctx).check_fits(Spec(shape, spec.dtype, spec.ctx))
-    check_bounds(data, key)
     if len(key) == 2 and key[0] is indices[0] and key[0].ndim and data.ndim and data.size:
         return _selected(array, data.take(key[0], 0), False)  # Several times faster than the general loop.
     part = data[key]
@@ -148,9 +181,8 @@ def _get(array: Any, key: Key, indices: list[Array]) -> Any:
     return _selected(array, part if any(index.ndim for index in indices) else part.copy(), False)
 
 
-def _get_recorded(array: Any, key: Key, indices: list[Array]) -> Any:
-    inputs, text = _operator_arguments(array, key, indices)
-    result = array._front._getitem(array, *inputs, index=text)
+def _get_by_operator(array: Any, key: Key, indices: list[Array]) -> Any:
+    result = array._front._index(array, *_inputs(array, indices), index=_template(key))
     if result._spec.shape or array._has_scalars or modes.shape or not array._spec.shape:
         return result
     return array._front._view(result, shape=(1,))
@@ -194,23 +226,31 @@ def _assigned(value: Any, spec: Spec) -> Array:
     return moved(as_array(ArrayBase, value, spec.ctx, "the value", exact=True), spec.ctx)
 
 
+def _as_operand(array: Any, value: Any) -> Any:
+    spec = array._spec
+    if value.__class__ in _PLAIN_NUMBERS:
+        return array._front._full((), spec.ctx, spec.dtype, value)
+    return as_array(array._front.array_class, value, spec.ctx, "the value", exact=True).as_in_context(spec.ctx)
+
+
 def _set(array: Any, key: Key, indices: list[Array], value: Any) -> None:
-    check_bounds(array._data, key)
+    if _needs_operator(array, indices):
+        array._front._index_assign(
+            array, _as_operand(array, value), *_inputs(array, indices), index=_template(key), out=array
+        )
+        return
     array._data[key] = value
     array._stamp[0] = clock()
 
 
 def _set_recorded(array: Any, key: Key, indices: list[Array], value: Any) -> None:
     """Fill a buffer from recorded values, so that gradients flow through it. No other recorded array may be changed."""
-    entry, spec, front = array._entry, array._spec, array._front
-    if entry is None or entry.node.op is None or entry.node.op.name != "_setitem":
+    entry = array._entry
+    if entry is None or entry.node.op is None or entry.node.op.name != "_index_assign":
         check_writable(array)
-    value = as_array(front.array_class, value, spec.ctx, "the value", exact=True).as_in_context(spec.ctx)
-    inputs, text = _operator_arguments(array, key, indices)
-    extra = value._spec.ndim - len(selected_shape(spec.shape, text, [index.shape for index in indices]))
-    if extra > 0 and set(value._spec.shape[:extra]) == {1}:
-        value = front._view(value, shape=value._spec.shape[extra:])
-    result = front._setitem(array, value, *inputs, index=text)
+    result = array._front._index_assign(
+        array, _as_operand(array, value), *_inputs(array, indices), index=_template(key)
+    )
     array._data[...] = result._data
     array._entry = result._entry
     array._stamp[0] = clock()

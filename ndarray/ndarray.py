@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import builtins
 import functools
+import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -14,6 +16,7 @@ from mxsample.engine.caches import BoundedCache
 from mxsample.engine.context import Context
 from mxsample.engine.dtypes import as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
+from mxsample.engine.inference import normalize_axis
 from mxsample.engine.params import CONTEXT, Param
 from mxsample.engine.prepare import infer_specs
 from mxsample.engine.registry import get_op
@@ -31,7 +34,7 @@ from mxsample.ndarray.transfer import copy_to_context
 from mxsample.ops.random.front import Front
 
 if TYPE_CHECKING:
-    from mxsample.ndarray.numpy.array import ndarray
+    from mxsample.ndarray.numpy.multiarray import ndarray
 
 _CONTEXT = Param("ctx", CONTEXT)
 _view_specs: BoundedCache[Spec] = BoundedCache(2048)
@@ -44,6 +47,12 @@ class NotSupportedForSparseNDArray(UnsupportedError):
 def check_dense(stype: str | None) -> None:
     if stype not in (None, "default"):
         raise NotSupportedForSparseNDArray(f"stype is {stype!r}, but mxsample has no sparse arrays: use dense ones")
+
+
+def check_sections(array: ArrayBase, sections: int, axis: int) -> None:
+    length = array._spec.shape[normalize_axis(axis, array._spec.ndim)]
+    if sections < 1 or length % sections:
+        raise ArgumentError(f"split: an axis of length {length} cannot be cut into {sections} equal parts")
 
 
 def spread(items: tuple[Any, ...]) -> Any:
@@ -227,7 +236,7 @@ class NDArray(FluentMethods):
 
     def as_np_ndarray(self) -> ndarray:
         """An `mx.np` array with this array's memory and its place on the tape."""
-        return self._as_class(_numpy_class())
+        return self._as_class(numpy_class())
 
     def _viewed(self, operator: str, **params: Any) -> Self:
         """The result of an operator that only changes the shape, in this array's memory unless it is recorded."""
@@ -266,6 +275,20 @@ class NDArray(FluentMethods):
     def transpose(self, *order: Any, axes: Any = None, **kwargs: Any) -> Self:
         """A copy with the axes in this order, or reversed."""
         return self._front.transpose(self, spread(order) if order else axes, **kwargs)
+
+    def split_v2(self, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
+        """The parts along an axis: a number of equal ones, or those between the given indices."""
+        if np.ndim(indices_or_sections):
+            return self._front._split_v2(self, (0, *indices_or_sections), axis, squeeze_axis)
+        check_sections(self, indices_or_sections, axis)
+        return self._front._split_v2(self, (), axis, squeeze_axis, indices_or_sections)
+
+    def slice_assign(self, rhs: Any, begin: Any, end: Any, step: Any = ()) -> Self:
+        """Assign an array or a number to the part that `nd.slice` would select, and return this array."""
+        self[tuple(itertools.starmap(builtins.slice, itertools.zip_longest(begin, end, step or ())))] = rhs
+        return self
+
+    slice_assign_scalar = slice_assign
 
     @property
     def T(self) -> Self:
@@ -346,8 +369,8 @@ def _inferred(operator: str, spec: Spec, params: dict[str, Any]) -> Spec:
 
 
 @functools.cache
-def _numpy_class() -> type[ndarray]:
-    from mxsample.ndarray.numpy.array import ndarray  # It is a subclass.
+def numpy_class() -> type[ndarray]:
+    from mxsample.ndarray.numpy.multiarray import ndarray  # It is a subclass.
 
     return ndarray
 

@@ -1,16 +1,7 @@
-"""`mx.np`: arrays with NumPy's semantics."""
+"""`mx.np`: arrays with NumPy's semantics, and NumPy's functions for them."""
 
-from typing import Any
+# ruff: noqa: F401, F403, I001
+from mxsample.ndarray.numpy import *
+from mxsample.ndarray.numpy import __dir__, __getattr__
 
-from mxsample.engine.dtypes import FLOAT32, as_dtype
-from mxsample.ndarray.creation import context_or_current, copied
-from mxsample.ndarray.numpy.array import ndarray
-from mxsample.numpy import random
-
-__all__ = ["array", "ndarray", "random"]
-
-
-def array(object: Any, dtype: Any = None, ctx: Any = None) -> ndarray:
-    """A copy of an array or of nested lists."""
-    own = object.dtype if isinstance(object, ndarray) else FLOAT32
-    return copied(ndarray, object, context_or_current(ctx), as_dtype(own if dtype is None else dtype))
+import mxsample.numpy.random  # Last, since it takes the place of nd.np.random, which has no seed.

@@ -1,6 +1,6 @@
 """`mx.np.random`: samplers that return `mx.np` arrays."""
 
-from mxsample.ndarray.numpy.array import ndarray
+from mxsample.ndarray.numpy.multiarray import ndarray
 from mxsample.ops.random.front import publish_samplers
 from mxsample.random import seed  # noqa: F401
 

@@ -1,7 +1,18 @@
-"""`mx.npx`: the modes, and the operators for `mx.np` arrays that NumPy lacks."""
+"""`mx.npx`: the modes, devices, files, and the operators for `mx.np` arrays that NumPy lacks."""
 
-from mxsample.ndarray.functions import waitall
-from mxsample.ndarray.modes import is_np_array, is_np_shape, reset_np, set_np
-from mxsample.numpy_extension import random
+# ruff: noqa: F401, F403, I001
+from typing import Any
 
-__all__ = ["is_np_array", "is_np_shape", "random", "reset_np", "set_np", "waitall"]
+from mxsample.context import *
+from mxsample.ndarray import numpy_extension as _shared
+from mxsample.ndarray.numpy_extension import *
+
+import mxsample.numpy_extension.random  # Last, since it takes the place of nd.npx.random, which has no seed.
+
+
+def __getattr__(name: str) -> Any:
+    return globals().setdefault(name, getattr(_shared, name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *dir(_shared)})

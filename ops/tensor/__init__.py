@@ -22,7 +22,6 @@ from mxsample.ops.tensor import (
     slicing,
     softmax,
     special,
-    subscript,
     unary,
 )
 
@@ -48,6 +47,5 @@ __all__ = [
     "slicing",
     "softmax",
     "special",
-    "subscript",
     "unary",
 ]

@@ -1,0 +1,65 @@
+"""How a function of `mx.np` finds its operators: those for symbols if it is given a Symbol, else those for arrays."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from mxsample.engine.context import current_context
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
+from mxsample.engine.errors import ArgumentError, UnsupportedError
+from mxsample.ndarray.base import ArrayBase, as_array
+from mxsample.ndarray.eager import function
+from mxsample.ndarray.modes import modes
+from mxsample.ndarray.ndarray import NDArray, numpy_class
+from mxsample.ops.random.front import Front
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+ARRAYS = Front(NDArray, lambda name: function(name, numpy_class()))
+
+
+def front_of(*operands: Any) -> Front:
+    for operand in operands:
+        if isinstance(operand, ArrayBase):
+            break
+        if hasattr(operand, "_front"):
+            return operand._front
+    return ARRAYS
+
+
+def default_float() -> DType:
+    return FLOAT64 if modes.dtype else FLOAT32
+
+
+def shaped(operand: Any, like: Any = None) -> Any:
+    """An operand as an `mx.np` array, for a function that needs its shape. Host data goes to the device of `like`."""
+    if isinstance(operand, NDArray):
+        return operand if operand._has_scalars else operand.as_np_ndarray()
+    if hasattr(operand, "_front"):
+        raise UnsupportedError("this needs the shape of an array, which a Symbol does not have yet")
+    return as_array(numpy_class(), operand, like._spec.ctx if isinstance(like, ArrayBase) else current_context())
+
+
+def into(out: Any, result: Any) -> Any:
+    """Honour `out=` for a result that several operators made."""
+    return result if out is None else front_of(result)._copy(result, out=out)
+
+
+def check_order(order: str | None) -> None:
+    if order not in ("C", "K", "A", None):
+        raise _OrderError(f"order is {order!r}, but arrays are always in C order")
+
+
+class _OrderError(UnsupportedError, ArgumentError):
+    """MXNet raises NotImplementedError for some functions and ValueError for others."""
+
+
+def named(name: str, doc: str) -> Callable[[Function], Function]:
+    """Give a function that was made from a table its name and docstring."""
+    return functools.partial(_name, name, doc)
+
+
+def _name(name: str, doc: str, made: Function) -> Function:
+    made.__name__ = made.__qualname__ = name
+    made.__doc__ = doc
+    return made

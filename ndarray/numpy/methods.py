@@ -1,0 +1,39 @@
+"""The methods that `mx.np` arrays and `sym.np` symbols share."""
+
+from typing import Any
+
+from mxsample.ndarray.ndarray import spread
+from mxsample.ndarray.numpy import elementwise, products, reductions, shapes
+
+
+class NumpyMethods:
+    __slots__ = ()
+
+    sum, prod, mean, std, var = reductions.sum, reductions.prod, reductions.mean, reductions.std, reductions.var
+    max, min, argmax, argmin = reductions.max, reductions.min, reductions.argmax, reductions.argmin
+    all, any, cumsum = reductions.all, reductions.any, reductions.cumsum
+    sort, argsort = reductions.sort, reductions.argsort
+    squeeze, swapaxes, repeat, take, tile = shapes.squeeze, shapes.swapaxes, shapes.repeat, shapes.take, shapes.tile
+    ravel = flatten = shapes.ravel
+    round = __round__ = elementwise.around
+    dot, trace, diagonal = products.dot, products.trace, shapes.diagonal
+
+    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
+        """`np.clip` of this array."""
+        return elementwise.clip(self, min, max, out)
+
+    def reshape(self, *lengths: Any, order: str = "C") -> Any:
+        """`np.reshape` of this array. The shape may be one sequence, or spread over the arguments."""
+        return shapes.reshape(self, spread(lengths), order)
+
+    def transpose(self, *axes: Any) -> Any:
+        """`np.transpose` of this array. The axes may be one sequence, or spread over the arguments."""
+        return shapes.transpose(self, spread(axes) if axes else None)
+
+    @property
+    def T(self) -> Any:
+        """A copy with the axes reversed."""
+        return shapes.transpose(self)
+
+    def __invert__(self) -> Any:
+        return elementwise.invert(self)
