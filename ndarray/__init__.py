@@ -8,14 +8,10 @@ from mxsample.ndarray import _internal, contrib, op, random
 from mxsample.ndarray.creation import arange, array, empty, eye, full, linspace, ones, zeros
 from mxsample.ndarray.files import load, load_frombuffer, save
 from mxsample.ndarray.functions import *
-from mxsample.ndarray.ndarray import NDArray, NotSupportedForSparseNDArray
+from mxsample.ndarray.ndarray import NDArray
 from mxsample.ndarray.sharing import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
 
 _LOADED_ON_USE = {"np": "numpy", "numpy": "numpy", "npx": "numpy_extension", "numpy_extension": "numpy_extension"}
-
-
-class _NoSparseError(NotSupportedForSparseNDArray, AttributeError):
-    """An AttributeError too, so that `hasattr` can ask."""
 
 
 if TYPE_CHECKING:
@@ -23,8 +19,6 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        if name == "sparse":
-            raise _NoSparseError("mxsample has no sparse arrays: use dense ones")
         if name == "__all__":
             return [name for name in __dir__() if not name.startswith("_")]
         if name in _LOADED_ON_USE:

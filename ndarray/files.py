@@ -40,6 +40,12 @@ def _naming(action: str) -> Iterator[None]:
         raise kind(f"{action}: {error.strerror or error}") from None
 
 
+def _path(name: Any) -> str:
+    if not isinstance(name, str | bytes | os.PathLike) or "\0" in os.fsdecode(name):
+        raise ArgumentTypeError(f"the file's name is {name!r:.100}, but must be a string or a Path")
+    return os.fsdecode(name)
+
+
 def _check_regular(path: str) -> None:
     """Opening a pipe would wait for a writer, and saving would put a file in the place of a pipe or a device."""
     if os.path.exists(path) and not os.path.isfile(path):
@@ -47,7 +53,8 @@ def _check_regular(path: str) -> None:
 
 
 @contextlib.contextmanager
-def _saving(name: PathLike) -> Iterator[IO[bytes]]:
+def saving(name: PathLike) -> Iterator[IO[bytes]]:
+    """A file to write, which replaces the old one only if the block succeeds. Any refusal names it."""
     path = _path(name)
     with _naming(f"cannot save {path}"):
         _check_regular(path)
@@ -55,10 +62,14 @@ def _saving(name: PathLike) -> Iterator[IO[bytes]]:
             yield file
 
 
-def _path(name: Any) -> str:
-    if not isinstance(name, str | bytes | os.PathLike) or "\0" in os.fsdecode(name):
-        raise ArgumentTypeError(f"the file's name is {name!r:.100}, but must be a string or a Path")
-    return os.fsdecode(name)
+@contextlib.contextmanager
+def loading(name: PathLike, what: str = "") -> Iterator[IO[bytes]]:
+    """A file to read. Any refusal in the block names it."""
+    path = _path(name)
+    with _naming(f"cannot load {what}{path}"):
+        _check_regular(path)
+        with open(path, "rb") as file:
+            yield file
 
 
 def _read(file: IO[bytes], size: int, cls: type[NDArray]) -> Any:
@@ -80,11 +91,8 @@ def _read(file: IO[bytes], size: int, cls: type[NDArray]) -> Any:
 
 
 def read_file(name: PathLike, cls: type[NDArray]) -> Any:
-    path = _path(name)
-    with _naming(f"cannot load {path}"):
-        _check_regular(path)
-        with open(path, "rb") as file:
-            return _read(file, os.fstat(file.fileno()).st_size, cls)
+    with loading(name) as file:
+        return _read(file, os.fstat(file.fileno()).st_size, cls)
 
 
 def _contents(data: Any) -> tuple[list[NDArray], list[str]]:
@@ -108,7 +116,7 @@ class _NotArraysError(ArgumentTypeError, ValueError):
 
 
 def write_params(name: PathLike, data: Any, numpy_arrays: bool) -> None:
-    with _saving(name) as file:
+    with saving(name) as file:
         arrays, names = _contents(data)
         if not numpy_arrays and any(array._has_scalars for array in arrays):
             raise ArgumentTypeError("nd.save takes NDArrays: use npx.save for mx.np arrays, or call as_nd_ndarray()")
@@ -121,13 +129,13 @@ def write_params(name: PathLike, data: Any, numpy_arrays: bool) -> None:
 
 
 def write_npy(name: PathLike, array: NDArray) -> None:
-    with _saving(name) as file:
+    with saving(name) as file:
         (checked,), _ = _contents([array])
         npy_format.write_npy(file, checked._on_host())
 
 
 def write_npz(name: PathLike, unnamed: Sequence[NDArray], named: Mapping[str, NDArray]) -> None:
-    with _saving(name) as file:
+    with saving(name) as file:
         numbered = {f"arr_{index}": array for index, array in enumerate(unnamed)}
         if clashes := numbered.keys() & named.keys():
             raise ArgumentError(f"the name {min(clashes)!r} is taken by an array that was given without a name")

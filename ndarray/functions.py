@@ -1,11 +1,12 @@
 """The functions of `nd` that are more than an operator."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from mxsample.engine.backend import backend_of
+from mxsample.engine.context import Context
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gpu.backend import num_gpus
 from mxsample.engine.params import INTEGER_TUPLE, Param
@@ -92,6 +93,6 @@ def histogram(a: NDArray, bins: Any = 10, range: tuple[float, float] | None = No
 
 def waitall() -> None:
     """Wait until every device has finished its work. A cpu call has finished by the time it returns."""
-    if "cupy" in sys.modules:
-        for device_id in range(num_gpus()):
-            sys.modules["cupy"].cuda.Device(device_id).synchronize()
+    for ctx in list(Context._instances.values()):  # Only the devices that the program has named.
+        if ctx.device_type == "gpu" and ctx.device_id < num_gpus():
+            backend_of(ctx).synchronize()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -15,18 +15,14 @@ from mxsample.engine.backend import backend_of
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.context import Context
 from mxsample.engine.dtypes import as_dtype
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from mxsample.engine.inference import normalize_axis
 from mxsample.engine.params import CONTEXT, Param
-from mxsample.engine.prepare import infer_specs
-from mxsample.engine.registry import get_op
-from mxsample.engine.spec import Spec
-from mxsample.engine.state import state
 from mxsample.ndarray import autograd
 from mxsample.ndarray.arithmetic import ND, sign, signs
 from mxsample.ndarray.backward import filled
-from mxsample.ndarray.base import ArrayBase, is_tracked, view_of, wrap
-from mxsample.ndarray.eager import function
+from mxsample.ndarray.base import ArrayBase, view_of, wrap
+from mxsample.ndarray.eager import direct_view, function
 from mxsample.ndarray.fluent import FluentMethods, add_fluent_methods
 from mxsample.ndarray.indexing import get_item, set_item
 from mxsample.ndarray.tape import gradient_of, mark
@@ -37,7 +33,7 @@ if TYPE_CHECKING:
     from mxsample.ndarray.numpy.multiarray import ndarray
 
 _CONTEXT = Param("ctx", CONTEXT)
-_view_specs: BoundedCache[Spec] = BoundedCache(2048)
+_views: BoundedCache[Callable[[Any], Any]] = BoundedCache(2048)
 
 
 class NotSupportedForSparseNDArray(UnsupportedError):
@@ -239,20 +235,15 @@ class NDArray(FluentMethods):
         return self._as_class(numpy_class())
 
     def _viewed(self, operator: str, **params: Any) -> Self:
-        """The result of an operator that only changes the shape, in this array's memory unless it is recorded."""
-        if state.recording and is_tracked(self):
-            return getattr(self._front, operator)(self, **params)
-        key = (self._spec, operator, *params.values())
+        """The result of an operator that only changes the shape, in this array's memory."""
+        key = (self._spec, self._has_scalars, operator, *params.values())
         try:
-            spec = _view_specs[key]
+            view = _views[key]
         except KeyError:
-            spec = _view_specs.put(key, _inferred(operator, self._spec, params))
+            view = _views.put(key, direct_view(operator, self._front.array_class, self, **params))
         except TypeError:  # A list among the parameters.
-            spec = _inferred(operator, self._spec, params)
-        result = object.__new__(self.__class__)
-        result._data = self._data.reshape(spec.shape)
-        result._spec, result._entry, result._stamp = spec, None, self._stamp
-        return result
+            view = direct_view(operator, self._front.array_class, self, **params)
+        return view(self)
 
     def reshape(self, *codes: Any, shape: Any = None, reverse: bool = False) -> Self:
         """A view in a new shape, which is one sequence or is spread over the arguments. See `nd.reshape` for codes."""
@@ -358,14 +349,6 @@ def complete(cls: type[NDArray]) -> None:
     """Give an array class its operators."""
     cls._front = Front(cls, functools.partial(function, cls=cls))
     add_fluent_methods(cls)
-
-
-def _inferred(operator: str, spec: Spec, params: dict[str, Any]) -> Spec:
-    op = get_op(operator)
-    try:
-        return infer_specs(op, op.parse(params), [spec], spec.ctx)[0]
-    except MXNetError as error:
-        raise error.within(op.name) from None
 
 
 @functools.cache

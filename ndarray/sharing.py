@@ -49,7 +49,7 @@ def _imported(source: Any) -> Array:
 
 
 def _adopted(cls: type[NDArray], data: Array, copy: bool | None) -> Any:
-    on_host = isinstance(data, np.ndarray)
+    on_host = data.__class__ is np.ndarray
     ctx = HOST if on_host else gpu(data.device.id)
     is_usable = data.flags.c_contiguous and data.dtype in CODE_OF_DTYPE and (not on_host or data.flags.aligned)
     if copy or not is_usable:

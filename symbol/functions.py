@@ -4,9 +4,7 @@ import builtins
 import math
 import numbers
 import os
-import stat
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -15,7 +13,7 @@ from mxsample.engine.dtypes import CODE_OF_DTYPE, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from mxsample.engine.graph import Node
 from mxsample.engine.params import OPTIONAL_INTEGER_TUPLE, Param
-from mxsample.ndarray.files import _naming, _path
+from mxsample.ndarray.files import loading
 from mxsample.symbol.compose import function
 from mxsample.symbol.graph_json import from_json
 from mxsample.symbol.inference import declared_dtype, declared_shape
@@ -83,11 +81,8 @@ def Group(symbols: Iterable[Symbol]) -> Symbol:
 
 def load(fname: str | os.PathLike[str]) -> Symbol:
     """The graph in a JSON file that MXNet or `Symbol.save` wrote."""
-    path = _path(fname)
-    with _naming(f"cannot load a graph from {path}"):
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            raise ArgumentError("it is not a regular file")
-        return Symbol(from_json(Path(path).read_bytes(), path))
+    with loading(fname, "a graph from ") as file:
+        return Symbol(from_json(file.read(), os.fsdecode(fname)))
 
 
 def load_json(json_str: str) -> Symbol:

@@ -12,9 +12,8 @@ from numpy.typing import DTypeLike
 
 from mxsample.engine.context import Context, current_context
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
-from mxsample.engine.files import write_atomically
 from mxsample.engine.graph import Entry, Node, post_order
-from mxsample.ndarray.files import _naming, _path
+from mxsample.ndarray.files import saving
 from mxsample.symbol import arguments
 from mxsample.symbol.arguments import GradRequests, Inferred, NamedArrays
 from mxsample.symbol.compose import single_entry
@@ -265,8 +264,7 @@ class Symbol(SymbolMethods):
 
     def save(self, fname: str | os.PathLike[str], remove_amp_cast: bool = True) -> None:
         """Write `tojson()` to a file. If that fails, a file that was there stays as it was."""
-        path = _path(fname)
-        with _naming(f"cannot save {path}"), write_atomically(path) as file:
+        with saving(fname) as file:
             file.write(self.tojson().encode())
 
 

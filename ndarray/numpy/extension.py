@@ -1,6 +1,7 @@
 """Which operators `npx` and `sym.npx` offer: each that has a name `_npx_NAME`, and a few under their `nd` names."""
 
 from mxsample.engine.registry import find_op, operator_names
+from mxsample.engine.scope import missing_attribute
 
 _PREFIX = "_npx_"
 _SAME_NAME = """
@@ -16,5 +17,5 @@ def extension_names() -> list[str]:
 def extension_operator(name: str) -> str:
     """The operator behind `npx.name`. If there is none it raises AttributeError, for a module's `__getattr__`."""
     if name not in extension_names():
-        raise AttributeError(f"npx has no attribute {name!r}")
+        raise missing_attribute("npx", name)
     return _PREFIX + name if find_op(_PREFIX + name) else name
