@@ -1,9 +1,10 @@
 """Refusing bad values without waiting for each kernel.
 
-A kernel records what it found in a flag on the device, and the guard reads every flag at once when its work is done. A
-plan may have reused the input's memory by then, so the flag holds the value too. It is four words, each with the reason
-and the position in its upper 48 bits and a quarter of the value in the rest: the minimum of each then belongs to the
-same refusal, without a lock.
+A kernel records what it found in a flag on the device, and the guard looks once, when its work is done. A plan may have
+reused the input's memory by then, so the flag holds the value too. That takes four words, each with the reason and the
+position in its upper 48 bits and a quarter of the value in the rest: the minimum of each then belongs to the same
+refusal, without a lock. A fifth word is the address of an alarm in page-locked host memory, which a device can write to
+directly. So a call that is not refused waits for its kernels, but copies nothing.
 """
 
 import threading
@@ -14,7 +15,7 @@ import numpy as np
 
 from mxsample.engine.dtypes import UINT64
 from mxsample.engine.errors import MXNetError
-from mxsample.engine.gpu.threads import atomic_min
+from mxsample.engine.gpu.threads import Intrinsic, atomic_min
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Primitive, device, device_routine
 from mxsample.engine.spec import Array
 
@@ -30,12 +31,15 @@ _POSITION_BITS = 40
 
 _bits = Primitive("bits", {"l->L": "in0", "d->L": "__double_as_longlong(in0)"})
 _is_integer = Primitive("is_integer", {"l->l": "1", "d->l": "0"})
+_sound_alarm = Intrinsic("*(volatile unsigned long long *){0} = 1")
 
 
 @device_routine
 def refuse(flag: Buffer, reason: Index, position: Index, value: Any) -> None:
     """Record a bad value. The lowest `reason` (0 to 126) wins, and then the lowest `position`."""
     order = np.uint64((((reason << _POSITION_BITS) | position) << 1) | _is_integer(value)) << 16
+    if flag[0] == _CLEAR:
+        _sound_alarm(flag[_WORDS])
     for word in range(_WORDS):
         entry = order | ((_bits(value) >> (16 * word)) & np.uint64(0xFFFF))
         if entry < flag[word]:
@@ -56,12 +60,13 @@ def _decode(words: list[int]) -> tuple[int, int, Any]:
 
 
 class Flags(threading.local):
-    """One thread's flags on one device. They are all clear except between a refusal and the next check."""
+    """One thread's flags on one device."""
 
     CAPACITY = 1024
 
     def __init__(self, xp: Any) -> None:
         self.xp = xp
+        self.alarm: Array = None
         self.memory: Array = None
         self.views: list[Array] = []
         self.watchers: list[tuple[Explain, tuple[str, str | None] | None]] = []
@@ -69,7 +74,10 @@ class Flags(threading.local):
 
     def watch(self, explain: Explain) -> Array:
         if self.memory is None:
-            self.memory = self.xp.full((self.CAPACITY, _WORDS), _CLEAR, UINT64)
+            self.alarm = np.frombuffer(self.xp.cuda.alloc_pinned_memory(UINT64.itemsize), UINT64, 1)
+            self.alarm[0] = 0
+            clear = np.array([*[_CLEAR] * _WORDS, self.alarm.ctypes.data], UINT64)
+            self.memory = self.xp.asarray(np.tile(clear, (self.CAPACITY, 1)), blocking=True)
         if len(self.watchers) == self.CAPACITY:
             self.check()
         if len(self.watchers) == len(self.views):
@@ -79,9 +87,12 @@ class Flags(threading.local):
 
     def check(self) -> None:
         """Wait for the device, and raise the earliest refusal."""
+        self.xp.cuda.get_current_stream().synchronize()
         watchers, self.watchers = self.watchers, []
-        for words, (explain, place) in zip(self.memory[: len(watchers)].get().tolist(), watchers, strict=True):
-            if words[0] != _CLEAR:
-                self.memory.fill(_CLEAR)
-                error = explain(*_decode(words))
-                raise error.within(*place) if place else error
+        if self.alarm[0]:
+            # The next call starts on new flags, even if this one is interrupted.
+            memory, self.memory, self.views = self.memory, None, []
+            for words, (explain, place) in zip(memory[: len(watchers)].get().tolist(), watchers, strict=True):
+                if words[0] != _CLEAR:
+                    error = explain(*_decode(words[:_WORDS]))
+                    raise error.within(*place) if place else error

@@ -48,7 +48,9 @@ class _Rewriter(ast.NodeTransformer):
         return ast.BoolOp(ast.And(), links)
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
-        return _hook("select", *map(self.visit, (node.test, node.body, node.orelse)))
+        # The branches go as trees, so that the one which a constant rules out is never translated.
+        branches = (ast.Constant(ast.fix_missing_locations(self.visit(part))) for part in (node.body, node.orelse))
+        return _hook("select", self.visit(node.test), *branches)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
         return _hook("load", self.visit(node.value), self.visit(node.slice))

@@ -9,6 +9,7 @@ from typing import Any
 from mxsample.engine.dtypes import BOOL, INT64, UINT64, DType
 
 WARP = 32
+MAX_THREADS = 1024
 THREADS = 256
 """The usual size of a block, and the largest unless `compile_kernel` is told otherwise."""
 MAX_BLOCKS = 1 << 16

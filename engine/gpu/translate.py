@@ -103,8 +103,8 @@ def _compare(env: Any, node: Any, left: Any, right: Any) -> Any:
 
 def _select(env: Any, condition: Any, chosen: Any, other: Any) -> Any:
     if isinstance(condition, Constant):
-        return chosen if condition.obj else other
-    chosen, other = Data.init(chosen, env), Data.init(other, env)
+        return jit._transpile_expr((chosen if condition.obj else other).obj, env)
+    chosen, other = (Data.init(jit._transpile_expr(branch.obj, env), env) for branch in (chosen, other))
     if isinstance(chosen.ctype, Scalar):
         chosen, other = _common(env, chosen, other)
     return Data(f"({condition.code} ? {chosen.code} : {other.code})", chosen.ctype)

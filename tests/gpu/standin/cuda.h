@@ -73,6 +73,8 @@ UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(fab
 UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(rint) UNARY(sin) UNARY(sinh) UNARY(sqrt) UNARY(tan)
 UNARY(tanh) UNARY(tgamma) UNARY(trunc)
 BINARY(atan2) BINARY(copysign) BINARY(fmax) BINARY(fmin) BINARY(fmod) BINARY(hypot) BINARY(nextafter) BINARY(pow)
+#define nan __builtin_nan
+#define nanf __builtin_nanf
 #define fma __builtin_fma
 #define fmaf __builtin_fmaf
 #define isfinite __builtin_isfinite

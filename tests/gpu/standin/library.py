@@ -59,6 +59,10 @@ class Device:
         state.waits += 1
 
 
+def _current_stream(device=-1):
+    return types.SimpleNamespace(ptr=state.stream, synchronize=Device().synchronize)
+
+
 def compile_for_sm90(source, options):
     # This is CuPy's own path to NVRTC, but for the one step that asks the driver about the device.
     with mock.patch.object(cupy.cuda.compiler, "_get_arch_for_options_for_nvrtc", lambda _: ("-arch=sm_90", "cubin")):
@@ -101,7 +105,8 @@ standin = Namespace(
         "cuda.",
         Device=Device,
         Module=shim.Module,
-        get_current_stream=lambda device=-1: types.SimpleNamespace(ptr=state.stream),
+        alloc_pinned_memory=shim.alloc_pinned_memory,
+        get_current_stream=_current_stream,
         memory=Namespace("cuda.memory.", OutOfMemoryError=cupy.cuda.memory.OutOfMemoryError),
         compiler=Namespace("cuda.compiler.", compile_using_nvrtc=compile_using_nvrtc),
         nvrtc=nvrtc,

@@ -8,6 +8,7 @@ import re
 import subprocess
 import tempfile
 import threading
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,7 @@ _DTYPES = {
 }
 _HEADING = re.compile(r"__global__ __launch_bounds__\((\d+)\) void (\w+)\((.*)\) \{")
 _one_at_a_time = threading.Lock()
+_pinned = weakref.WeakValueDictionary()
 
 
 class KernelError(AssertionError):
@@ -72,6 +74,13 @@ def _runtime():
     library = _load(path.read_bytes(), ctypes.RTLD_GLOBAL)
     library.shim_launch.restype = ctypes.c_char_p
     return library
+
+
+def alloc_pinned_memory(size):
+    """Host memory that any kernel may use, for as long as the host holds on to it."""
+    memory = np.full(size, 0x7B, np.uint8)
+    _pinned[memory.ctypes.data] = memory
+    return memory
 
 
 def compile_for_host(source):
@@ -124,6 +133,8 @@ class Function:
                 argument = np.uintp(host.ctypes.data)
                 bounds += [argument, argument + np.uintp(host.nbytes)]
             values.append(np.array(argument))
+        for address, memory in list(_pinned.items()):
+            bounds += [address, address + memory.nbytes]
         pointers, bounds = np.array([value.ctypes.data for value in values], np.uintp), np.array(bounds, np.uintp)
         with _one_at_a_time:
             Function.launches += 1

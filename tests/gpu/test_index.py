@@ -1,0 +1,255 @@
+"""The index draws on the gpu against the cpu, in each shape of launch and on each side of the switches between them."""
+
+import numpy as np
+import pytest
+from gpu.compare import results_on, same_on_both, same_refusal
+from index_reference import array, logits_of_every_kind, softmax
+
+import mxsample as mx
+from mxsample import autograd, nd
+
+# (rows, classes, draws): narrow; wide, with one tile and with many; a table of classes, of groups, and shared by
+# several blocks; coarse rows, under both.
+SHAPES = [
+    (300, 1, 2), (1000, 8, 1), (5, 64, 100), (2, 3, 3000),
+    (9, 65, 1), (3, 256, 3), (3, 257, 15), (2, 5001, 30), (1, 65536, 2),
+    (3, 64, 256), (3, 1000, 16), (2, 4096, 700), (2, 4097, 700), (1, 1000, 20000),
+    (2, 65537, 3), (1, 70001, 600),
+]  # fmt: skip
+FILTERS = [
+    {"temperature": 0},
+    {"top_k": 50},
+    {"top_k": 600, "temperature": 0.3},
+    {"top_p": 0.9},
+    {"top_p": 0.5, "temperature": 2.0},
+    {"top_p": 1 - 1e-9},
+    {"min_p": 0.05},
+    {"top_k": 400, "top_p": 0.8, "min_p": 0.01},
+    {"top_k": 20, "top_p": 0.3},
+]
+
+
+def weights(rows, classes, dtype="float32"):
+    """Unnormalised, and zero in long stretches and at both ends."""
+    rng = np.random.default_rng(classes)
+    values = np.exp(2 * rng.standard_normal((rows, classes))) * (rng.random((rows, classes)) < 0.7)
+    values[:, classes // 3 : classes // 2] = values[:, -1] = values[:, 0] = 0
+    values[:, classes // 2] += 1
+    return values.astype(dtype)
+
+
+def with_gradients(draw, *inputs):
+    """The draws, their log-probabilities, and the gradients of a weighted sum of those."""
+    arrays = [array(values) for values in inputs]
+    for variable in arrays:
+        variable.attach_grad()
+    with autograd.record():
+        indices, logs = draw(*arrays)
+    logs.backward(array(np.cos(np.arange(logs.size)).reshape(logs.shape), logs.dtype))
+    return [indices, logs, *(variable.grad for variable in arrays)]
+
+
+@pytest.mark.parametrize(("rows", "classes", "draws"), SHAPES)
+def test_plain_draws(rows, classes, draws):
+    data = weights(rows, classes)
+    indices, _ = same_on_both(lambda: nd.random.categorical(array(data), draws, get_prob=True))
+    assert np.take_along_axis(data, indices, 1).all()
+
+
+@pytest.mark.parametrize(("rows", "classes", "draws"), SHAPES[1::2])
+def test_draws_from_logits_and_their_gradients(rows, classes, draws):
+    logits = logits_of_every_kind(classes, "float64")[[0, 6, 9][:rows]]
+
+    def draw(logits, temperature):
+        return nd.random.categorical(logits=logits, temperature=temperature, shape=draws, get_prob=True)
+
+    same_on_both(lambda: with_gradients(draw, logits, np.linspace(0.7, 1.5, len(logits))), tolerance=1e-9)
+
+
+@pytest.mark.parametrize(("rows", "classes", "draws"), [(40, 8, 1), (3, 300, 5), (2, 300, 600)])
+@pytest.mark.parametrize(
+    ("real", "index"),
+    [("float16", "float16"), ("float64", "float64"), ("int32", "int64"), ("uint8", "float32"), ("bool", "int32")],
+)
+def test_dtypes(rows, classes, draws, real, index):
+    data = np.minimum(weights(rows, classes), 200).astype(real)
+    same_on_both(lambda: nd.random.categorical(array(data), draws, get_prob=True, dtype=index))
+
+
+@pytest.mark.parametrize("scale", [5e-324, 1e-300, 1e304])
+def test_float64_weights_of_an_extreme_total(scale):
+    data = np.ceil(weights(2, 300, "float64")) * scale
+    same_on_both(lambda: nd.random.categorical(array(data), 5, get_prob=True, dtype="float64"))
+
+
+@pytest.mark.parametrize(("classes", "draws"), [(8, 3), (300, 3), (300, 301)])
+@pytest.mark.parametrize("replace", [True, False])
+def test_keys(classes, draws, replace):
+    data, draws = weights(6, classes).reshape(3, 2, classes) + 1e-3, draws - (draws > classes and not replace)
+
+    def draw():
+        key = mx.random.key(5)
+        return [
+            nd.random.categorical(array(data), draws, get_prob=True, replace=replace, key=keys)[0]
+            for keys in (key, mx.random.split(key, 3), array([1, 2, 7, 1], "uint32"))
+        ]
+
+    same_on_both(draw)
+
+
+@pytest.mark.parametrize("options", FILTERS, ids=str)
+@pytest.mark.parametrize("classes", [10, 257, 3001])
+def test_filters_keep_the_same_classes(gpu, classes, options):
+    logits = logits_of_every_kind(classes)
+    for name, values in (("logits", logits), ("data", softmax(logits.astype(float)))):
+
+        def work(name=name, values=values):
+            probabilities = nd.random.filter_probs(**{name: array(values)}, **options)
+            draws = nd.random.categorical(**{name: array(values)}, **options, shape=3, get_prob=True)
+            return [probabilities, probabilities > 0, *draws]
+
+        same_on_both(work)
+
+
+@pytest.mark.parametrize("options", [{"top_k": 1000}, {"top_p": 0.7}], ids=str)
+def test_filters_on_rows_that_take_many_rounds(options):
+    rng, classes = np.random.default_rng(0), 3000
+    rows = [
+        1 + rng.integers(0, 5, classes) * 2.0**-52,
+        rng.integers(-3, 3, classes) * 5e-324,
+        np.where(rng.random(classes) < 0.5, 0.0, -0.0),
+        -(2.0 ** rng.integers(-1000, 1000, classes)),
+        rng.choice([-1e308, 1e308], classes),
+    ]
+    same_on_both(lambda: nd.random.filter_probs(logits=array(rows), **options) > 0)
+
+
+def test_filters_on_very_wide_rows():
+    logits = logits_of_every_kind(70001)[[0, 4, 6]]
+    same_on_both(lambda: nd.random.categorical(logits=array(logits), top_k=40000, top_p=0.9, shape=4, get_prob=True))
+
+
+@pytest.mark.parametrize("shape", [(1,), (2, 3), (2, 3, 1), (3,), (2, 1)])
+def test_options_for_each_row(shape):
+    logits, size = logits_of_every_kind(300)[:6].reshape(2, 3, 300), np.prod(shape)
+    options = {
+        "temperature": np.linspace(0, 2, size, dtype="float16"),
+        "top_k": np.linspace(1, 400, size).astype("int32")[::-1],
+        "top_p": np.linspace(0.5, 1, size),
+        "min_p": np.linspace(0, 0.2, size, dtype="float32"),
+    }
+    same_on_both(
+        lambda: nd.random.filter_probs(
+            logits=array(logits), **{name: array(values.reshape(shape)) for name, values in options.items()}
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "draws"),
+    [(50, 6, 1), (3, 6, 6), (2, 300, 33), (1, 1100, 1100), (2, 8193, 5), (1, 40000, 1030), (1, 70001, 2)],
+)
+def test_draws_without_replacement_and_their_gradients(rows, classes, draws):
+    rng = np.random.default_rng(classes)
+    logits = 3 * rng.standard_normal((rows, classes))
+
+    def draw(logits, temperature):
+        return nd.random.categorical(logits=logits, temperature=temperature, shape=draws, get_prob=True, replace=False)
+
+    same_on_both(lambda: with_gradients(draw, logits, np.linspace(0.7, 1.5, rows)), tolerance=1e-8)
+
+
+def test_a_race_of_several_heats(monkeypatch):
+    monkeypatch.setattr("mxsample.ops.random.index.gpu_race._FIRST_SPAN", 64)
+    monkeypatch.setattr("mxsample.ops.random.index.gpu_race._LATER_SPAN", 64)
+    data = weights(2, 5003)
+    same_on_both(lambda: nd.random.categorical(array(data), 7, replace=False, get_prob=True))
+
+
+def test_a_race_that_only_times_can_decide():
+    logits = np.where(np.arange(900) % 100 == 0, 0, np.finfo("float32").min).astype("float32")
+    (indices,) = same_on_both(lambda: nd.random.categorical(logits=array(logits), shape=40, replace=False))
+    assert not (indices[:9] % 100).any() and (np.diff(indices[9:]) < 0).any()
+
+
+@pytest.mark.parametrize("replace", [True, False])
+@pytest.mark.parametrize("real", ["float16", "float32"])
+def test_gradients_of_filtered_weights(replace, real):
+    def draw(data):
+        return nd.random.categorical(data, 4, True, temperature=0.9, top_k=30, replace=replace)
+
+    same_on_both(lambda: with_gradients(draw, weights(3, 100, real)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "draws"), [(70, 8, 1), (3, 1000, 1), (2, 5, 256), (3, 700, 257), (2, 4, 1024), (1, 6, 40000)]
+)
+@pytest.mark.parametrize("real", ["float16", "float64"])
+def test_plain_gradient(gpu, rows, classes, draws, real):
+    data = weights(rows, classes, "float64")
+    data = (data / data.sum(1, keepdims=True)).astype(real)
+
+    def work():
+        return with_gradients(lambda data: nd.random.categorical(data, draws, True, dtype=real), data)
+
+    first = same_on_both(work, tolerance=1e-9 if real == "float64" else None)
+    np.testing.assert_array_equal(results_on(gpu, work)[2], first[2])
+
+
+@pytest.mark.parametrize("classes", [40, 10**4, 2**40])
+def test_distinct_integers(classes):
+    same_on_both(lambda: nd.random.choice(classes, min(classes // 8, 1000), replace=False))
+
+
+@pytest.mark.parametrize("options", [{}, {"top_k": 2}, {"replace": False}], ids=str)
+@pytest.mark.parametrize(("shape", "draws"), [((0, 5), 3), ((2, 5), 0), ((2, 500), 0)])
+def test_empty_results(options, shape, draws):
+    same_on_both(lambda: nd.random.categorical(nd.ones(shape), draws, True, **options))
+
+
+@pytest.mark.parametrize(("classes", "draws"), [(8, 0), (8, 1), (300, 1), (300, 300), (70001, 1)])
+@pytest.mark.parametrize("options", [{}, {"top_p": 0.5}, {"replace": False}], ids=str)
+def test_bad_weights(classes, draws, options):
+    for value in (np.nan, np.inf, -1e-30)[: 1 if classes > 300 else 3]:
+        data = np.ones((3, classes), "float32")
+        data[0], data[1, 5], data[1, 7], data[2, 0] = 0, value, -1, -2
+        assert "data[1, 5] is" in same_refusal(
+            lambda data=data: nd.random.categorical(array(data), draws, True, **options)
+        )
+    data[1:] = 0
+    data[0] = 1
+    assert "data[1, :] sums to 0" in same_refusal(lambda: nd.random.categorical(array(data), draws, True, **options))
+
+
+@pytest.mark.parametrize(
+    ("work", "message"),
+    [
+        (lambda: nd.random.categorical(logits=array([[0, 1], [np.inf, np.nan]], "float16")), "logits[1, 0] is inf"),
+        (lambda: nd.random.filter_probs(logits=array([[0, 1], [-np.inf, -np.inf]])), "logits[1, :] is all -inf"),
+        (lambda: nd.random.categorical(array([[1, -3]], "int32"), get_prob=True, dtype="int64"), "data[0, 1] is -3"),
+        (lambda: nd.random.categorical(array([0.1, -0.1])), "data[1] is -0.1,"),
+        (lambda: nd.random.choice(3, 2, p=[0.5, np.nan, 0.5]), "p[1] is nan"),
+        (lambda: nd.random.categorical(nd.array([[1, 1, 1], [1, 0, 1]]), 3, replace=False), "[1, :] has 2 possible"),
+        (lambda: nd.random.categorical(nd.ones((2, 9)), 3, replace=False, top_k=1), "[0, :] has 1 possible"),
+        (lambda: nd.random.filter_probs(-nd.ones((2, 3)), top_p=nd.array([0.5, 1.1])), "top_p[1] is 1.1,"),
+        (lambda: nd.random.filter_probs(nd.ones((2, 3)), top_k=array([1, 0], "int32")), "top_k[1] is 0,"),
+        (lambda: nd.random.filter_probs(nd.ones((2, 3)), top_k=nd.array([2.5])), "top_k[0] is 2.5,"),
+        (lambda: nd.random.filter_probs(nd.ones((2, 3, 4)), min_p=nd.array([[0], [-1]])), "min_p[1, 0] is -1"),
+        (lambda: nd.random.filter_probs(nd.ones((2, 3)), temperature=nd.array([1, np.nan])), "temperature[1] is nan"),
+        (lambda: with_gradients(lambda p: nd.random.categorical(p, 1, True), [[0.5, 0.5], [0.5, 0.6]]), "sums to 1.1,"),
+    ],
+)
+def test_refusals(work, message):
+    assert message in same_refusal(work)
+
+
+@pytest.mark.parametrize("draws", [3, 300])
+@pytest.mark.parametrize("bad", [-1, 4, np.nan])
+def test_bad_draws_in_a_backward_pass(draws, bad):
+    indices = np.zeros((2, draws), "float32")
+    indices[1, 1:] = bad
+
+    def work():
+        return nd.op._backward_sample_categorical(nd.ones((2, draws)), nd.ones((2, 4)), array(indices))
+
+    assert "draws[1, 1] is" in same_refusal(work)
