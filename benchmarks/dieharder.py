@@ -71,6 +71,8 @@ def main():
     parser.add_argument("--fraction", type=float, default=1, help="of dieharder's usual number of p-values a test")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    if options.fraction < 0.3:
+        parser.error("below --fraction 0.3 dieharder's p-values crowd towards 1, and even its own AES generator fails")
     if not shutil.which("dieharder"):
         parser.error("dieharder is not on PATH: apt-get install dieharder")
     passed = True

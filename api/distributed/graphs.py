@@ -73,6 +73,8 @@ class _Run:
     def infer(self, rows: int, arrays: Sequence[Any]) -> list[tuple[Shape, Any]]:
         """The shape and the dtype of each output for a block of so many rows."""
         given = self.shared | {name: array[:rows] for name, array in zip(self.cut, arrays, strict=True)}
+        if _BLOCK_KEY in self.symbol.list_inputs():
+            given[_BLOCK_KEY] = self.key
         shapes = self.symbol.infer_shape(**{name: array.shape for name, array in given.items()})[1]
         dtypes = self.symbol.infer_type(**{name: array.dtype for name, array in given.items()})[1]
         if shapes is None or dtypes is None:
