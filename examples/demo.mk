@@ -1,0 +1,7 @@
+TEXT ?= README.md
+
+.PHONY: demo
+
+# For example: make demo TEXT=novel.txt
+demo: $(VENV)/.installed
+	$(BIN)/python examples/demo.py "$(TEXT)"
