@@ -51,7 +51,7 @@ ROWS = {
     "gather-pairs": _row("a[rows, columns]"),
     "gather-list": _row("a[[1, 5]]"),
     "gather-large": _row("table[many]"),
-    "iterate": _row("for row in a: pass"),
+    "iterate": _row("[row for row in a]"),
     "set-all": _row("a[:] = b"),
     "set-number": _row("a[3] = 0.5"),
     "set-host": _row("a[:] = host", "a[:] = m.from_numpy(host)"),
