@@ -89,10 +89,12 @@ def _text(value: Any) -> str:
     return value
 
 
-def _context(value: Any) -> Context:
+def _context(value: Any) -> Context | None:
     if isinstance(value, Context):
         return value
-    device_type, _, device_id = _text(value).removesuffix(")").partition("(")
+    if _text(value) == "":  # How MXNet's graphs leave it unset.
+        return None
+    device_type, _, device_id = value.removesuffix(")").partition("(")
     return Context(device_type, int(device_id or 0))
 
 

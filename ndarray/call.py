@@ -8,7 +8,7 @@ from mxsample.engine.codegen import define, listed
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.generator import generator
 from mxsample.engine.graph import clock
-from mxsample.engine.params import ARRAY, NUMBER, REAL
+from mxsample.engine.params import ARRAY, INTEGER, NUMBER, REAL
 from mxsample.engine.prepare import Prepared, quiet_context, values_of
 from mxsample.engine.resources import TICKET
 from mxsample.engine.state import state
@@ -16,6 +16,7 @@ from mxsample.ndarray.base import ArrayBase, check_writable, view_of, wrap
 from mxsample.ndarray.tape import record
 
 _MAX_UNROLLED_ARRAYS = 12
+_ALREADY_PARSED = ((float, REAL), (float, NUMBER), (int, NUMBER), (int, INTEGER))
 
 
 class EagerCall:
@@ -151,8 +152,9 @@ class _Source:
             if value is not ARRAY:
                 self.scope[f"_parse_{param.name}"] = param.parse
                 parse = f"{param.name} = _parse_{param.name}({param.name})"
-                plain = value.__class__ is float and param.kind in (NUMBER, REAL)
-                self.lines.append(f"if {param.name}.__class__ is not float: {parse}" if plain else parse)
+                if (value.__class__, param.kind) in _ALREADY_PARSED:
+                    parse = f"if {param.name}.__class__ is not {value.__class__.__name__}: {parse}"
+                self.lines.append(parse)
         self.inputs = op.input_names(call.params)
         self.num_gathered = call.params.num_args if op.variadic else 0
         self.inputs[: self.num_gathered] = [f"_arrays[{index}]" for index in range(self.num_gathered)]

@@ -6,9 +6,9 @@ from typing import Any
 
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.codegen import define, listed
-from mxsample.engine.context import current_context
+from mxsample.engine.context import Context, current_context
 from mxsample.engine.errors import ArgumentTypeError, MXNetError
-from mxsample.engine.params import ARRAY, CONTEXT, Role
+from mxsample.engine.params import ARRAY, Role
 from mxsample.engine.prepare import in_mode, infer_specs, prepare
 from mxsample.engine.registry import Operator, get_op
 from mxsample.engine.signature import default_of, docstring, public_params
@@ -145,7 +145,7 @@ class _Dispatcher:
                     f"{name} is {'required' if name in names else 'not used'} with these parameters"
                 )
         specs = [array._spec for array in (*arrays, *(given[name] for name in names))]
-        if raw.get("ctx") not in (None, "") and op.param_named["ctx"].kind is CONTEXT:
+        if raw.get("ctx") not in (None, "") and isinstance(params.ctx, Context):
             ctx = params.ctx
         else:
             ctx = specs[0].ctx if specs else target._spec.ctx if isinstance(target, ArrayBase) else current_context()

@@ -52,10 +52,12 @@ def _numba_type(argument: Any) -> Any:
     return buffers.Pointer(argument.dtype) if isinstance(argument, BufferOf) else numba.from_dtype(np.dtype(argument))
 
 
-def build(function: Callable[..., Any], *signature: Any) -> Any:
+def build(function: Callable[..., Any], *signature: Any, for_python: bool = True) -> Any:
     """Numba's result of compiling a kernel afresh. `build(...).library.get_asm_str()` shows its machine code."""
     types = tuple(map(_numba_type, signature))
-    dispatcher = _jit(function, fingerprint((function, signature)), nogil=True)
+    dispatcher = _jit(
+        function, fingerprint((function, signature, for_python)), nogil=True, no_cpython_wrapper=not for_python
+    )
     dispatcher.compile(types)
     return dispatcher.overloads[types]
 
@@ -69,17 +71,23 @@ def compile_kernel(function: Callable[..., Any], *signature: Any) -> Callable[..
     The result releases the GIL and checks nothing: each buffer must be a C-contiguous NumPy array of its dtype. Make
     specialised functions in a factory under `functools.cache`, so that each is hashed once.
     """
-    return _compile_kernel(function, signature)
+    return _compile(function, signature, True).entry_point
+
+
+def compile_routine(function: Callable[..., Any], *signature: Any) -> int:
+    """As `compile_kernel`, but the result is an address at which other kernels call it, by Numba's convention."""
+    result = _compile(function, signature, False)
+    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 
 @functools.cache
-def _compile_kernel(function: Callable[..., Any], signature: tuple[Any, ...]) -> Callable[..., Any]:
-    name = f"{function.__name__}-{fingerprint((function, signature, _toolchain()))[:32]}"
+def _compile(function: Callable[..., Any], signature: tuple[Any, ...], for_python: bool) -> Any:
+    name = f"{function.__name__}-{fingerprint((function, signature, for_python, _toolchain()))[:32]}"
     with global_compiler_lock:
         if name not in _loaded:
             path = cache_directory() / name
-            _loaded[name] = _load(path) or _save(path, build(function, *signature))
-        return _loaded[name].entry_point
+            _loaded[name] = _load(path) or _save(path, build(function, *signature, for_python=for_python))
+        return _loaded[name]
 
 
 def _load(path: Path) -> Any:

@@ -65,3 +65,14 @@ def stack_buffer(typing: Any, dtype: Any, length: Any) -> Any:
         return memory
 
     return pointer(dtype, length), generate
+
+
+@intrinsic
+def view(typing: Any, buffer: Any, like: Any) -> Any:
+    """`view(buffer, np.int32)`: the same memory as elements of another dtype, or of that of another buffer."""
+    pointer = like if isinstance(like, Pointer) else Pointer(str(like.dtype))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(pointer))
+
+    return pointer(buffer, like), generate

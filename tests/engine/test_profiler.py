@@ -64,7 +64,8 @@ def test_dump_writes_a_chrome_trace_and_stops(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "call", [lambda: profiler.set_state("go"), lambda: profiler.set_config(file="x"), lambda: profiler.dumps(sort_by="x")]
+    "call",
+    [lambda: profiler.set_state("go"), lambda: profiler.set_config(file="x"), lambda: profiler.dumps(sort_by="x")],
 )
 def test_bad_settings_are_refused(call):
     with pytest.raises(ValueError, match="profiler"):
