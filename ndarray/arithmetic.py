@@ -25,19 +25,16 @@ class Binary(NamedTuple):
 
     def apply(self, front: Any, left: Any, right: Any, out: Any = None) -> Any:
         """Call the right one through a Front. At least one operand is not a number."""
-        extra = {} if out is None else {"out": out}
         if is_number(right):
-            return getattr(front, self.number_last)(left, right, **extra)
+            return getattr(front, self.number_last)(left, right, out=out)
         if is_number(left):
-            return getattr(front, self.number_first)(right, left, **extra)
-        return getattr(front, self.arrays)(left, right, **extra)
+            return getattr(front, self.number_first)(right, left, out=out)
+        return getattr(front, self.arrays)(left, right, out=out)
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, _NUMBERS) or (not isinstance(value, ArrayBase) and isinstance(value, numbers.Real))
-
-
-_NUMBERS = (float, int, np.bool_)
+    # The test for an abstract class is slow, so arrays and the usual numbers are told apart before it.
+    return not isinstance(value, ArrayBase) and isinstance(value, (float, int, np.bool_, numbers.Real))
 
 
 def _legacy(name: str, word: str = "", swapped: str = "") -> Binary:
@@ -111,10 +108,9 @@ def _operand(array: ArrayBase, other: Any) -> Any:
     )
 
 
-def sign(binary: Binary, reflected: bool = False) -> Method:
+def sign(binary: Binary, reflected: bool = False, is_equality: bool = False) -> Method:
     """A method such as `__add__`, or `__radd__` if it is `reflected`."""
     cache: BoundedCache[Callable[..., Any]] = BoundedCache(_CACHED_CALLS)
-    is_equality = binary.arrays.endswith(("_npi_equal", "broadcast_equal", "not_equal"))
 
     def method(self: Any, other: Any) -> Any:
         call = cache.get((self._spec, getattr(other, "_spec", other.__class__)))

@@ -10,7 +10,7 @@ from mxsample.engine.context import Context
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gpu.backend import num_gpus
 from mxsample.engine.params import INTEGER_TUPLE, Param
-from mxsample.ndarray.arithmetic import ND, is_number
+from mxsample.ndarray.arithmetic import ND, is_number, sign
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ops.tensor.declare import distinct_axes
 
@@ -25,9 +25,12 @@ _F = NDArray._front
 
 def _binary(name: str, doc: str, ufunc: str = "") -> Callable[..., Any]:
     binary = ND[ufunc or name]
+    method = sign(binary)
     on_numbers = pow if name == "power" else lambda *numbers: getattr(np, ufunc or name)(*numbers).item()
 
     def function(lhs: Any, rhs: Any) -> Any:
+        if lhs.__class__ is NDArray:
+            return method(lhs, rhs)
         if is_number(lhs) and is_number(rhs):
             return on_numbers(lhs, rhs) + 0  # A truth value becomes 1 or 0.
         return binary.apply(_F, lhs, rhs)

@@ -1,4 +1,8 @@
-"""`x[key]` and `x[key] = value`, by NumPy's rules. A basic key that selects contiguous memory gives a view."""
+"""`x[key]` and `x[key] = value`, by NumPy's rules. A basic key that selects contiguous memory gives a view.
+
+NumPy does the work where it can. The operators `_index` and `_index_assign` take over for what is recorded, and for
+index arrays on a GPU, where CuPy would wrap an index that is out of bounds.
+"""
 
 import operator
 from typing import Any
@@ -6,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.backend import backend_of
-from mxsample.engine.dtypes import INT64
+from mxsample.engine.dtypes import BOOL, INT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, OutOfRangeError
 from mxsample.engine.graph import clock
 from mxsample.engine.inference import broadcast
@@ -18,12 +22,15 @@ from mxsample.ndarray.modes import modes
 from mxsample.ndarray.transfer import moved
 from mxsample.ops.tensor.indexing import select
 
-_are_basic = frozenset({int, slice, type(None), np.int64, np.int32}).issuperset
-_PLAIN_NUMBERS = (float, int, bool)
-_LARGE_RESULT = 1 << 24
-_new = object.__new__
+Key = list[Any]
+"""Ints, slices, Nones, NumPy or CuPy arrays, and one ellipsis, with which NumPy gives a 0-d array and not a scalar."""
 
-Key = tuple[Any, ...]
+_BASIC = frozenset({int, slice, type(None)})
+_PLAIN_NUMBERS = (float, int, bool)
+_LARGEST_FLOAT16 = 65504
+_LARGE_BYTES = 1 << 30
+_COMPLAINTS = (IndexError, TypeError, ValueError, OverflowError)
+_new = object.__new__
 
 
 class InvalidIndexError(ArgumentTypeError, IndexError, ValueError):
@@ -39,110 +46,135 @@ def _refusal(error: Exception) -> MXNetError:
 
 
 def _index_data(item: Any, spec: Spec) -> Array:
-    if not (is_array_like(item) or isinstance(item, bool | np.bool_ | np.ndarray)):
-        raise InvalidIndexError(
-            f"an index is {item!r:.100}, but must be an int, a slice, None, ..., a list or an array"
-        )
-    return moved(as_array(ArrayBase, item, spec.ctx, "an index", exact=True), spec.ctx)
-
-
-def _whole(index: Array) -> Array:
-    """An index array as integers. MXNet keeps indices in floats, which are rounded towards zero."""
-    if index.dtype.kind == "i":
+    if not isinstance(item, ArrayBase):
+        if not (is_array_like(item) or isinstance(item, bool | np.bool_ | np.ndarray)):
+            raise InvalidIndexError(f"an index is {item!r:.100}, but must be an int, a slice, None, ... or an array")
+        item = as_array(ArrayBase, item, spec.ctx, "an index", exact=True)
+    index = item._data if item._spec.ctx is spec.ctx else moved(item, spec.ctx)
+    if index.dtype.kind in "ib" or index.__class__ is not np.ndarray:
         return index
-    # A cast alone would turn NaN and what is too large into numbers that may be in range.
-    if index.size and not float(abs(index).max()) < 2.0**62:
+    # MXNet keeps indices in floats. A cast alone would turn NaN and what is too large into numbers that are in range.
+    if index.size and not float(np.maximum.reduce(abs(index), None)) < 2.0**62:
         raise OutOfRangeError(f"an index is {abs(index).max()} in size, which is out of bounds for any axis")
     return index.astype(INT64)
 
 
-def _resolve(key: Any, spec: Spec) -> tuple[Key, list[Array]]:
-    """The key with one ellipsis and with integer arrays on the device for its lists and masks, and those arrays."""
-    given = key if isinstance(key, tuple) else (key,)
-    items: list[Any] = []
-    masks = []
-    for item in given:
-        if item is None or item is Ellipsis or isinstance(item, slice):
-            items.append(item)
-        elif isinstance(item, int | np.integer) and item.__class__ is not bool:
-            items.append(operator.index(item))
+def _resolve(given: Any, spec: Spec) -> tuple[Key, list[Array]]:
+    """The key, and the arrays in it."""
+    key, indices, has_ellipsis = [], [], False
+    for item in given if isinstance(given, tuple) else (given,):
+        if item.__class__ in _BASIC:
+            pass
+        elif item is Ellipsis:
+            has_ellipsis = True
+        elif isinstance(item, (int, np.integer)) and item.__class__ is not bool:
+            item = operator.index(item)
         else:
-            index = _index_data(item, spec)
-            if index.dtype.kind != "b":
-                items.append(_whole(index))
-            elif index.ndim == 0:
-                items.append(index)
-            else:
-                masks.append((len(items), index.shape))
-                items += index.nonzero()
-    if not any(item is Ellipsis for item in items):
-        items.append(Ellipsis)
-    for position, shape in masks:
-        _check_mask(items, position, shape, spec)
-    return tuple(items), [item for item in items if hasattr(item, "ndim")]
+            item = _index_data(item, spec)
+            indices.append(item)
+        key.append(item)
+    if not has_ellipsis:
+        key.append(Ellipsis)
+    return key, indices
 
 
-def _check_mask(items: list[Any], position: int, shape: tuple[int, ...], spec: Spec) -> None:
-    def count_axes(part: list[Any]) -> int:
-        return sum(item is not None and getattr(item, "dtype", None) != np.bool_ for item in part)
-
-    from_the_end = any(item is Ellipsis for item in items[:position])
-    axis = spec.ndim - count_axes(items[position:]) if from_the_end else count_axes(items[:position])
-    if axis < 0 or spec.shape[axis : axis + len(shape)] != shape:
-        raise OutOfRangeError(f"a mask of shape {shape} does not fit an array of shape {spec.shape} at axis {axis}")
+def _without_masks(key: Key, spec: Spec) -> Key:
+    """The key with the positions of each mask's true elements in its place."""
+    spans = [0 if item is None else item.ndim if getattr(item, "dtype", INT64) == BOOL else 1 for item in key]
+    ellipsis = [item is Ellipsis for item in key].index(True)
+    spans[ellipsis] = spec.ndim + 1 - sum(spans)
+    expanded = []
+    for place, item in enumerate(key):
+        if getattr(item, "dtype", INT64) != BOOL:
+            expanded.append(item)
+            continue
+        if not item.ndim:
+            raise InvalidIndexError("a single True or False cannot index here: use None for a new axis")
+        axis = sum(spans[:place])
+        if spec.shape[axis : axis + item.ndim] != item.shape:
+            raise OutOfRangeError(f"a mask of shape {item.shape} does not fit shape {spec.shape} at axis {axis}")
+        expanded += backend_of(spec.ctx).guard(item.nonzero)()
+    return expanded
 
 
 def _template(key: Key) -> tuple[Any, ...]:
-    """A resolved key as the `index` of an operator."""
-
-    def part(item: Any) -> Any:
-        if isinstance(item, slice):
-            return tuple([None if end is None else operator.index(end) for end in (item.start, item.stop, item.step)])
-        if getattr(item, "dtype", None) == np.bool_:
-            raise InvalidIndexError("a single True or False cannot index here: use None for a new axis")
-        return "..." if item is Ellipsis else "array" if hasattr(item, "dtype") else item
-
-    return tuple(map(part, key))
-
-
-def _inputs(array: Any, indices: list[Array]) -> list[ArrayBase]:
-    try:
-        broadcast(*(index.shape for index in indices))
-    except ArgumentError as error:
-        raise OutOfRangeError(f"the index arrays' {error}") from None
-    # Copies, since the tape keeps them and their owners may change them.
-    return [wrap(ArrayBase, index.copy(), array._spec.ctx) for index in indices]
+    """A key without masks as an operator's `index`."""
+    template: list[Any] = []
+    for item in key:
+        if item.__class__ is slice:
+            ends = item.start, item.stop, item.step
+            template.append(tuple([end if end is None else operator.index(end) for end in ends]))
+        else:
+            template.append(item if item.__class__ in _BASIC else "..." if item is Ellipsis else "array")
+    return tuple(template)
 
 
-def _needs_operator(array: Any, indices: list[Array]) -> bool:
-    """CuPy wraps an index that is out of bounds, where NumPy and the operators refuse it."""
-    return array._data.__class__ is not np.ndarray and any(index.dtype.kind != "b" for index in indices)
+def _for_operator(key: Key, indices: list[Array], spec: Spec) -> tuple[tuple[Any, ...], list[ArrayBase]]:
+    """An operator's `index`, and its index arrays. Those are copies, since their owners may change them."""
+    if not indices:
+        return _template(key), []
+    if BOOL in [index.dtype for index in indices]:
+        key = _without_masks(key, spec)
+    guard = backend_of(spec.ctx).guard
+    inputs = [wrap(ArrayBase, guard(item.copy)(), spec.ctx) for item in key if hasattr(item, "shape")]
+    if len(inputs) > 1 and len(shapes := {index._spec.shape for index in inputs}) > 1:
+        try:
+            broadcast(*shapes)
+        except ArgumentError as error:
+            raise OutOfRangeError(f"the index arrays' {error}") from None
+    return _template(key), inputs
+
+
+def _gathered(data: np.ndarray, key: Key, indices: list[Array], spec: Spec) -> np.ndarray:
+    most = spec.nbytes
+    for index in indices:
+        most *= index.size
+    if (
+        most > _LARGE_BYTES
+        and all(index.ndim for index in indices)
+        and not (len(indices) == 1 and indices[0].dtype == BOOL)
+    ):
+        _check_fits(key, indices, spec)
+    first = indices[0]
+    if key[0] is first and len(key) == 2 and first.ndim and spec.ndim and spec.size:
+        # These two are several times faster than NumPy's general loop.
+        if first.dtype != BOOL:
+            return data.take(first, 0)
+        if first.shape == spec.shape:
+            return data.compress(first.ravel())
+    part = data[tuple(key)]
+    return part if first.ndim else part.copy()  # NumPy takes a 0-d array for an int, and may then give a view.
+
+
+def _check_fits(key: Key, indices: list[Array], spec: Spec) -> None:
+    key = _without_masks(key, spec)
+    shape = select(_template(key), spec.shape, [item.shape for item in key if hasattr(item, "shape")]).shape
+    backend_of(spec.ctx).check_fits(Spec(shape, spec.dtype, spec.ctx))
 
 
 def get_item(array: Any, key: Any) -> Any:
-    if state.recording and is_tracked(array):
-        return _general(_get_by_operator, array, key)
+    data, spec, is_view = array._data, array._spec, True
     try:
+        if array._entry is not None and is_tracked(array):
+            return _get_by_operator(array, *_resolve(key, spec))
         if key.__class__ is int or key.__class__ is slice:
-            part = array._data[key, ...]
-        elif key.__class__ is tuple and _are_basic(map(type, key)):
-            part = array._data[(*key, ...)]
+            part = data[key, ...]
         else:
-            return _general(_get, array, key)
-    except (IndexError, TypeError, ValueError, OverflowError) as error:
+            key, indices = _resolve(key, spec)
+            if not indices:
+                part = data[tuple(key)]
+            elif data.__class__ is np.ndarray:
+                part, is_view = _gathered(data, key, indices, spec), False
+            else:
+                return _get_by_operator(array, key, indices)
+    except _COMPLAINTS as error:
         raise _refusal(error) from None
-    return _selected(array, part, True)
-
-
-def _selected(array: Any, part: Array, is_view: bool) -> Any:
-    result: Any = _new(array.__class__)
-    spec = array._spec
     if not part.flags.c_contiguous:
-        part, is_view = backend_of(spec.ctx).guard(part.copy)(), False
+        part, is_view = part.copy() if data.__class__ is np.ndarray else backend_of(spec.ctx).guard(part.copy)(), False
     shape = part.shape
-    if not shape and not (array._has_scalars or modes.shape or not spec.shape):
-        shape = (1,)
-        part = part.reshape(1)
+    if not shape and _keeps_an_axis(array):
+        part, shape = part[None], (1,)
+    result: Any = _new(array.__class__)
     result._data = part
     result._spec = spec_of(shape, spec.dtype, spec.ctx)
     result._entry = None
@@ -150,97 +182,63 @@ def _selected(array: Any, part: Array, is_view: bool) -> Any:
     return result
 
 
-def _general(work: Any, array: Any, key: Any, *more: Any) -> Any:
-    """`work(array, the resolved key, its index arrays, *more)`, on the array's device."""
-
-    def run() -> Any:
-        return work(array, *_resolve(key, array._spec), *more)
-
-    try:
-        return quiet_context().run(backend_of(array._spec.ctx).guard(run))
-    except (IndexError, TypeError, ValueError, OverflowError) as error:
-        raise _refusal(error) from None
-
-
-def _get(array: Any, key: Key, indices: list[Array]) -> Any:
-    data, spec = array._data, array._spec
-    if not indices:
-        return _selected(array, data[key], True)
-    if _needs_operator(array, indices):
-        return _get_by_operator(array, key, indices)
-    most = spec.size
-    for index in indices:
-        most *= index.size
-    if most > _LARGE_RESULT and all(index.dtype.kind != "b" for index in indices):
-        shape = select(_template(key), spec.shape, [index.shape for index in indices]).shape
-        backend_of(spec.ctx).check_fits(Spec(shape, spec.dtype, spec.ctx))
-    if len(key) == 2 and key[0] is indices[0] and key[0].ndim and data.ndim and data.size:
-        return _selected(array, data.take(key[0], 0), False)  # Several times faster than the general loop.
-    part = data[key]
-    # NumPy takes a 0-d array for an int, and may then give a view.
-    return _selected(array, part if any(index.ndim for index in indices) else part.copy(), False)
+def _keeps_an_axis(array: Any) -> bool:
+    """Whether one element of it has shape (1,)."""
+    return not (array._has_scalars or modes.shape or not array._spec.shape)
 
 
 def _get_by_operator(array: Any, key: Key, indices: list[Array]) -> Any:
-    result = array._front._index(array, *_inputs(array, indices), index=_template(key))
-    if result._spec.shape or array._has_scalars or modes.shape or not array._spec.shape:
-        return result
-    return array._front._view(result, shape=(1,))
+    template, inputs = _for_operator(key, indices, array._spec)
+    result = array._front._index(array, *inputs, index=template)
+    return result.reshape(1) if not result._spec.shape and _keeps_an_axis(array) else result
 
 
 def set_item(array: Any, key: Any, value: Any) -> None:
-    spec = array._spec
-    if state.recording and (is_tracked(array) or (isinstance(value, ArrayBase) and is_tracked(value))):
-        return _general(_set_recorded, array, key, value)
-    check_writable(array)
-    if isinstance(value, ArrayBase):
-        is_plain = value._spec.dtype is spec.dtype
-        value = value._data if value._spec.ctx is spec.ctx else moved(value, spec.ctx)
-    elif value.__class__ in _PLAIN_NUMBERS:
-        is_plain = -65504 <= value <= 65504  # No float dtype overflows, so NumPy will not warn.
-    else:
-        value, is_plain = _assigned(value, spec), False
-    if array._data.__class__ is not np.ndarray:
-        _general(_set, array, key, value)
-    else:
+    data, spec = array._data, array._spec
+    try:
+        if state.recording and (is_tracked(array) or (isinstance(value, ArrayBase) and is_tracked(value))):
+            return _set_recorded(array, *_resolve(key, spec), value)
+        check_writable(array)
         if key.__class__ is int or key.__class__ is slice:
-            basic = key, ...
-        elif key.__class__ is tuple and _are_basic(map(type, key)):
-            basic = (*key, ...)
+            key = key, ...
         else:
-            return _general(_set, array, key, value)
-        try:
-            if is_plain:
-                array._data[basic] = value
-            else:
-                quiet_context().run(operator.setitem, array._data, basic, value)
-        except (IndexError, TypeError, ValueError, OverflowError) as error:
-            raise _refusal(error) from None
-        array._stamp[0] = clock()
+            key, indices = _resolve(key, spec)
+            if indices and data.__class__ is not np.ndarray:
+                _assigned_by_operator(array, key, indices, value, out=array)
+                return None
+            key = tuple(key)
+        if isinstance(value, ArrayBase):
+            is_plain = value._spec.dtype is spec.dtype
+            value = value._data if value._spec.ctx is spec.ctx else moved(value, spec.ctx)
+        elif value.__class__ in _PLAIN_NUMBERS:
+            is_plain = -_LARGEST_FLOAT16 <= value <= _LARGEST_FLOAT16
+        else:
+            value, is_plain = _foreign_data(value, spec), False
+        if data.__class__ is not np.ndarray:
+            quiet_context().run(backend_of(spec.ctx).guard(operator.setitem), data, key, value)
+        elif is_plain:  # NumPy has no cause to warn.
+            data[key] = value
+        else:
+            quiet_context().run(operator.setitem, data, key, value)
+    except _COMPLAINTS as error:
+        raise _refusal(error) from None
+    array._stamp[0] = clock()
 
 
-def _assigned(value: Any, spec: Spec) -> Array:
-    """The data of a value from outside, on the device."""
+def _foreign_data(value: Any, spec: Spec) -> Array:
     if value.__class__ is np.ndarray and value.dtype.kind in "fiub" and spec.ctx.device_type != "gpu":
         return value
     return moved(as_array(ArrayBase, value, spec.ctx, "the value", exact=True), spec.ctx)
 
 
-def _as_operand(array: Any, value: Any) -> Any:
-    spec = array._spec
+def _assigned_by_operator(array: Any, key: Key, indices: list[Array], value: Any, out: Any = None) -> Any:
+    front, spec = array._front, array._spec
     if value.__class__ in _PLAIN_NUMBERS:
-        return array._front._full((), spec.ctx, spec.dtype, value)
-    return as_array(array._front.array_class, value, spec.ctx, "the value", exact=True).as_in_context(spec.ctx)
-
-
-def _set(array: Any, key: Key, indices: list[Array], value: Any) -> None:
-    if _needs_operator(array, indices):
-        array._front._index_assign(
-            array, _as_operand(array, value), *_inputs(array, indices), index=_template(key), out=array
-        )
-        return
-    array._data[key] = value
-    array._stamp[0] = clock()
+        value = front._full((), spec.ctx, spec.dtype, value)
+    else:
+        value = as_array(front.array_class, value, spec.ctx, "the value", exact=True).as_in_context(spec.ctx)
+    template, inputs = _for_operator(key, indices, spec)
+    return front._index_assign(array, value, *inputs, index=template, out=out)
 
 
 def _set_recorded(array: Any, key: Key, indices: list[Array], value: Any) -> None:
@@ -248,9 +246,7 @@ def _set_recorded(array: Any, key: Key, indices: list[Array], value: Any) -> Non
     entry = array._entry
     if entry is None or entry.node.op is None or entry.node.op.name != "_index_assign":
         check_writable(array)
-    result = array._front._index_assign(
-        array, _as_operand(array, value), *_inputs(array, indices), index=_template(key)
-    )
-    array._data[...] = result._data
+    result = _assigned_by_operator(array, key, indices, value)
+    backend_of(array._spec.ctx).guard(operator.setitem)(array._data, ..., result._data)
     array._entry = result._entry
     array._stamp[0] = clock()

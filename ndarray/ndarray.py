@@ -18,6 +18,7 @@ from mxsample.engine.dtypes import as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from mxsample.engine.inference import normalize_axis
 from mxsample.engine.params import CONTEXT, Param
+from mxsample.engine.registry import get_op
 from mxsample.ndarray import autograd
 from mxsample.ndarray.arithmetic import ND, sign, signs
 from mxsample.ndarray.backward import filled
@@ -234,26 +235,26 @@ class NDArray(FluentMethods):
         """An `mx.np` array with this array's memory and its place on the tape."""
         return self._as_class(numpy_class())
 
-    def _viewed(self, operator: str, **params: Any) -> Self:
-        """The result of an operator that only changes the shape, in this array's memory."""
-        key = (self._spec, self._has_scalars, operator, *params.values())
+    def _viewed(self, operator: str, *values: Any) -> Self:
+        """The result of an operator that only changes the shape, in this array's memory. `values` are its parameters."""
+        key = (self._spec, self._has_scalars, operator, values)
         try:
             view = _views[key]
         except KeyError:
-            view = _views.put(key, direct_view(operator, self._front.array_class, self, **params))
+            view = _views.put(key, _view(self, operator, values))
         except TypeError:  # A list among the parameters.
-            view = direct_view(operator, self._front.array_class, self, **params)
+            view = _view(self, operator, values)
         return view(self)
 
     def reshape(self, *codes: Any, shape: Any = None, reverse: bool = False) -> Self:
         """A view in a new shape, which is one sequence or is spread over the arguments. See `nd.reshape` for codes."""
         if (shape is None) == (not codes):
             raise ArgumentTypeError("reshape: give the shape once, as arguments or as shape=")
-        return self._viewed("Reshape", shape=spread(codes) if codes else shape, reverse=reverse)
+        return self._viewed("Reshape", codes[0] if len(codes) == 1 else codes or shape, reverse)
 
     def expand_dims(self, axis: int, inplace: bool = False) -> Self:
         """With a new axis of length 1: a copy, or with `inplace` a view."""
-        return self._viewed("expand_dims", axis=axis) if inplace else self._front.expand_dims(self, axis)
+        return self._viewed("expand_dims", axis) if inplace else self._front.expand_dims(self, axis)
 
     def flatten(self, inplace: bool = False) -> Self:
         """As a matrix that keeps the first axis: a copy, or with `inplace` a view."""
@@ -261,7 +262,7 @@ class NDArray(FluentMethods):
 
     def squeeze(self, axis: Any = None, inplace: bool = False) -> Self:
         """Without axes of length 1: a copy, or with `inplace` a view."""
-        return self._viewed("squeeze", axis=axis) if inplace else self._front.squeeze(self, axis)
+        return self._viewed("squeeze", axis) if inplace else self._front.squeeze(self, axis)
 
     def transpose(self, *order: Any, axes: Any = None, **kwargs: Any) -> Self:
         """A copy with the axes in this order, or reversed."""
@@ -320,7 +321,7 @@ class NDArray(FluentMethods):
     __floordiv__, __rfloordiv__, __ifloordiv__ = signs(ND["floor_divide"])
     __mod__, __rmod__, __imod__ = signs(ND["mod"])
     __pow__, __rpow__ = sign(ND["power"]), sign(ND["power"], reflected=True)
-    __eq__, __ne__ = sign(ND["equal"]), sign(ND["not_equal"])
+    __eq__, __ne__ = sign(ND["equal"], is_equality=True), sign(ND["not_equal"], is_equality=True)
     __lt__, __le__ = sign(ND["less"]), sign(ND["less_equal"])
     __gt__, __ge__ = sign(ND["greater"]), sign(ND["greater_equal"])
     __hash__ = ArrayBase.__hash__
@@ -349,6 +350,11 @@ def complete(cls: type[NDArray]) -> None:
     """Give an array class its operators."""
     cls._front = Front(cls, functools.partial(function, cls=cls))
     add_fluent_methods(cls)
+
+
+def _view(array: NDArray, operator: str, values: tuple[Any, ...]) -> Callable[[Any], Any]:
+    params = dict(zip(get_op(operator).param_named, values, strict=False))
+    return direct_view(operator, array._front.array_class, array, **params)
 
 
 @functools.cache

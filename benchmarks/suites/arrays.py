@@ -8,6 +8,7 @@ _SMALL = {"a": between(1, 2, (32, 6)), "b": between(1, 2, (32, 6)), "v": between
 _LARGE = {"table": between(1, 2, (4096, 256)), "other": between(1, 2, (4096, 256))}
 _INDICES = {
     "rows": between(0, 32, 32, "int64"),
+    "floats": between(0, 32, 32),
     "columns": between(0, 6, 32, "int64"),
     "many": between(0, 4096, 8192, "int64"),
 }
@@ -51,6 +52,7 @@ ROWS = {
     "gather-pairs": _row("a[rows, columns]"),
     "gather-list": _row("a[[1, 5]]"),
     "gather-large": _row("table[many]"),
+    "gather-floats": _row("a[floats]", "a[floats.long()]"),
     "iterate": _row("[row for row in a]"),
     "set-all": _row("a[:] = b"),
     "set-number": _row("a[3] = 0.5"),
@@ -77,6 +79,8 @@ ROWS = {
     "np-ellipsis": _row("a[..., None]", front="np"),
     "np-mask": _row("a[a > 1.5]", front="np"),
     "np-mask-set": _row("a[a > 1.5] = 2", front="np"),
+    "np-mask-large": _row("table[table > 1.5]", front="np"),
+    "np-mask-set-large": _row("other[table > 1.5] = 2", front="np"),
     "np-where": _row("m.where(a > 1.5, a, b)", front="np"),
     "np-reshape": _row("a.reshape(-1, 3)", front="np"),
     "np-concatenate": _row("m.concatenate([a, b])", front="np"),

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.errors import ArgumentError
+from mxsample.ndarray import arithmetic
 from mxsample.ndarray.arithmetic import NUMPY, is_number
-from mxsample.ndarray.numpy.dispatch import front_of, named
+from mxsample.ndarray.base import ArrayBase
+from mxsample.ndarray.numpy.dispatch import ARRAYS, front_of, named
 from mxsample.ndarray.numpy.fallback import borrowed
 
 __all__ = [
@@ -28,14 +30,20 @@ def _unary(name: str, operator: str = "") -> Callable[..., Any]:
 
     @named(name, f"NumPy's `{name}` of each element. A number gives a number.")
     def unary(x: Any, out: Any = None) -> Any:
+        if isinstance(x, ArrayBase):
+            return getattr(ARRAYS, operator)(x, out)
         return getattr(np, name)(x) if is_number(x) else getattr(front_of(x), operator)(x, out=out)
 
     return unary
 
 
 def _binary(name: str) -> Callable[..., Any]:
+    method = arithmetic.sign(NUMPY[name])
+
     @named(name, f"NumPy's `{name}` of arrays, which broadcast, or numbers. Two numbers give a number.")
     def binary(x1: Any, x2: Any, out: Any = None) -> Any:
+        if out is None and getattr(x1, "_has_scalars", False):
+            return method(x1, x2)
         if is_number(x1) and is_number(x2):
             return getattr(np, name)(x1, x2)
         return NUMPY[name].apply(front_of(x1, x2), x1, x2, out)

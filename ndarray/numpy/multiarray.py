@@ -67,7 +67,7 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
 
     def reshape_view(self, *lengths: Any) -> Self:
         """As `reshape`, but a view."""
-        return self._viewed("_npi_reshape", newshape=spread(lengths))
+        return self._viewed("_npi_reshape", spread(lengths))
 
     def fill(self, value: Any) -> None:
         """Set every element."""
@@ -99,7 +99,7 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
     __or__, __ror__, __ior__ = signs(NUMPY["bitwise_or"])
     __xor__, __rxor__, __ixor__ = signs(NUMPY["bitwise_xor"])
     __lshift__, __rshift__ = borrowed("left_shift"), borrowed("right_shift")
-    __eq__, __ne__ = sign(NUMPY["equal"]), sign(NUMPY["not_equal"])
+    __eq__, __ne__ = sign(NUMPY["equal"], is_equality=True), sign(NUMPY["not_equal"], is_equality=True)
     __lt__, __le__ = sign(NUMPY["less"]), sign(NUMPY["less_equal"])
     __gt__, __ge__ = sign(NUMPY["greater"]), sign(NUMPY["greater_equal"])
     __hash__ = NDArray.__hash__
