@@ -1,6 +1,6 @@
 """Elementwise distributions: the declaration that gives one all its forms, and the continuous laws."""
 
-from mxsample.ops.random.laws import gamma, location_scale
+from mxsample.ops.random.laws import beta, gamma, location_scale, multivariate_normal, powers, simplex, truncated_normal
 from mxsample.ops.random.laws.declaration import (
     FINITE,
     LOCATION,
@@ -38,7 +38,7 @@ __all__ = [
     "Parameter",
     "exp",
     "expm1",
-    "gamma",
+    "gamma", "beta", "multivariate_normal", "powers", "simplex", "truncated_normal",
     "location_scale",
     "log",
     "log1p",

@@ -15,7 +15,8 @@ from mxsample.ops.random.laws.precision import ByPrecision, constant, generate, 
 
 INFINITY, NAN, LOG_2 = math.inf, math.nan, math.log(2)
 SMALLEST_NORMAL = constant(2.0**-126, 2.0**-1022)
-LARGEST = constant(float(np.finfo(np.float32).max), float(np.finfo(np.float64).max))
+STEEPEST = 1e30
+"""A cap on a factor in an exponent. It saturates like any larger one, but is finite in float32: 0 times it is 0."""
 _ROUNDER = constant(1.5 * 2**23, 1.5 * 2**52)  # Adding it rounds to a whole number, which the low bits then hold.
 _EXP_LOWEST, _EXP_HIGHEST = constant(-105, -746), constant(89, 710)
 _LOG_2_REST = constant(LOG_2 - float(np.float32(LOG_2)), 2.3190468138462996e-17)

@@ -106,23 +106,27 @@ def formula_kernel(formula: Distribution, call: Call, x: Spec, operands: Sequenc
     return lambda *arguments: run(*arguments[:-1], stream, arguments[-1])
 
 
-def _compute(law: Distribution, formula_of: Any, trailing_of: Any) -> dict[str, Any]:
+def _compute(law: Distribution, formula_of: Any, operands_of: Any) -> dict[str, Any]:
     def compute(call: Call) -> Kernel:
-        operands = [Operand(name, call.input(name), trailing_of(call)) for name in input_names(law)]
+        operands = operands_of(call, [(name, call.input(name)) for name in input_names(law)])
         return formula_kernel(formula_of(call.params), call, call.inputs[0], operands, call.output)
 
     return {"cpu": compute, "gpu": compute, "resources": (TEMP_SPACE,), "inputs": ("sample",)}
 
 
-def _examples(law: Distribution, **params: Any) -> tuple[Example, ...]:
-    arrays = {name: example_values(p, (3,)) for name, p in zip(input_names(law), law.parameters, strict=True)}
+def _examples(law: Distribution, shape: Shape, **params: Any) -> tuple[Example, ...]:
+    arrays = {name: example_values(p, shape) for name, p in zip(input_names(law), law.parameters, strict=True)}
     return (Example(Values((3, 4), *law.sample_example, whole=law.discrete), **arrays, **params),)
 
 
-def _check_axes(sample: Shape, batch: Shape, trailing: int) -> Shape:
-    leading = sample[: len(sample) - trailing] if trailing <= len(sample) else None
-    if leading is None or len(batch) > len(leading) or broadcast(batch, leading) != leading:
-        raise ArgumentError(f"sample has shape {sample}, which must start with the parameters' shape, {batch}")
+def broadcasts_to(shape: Sequence[Any], target: Sequence[Any]) -> bool:
+    pairs = zip(shape[::-1], target[::-1], strict=False)
+    return len(shape) <= len(target) and all(old in (1, new, None) or new is None for old, new in pairs)
+
+
+def _shape_of_sample(sample: Shape, batch: Shape, axes: Shape) -> Shape:
+    if not broadcasts_to(batch, axes):
+        raise ArgumentError(f"the parameters have shape {batch}, which does not broadcast to sample's axes {axes}")
     return sample
 
 
@@ -145,53 +149,61 @@ def slope_operator(law: Distribution) -> Operator:
             *operand_params(law),
             Param("of", one_of(*quantities), doc="What to differentiate."),
             Param("by", COUNT, doc="0 for the sample, or the place of a parameter counted from 1."),
-            Param("trailing", COUNT, 0, "The number of axes of `sample` after those of the parameters."),
         ),
-        infer_shape=shape_from(lambda params, x, *shapes: _check_axes(x, broadcast(*shapes), params.trailing)),
+        infer_shape=shape_from(lambda params, x, *shapes: _shape_of_sample(x, broadcast(*shapes), x)),
         infer_type=type_from(lambda params, *dtypes: promote(FLOAT32, *dtypes[law.discrete :])),
-        examples=_examples(law, of=quantities[0], by=1, trailing=1),
-        **_compute(law, formula_of, lambda call: call.params.trailing),
+        examples=_examples(law, (3, 1), of=quantities[0], by=min(len(law.parameters), 1)),
+        **_compute(law, formula_of, lambda call, pairs: [Operand(*pair) for pair in pairs]),
     )
 
 
-def summed_to(gradient: Entry, operand: Entry, trailing: int) -> Entry:
-    """Sum over the axes that an operand lacks. The gradient pass would align it with the last axes instead."""
-    padded = operand.shape + (1,) * trailing
-    return gradient if gradient.spec.size == operand.spec.size else apply("_sum_to", gradient, shape=padded)
+def aligned_values(values: Sequence[Any], shapes: Sequence[Shape]) -> list[Any]:
+    """A node's operands, with each entry in its aligned shape."""
+    return [v.reshape(shape) if isinstance(v, Entry) else v for v, shape in zip(values, shapes, strict=True)]
 
 
-def slopes(law: Distribution, of: str, head: Entry, x: Entry, values: Sequence[Any], trailing: int) -> Any:
-    """A function from `by` to the head gradient times that derivative."""
+def slopes(law: Distribution, of: str, head: Entry, x: Entry, values: Sequence[Any]) -> Any:
+    """A function from `by` to the head gradient times that derivative. The values are aligned."""
     operands = dict(zip(input_names(law), values, strict=True))
-    return lambda by: head * apply(f"_backward_{law.name}_law", x, **operands, of=of, by=by, trailing=trailing)
+    return lambda by: head * apply(f"_backward_{law.name}_law", x, **operands, of=of, by=by)
 
 
-def operand_gradients(slope: Any, values: Sequence[Any], trailing: int) -> list[Entry | None]:
-    """The gradient of each operand that is an array."""
+def operand_gradients(slope: Any, values: Sequence[Any]) -> list[Entry | None]:
+    """The gradient of each aligned value that is an array. The gradient pass could not tell which axes to sum."""
+
+    def summed(gradient: Entry, value: Entry) -> Entry:
+        return gradient if gradient.spec.size == value.spec.size else apply("_sum_to", gradient, shape=value.shape)
+
     return [
-        summed_to(slope(by), value, trailing) if value.needs_grad else None
+        summed(slope(by), value) if value.needs_grad else None
         for by, value in enumerate(values, 1)
         if isinstance(value, Entry)
     ]
 
 
+def _left_aligned(sample: Spec, specs: Sequence[Spec | None]) -> list[Shape]:
+    trailing = (1,) * (sample.ndim - max((spec.ndim for spec in specs if spec), default=0))
+    return [spec.shape + trailing if spec else () for spec in specs]
+
+
 def density_operator(law: Distribution) -> Operator:
-    def trailing_of(specs: Sequence[Spec]) -> int:
-        return specs[0].ndim - max((spec.ndim for spec in specs[1:]), default=0)
+    def operands_of(call: Call, pairs: list[tuple[str, Spec | None]]) -> list[Operand]:
+        shapes = _left_aligned(call.inputs[0], [spec for _, spec in pairs])
+        return [Operand(*pair, shape) for pair, shape in zip(pairs, shapes, strict=True)]
 
     def shape(params: Params, sample: Shape, *shapes: Shape) -> Shape:
         batch = broadcast(*shapes)
-        return _check_axes(sample, batch, max(len(sample) - len(batch), 0))
+        return _shape_of_sample(sample, batch, sample[: len(batch)])
 
     def dtype(params: Params, sample: DType, *dtypes: DType) -> DType:
         return sample if sample in FLOATS else likelihood_dtype(dtypes)
 
     def gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
         sample, values = node.inputs[0], [node.argument(name) for name in input_names(law)]
-        trailing = trailing_of([entry.spec for entry in node.inputs])
-        slope = slopes(law, "log_density" if node.params.is_log else "density", heads[0], sample, values, trailing)
+        values = aligned_values(values, _left_aligned(sample.spec, [getattr(v, "spec", None) for v in values]))
+        slope = slopes(law, "log_density" if node.params.is_log else "density", heads[0], sample, values)
         by_sample = slope(0) if sample.needs_grad and not law.discrete else None
-        return [by_sample, *operand_gradients(slope, values, trailing)]
+        return [by_sample, *operand_gradients(slope, values)]
 
     return Operator(
         f"_random_pdf_{law.name}",
@@ -205,8 +217,8 @@ def density_operator(law: Distribution) -> Operator:
         infer_type=type_from(dtype),
         gradient=gradient if law.score is not None else None,
         refuses_late=True,
-        examples=_examples(law, is_log=True),
-        **_compute(law, lambda params: density(law, params.is_log), lambda call: trailing_of(call.inputs)),
+        examples=_examples(law, (3,), is_log=True),
+        **_compute(law, lambda params: density(law, params.is_log), operands_of),
     )
 
 

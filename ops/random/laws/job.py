@@ -26,12 +26,12 @@ class Operand:
     name: str
     spec: Spec | None = None
     """None for a number."""
-    trailing: int = 0
-    """The number of axes at the end of the output that come after those to which the array broadcasts."""
+    aligned: Shape | None = None
+    """The array's shape with axes of length 1 inserted, if it needs them to broadcast to the output."""
 
     @property
     def shape(self) -> Shape:
-        return (self.spec.shape if self.spec else ()) + (1,) * self.trailing
+        return self.aligned or (self.spec.shape if self.spec else ())
 
 
 def geometry(operand: Operand, output: Shape) -> list[int]:

@@ -13,11 +13,12 @@ from mxsample.engine.params import ARRAY, BOOLEAN, CONTEXT, NUMBER, SHAPE, Param
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op
 from mxsample.engine.resources import PARALLEL_RANDOM, RANDOM, TEMP_SPACE
+from mxsample.engine.spec import Shape
 from mxsample.ops.random.laws import formulas
 from mxsample.ops.random.laws.declaration import Affine, Distribution
 from mxsample.ops.random.laws.job import Job, Operand, runner
 
-_CTX = Param("ctx", CONTEXT, None, "The context of the result.")
+CTX = Param("ctx", CONTEXT, None, "The context of the result.")
 _GET_PROB = Param("get_prob", BOOLEAN, False, "Whether to return the draws' log-likelihoods too.")
 
 
@@ -59,6 +60,10 @@ class Form:
     def trailing(self, params: Params) -> int:
         return len(params.shape or ()) if self.appends_shape else 0
 
+    def aligned(self, params: Params, name: str, shape: Shape) -> Shape:
+        """The shape in which an operand broadcasts to the result."""
+        return shape + (1,) * self.trailing(params)
+
     def infer_shape(self, params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
         known = [shape for shape in inputs if shape is not None]
         shape = self.shape_of(params, broadcast(*known)) if len(known) == len(inputs) else None
@@ -81,7 +86,8 @@ class Form:
         return inputs, [params.dtype or self.default_dtype, second][: len(outputs)]
 
     def compute(self, call: Call) -> Kernel:
-        operands = tuple(Operand(name, call.input(name), self.trailing(call.params)) for name in self.names)
+        specs = {name: call.input(name) for name in self.names}
+        operands = tuple(Operand(name, s, s and self.aligned(call.params, name, s.shape)) for name, s in specs.items())
         draw = runner(Job(self.law, operands, call.output))
         if self.default_dtype is None:
             return lambda data, *arguments: draw(*arguments)
@@ -107,27 +113,28 @@ class Form:
         return draw
 
     def gradient(self, node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-        law, trailing = self.law, self.trailing(node.params)
-        values = [node.argument(name) for name in self.names]
+        law, given = self.law, {name: node.argument(name) for name in self.names}
+        shapes = [self.aligned(node.params, name, getattr(value, "shape", ())) for name, value in given.items()]
+        values = formulas.aligned_values(list(given.values()), shapes)
         if law.discrete:
             if not self.gets_prob(node.params) or heads[1].is_zero:
                 return zero_gradient(node, heads)
-            slope = formulas.slopes(law, "log_density", heads[1], node.output, values, trailing)
+            slope = formulas.slopes(law, "log_density", heads[1], node.output, values)
         elif not self.has_arrays(node.params):
             return zero_gradient(node, heads)
         elif isinstance(law.derivative, Affine):
             slope = [None, *law.derivative.gradient(heads[0], self._standard_draw(node, values))].__getitem__
         else:
-            slope = formulas.slopes(law, "draw", heads[0], self._standard_draw(node, values), values, trailing)
-        return formulas.operand_gradients(slope, values, trailing)
+            slope = formulas.slopes(law, "draw", heads[0], self._standard_draw(node, values), values)
+        return formulas.operand_gradients(slope, values)
 
     def _standard_draw(self, node: Node, values: Sequence[Any]) -> Entry:
         """What the node's noise gives when the parameters that have a standard value take it."""
-        law, result, padding = self.law, node.output, (1,) * self.trailing(node.params)
+        law, result = self.law, node.output
         if all(parameter.standard is None for parameter in law.parameters):
             return result
         values = [value if p.standard is None else p.standard for p, value in zip(law.parameters, values, strict=True)]
-        arrays = [value.reshape(value.shape + padding) for value in values if isinstance(value, Entry)]
+        arrays = [value for value in values if isinstance(value, Entry)]
         op = get_op(numpy_operator_name(law))
         given = {name: ARRAY if isinstance(v, Entry) else v for name, v in zip(numpy_names(law), values, strict=True)}
         dtype = FLOAT32 if result.dtype == FLOAT16 else result.dtype
@@ -160,7 +167,7 @@ class Form:
         )
 
 
-def _dtype_param(law: Distribution, default: DType) -> Param:
+def dtype_param(law: Distribution, default: DType) -> Param:
     kind = dtype_among(*FLOATS, *(*INTEGERS, BOOL) * law.discrete)
     return Param("dtype", kind, None, f"The dtype of the result, by default {default}.")
 
@@ -176,12 +183,12 @@ def _example_arrays(law: Distribution, names: Sequence[str]) -> dict[str, Values
 def mxnet_operators(law: Distribution) -> Iterator[Operator]:
     """`_random_X`, `_random_X_like` and `_sample_X`."""
     names = [parameter.name for parameter in law.parameters]
-    numbers, dtype = _value_params(law, names, Role.VALUE), _dtype_param(law, FLOAT32)
+    numbers, dtype = _value_params(law, names, Role.VALUE), dtype_param(law, FLOAT32)
     example = {p.name: int(p.example[1]) if p.domain.whole else p.example[1] for p in law.parameters}
     yield Form(law, names, lambda params, batch: params.shape).operator(
         f"_random_{law.name}",
         "The parameters are numbers.",
-        [*numbers, Param("shape", SHAPE, None, "The shape of the result."), _CTX, dtype],
+        [*numbers, Param("shape", SHAPE, None, "The shape of the result."), CTX, dtype],
         Example(**example, shape=(5, 7)),
         aliases=(f"random_{law.name}",),
     )
@@ -196,7 +203,7 @@ def mxnet_operators(law: Distribution) -> Iterator[Operator]:
     yield Form(law, names, lambda params, batch: batch + (params.shape or ()), appends_shape=True).operator(
         f"_sample_{law.name}",
         "The parameters broadcast together, and each of their elements gets draws of `shape`.",
-        [*formulas.operand_params(law), Param("shape", SHAPE, None, "The axes to append."), dtype, _CTX],
+        [*formulas.operand_params(law), Param("shape", SHAPE, None, "The axes to append."), dtype, CTX],
         Example(**_example_arrays(law, names), shape=5),
         aliases=(f"sample_{law.name}",),
     )
@@ -204,9 +211,7 @@ def mxnet_operators(law: Distribution) -> Iterator[Operator]:
 
 def _whole_size(params: Params, batch: Any) -> PartialShape:
     size = params.size or batch
-    if len(batch) > len(size) or any(
-        old not in (1, new, None) for old, new in zip(batch[::-1], size[::-1], strict=False)
-    ):
+    if not formulas.broadcasts_to(batch, size):
         raise ArgumentError(f"the parameters have shape {batch}, which does not broadcast to size {size}")
     return size
 
@@ -220,7 +225,7 @@ def numpy_operator(law: Distribution, batched: bool = False) -> Operator:
     return Form(law, names, shape_of, default_dtype=dtype).operator(
         numpy_operator_name(law) + "_n" * batched,
         "The parameters broadcast together" + (", and `size` goes before their axes." if batched else ", to `size`."),
-        [*_value_params(law, names, Role.OPERAND), size, _CTX, _dtype_param(law, dtype)],
+        [*_value_params(law, names, Role.OPERAND), size, CTX, dtype_param(law, dtype)],
         Example(**_example_arrays(law, names), size=(5, 3)),
         resources=(RANDOM, TEMP_SPACE),
     )

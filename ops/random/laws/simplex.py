@@ -1,0 +1,294 @@
+"""Random probability vectors: the Dirichlet law and the Gumbel softmax. Each is the softmax of elementwise scores."""
+
+import dataclasses
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, FLOATS, as_dtype
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.inference import Shapes, broadcast, shape_from, type_from
+from mxsample.engine.kernel import Real
+from mxsample.engine.params import BOOLEAN, SHAPE, Param, Params
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Example, Kernel, Operator, Values, register
+from mxsample.engine.resources import TEMP_SPACE
+from mxsample.engine.spec import Array, Shape, spec_of
+from mxsample.ops.random.front import Front, sampler
+from mxsample.ops.random.laws import formulas
+from mxsample.ops.random.laws.declaration import FINITE, POSITIVE, Distribution, Domain, Parameter
+from mxsample.ops.random.laws.elementary import INFINITY, STEEPEST, log, log1p, log_positive
+from mxsample.ops.random.laws.gamma import METHOD, gamma_attempt, gamma_constants
+from mxsample.ops.random.laws.implicit import log_gamma_slope
+from mxsample.ops.random.laws.job import Operand
+from mxsample.ops.random.laws.noise import EXPONENTIAL, NORMAL
+from mxsample.ops.random.laws.operators import CTX, Form, dtype_param
+from mxsample.ops.random.laws.registration import register_distribution
+from mxsample.ops.random.laws.special import digamma, log_gamma, times_log
+
+SHAPE_PARAM = Param("shape", SHAPE, None, "The axes to put between the batch's and the last.")
+SIZE_PARAM = Param("size", SHAPE, None, "The axes to put first.")
+
+
+def vector_shape(params: Params, shape: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The shape of draws from a batch of laws of vectors, for an operator with SHAPE_PARAM or with SIZE_PARAM."""
+    if not shape:
+        raise ArgumentError("the parameters have no axes, but need a last one for the components of a draw")
+    return (*(getattr(params, "size", None) or ()), *shape[:-1], *(getattr(params, "shape", None) or ()), shape[-1])
+
+
+def aligned_batch(params: Params, batch: Shape) -> Shape:
+    """The shape in which a batch broadcasts to all but the last axis of those draws."""
+    return batch + (1,) * len(getattr(params, "shape", None) or ())
+
+
+class _Scores(Form):
+    """An operand has the components as its last axis, except for a temperature, which has one value for each row."""
+
+    def aligned(self, params: Params, name: str, shape: Shape) -> Shape:
+        if name == "temperature":
+            return () if set(shape) <= {1} else (*aligned_batch(params, shape), 1)
+        return aligned_batch(params, shape[:-1]) + shape[-1:]
+
+    def infer_shape(self, params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
+        def shape(params: Params, first: Shape = (), peak: Shape = (), temperature: Shape = ()) -> Shape:
+            if set(temperature) - {1, None} and not formulas.broadcasts_to(temperature, first[:-1]):
+                raise ArgumentError(f"temperature has shape {temperature}, but must have one value a row: {first[:-1]}")
+            return vector_shape(params, broadcast(first, peak))
+
+        return shape_from(shape)(params, inputs, outputs)
+
+
+def _register_scores(law: Distribution, name: str, axes: Param, example: Example) -> None:
+    form = _Scores(law, formulas.input_names(law), vector_shape)
+    params = [*formulas.operand_params(law), axes, dtype_param(law, FLOAT32), CTX]
+    register(form.operator(name, "The last axis holds the components of a draw.", params, example))
+
+
+def _softmax(F: Front, scores: Any, dtype: Any, out: Any, **keywords: Any) -> Any:
+    return F.softmax(scores, dtype="float32" if dtype is None and out is None else dtype, out=out, **keywords)
+
+
+def _log_gamma_setup(alpha: Real) -> tuple[Real, Real, Real, Real]:
+    d, c, power = gamma_constants(alpha)
+    return d, c, power, log(d)
+
+
+def _log_gamma_draw(z: Real, e: Real, d: Real, c: Real, power: Real, log_d: Real) -> Real:
+    y, excess = gamma_attempt(z, e, d, c)
+    return log_d + (3 * log1p(y) - excess * power)
+
+
+def _log_gamma_derivative(x: Real, alpha: Real) -> Real:
+    return log_gamma_slope(x, alpha)
+
+
+def _term(x: Real, alpha: Real) -> Real:
+    return times_log(alpha - 1, x) - log_gamma(alpha) if 0 <= x <= 1 else -INFINITY
+
+
+def _term_score(x: Real, alpha: Real) -> tuple[Real, Real]:
+    return (alpha - 1) / x if alpha != 1 else 0.0, log(x) - digamma(alpha)
+
+
+# Its "density" is one component's term of the Dirichlet law's log-density.
+_dirichlet = register_distribution(
+    Distribution(
+        "dirichlet",
+        f"Draw logarithms of gamma variates, whose softmax follows the Dirichlet law.\n\n{METHOD}",
+        (Parameter("alpha", Domain(1e-150, 1e300, "from 1e-150 to 1e300"), doc="The shapes.", example=(0.8, 3)),),
+        _log_gamma_draw,
+        (NORMAL, EXPONENTIAL),
+        _log_gamma_setup,
+        rejects=True,
+        derivative=_log_gamma_derivative,
+        log_density=_term,
+        score=_term_score,
+        forms=(),
+    )
+)
+_ALPHAS = Values((2, 3), 0.8, 3)
+_register_scores(_dirichlet, "_sample_dirichlet_scores", SHAPE_PARAM, Example(alpha=_ALPHAS, shape=4))
+_register_scores(_dirichlet, "_npi_dirichlet_scores", SIZE_PARAM, Example(alpha=_ALPHAS, size=4))
+
+
+# fmt: off
+@sampler("random")
+def dirichlet(
+    F: Front, alpha: Any, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None,
+    *, key: Any = None, name: str | None = None, **kwargs: Any,
+) -> Any:
+    """Draw probability vectors from the Dirichlet law. `alpha` has shape B + (K,), and the result B + shape + (K,).
+
+    A draw is the softmax of the logarithms of gamma variates (Marsaglia and Tsang, 2000), so no shape is too small.
+    """
+    scores = F._sample_dirichlet_scores(alpha, shape, "float64", ctx, key=key, **kwargs)
+    return _softmax(F, scores, dtype, out, name=name)
+
+
+@sampler("np", name="dirichlet")
+def np_dirichlet(
+    F: Front, alpha: Any, size: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None,
+    *, key: Any = None, name: str | None = None, **kwargs: Any,
+) -> Any:
+    """Draw probability vectors from the Dirichlet law. The result has shape `size + alpha.shape`."""
+    scores = F._npi_dirichlet_scores(alpha, size, "float64", ctx, key=key, **kwargs)
+    return _softmax(F, scores, dtype, out, name=name)
+# fmt: on
+
+
+def _aligned_alpha(sample: Shape, alpha: Shape) -> Shape:
+    return alpha[:-1] + (1,) * (len(sample) - len(alpha)) + alpha[-1:]
+
+
+def _density_shape(params: Params, sample: Shape, alpha: Shape) -> Shape:
+    if not alpha or alpha[-1:] != sample[-1:] or not formulas.broadcasts_to(_aligned_alpha(sample, alpha), sample):
+        raise ArgumentError(f"sample has shape {sample}, but must have the first axes and the last of alpha's, {alpha}")
+    return sample[:-1] or (1,)
+
+
+def _density(call: Call) -> Kernel:
+    xp, (sample, alpha), law = call.xp, call.inputs, formulas.density(_dirichlet, True)
+    aligned = _aligned_alpha(sample.shape, alpha.shape)
+    terms, totals = (spec_of(shape, FLOAT64, sample.ctx) for shape in (sample.shape, (*aligned[:-1], 1)))
+    each = formulas.formula_kernel(law, call, sample, [Operand("alpha", alpha, aligned)], terms)
+    whole = formulas.formula_kernel(law, call, totals, [Operand("the total of alpha", totals)], totals)
+
+    def kernel(x: Array, alphas: Array, out: Array, temp: Any) -> None:
+        parts, normaliser = xp.empty(terms.shape, FLOAT64), xp.empty(totals.shape, FLOAT64)
+        each(x, alphas, parts, temp)
+        whole(xp.ones(totals.shape), alphas.reshape(aligned).sum(-1, FLOAT64, keepdims=True), normaliser, temp)
+        value = parts.sum(-1, keepdims=True)
+        if bool(sample.shape[-1]):  # One component outside the support outweighs another at a pole.
+            value = xp.where((parts == -INFINITY).any(-1, keepdims=True), -INFINITY, value)
+        value -= normaliser
+        out[...] = (value if call.params.is_log else xp.exp(value)).reshape(out.shape)
+
+    return kernel
+
+
+def _density_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
+    sample, alpha = node.inputs[0], node.inputs[1].reshape(_aligned_alpha(*(entry.shape for entry in node.inputs)))
+    factor = apply("_greater_scalar", node.output, scalar=-INFINITY) if node.params.is_log else node.output
+    head = (heads[0] * factor).reshape((*sample.shape[:-1], 1))
+    slope = formulas.slopes(_dirichlet, "log_density", head, sample, [alpha])
+    total = apply("_sum_to", alpha.astype(FLOAT64), shape=(*alpha.shape[:-1], 1))
+    by_total = apply("_backward_dirichlet_law", apply("ones_like", total), alpha=total, of="log_density", by=1)
+    return [slope(0), *formulas.operand_gradients(lambda by: slope(by) - head * by_total, [alpha])]
+
+
+register(
+    Operator(
+        "_random_pdf_dirichlet",
+        aliases=("random_pdf_dirichlet",),
+        doc="""The density of the Dirichlet law at each vector along the last axis of `sample`.
+
+        `alpha` has shape B + (K,), and `sample` starts with B. A vector's sum is not checked, but the density is 0 if a
+        component is outside [0, 1].
+        """,
+        inputs=("sample", "alpha"),
+        params=(Param("is_log", BOOLEAN, False, "Whether to return its natural logarithm."),),
+        infer_shape=shape_from(_density_shape),
+        infer_type=type_from(lambda params, x, alpha: x if x in FLOATS else formulas.likelihood_dtype([alpha])),
+        resources=(TEMP_SPACE,),
+        gradient=_density_gradient,
+        refuses_late=True,
+        cpu=_density,
+        gpu=_density,
+        examples=(Example(Values((2, 4, 3)), _ALPHAS, is_log=True),),
+    )
+)
+
+
+def _gumbel_setup(logits: Real, peak: Real, temperature: Real) -> tuple[Real, Real]:
+    return logits - peak, min(1 / temperature, STEEPEST)
+
+
+def _gumbel_draw(e: Real, logit: Real, steepness: Real) -> Real:
+    return (logit - log_positive(e)) * steepness
+
+
+def _gumbel_derivative(x: Real, logits: Real, peak: Real, temperature: Real) -> tuple[Real, Real, Real]:
+    steepness = _gumbel_setup(logits, peak, temperature)[1]
+    return steepness, -steepness, -x * steepness if x * steepness > -1e38 else 0.0
+
+
+_gumbel = register_distribution(
+    Distribution(
+        "gumbel_softmax",
+        "Draw (logits - greatest_logit + Gumbel noise) / temperature.",
+        (
+            Parameter("logits", Domain(-INFINITY, sys.float_info.max, "finite or -inf")),
+            Parameter("greatest_logit", dataclasses.replace(FINITE, text="finite: a row needs a class that is not -inf")),
+            Parameter("temperature", dataclasses.replace(POSITIVE, high=STEEPEST, text="above 0 and at most 1e30")),
+        ),
+        _gumbel_draw,
+        (EXPONENTIAL,),
+        _gumbel_setup,
+        float32=True,
+        derivative=_gumbel_derivative,
+        forms=(),
+    )
+)
+_register_scores(
+    _gumbel,
+    "_gumbel_softmax_scores",
+    SHAPE_PARAM,
+    Example(logits=Values((2, 3)), greatest_logit=Values((2, 1)), temperature=Values((2,), 0.5, 1), shape=4),
+)
+
+
+def _one_hot_of_greatest(call: Call) -> Kernel:
+    xp, shape = call.xp, call.output.shape
+    classes = xp.arange(shape[-1])
+
+    def kernel(soft: Array, scores: Array, out: Array) -> None:
+        if call.output.size:
+            out[...] = scores.argmax(-1)[..., None] == classes
+
+    return kernel
+
+
+def _same_rows(params: Params, soft: Shape, scores: Shape) -> Shape:
+    if not soft or soft != scores:
+        raise ArgumentError(f"soft and scores have shapes {soft} and {scores}, but must have one, with a last axis")
+    return soft
+
+
+register(
+    Operator(
+        "_straight_through",
+        doc="1 at the greatest of each row of `scores` and 0 elsewhere, with the gradient that `soft` would get.",
+        inputs=("soft", "scores"),
+        infer_shape=shape_from(_same_rows),
+        infer_type=type_from(lambda params, soft, scores: soft),
+        gradient=lambda node, heads: [heads[0], None],
+        cpu=_one_hot_of_greatest,
+        gpu=_one_hot_of_greatest,
+        examples=(Example(Values((2, 3)), Values((2, 3))),),
+    )
+)
+
+
+# fmt: off
+@sampler("random", "np", "npx")
+def gumbel_softmax(
+    F: Front, logits: Any, temperature: Any = 1.0, hard: bool = False, shape: Any = None, dtype: Any = None,
+    out: Any = None, *, tau: Any = None, key: Any = None, name: str | None = None, **kwargs: Any,
+) -> Any:
+    # fmt: on
+    """Draw the softmax of (logits + Gumbel noise) / temperature, along the last axis.
+
+    `logits` has shape B + (K,), where -inf masks a class, and the result has shape B + shape + (K,). `temperature`, or
+    `tau`, is a number or one value for each row. With `hard` the result is one-hot, an exact draw from softmax(logits),
+    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax" (2017).
+    """
+    dtype = getattr(out, "dtype", "float32") if dtype is None else dtype
+    # Taking off the greatest logit keeps the noise from being rounded away, and changes neither softmax nor gradient.
+    peak = F.BlockGrad(F.max(logits, axis=-1, keepdims=True))
+    precision = "float64" if as_dtype(dtype) == FLOAT64 else "float32"
+    scores = F._gumbel_softmax_scores(logits, peak, temperature if tau is None else tau, shape, precision, key=key, **kwargs)
+    if hard:
+        return F._straight_through(_softmax(F, scores, dtype, None), scores, out=out, name=name)
+    return _softmax(F, scores, dtype, out, name=name)
