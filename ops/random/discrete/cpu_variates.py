@@ -1,9 +1,9 @@
-"""Many binomial or Poisson variates at once on the cpu, with the values that `Variate.draw` gives one by one.
+"""Many variates at once on the cpu, with the values that the functions of `variates` give one by one.
 
-The draws wait in lanes. Each attempt is one vectorised loop over the lanes, after which the rejected ones close ranks.
+The draws wait in lanes. An attempt is a few vectorised loops over the lanes, each short enough for the processor to
+overlap its turns, after which the rejected ones close ranks.
 """
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,20 @@ from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
 from mxsample.ops.random.discrete.variates import (
     BINOMIAL,
-    INVERSION_LIMIT,
     LAST_STEP,
     POISSON,
     REJECTED,
     SUBSTREAM,
     Variate,
-    gamma_attempt,
     inversion_uniform,
+    is_inverted,
+    log_positive,
+    mixture_start,
     next_mass,
+    propose,
+    rejection_uniforms,
+    sure_below,
+    try_rate,
 )
 from mxsample.ops.random.discrete.words import fill_blocks
 from mxsample.ops.random.index.cpu_vectors import view
@@ -29,13 +34,13 @@ LANES = 512
 _GROUP = 32  # Lanes that take the steps of inversion together, until the last has its value.
 _STEPS = 8  # Steps between two looks at whether it has.
 _ROOM = LANES + _GROUP
-_STATES = 4 * _ROOM
 QUEUE = 3 * _ROOM
 """The float64s of a queue, which holds the lanes' positions, then their n and then their p."""
 
 _GUIDE_BITS = 9
 _GUIDE, _TABLE, _WORDS = 1 << _GUIDE_BITS, LAST_STEP + 2, 512
-SHORTEST_TABLE_RUN = 64
+_SHORTEST_TABLE_RUN = 64
+_TABLED_MASS = 1 - 2.0**-24
 
 
 @device
@@ -52,19 +57,20 @@ def _get(queue: Buffer, lane: Index) -> tuple[Index, Real, Real]:
 
 def _inversion(start: Any) -> Any:
     @device
-    def attempt_all(key: Word, substream: Index, attempt: Index, count: Index, queue: Buffer, drawn: Buffer) -> None:
+    def invert(key: Word, substream: Index, attempt: Index, count: Index, queue: Buffer, drawn: Buffer) -> None:
         uniforms, masses = stack_buffer(np.float64, _GROUP), stack_buffer(np.float64, _GROUP)
         totals, lasts = stack_buffer(np.float64, _GROUP), stack_buffer(np.float64, _GROUP)
         slopes, offsets = stack_buffer(np.float64, _GROUP), stack_buffer(np.float64, _GROUP)
         values = stack_buffer(np.int64, _GROUP)
         for first in range(0, count, _GROUP):
             for i in range(_GROUP):
-                position, n, p = _get(queue, first + i)
-                uniforms[i] = inversion_uniform(key, position, substream, attempt)
+                uniforms[i] = inversion_uniform(key, _get(queue, first + i)[0], substream, attempt)
+            for i in range(_GROUP):
+                _, n, p = _get(queue, first + i)
                 masses[i], slopes[i], offsets[i], lasts[i] = start(n, p)
-                totals[i] = masses[i]
-                values[i] = 0
-            for done in range(0, LAST_STEP + 1, _STEPS):
+                totals[i], values[i] = masses[i], 0
+            done, unfinished = 0, 1
+            while unfinished and done <= LAST_STEP:
                 unfinished = 0
                 for i in range(_GROUP):
                     u, mass, total, value = uniforms[i], masses[i], totals[i], values[i]
@@ -74,45 +80,67 @@ def _inversion(start: Any) -> Any:
                         total += mass
                     masses[i], totals[i], values[i] = mass, total, value
                     unfinished += u >= total
-                if unfinished == 0:
-                    break
+                done += _STEPS
             for i in range(_GROUP):
                 k = np.float64(np.int32(values[i]))
                 drawn[first + i] = k if k <= lasts[i] else REJECTED
 
-    return attempt_all
+    return invert
 
 
-def _rejection(attempt_one: Any) -> Any:
+def _rejection(variate: Variate) -> Any:
+    shape, log_mass = variate.shape, variate.log_mass
+
     @device
-    def attempt_all(key: Word, substream: Index, attempt: Index, count: Index, queue: Buffer, drawn: Buffer) -> None:
-        for lane in range((count + 7) & -8):
-            position, n, p = _get(queue, lane)
-            drawn[lane] = attempt_one(key, position, substream, attempt, n, p)
+    def reject(key: Word, substream: Index, attempt: Index, count: Index, queue: Buffer, drawn: Buffer) -> None:
+        firsts, heights = stack_buffer(np.float64, _ROOM), stack_buffer(np.float64, _ROOM)
+        lanes = (count + 7) & -8
+        for lane in range(lanes):
+            firsts[lane], heights[lane] = rejection_uniforms(key, _get(queue, lane)[0], substream, attempt)
+        for lane in range(lanes):
+            _, n, p = _get(queue, lane)
+            firsts[lane], hat = propose(firsts[lane], n * p, shape(p))
+            heights[lane] *= hat
+        for lane in range(lanes):
+            heights[lane] = log_positive(heights[lane])
+        for lane in range(lanes):
+            _, n, p = _get(queue, lane)
+            drawn[lane] = firsts[lane] if heights[lane] <= log_mass(firsts[lane], n, p) else REJECTED
 
-    return attempt_all
+    return reject
 
 
-@functools.cache
-def drain(variate: Variate) -> Any:
-    """`run(key, substream, count, queue, out, origin)` sets `out[position - origin]` for each of a queue's lanes."""
-    invert, reject = _inversion(variate.start), _rejection(variate.attempt)
+@device
+def _try_rates(key: Word, substream: Index, attempt: Index, count: Index, queue: Buffer, drawn: Buffer) -> None:
+    for lane in range((count + 7) & -8):
+        position, n, p = _get(queue, lane)
+        drawn[lane] = try_rate(key, position, attempt, n, p)
 
-    @device_routine
-    def run(key: Word, substream: Index, count: Index, queue: Buffer, out: Buffer, origin: Index) -> None:
-        other, drawn = stack_buffer(np.float64, QUEUE), stack_buffer(np.float64, _ROOM)
-        rejected = stack_buffer(np.int64, _ROOM)
+
+@device
+def _separate(count: Index, queue: Buffer, other: Buffer) -> Index:
+    """Leave the lanes that are inverted in the queue and count them. Unless that is none, move the rest to `other`."""
+    small = 0
+    for lane in range(count):
+        _, n, p = _get(queue, lane)
+        small += is_inverted(n, p)
+    if 0 < small < count:
         small = 0
         for lane in range(count):
             position, n, p = _get(queue, lane)
-            small += n * p < INVERSION_LIMIT
-        if 0 < small < count:
-            small = 0
-            for lane in range(count):
-                position, n, p = _get(queue, lane)
-                put(other, lane - small, position, n, p)
-                put(queue, small, position, n, p)
-                small += n * p < INVERSION_LIMIT
+            put(other, lane - small, position, n, p)
+            put(queue, small, position, n, p)
+            small += is_inverted(n, p)
+    return small
+
+
+def _drain(for_small: Any, for_large: Any) -> Any:
+    @device_routine
+    def drain(key: Word, substream: Index, count: Index, queue: Buffer, out: Buffer, origin: Index) -> None:
+        """Set `out[position - origin]` for each of the queue's lanes."""
+        other, drawn = stack_buffer(np.float64, QUEUE), stack_buffer(np.float64, _ROOM)
+        rejected = stack_buffer(np.int64, _ROOM)
+        small = _separate(count, queue, other)
         for inverts in range(2):
             lanes = queue if inverts or small == 0 else other
             waiting, attempt = small if inverts else count - small, 0
@@ -120,9 +148,9 @@ def drain(variate: Variate) -> Any:
                 for lane in range(waiting, waiting + _GROUP):  # Whole vectors leave no slow remainder loop.
                     put(lanes, lane, 0, 0.0, 0.0)
                 if inverts:
-                    invert(key, substream, attempt, waiting, lanes, drawn)
+                    for_small(key, substream, attempt, waiting, lanes, drawn)
                 else:
-                    reject(key, substream, attempt, waiting, lanes, drawn)
+                    for_large(key, substream, attempt, waiting, lanes, drawn)
                 left = 0
                 for lane in range(waiting):
                     out[_get(lanes, lane)[0] - origin] = drawn[lane]
@@ -133,121 +161,119 @@ def drain(variate: Variate) -> Any:
                     put(lanes, lane, position, n, p)
                 waiting, attempt = left, attempt + 1
 
-    return run
+    return drain
 
 
-@functools.cache
-def look_up(variate: Variate) -> Any:
-    """`run(key, position, count, n, p, out)`: inversion for consecutive positions with one small mean.
+drain_binomial = _drain(_inversion(BINOMIAL.start), _rejection(BINOMIAL))
+_drain_poisson = _drain(_inversion(POISSON.start), _rejection(POISSON))
+_drain_mixture = _drain(_inversion(mixture_start), _try_rates)
 
-    The CDF is summed once, and searched through a guide table. It returns False if any draw needs a second attempt.
+
+@device_routine
+def _look_up(key: Word, position: Index, count: Index, start: Any, out: Buffer) -> bool:
+    """Inversion for consecutive positions with one law, whose CDF is summed once and searched through a guide table.
+
+    It returns False if a draw lies beyond the table.
     """
-    start = variate.start
+    edges, guide = stack_buffer(np.int64, _TABLE), stack_buffer(np.uint16, _GUIDE)
+    words, values = stack_buffer(np.uint64, _WORDS), stack_buffer(np.int32, _WORDS)
+    mass, a, b, last = start
+    total, size, cell = 0.0, 0, 0
+    while size <= last and total < _TABLED_MASS:
+        total += mass
+        edges[size] = np.int64(np.ceil(total * 2.0**53))
+        while cell << (53 - _GUIDE_BITS) < edges[size] and cell < _GUIDE:
+            guide[cell] = size
+            cell += 1
+        size += 1
+        mass = next_mass(mass, a, b, size)
+    edges[size] = 2**53
+    greatest = np.int32(0)
+    for first in range(-(position & 1), count, _WORDS):
+        length = min(count - first, _WORDS)
+        fill_blocks(key, (position + first) >> 1, (length + 1) >> 1, SUBSTREAM, 0, words)
+        for i in range(length):
+            u = np.int64(words[i] >> np.uint64(11))
+            k = np.int64(guide[u >> (53 - _GUIDE_BITS)])
+            k += u >= edges[k]
+            while u >= edges[k]:
+                k += 1
+            values[i] = k
+        for i in range(max(-first, 0), length):
+            out[first + i] = values[i]
+            greatest = max(greatest, values[i])
+    return greatest < size
+
+
+@device_routine
+def _accept_sure(key: Word, position: Index, count: Index, mean: Real, shape: Real, out: Buffer, rest: Buffer) -> Index:
+    """Write the first candidates of consecutive positions with one law. List and count those that may be rejected."""
+    firsts, heights = stack_buffer(np.float64, _ROOM), stack_buffer(np.float64, _ROOM)
+    for i in range(count):
+        firsts[i], heights[i] = rejection_uniforms(key, position + i, SUBSTREAM, 0)
+    for i in range(count):
+        out[i] = propose(firsts[i], mean, shape)[0]
+        heights[i] -= sure_below(firsts[i], mean, shape)
+    left = 0
+    for i in range(count):
+        rest[left] = position + i
+        left += heights[i] > 0.0
+    return left
+
+
+def _fill(variate: Variate, drain: Any) -> Any:
+    start, shape = variate.start, variate.shape
 
     @device
-    def run(key: Word, position: Index, count: Index, n: Real, p: Real, out: Buffer) -> bool:
-        edges, guide = stack_buffer(np.int64, _TABLE), stack_buffer(np.uint8, _GUIDE)
-        words, values = stack_buffer(np.uint64, _WORDS), stack_buffer(np.int32, _WORDS)
-        mass, a, b, last = start(n, p)
-        total, size, cell = mass, 0, 0
-        while size <= last and cell <= _GUIDE:
-            edges[size] = np.int64(np.ceil(total * 2.0**53))
-            while cell << (53 - _GUIDE_BITS) < edges[size] and cell < _GUIDE:
-                guide[cell] = size
-                cell += 1
-            cell += total >= 1.0
-            size += 1
-            mass = next_mass(mass, a, b, size)
-            total += mass
-        edges[size] = 2**53
-        greatest = np.int32(0)
-        for first in range(-(position & 1), count, _WORDS):
-            length = min(count - first, _WORDS)
-            fill_blocks(key, (position + first) >> 1, (length + 1) >> 1, SUBSTREAM, 0, words)
-            for i in range(length):
-                u = np.int64(words[i] >> np.uint64(11))
-                k = np.int64(guide[u >> (53 - _GUIDE_BITS)])
-                k += u >= edges[k]
-                while u >= edges[k]:
-                    k += 1
-                values[i] = k
-            for i in range(max(-first, 0), length):
-                out[first + i] = values[i]
-                greatest = max(greatest, values[i])
-        return greatest < size
+    def fill(key: Word, position: Index, count: Index, stride: Index, n: Buffer, p: Buffer, out: Buffer) -> None:
+        is_fixed = stride == 0 and count >= _SHORTEST_TABLE_RUN
+        is_small = is_inverted(n[0], p[0])
+        if is_fixed and is_small and _look_up(key, position, count, start(n[0], p[0]), out):
+            return
+        queue = stack_buffer(np.float64, QUEUE)
+        positions, lanes = view(queue, np.int64), 0
+        for first in range(0, count, LANES // 2 if is_fixed else LANES):
+            length = min(count - first, LANES // 2 if is_fixed else LANES)
+            if is_fixed and not is_small:
+                at = position + first
+                lanes += _accept_sure(key, at, length, n[0] * p[0], shape(p[0]), out + first, positions + lanes)
+            else:
+                for i in range(length):
+                    positions[lanes + i] = position + first + i
+                lanes += length
+            if lanes > LANES // 2 or first + length == count:
+                for i in range(lanes):
+                    queue[_ROOM + i], queue[2 * _ROOM + i] = n[i * stride], p[i * stride]
+                drain(key, SUBSTREAM, lanes, queue, out, position)
+                lanes = 0
 
-    return run
+    return fill
 
 
-@functools.cache
-def fill(variate: Variate) -> Any:
-    """`run(key, position, count, stride, n, p, out)` draws at consecutive positions."""
-    by_table, by_lanes = look_up(variate), drain(variate)
-
-    @device
-    def run(key: Word, position: Index, count: Index, stride: Index, n: Buffer, p: Buffer, out: Buffer) -> None:
-        is_tabled = stride == 0 and count >= SHORTEST_TABLE_RUN and n[0] * p[0] < INVERSION_LIMIT
-        if not (is_tabled and by_table(key, position, count, n[0], p[0], out)):
-            queue = stack_buffer(np.float64, QUEUE)
-            for first in range(0, count, LANES):
-                length = min(count - first, LANES)
-                for i in range(first, first + length):
-                    put(queue, i - first, position + i, n[i * stride], p[i * stride])
-                by_lanes(key, SUBSTREAM, length, queue, out, position)
-
-    return run
-
-
-_poisson, _binomial = fill(POISSON), fill(BINOMIAL)
-
-
-@device
-def fill_poisson(key: Word, position: Index, count: Index, stride: Index, rates: Buffer, out: Buffer) -> None:
-    ones = stack_buffer(np.float64, LANES)
-    for i in range(count if stride else 1):
-        ones[i] = 1.0
-    _poisson(key, position, count, stride, rates, ones, out)
+fill_poisson, _fill_binomial = _fill(POISSON, _drain_poisson), _fill(BINOMIAL, drain_binomial)
 
 
 @device
 def fill_binomial(
     key: Word, position: Index, count: Index, stride: Index, n: Buffer, p: Buffer, counts_failures: Buffer, out: Buffer
 ) -> None:
-    _binomial(key, position, count, stride, n, p, out)
+    _fill_binomial(key, position, count, stride, n, p, out)
     for i in range(count if stride or counts_failures[0] > 0.0 else 0):
         out[i] = n[i * stride] - out[i] if counts_failures[i * stride] > 0.0 else out[i]
 
 
 @device
-def fill_mixture(
-    key: Word, position: Index, count: Index, stride: Index, a: Buffer, b: Buffer, c: Buffer, d: Buffer, out: Buffer
-) -> None:
-    """The four buffers are the state of the gamma law."""
-    rates, waiting = stack_buffer(np.float64, LANES), stack_buffer(np.int64, _ROOM)
-    states, drawn = stack_buffer(np.float64, _STATES), stack_buffer(np.float64, _ROOM)
+def fill_mixture(key: Word, position: Index, count: Index, stride: Index, n: Buffer, p: Buffer, out: Buffer) -> None:
+    is_tabled = stride == 0 and count >= _SHORTEST_TABLE_RUN and is_inverted(n[0], p[0])
+    if is_tabled and _look_up(key, position, count, mixture_start(n[0], p[0]), out):
+        return
+    queue = stack_buffer(np.float64, QUEUE)
     for first in range(0, count, LANES):
-        length = min(count - first, LANES)
-        for i in range(length):
-            waiting[i] = i
-        left, attempt = length, 0
-        while left:
-            for lane in range(4):
-                waiting[left + lane] = 0
-            for lane in range((left + 3) & -4):
-                i = (first + waiting[lane]) * stride
-                states[lane], states[_ROOM + lane], states[2 * _ROOM + lane], states[3 * _ROOM + lane] = (
-                    a[i],
-                    b[i],
-                    c[i],
-                    d[i],
-                )
-            for lane in range((left + 3) & -4):
-                state = states[lane], states[_ROOM + lane], states[2 * _ROOM + lane], states[3 * _ROOM + lane]
-                drawn[lane] = gamma_attempt(
-                    key, position + first + waiting[lane], attempt, state[0], state[1], state[2], state[3]
-                )
-            tried, left, attempt = left, 0, attempt + 1
-            for lane in range(tried):
-                rates[waiting[lane]], waiting[left] = drawn[lane], waiting[lane]
-                left += drawn[lane] != drawn[lane]
-        fill_poisson(key, position + first, length, 1, rates, out + first)
+        stop, lanes = min(first + LANES, count), 0
+        for i in range(first, stop):
+            put(queue, i - first, position + i, n[i * stride], p[i * stride])
+        _drain_mixture(key, SUBSTREAM, stop - first, queue, out, position)
+        for i in range(first, stop):
+            put(queue, lanes, position + i, out[i], 1.0)
+            lanes += not is_inverted(n[i * stride], p[i * stride])
+        _drain_poisson(key, SUBSTREAM, lanes, queue, out, position)

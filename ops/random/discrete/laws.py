@@ -14,8 +14,7 @@ from mxsample.ops.random.discrete.variates import (
     POISSON,
     SUBSTREAM,
     TRIALS,
-    gamma_attempt,
-    gamma_state,
+    draw_mixture,
     log_near,
 )
 from mxsample.ops.random.laws import (
@@ -34,8 +33,8 @@ _MEAN = Domain(0.0, LARGEST_COUNT, f"from 0 to {LARGEST_COUNT:g}")
 _LEAST_DISPERSION = 1e-100  # From here down, no float64 tells the mixture from a Poisson law.
 _METHOD = """Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
 binomial random variates" (1993)."""
-_MIXTURE = """It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-generation", 1986, chapter X)."""
+_MIXTURE = """Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+(Devroye, "Non-uniform random variate generation", 1986, chapter X)."""
 _COUNTS: dict[str, Any] = {"addressed": True, "discrete": True, "sample_example": (0, 5)}
 
 _poisson, _binomial = POISSON.draw, BINOMIAL.draw
@@ -50,8 +49,12 @@ def _on_cpu(name: str) -> Callable[[], Any]:
     return routine
 
 
-def _poisson_draw(key: Word, position: Index, rate: Real) -> Real:
-    return _poisson(key, position, SUBSTREAM, rate, 1.0)
+def _poisson_setup(rate: Real) -> tuple[Real, Real]:
+    return rate, 1.0
+
+
+def _poisson_draw(key: Word, position: Index, n: Real, p: Real) -> Real:
+    return _poisson(key, position, SUBSTREAM, n, p)
 
 
 def _poisson_log_density(x: Real, rate: Real) -> Real:
@@ -68,6 +71,7 @@ register_distribution(
         f"Draw from the Poisson law of mean `lam`.\n\n{_METHOD}",
         (Parameter("lam", _MEAN, 1, "The rate.", (1, 6)),),
         _poisson_draw,
+        setup=_poisson_setup,
         cpu_batch=_on_cpu("fill_poisson"),
         log_density=_poisson_log_density,
         score=_poisson_score,
@@ -111,21 +115,13 @@ register_distribution(
 )
 
 
-def _mixture_draw(key: Word, position: Index, d: Real, c: Real, half_power: Real, factor: Real) -> Real:
-    rate, attempt = math.nan, 0
-    while rate != rate:
-        rate = gamma_attempt(key, position, attempt, d, c, half_power, factor)
-        attempt += 1
-    return _poisson(key, position, SUBSTREAM, rate, 1.0)
-
-
 def _stays_in_range(shape: Real, scale: Real) -> bool:
     """Whether a gamma variate exceeds the largest Poisson rate less often than once in 1e17 draws."""
     return scale * (shape + 9 * math.sqrt(shape) + 40) <= LARGEST_COUNT
 
 
-def _negative_binomial_setup(k: Real, p: Real) -> tuple[Real, Real, Real, Real]:
-    return gamma_state(k, (1 - p) / p, 0.0, 0.0)
+def _negative_binomial_setup(k: Real, p: Real) -> tuple[Real, Real]:
+    return k, (1 - p) / p
 
 
 def _negative_binomial_fits(k: Real, p: Real) -> bool:
@@ -153,7 +149,7 @@ register_distribution(
             Parameter("k", NON_NEGATIVE, 1, "It need not be whole.", (1.5, 4), numpy_name="n", numpy_required=True),
             Parameter("p", Domain(math.ulp(0), 1, "above 0 and at most 1"), 1, "", (0.3, 0.8), numpy_required=True),
         ),
-        _mixture_draw,
+        draw_mixture,
         setup=_negative_binomial_setup,
         conditions=(Condition(_negative_binomial_fits, "p", f"large enough to keep draws below {LARGEST_COUNT:g}"),),
         cpu_batch=_on_cpu("fill_mixture"),
@@ -164,9 +160,9 @@ register_distribution(
 )
 
 
-def _generalized_setup(mu: Real, alpha: Real) -> tuple[Real, Real, Real, Real]:
+def _generalized_setup(mu: Real, alpha: Real) -> tuple[Real, Real]:
     dispersion = max(alpha, _LEAST_DISPERSION)
-    return gamma_state(1 / dispersion, mu * dispersion, 0.0, 0.0)
+    return 1 / dispersion, mu * dispersion
 
 
 def _generalized_fits(mu: Real, alpha: Real) -> bool:
@@ -196,7 +192,7 @@ register_distribution(
             Parameter("mu", _MEAN, 1, "The mean.", (1, 4)),
             Parameter("alpha", NON_NEGATIVE, 1, "The dispersion. At 0 the law is Poisson's."),
         ),
-        _mixture_draw,
+        draw_mixture,
         setup=_generalized_setup,
         conditions=(Condition(_generalized_fits, "alpha", f"small enough to keep draws below {LARGEST_COUNT:g}"),),
         cpu_batch=_on_cpu("fill_mixture"),

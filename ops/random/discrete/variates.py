@@ -1,6 +1,7 @@
-"""Exact binomial and Poisson variates, for any mean up to `LARGEST_COUNT`.
+"""Exact Poisson, binomial and negative binomial variates, for any mean up to `LARGEST_COUNT`.
 
-Both laws are written in terms of (n, p), with mean n p. A binomial has p <= 1/2. A Poisson's n is its rate, and p = 1.
+Each law is written in terms of (n, p), with mean n p. A Poisson's n is its rate, and p = 1. A binomial has p <= 1/2. A
+negative binomial is a mixture: a Poisson whose rate is a gamma variate of shape n and scale p.
 
 Below a mean of `INVERSION_LIMIT` a draw is the inverse CDF of a 53-bit uniform, summed upwards from 0 (Devroye,
 "Non-uniform random variate generation", 1986, chapter X). From there on it is the transformed rejection of Hörmann,
@@ -9,7 +10,6 @@ is rearranged so that no large terms cancel, and has no branch, so that it vecto
 """
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,13 +28,19 @@ TRIALS = Domain(0.0, LARGEST_COUNT, f"a whole number from 0 to {LARGEST_COUNT:g}
 SUBSTREAM = 8
 """That of the elementary laws. A mixture's gamma variate has the ones before it."""
 INVERSION_LIMIT = 40.0
-LAST_STEP = 128
-"""Inversion draws again beyond this value, whose tail has a mass below 1e-27, so that rounding cannot stall it."""
+LARGEST_INVERTED_SCALE = 20.0
+LAST_STEP = 1024
+"""Inversion draws again beyond this value, whose tail has a mass below 1e-20, so that rounding cannot stall it."""
 REJECTED = -1.0
 
 exp, log_near, log_positive = map(specialise, (elementary.exp, elementary.log_near, elementary.log_positive))
 _gamma = program_for(DISTRIBUTIONS["gamma"], FLOAT64)
-gamma_state, gamma_attempt = _gamma.start, _gamma.again
+_gamma_state, _gamma_attempt = _gamma.start, _gamma.again
+
+
+@device
+def is_inverted(n: Real, p: Real) -> bool:
+    return (n * p < INVERSION_LIMIT) & (p <= LARGEST_INVERTED_SCALE)
 
 
 @device
@@ -62,6 +68,34 @@ def _binomial_start(n: Real, p: Real) -> tuple[Real, Real, Real, Real]:
 
 
 @device
+def mixture_start(n: Real, p: Real) -> tuple[Real, Real, Real, Real]:
+    failure = p / (1.0 + p)
+    return exp(-n * log_near(1.0 + p, p)), (n - 1.0) * failure, failure, np.float64(LAST_STEP)
+
+
+def _inversion(start: Any) -> Any:
+    @device
+    def try_inversion(key: Word, position: Index, substream: Index, attempt: Index, n: Real, p: Real) -> Real:
+        u = inversion_uniform(key, position, substream, attempt)
+        mass, a, b, last = start(n, p)
+        total, k = mass, 0
+        while u >= total and k <= last:
+            k += 1
+            mass = next_mass(mass, a, b, k)
+            total += mass
+        return np.float64(k) if k <= last else REJECTED
+
+    return try_inversion
+
+
+@device
+def rejection_uniforms(key: Word, position: Index, substream: Index, attempt: Index) -> tuple[Real, Real]:
+    """One in [-1/2, 1/2) for the candidate, and one in (0, 1] for its height under the hat."""
+    word0, word1, word2, word3 = philox(key, position, substream, 2 * attempt + 1)
+    return uniform53(word0, word1) - 0.5, 1.0 - uniform53(word2, word3)
+
+
+@device
 def _excess(k: Real, mean: Real) -> Real:
     """log(sqrt(2 pi mean) mean**k exp(-mean) / k!), by Stirling's series at k + 1.
 
@@ -77,11 +111,11 @@ def _excess(k: Real, mean: Real) -> Real:
 
 
 @device
-def _propose(u: Real, mean: Real, variance: Real, p: Real) -> tuple[Real, Real]:
-    """The candidate for a uniform in [-1/2, 1/2), and a bound on its mass times sqrt(2 pi variance)."""
-    deviation = math.sqrt(variance)
+def propose(u: Real, mean: Real, shape: Real) -> tuple[Real, Real]:
+    """The candidate for a uniform, and a bound on its mass times sqrt(2 pi variance)."""
+    deviation = math.sqrt(mean * (1.0 - shape))
     b = fma(2.53, deviation, 1.15)
-    a = fma(0.0248, b, fma(0.01, p, -0.0873))
+    a = fma(0.0248, b, fma(0.01, shape, -0.0873))
     inverse = 1.0 / (0.5 - abs(u))
     whole = np.floor(mean)  # Added last, since a large mean has no bits to spare for the fraction.
     k = whole + np.floor(fma(fma(a + a, inverse, b), u, (mean - whole) + 0.5))
@@ -90,65 +124,80 @@ def _propose(u: Real, mean: Real, variance: Real, p: Real) -> tuple[Real, Real]:
 
 
 @device
-def _poisson_candidate(u: Real, n: Real, p: Real) -> tuple[Real, Real, Real]:
-    k, hat = _propose(u, n, n, 0.0)
-    excess = _excess(k, n)
-    return k, hat, excess if k >= 0.0 else -math.inf
+def sure_below(u: Real, mean: Real, shape: Real) -> Real:
+    """A height below which the candidate is accepted whatever the test finds: the paper's squeeze."""
+    return 0.92 - 1.7 / math.sqrt(mean * (1.0 - shape)) if abs(u) <= 0.43 else 0.0
 
 
 @device
-def _binomial_candidate(u: Real, n: Real, p: Real) -> tuple[Real, Real, Real]:
-    mean = n * p
-    k, hat = _propose(u, mean, mean * (1.0 - p), p)
-    excess = _excess(k, mean) + _excess(n - k, n - mean)
-    return k, hat, excess if min(k, n - k) >= 0.0 else -math.inf
+def _poisson_shape(p: Real) -> Real:
+    return 0.0
 
 
-@dataclass(frozen=True, eq=False)
+@device
+def _binomial_shape(p: Real) -> Real:
+    return p
+
+
+@device
+def _poisson_log_mass(k: Real, n: Real, p: Real) -> Real:
+    excess = _excess(k, n)
+    return excess if k >= 0.0 else -math.inf
+
+
+@device
+def _binomial_log_mass(k: Real, n: Real, p: Real) -> Real:
+    excess = _excess(k, n * p) + _excess(n - k, n - n * p)
+    return excess if min(k, n - k) >= 0.0 else -math.inf
+
+
 class Variate:
-    """The device functions of one law."""
+    """The device functions of the Poisson or the binomial law.
 
-    start: Any
-    """`start(n, p)`: the mass at 0, the `a` and `b` of `next_mass`, and the last value that inversion may give."""
-    candidate: Any
-    """`candidate(u, n, p)`: a value, the height of the hat there, and the logarithm of its mass on the hat's scale."""
-    attempt: Any
-    """`attempt(key, position, substream, attempt, n, p)`: one try at rejection, which may give REJECTED."""
-    draw: Any
-    """`draw(key, position, substream, n, p)`."""
+    - `start(n, p)`: the mass at 0, the `a` and `b` of `next_mass`, and the last value that inversion may give.
+    - `shape(p)`: by what part of the mean the variance falls short of it.
+    - `log_mass(k, n, p)`, on the scale of the hat.
+    - `draw(key, position, substream, n, p)`.
+    """
 
+    def __init__(self, start: Any, shape: Any, log_mass: Any) -> None:
+        try_inversion = _inversion(start)
 
-def _variate(start: Any, candidate: Any) -> Variate:
-    @device
-    def try_inversion(key: Word, position: Index, substream: Index, attempt: Index, n: Real, p: Real) -> Real:
-        u = inversion_uniform(key, position, substream, attempt)
-        mass, a, b, last = start(n, p)
-        total, k = mass, 0
-        while u >= total and k <= last:
-            k += 1
-            mass = next_mass(mass, a, b, k)
-            total += mass
-        return np.float64(k) if k <= last else REJECTED
+        @device_routine
+        def draw(key: Word, position: Index, substream: Index, n: Real, p: Real) -> Real:
+            k, attempt = REJECTED, 0
+            while k == REJECTED:
+                if is_inverted(n, p):
+                    k = try_inversion(key, position, substream, attempt, n, p)
+                else:
+                    u, height = rejection_uniforms(key, position, substream, attempt)
+                    candidate, hat = propose(u, n * p, shape(p))
+                    k = candidate if log_positive(height * hat) <= log_mass(candidate, n, p) else REJECTED
+                attempt += 1
+            return k
 
-    @device
-    def try_rejection(key: Word, position: Index, substream: Index, attempt: Index, n: Real, p: Real) -> Real:
-        word0, word1, word2, word3 = philox(key, position, substream, 2 * attempt + 1)
-        k, hat, log_mass = candidate(uniform53(word0, word1) - 0.5, n, p)
-        return k if log_positive((1.0 - uniform53(word2, word3)) * hat) <= log_mass else REJECTED
-
-    @device_routine
-    def draw(key: Word, position: Index, substream: Index, n: Real, p: Real) -> Real:
-        k, attempt = REJECTED, 0
-        while k == REJECTED:
-            if n * p < INVERSION_LIMIT:
-                k = try_inversion(key, position, substream, attempt, n, p)
-            else:
-                k = try_rejection(key, position, substream, attempt, n, p)
-            attempt += 1
-        return k
-
-    return Variate(start, candidate, try_rejection, draw)
+        self.start, self.shape, self.log_mass, self.draw = start, shape, log_mass, draw
 
 
-POISSON = _variate(_poisson_start, _poisson_candidate)
-BINOMIAL = _variate(_binomial_start, _binomial_candidate)
+POISSON = Variate(_poisson_start, _poisson_shape, _poisson_log_mass)
+BINOMIAL = Variate(_binomial_start, _binomial_shape, _binomial_log_mass)
+_draw_poisson, _invert_mixture = POISSON.draw, _inversion(mixture_start)
+
+
+@device
+def try_rate(key: Word, position: Index, attempt: Index, n: Real, p: Real) -> Real:
+    state = _gamma_state(n, p, 0.0, 0.0)
+    rate = _gamma_attempt(key, position, attempt, state[0], state[1], state[2], state[3])
+    return rate if rate >= 0.0 else REJECTED
+
+
+@device
+def draw_mixture(key: Word, position: Index, n: Real, p: Real) -> Real:
+    found, attempt = REJECTED, 0
+    while found == REJECTED:
+        if is_inverted(n, p):
+            found = _invert_mixture(key, position, SUBSTREAM, attempt, n, p)
+        else:
+            found = try_rate(key, position, attempt, n, p)
+        attempt += 1
+    return found if is_inverted(n, p) else _draw_poisson(key, position, SUBSTREAM, found, 1.0)
