@@ -153,10 +153,10 @@ def _filtered_gradient(
         temperature_gradient[number] = 0.0
         if stride and draws:
             first = load_index(indices, code, number * draws, classes)
-            score(values, classes, Law(values[first], law.sharpness, is_logits), space.spare)
+            score(values, classes, Law(values[first], law.sharpness, is_logits))
             for index in range(rounded_up(classes)):
-                space.spare[index] *= by_score[index]
-            temperature_gradient[number] = -law.sharpness * total_of(space.spare, classes, space.ends)
+                values[index] *= by_score[index]
+            temperature_gradient[number] = -law.sharpness * total_of(values, classes, space.ends)
     return 0
 
 

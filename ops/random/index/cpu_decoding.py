@@ -34,7 +34,8 @@ from mxsample.ops.random.index.cpu_rows import (
     space_for,
     sum_roughly,
     survey,
-    weigh_classes,
+    weigh,
+    weigh_row,
     widen,
 )
 from mxsample.ops.random.index.cpu_select import sort_places
@@ -60,7 +61,7 @@ def _invert_roughly(row: Row, law: Law, uniforms: Buffer, draws: Index, picks: B
     for draw in range(draws):
         target = uniforms[draw] * space.ends[(row.classes + BLOCK - 1) >> 6]
         block = find_block(row.classes, space.ends, target)
-        weigh_classes(block_at(row, block), np.int64(BLOCK), law, space.weights)
+        weigh(block_at(row, block), np.int64(BLOCK), law, space.weights)
         running, lane = space.ends[block], 0
         while lane < BLOCK - 1 and running + space.weights[lane] <= target:
             running += space.weights[lane]
@@ -95,7 +96,7 @@ def _with_replacement(keep: Any) -> Any:
                         store_indices(indices, code, number * draws, draws, picks)
                         continue
                 count = classes
-                weigh_classes(row.data, classes, law, space.weights)
+                weigh_row(row, law, space.weights)
             total = total_of(space.weights, count, space.ends)
             if get_prob:
                 _summarise(summary + number * SUMMARY_SIZE, floor, last, law.peak, total)

@@ -19,7 +19,7 @@ from mxsample.ops.random.index.cpu_rows import (
     rounded_up,
     sum_roughly,
     weigh,
-    weigh_classes,
+    weigh_row,
 )
 from mxsample.ops.random.index.cpu_select import end_list, find_tie, greatest, scattered, select
 from mxsample.ops.random.index.definition import BLOCK, INFINITY, SLACK, is_kept, masked_value, value_of
@@ -85,8 +85,9 @@ def _drop(count: Index, floor: Real, last: Index, masked: Real, space: Space) ->
     for place in range(rounded_up(count)):
         value, weight = space.values[place], space.weights[place]
         kept = is_kept(value, space.members[place], floor, last)
-        space.values[place] = value if kept else masked
-        space.weights[place] = weight if kept else 0.0
+        # Written as choices between the old and the new, these would become masked stores, which are slow on AMD.
+        space.values[place] = min(value, INFINITY if kept else masked)
+        space.weights[place] = min(weight, INFINITY if kept else 0.0)
 
 
 @device
@@ -126,7 +127,7 @@ def keep_filtered(row: Row, law: Law, options: Buffer, space: Space) -> tuple[In
                 error = sum_roughly(row, law, space.ends)
                 total = space.ends[count_blocks(row.classes)]
             else:
-                weigh_classes(row.data, row.classes, law, space.weights)
+                weigh_row(row, law, space.weights)
                 error, total = 0.0, total_of(space.weights, row.classes, space.ends)
             count = _gather_mass(row, law, top_p * SLACK * total + error, total + error, least, space)
             floor, last, leeway = _cut_by_mass(count, top_p * SLACK * total, space)

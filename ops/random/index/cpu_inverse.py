@@ -6,7 +6,7 @@
 import numpy as np
 
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
-from mxsample.ops.random.index.cpu_vectors import fold_block
+from mxsample.ops.random.index.cpu_blocks import fold_block
 from mxsample.ops.random.index.definition import BLOCK, uniform_pair
 from mxsample.ops.random.philox import locate, run_end
 

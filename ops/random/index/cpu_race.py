@@ -4,71 +4,85 @@ import math
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
-from mxsample.ops.random.index.cpu_filter import SHORT_ROW, sample_rank, total_of, value_at
+from mxsample.ops.random.index.cpu_blocks import block_top, bytes_up_to, lanes_above, lanes_from, list_lanes
+from mxsample.ops.random.index.cpu_filter import sample_rank, total_of, value_at
 from mxsample.ops.random.index.cpu_inverse import count_blocks
 from mxsample.ops.random.index.cpu_rows import (
-    CHUNK,
     Law,
     Row,
     Space,
     block_at,
+    fetch,
     gather,
     rounded_up,
     score,
     score_at,
-    take_lanes,
     weigh,
+    widen,
 )
 from mxsample.ops.random.index.cpu_select import end_list, greatest, scattered
-from mxsample.ops.random.index.cpu_vectors import block_top, bytes_up_to, lanes_above, lanes_from, view
+from mxsample.ops.random.index.cpu_vectors import view
 from mxsample.ops.random.index.definition import (
     BLOCK,
     BYTE_SUBSTREAM,
     INFINITY,
+    exponential_of,
     join_pool,
-    leading_byte,
     masked_value,
     race_key,
-    race_time,
+    race_uniform,
 )
 from mxsample.ops.random.philox import join_words, philox
 
-_CHUNK_WORDS = CHUNK // 8
 _LOWEST_THRESHOLD = -600.0  # Below it, weights could underflow while their classes are still in the race.
+
+
+@device
+def _fill_leading_bytes(key: Word, race: Index, classes: Index, leading: Buffer) -> None:
+    """Each class's `definition.leading_byte`."""
+    words = view(leading, np.uint64)
+    for number in range(count_blocks(classes) * 4):
+        word0, word1, word2, word3 = philox(key, race, BYTE_SUBSTREAM, number)
+        words[2 * number], words[2 * number + 1] = join_words(word0, word1), join_words(word2, word3)
 
 
 @device_routine
 def enter(key: Word, race: Index, count: Index, law: Law, space: Space) -> None:
-    """Make `weights` the list of the candidates' keys, -inf if masked, and `spare_weights` that of their times."""
-    masked, times, scores = masked_value(law.is_logits), space.spare_weights, space.spare
-    score(space.values, count, law, scores)
+    """Make `weights` the list of the candidates' keys, -inf if masked, and `spare_weights` that of their times.
+
+    Each step has its own loop, since the processor cannot overlap the turns of one that is much longer.
+    """
+    masked, keys, times = masked_value(law.is_logits), space.weights, space.spare_weights
+    leading = view(space.spare, np.int32)
+    for place in range(count):
+        leading[place] = view(space.order, np.uint8)[space.members[place]]
     for place in range(rounded_up(count)):
-        index = np.int64(space.members[place])
-        times[place] = race_time(key, race, index, leading_byte(key, race, index))
+        times[place] = race_uniform(key, race, np.int64(space.members[place]), leading[place])
     for place in range(rounded_up(count)):
-        value = race_key(scores[place], times[place])
-        space.weights[place] = value if space.values[place] > masked else -INFINITY
-    end_list(space.weights, count)
+        times[place] = exponential_of(times[place])
+    widen(space.values, count, keys)
+    score(keys, count, law)
+    for place in range(rounded_up(count)):
+        keys[place] = min(race_key(keys[place], times[place]), INFINITY if space.values[place] > masked else -INFINITY)
+    end_list(keys, count)
 
 
 @device
 def _guess_threshold(key: Word, race: Index, draws: Index, row: Row, law: Law, space: Space) -> Real:
     """A key that a few times `draws` classes reach, from a race among a sample. It is seldom too high."""
-    if row.classes <= SHORT_ROW or draws * 4 > row.classes:
+    if row.classes <= BLOCK or draws * 4 > row.classes:
         return -INFINITY
-    sampled = np.int64(min(row.classes / 8, 2 * math.sqrt(row.classes)))
+    sampled = rounded_up(np.int64(1.5 * math.sqrt(row.classes)) - 1)
     for number in range(sampled):
         space.members[number] = scattered(number, row.classes)
-        space.values[number] = row.data[space.members[number]]
-    end_list(space.values, sampled)
+    fetch(row, sampled, space)
     enter(key, race, sampled, law, space)
     return greatest(space.weights, sampled, sample_rank(draws, sampled, row.classes), space.spare)[0]
 
 
 @device
-def _gather_contenders(key: Word, race: Index, threshold: Real, row: Row, law: Law, space: Space) -> Index:
+def _gather_contenders(threshold: Real, row: Row, law: Law, space: Space) -> Index:
     """Make candidates of all the classes whose leading bytes let their keys reach `threshold`, and of few others."""
     masked, blocks = masked_value(law.is_logits), count_blocks(row.classes)
     if threshold < _LOWEST_THRESHOLD:
@@ -76,19 +90,13 @@ def _gather_contenders(key: Word, race: Index, threshold: Real, row: Row, law: L
     reach = 256.001 * math.exp(-threshold)  # A class is out if its byte exceeds its weight times this.
     light = value_at(1 / reach, law)
     weigh(space.tops, blocks, law, space.spare)
-    words = stack_buffer(np.uint64, _CHUNK_WORDS)
     count = 0
-    for first in range(0, blocks * BLOCK, CHUNK):
-        length = min(CHUNK, blocks * BLOCK - first)
-        for number in range(length >> 4):
-            word0, word1, word2, word3 = philox(key, race, BYTE_SUBSTREAM, (first >> 4) + number)
-            words[2 * number], words[2 * number + 1] = join_words(word0, word1), join_words(word2, word3)
-        for offset in range(0, length, BLOCK):
-            block, leading = (first + offset) >> 6, view(words, np.uint8) + offset
-            source, limit = block_at(row, block), np.uint8(np.int64(min(space.spare[block] * reach, 255.0)))
-            lanes = bytes_up_to(leading, np.uint8(0)) | (bytes_up_to(leading, limit) & lanes_from(source, light))
-            count = take_lanes(lanes & lanes_above(source, masked), source, first + offset, space, count)
-    end_list(space.values, count)
+    for block in range(blocks):
+        source, leading = block_at(row, block), view(space.order, np.uint8) + block * BLOCK
+        limit = np.uint8(np.int64(min(space.spare[block] * reach, 255.0)))
+        lanes = bytes_up_to(leading, np.uint8(0)) | (bytes_up_to(leading, limit) & lanes_from(source, light))
+        count += list_lanes(lanes & lanes_above(source, masked), block * BLOCK, space.members + count)
+    fetch(row, count, space)
     return count
 
 
@@ -99,10 +107,11 @@ def run_race(key: Word, race: Index, draws: Index, count: Index, row: Row, law: 
     That key is -inf if there are too few.
     """
     whole = count == 0
+    _fill_leading_bytes(key, race, row.classes, space.order)
     threshold = _guess_threshold(key, race, draws, row, law, space) if whole else -INFINITY
     while True:
         if whole:
-            count = _gather_contenders(key, race, threshold, row, law, space)
+            count = _gather_contenders(threshold, row, law, space)
         enter(key, race, count, law, space)
         least = greatest(space.weights, count, draws, space.spare)[0]
         if least >= threshold:

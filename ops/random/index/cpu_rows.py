@@ -5,20 +5,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.dtypes import FLOAT64
-from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
+from mxsample.engine.kernel import Buffer, Index, Real, device, device_routine
 from mxsample.engine.resources import Layout
+from mxsample.ops.random.index.cpu_blocks import (
+    STRIP,
+    block_top,
+    first_lane,
+    lanes_above,
+    lanes_from,
+    list_lanes,
+    prefetch_block,
+    rough_mass,
+    weigh_strip,
+)
 from mxsample.ops.random.index.cpu_inverse import count_blocks
-from mxsample.ops.random.index.cpu_select import ALL_LANES, NAN, end_list, without_first
-from mxsample.ops.random.index.cpu_vectors import block_top, first_lane, lanes_above, lanes_from, rough_mass, view
-from mxsample.ops.random.index.definition import BLOCK, INFINITY, masked_value, score_of, sharpness_of, weight_of
+from mxsample.ops.random.index.cpu_select import NAN, end_list, without_first
+from mxsample.ops.random.index.cpu_vectors import view
+from mxsample.ops.random.index.definition import (
+    BLOCK,
+    INFINITY,
+    LARGEST,
+    masked_value,
+    score_of,
+    sharpness_of,
+)
 
-CHUNK = 16 * BLOCK
-"""So many float64s stay in the first-level cache between two passes."""
-_CHUNK_ROOM = CHUNK + BLOCK
-_VECTOR = 16  # Loops over a list run on into its padding up to a multiple of this, which spares them a scalar end.
-_LOG2_E = 1 / math.log(2)
+LOG2_E = 1 / math.log(2)
 
 
 class Space(NamedTuple):
@@ -96,20 +109,11 @@ def survey(row: Row, temperature: Real, is_logits: bool, tops: Buffer) -> Law:
 
 
 @device
-def take_lanes(lanes: Word, source: Buffer, first: Index, space: Space, count: Index) -> Index:
-    """Add some lanes of the block that starts at class `first` to the `count` candidates."""
-    if lanes == ALL_LANES:
-        for lane in range(BLOCK):
-            space.values[count + lane] = source[lane]
-        for lane in range(BLOCK):
-            space.members[count + lane] = first + lane
-        return count + BLOCK
-    while lanes:
-        space.values[count] = source[first_lane(lanes)]
-        space.members[count] = first + first_lane(lanes)
-        count += 1
-        lanes = without_first(lanes)
-    return count
+def fetch(row: Row, count: Index, space: Space) -> None:
+    """Give the candidates the values of their members."""
+    for place in range(count):
+        space.values[place] = row.data[space.members[place]]
+    end_list(space.values, count)
 
 
 @device_routine
@@ -117,36 +121,23 @@ def gather(row: Row, is_logits: bool, floor: Real, enough: Index, space: Space) 
     """Make the unmasked classes from `floor` up the candidates. Once there are `enough`, ties with it are left out."""
     if not floor > masked_value(is_logits):
         floor, enough = masked_value(is_logits), 0
-    count, blocks = 0, count_blocks(row.classes)
-    for group in range(0, blocks, BLOCK):
+    count = 0
+    for group in range(0, count_blocks(row.classes), BLOCK):
         promising = lanes_from(space.tops + group, floor) if count < enough else lanes_above(space.tops + group, floor)
         while promising:
             block = group + first_lane(promising)
             promising = without_first(promising)
             source = block_at(row, block)
             lanes = lanes_from(source, floor) if count < enough else lanes_above(source, floor)
-            count = take_lanes(lanes, source, block * BLOCK, space, count)
-    end_list(space.values, count)
+            count += list_lanes(lanes, block * BLOCK, space.members + count)
+    fetch(row, count, space)
     return count
 
 
 @device
 def rounded_up(count: Index) -> Index:
-    return (count + _VECTOR - 1) & -_VECTOR
-
-
-@device_routine
-def weigh(values: Buffer, count: Index, law: Law, weights: Buffer) -> None:
-    """`weight_of` each value of a list. Each case has a loop of its own, since one with a branch would do them all."""
-    if law.is_logits:
-        for place in range(rounded_up(count)):
-            weights[place] = weight_of(values[place], law.peak, law.sharpness, True)
-    elif law.sharpness == 1:
-        for place in range(rounded_up(count)):
-            weights[place] = weight_of(values[place], law.peak, 1.0, False)
-    else:
-        for place in range(rounded_up(count)):
-            weights[place] = weight_of(values[place], law.peak, law.sharpness, False)
+    """Loops over a list run on into its padding, which spares them a scalar end."""
+    return (count + STRIP - 1) & -STRIP
 
 
 @device_routine
@@ -155,32 +146,45 @@ def score_at(value: Real, law: Law) -> Real:
 
 
 @device_routine
-def score(values: Buffer, count: Index, law: Law, scores: Buffer) -> None:
-    """`score_of` each value of a list."""
+def score(values: Buffer, count: Index, law: Law) -> None:
+    """Replace each value by its `score_of`. Each case has a loop of its own, since one with a branch would do both."""
     if law.is_logits:
         for place in range(rounded_up(count)):
-            scores[place] = score_of(values[place], law.peak, law.sharpness, True)
+            values[place] = score_of(values[place], law.peak, law.sharpness, True)
     else:
         for place in range(rounded_up(count)):
-            scores[place] = score_of(values[place], law.peak, law.sharpness, False)
+            values[place] = score_of(values[place], law.peak, law.sharpness, False)
 
 
 @device
 def widen(data: Buffer, count: Index, values: Buffer) -> None:
-    """Copy classes in the data's dtype to a list."""
+    """Copy elements of any dtype to a list."""
     for place in range(count):
         values[place] = data[place]
     end_list(values, count)
 
 
 @device_routine
-def weigh_classes(data: Buffer, count: Index, law: Law, weights: Buffer) -> None:
-    """`weight_of` so many classes, in the data's dtype. A few more elements of `weights` may be overwritten."""
-    values = stack_buffer(np.float64, _CHUNK_ROOM)
-    for first in range(0, count, CHUNK):
-        length = min(CHUNK, count - first)
-        widen(data + first, length, values)
-        weigh(values, length, law, weights + first)
+def weigh(values: Buffer, count: Index, law: Law, weights: Buffer) -> None:
+    """`weight_of` each value of any dtype, up to a multiple of STRIP."""
+    if law.is_logits:
+        for first in range(0, count, STRIP):
+            weigh_strip(values + first, law.peak, min(law.sharpness * LOG2_E, LARGEST), weights + first)
+        return
+    divisor = law.peak if law.sharpness == 1 else 1.0
+    for place in range(rounded_up(count)):
+        weights[place] = values[place] / divisor
+    if law.sharpness != 1:
+        score(weights, count, law)
+        for first in range(0, count, STRIP):
+            weigh_strip(weights + first, 0.0, LOG2_E, weights + first)
+
+
+@device
+def weigh_row(row: Row, law: Law, weights: Buffer) -> None:
+    whole = row.classes & -BLOCK
+    weigh(row.data, whole, law, weights)
+    weigh(row.tail, row.classes - whole, law, weights + whole)
 
 
 @device
@@ -197,6 +201,7 @@ def sum_roughly(row: Row, law: Law, ends: Buffer) -> Real:
     """
     total = ends[0] = 0.0
     for block in range(count_blocks(row.classes)):
-        total += rough_mass(block_at(row, block), law.peak, law.sharpness * _LOG2_E)
+        total += rough_mass(block_at(row, block), law.peak, law.sharpness * LOG2_E)
         ends[block + 1] = total
+        prefetch_block(row.data + row.classes + block * BLOCK)
     return total * 2.0**-24 * (12 + 3 * math.log(row.classes / total))

@@ -7,18 +7,15 @@ import math
 
 import numpy as np
 
+from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine, multiply_high
-from mxsample.ops.random.index.cpu_vectors import (
-    count_lanes,
-    first_lane,
-    lanes_above,
-    lanes_from,
-    mass_above,
-    mass_from,
-)
+from mxsample.ops.random.index.cpu_blocks import STRIP, first_lane, lanes_above, lanes_from, list_lanes, tally
 from mxsample.ops.random.index.definition import BLOCK, INFINITY
 
 NAN = math.nan
+CHUNK = 16 * BLOCK
+_CHUNK_ROOM = CHUNK + 8
+_MOST_PROBES = 31
 ALL_LANES = np.uint64(2**BLOCK - 1)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -46,8 +43,8 @@ def _lanes_between(block: Buffer, low: Real, high: Real) -> Word:
 
 
 @device
-def _probe(values: Buffer, count: Index, low: Real, high: Real, number: Index) -> Real:
-    """An arbitrary value strictly between `low` and `high`. There must be one."""
+def _probe(values: Buffer, count: Index, low: Real, high: Real, number: Index) -> Index:
+    """The place of an arbitrary value strictly between `low` and `high`. There must be one."""
     place = scattered(number, count)
     first = place & -BLOCK
     lanes = _lanes_between(values + first, low, high)
@@ -56,7 +53,57 @@ def _probe(values: Buffer, count: Index, low: Real, high: Real, number: Index) -
     while not lanes:
         first = first + BLOCK if first + BLOCK < count else 0
         lanes = _lanes_between(values + first, low, high)
-    return values[first + first_lane(lanes)]
+    return first + first_lane(lanes)
+
+
+@device
+def _pivot(values: Buffer, count: Index, low: Real, high: Real, share: Real, number: Index) -> Index:
+    """The place of a value in question that has about this share of them above it, or a share nearer to a half."""
+    places = stack_buffer(np.int64, _MOST_PROBES)
+    probes = min(count >> 5, _MOST_PROBES) | 1
+    for probe in range(probes):
+        place, hole = _probe(values, count, low, high, number * _MOST_PROBES + probe), probe
+        while hole and values[places[hole - 1]] < values[place]:
+            places[hole] = places[hole - 1]
+            hole -= 1
+        places[hole] = place
+    return places[np.int64((0.1 + 0.8 * share) * probes)]
+
+
+@device
+def _copy_between(
+    values: Buffer, weights: Buffer, count: Index, low: Real, high: Real, spare: Buffer, spare_weights: Buffer
+) -> Index:
+    places, kept = stack_buffer(np.int32, _CHUNK_ROOM), 0
+    for start in range(0, count, CHUNK):
+        listed = 0
+        for first in range(start, min(start + CHUNK, count), BLOCK):
+            listed += list_lanes(_lanes_between(values + first, low, high), first, places + listed)
+        for number in range(listed):
+            value, weight = values[places[number]], weights[places[number]]
+            spare[kept + number], spare_weights[kept + number] = value, weight
+        kept += listed
+    end_list(spare, kept)
+    return kept
+
+
+@device
+def _select_among_few(
+    values: Buffer, weights: Buffer, count: Index, need: Real, weighted: bool
+) -> tuple[Real, Real]:
+    """`select` for a strip, by comparing every pair, which leaves no branch to mispredict."""
+    masses = stack_buffer(np.float64, STRIP)
+    for lane in range(STRIP):
+        masses[lane] = 0.0
+    for place in range(count):
+        value, weight = values[place], weights[place] if weighted else 1.0
+        for lane in range(STRIP):
+            masses[lane] += weight if value > values[lane] else 0.0
+    floor, above = INFINITY, 0.0
+    for place in range(count):
+        lower = (masses[place] < need) & (values[place] < floor)
+        floor, above = values[place] if lower else floor, masses[place] if lower else above
+    return floor, above
 
 
 @device_routine
@@ -65,52 +112,37 @@ def select(
 ) -> tuple[Real, Real]:
     """The greatest value at which the mass, from the top down, reaches `need`; and the mass above that value.
 
-    Each value has its weight for a mass, or 1 if not `weighted`. The result is -inf if the finite values fall short.
-    This is Hoare's selection ("Algorithm 65: Find", 1961), but a pivot is tried by a vectorised pass that moves
-    nothing. The values still in question are copied to the spare lists only once they are few.
+    Each value has its weight for a mass, or 1 if not `weighted`; equal values have equal weights. The result is -inf if
+    the finite values fall short. This is Hoare's selection with pivots from a sample (Floyd and Rivest, "Expected time
+    bounds for selection", 1975), but a pivot is tried by a vectorised pass that moves nothing. The values still in
+    question, those between `low` and `high`, are copied to the spare lists only once they are few.
     """
     low, high = -INFINITY, INFINITY
-    inside = 0
-    for first in range(0, count, BLOCK):
-        inside += count_lanes(lanes_above(values + first, low))
-    dropped, over_low, over_high = 0.0, 0.0, 0.0
-    before = probes = 0  # `before` counts the values in the list from `high` up.
+    inside, _, over_low = tally(values, weights, count, low)
+    over_low = over_low if weighted else np.float64(inside)
+    if over_low < need:
+        return low, over_low
+    dropped, over_high = 0.0, 0.0
+    before = rounds = 0  # `before` counts the values in the list from `high` up.
     while inside > 0:
-        least, pivot, greatest = INFINITY, 0.0, -INFINITY
-        for _ in range(3 if count > BLOCK else 1):
-            probes += 1
-            value = _probe(values, count, low, high, probes)
-            pivot = max(least, min(greatest, value)) if least <= greatest else value
-            least, greatest = min(least, value), max(greatest, value)
-        above = reached = 0
-        mass, mass_reached = 0.0, 0.0
-        for first in range(0, count, BLOCK):
-            above += count_lanes(lanes_above(values + first, pivot))
-            reached += count_lanes(lanes_from(values + first, pivot))
-            if weighted:
-                mass += mass_above(values + first, pivot, weights + first)
-                mass_reached += mass_from(values + first, pivot, weights + first)
-        if not weighted:
-            mass, mass_reached = np.float64(above), np.float64(reached)
-        if dropped + mass >= need:
-            low, over_low, inside = pivot, dropped + mass, above - before
-        elif dropped + mass_reached >= need:
-            return pivot, dropped + mass
+        if inside <= STRIP or (count > BLOCK and inside * 4 <= count):
+            count = _copy_between(values, weights, count, low, high, spare, spare_weights)
+            values, weights, dropped, before = spare, spare_weights, over_high, 0
+            if count <= STRIP:
+                floor, above = _select_among_few(values, weights, count, need - dropped, weighted)
+                return floor, dropped + above
+        rounds += 1
+        place = _pivot(values, count, low, high, min((need - over_high) / (over_low - over_high), 1.0), rounds)
+        pivot, weight = values[place], weights[place] if weighted else 1.0
+        above, reached, mass = tally(values, weights, count, pivot)
+        mass = dropped + (mass if weighted else above)
+        if mass >= need:
+            low, over_low, inside = pivot, mass, above - before
+        elif mass + (reached - above) * weight >= need:
+            return pivot, mass
         else:
-            high, over_high, inside, before = pivot, dropped + mass_reached, inside + before - reached, reached
-        if count > BLOCK and inside * 6 <= count:
-            kept = 0
-            for first in range(0, count, BLOCK):
-                lanes = _lanes_between(values + first, low, high)
-                while lanes:
-                    spare[kept] = values[first + first_lane(lanes)]
-                    if weighted:
-                        spare_weights[kept] = weights[first + first_lane(lanes)]
-                    kept += 1
-                    lanes = without_first(lanes)
-            end_list(spare, kept)
-            values, weights, count, dropped, before = spare, spare_weights, kept, over_high, 0
-    return low, over_low if low > -INFINITY else over_high
+            high, over_high, inside, before = pivot, mass + (reached - above) * weight, inside + before - reached, reached
+    return low, over_low  # Only rounding leads here.
 
 
 @device

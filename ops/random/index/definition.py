@@ -70,7 +70,8 @@ INFINITY, LARGEST = math.inf, float(np.finfo(np.float64).max)
 BYTE_SUBSTREAM, TIME_SUBSTREAM = 1, 2
 
 # These give the same bits on both devices, and vectorise.
-exp, log, log1p = specialise(elementary.exp), specialise(elementary.log), specialise(elementary.log1p)
+exp, log = specialise(elementary.exp), specialise(elementary.log)
+log_near, log_positive = specialise(elementary.log_near), specialise(elementary.log_positive)
 
 
 @device
@@ -150,16 +151,25 @@ def leading_byte(key: Word, race: Index, index: Index) -> Word:
 
 
 @device
-def race_time(key: Word, race: Index, index: Index, byte: Word) -> Real:
-    """A positive, finite standard exponential, from the class's leading byte and 53 more bits."""
+def race_uniform(key: Word, race: Index, index: Index, byte: Word) -> Real:
+    """A uniform strictly between 0 and 1, from the class's leading byte and 53 more bits."""
     word0, word1, _, _ = philox(key, race, TIME_SUBSTREAM, index)
-    uniform = (np.float64(np.int32(byte)) + uniform53(word0, word1)) * 2.0**-8
-    return -log1p(-min(max(uniform, 2.0**-62), 1 - 2.0**-53))
+    return min(max((np.float64(np.int32(byte)) + uniform53(word0, word1)) * 2.0**-8, 2.0**-62), 1 - 2.0**-53)
+
+
+@device
+def exponential_of(uniform: Real) -> Real:
+    return -log_near(1.0 - uniform, -uniform)
+
+
+@device
+def race_time(key: Word, race: Index, index: Index, byte: Word) -> Real:
+    return exponential_of(race_uniform(key, race, index, byte))
 
 
 @device
 def race_key(score: Real, time: Real) -> Real:
-    return score - log(time)
+    return score - log_positive(time)
 
 
 @device
