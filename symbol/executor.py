@@ -111,7 +111,7 @@ class Executor:
         if not self.outputs:
             reused = self._reused_outputs or [None] * len(results)
             outputs = [self._resized(old, entry.shape, entry.dtype) for old, entry in zip(reused, results, strict=True)]
-            self.outputs = [output.as_np_ndarray() for output in outputs] if self._symbol._broadcasts else outputs
+            self.outputs = [output.as_np_ndarray() for output in outputs] if self._symbol._is_numpy else outputs
 
         # Variables that were given one gradient array, as tied weights are, put their sum in it.
         takers: dict[int, list[Node]] = {}

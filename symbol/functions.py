@@ -22,6 +22,11 @@ from mxsample.symbol.nodes import is_annotation, stored_attributes
 from mxsample.symbol.scopes import current_attr_scope
 from mxsample.symbol.symbol import Symbol
 
+__all__ = [
+    "Group", "Variable", "arange", "eye", "fromjson", "full", "hypot", "linspace", "load", "load_json", "maximum",
+    "minimum", "ones", "pow", "power", "split_v2", "var", "zeros",
+]  # fmt: skip
+
 ShapeLike = int | Sequence[int]
 
 _SHAPE = Param("shape", OPTIONAL_INTEGER_TUPLE, None)
@@ -145,6 +150,11 @@ def linspace(
 ) -> Symbol:
     """`num` evenly spaced values."""
     return _create("_linspace", dtype, start=start, stop=stop, num=num, endpoint=endpoint, name=name)
+
+
+def split_v2(ary: Symbol, indices_or_sections: ShapeLike, axis: int = 0, squeeze_axis: bool = False) -> Symbol:
+    """The parts along an axis: a number of equal ones, or those between the given indices."""
+    return ary.split_v2(indices_or_sections, axis, squeeze_axis)
 
 
 def _combine(binary: Binary, on_numbers: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -24,12 +24,11 @@ class Binary(NamedTuple):
     symbols: tuple[str, str]
     number: tuple[str, str]
     number_first: tuple[str, str]
-    broadcasting: str
 
-    def apply(self, left: Any, right: Any, broadcast: bool = False) -> Any:
+    def apply(self, left: Any, right: Any) -> Any:
         if isinstance(left, SymbolBase) and isinstance(right, SymbolBase):
             name, hint = self.symbols
-            return function(self.broadcasting if broadcast else name, type(left), hint)(left, right)
+            return function(name, type(left), hint)(left, right)
         on_the_left = isinstance(left, SymbolBase)
         symbol, number = (left, right) if on_the_left else (right, left)
         if not (isinstance(symbol, SymbolBase) and isinstance(number, numbers.Real | np.bool_)):
@@ -41,33 +40,33 @@ class Binary(NamedTuple):
         return function(name, type(symbol), hint)(symbol, scalar=number)
 
 
-def _arithmetic(stem: str, symbols: str, broadcasting: str, commutes: bool = False) -> Binary:
+def _arithmetic(stem: str, symbols: str, commutes: bool = False) -> Binary:
     reflected = stem if commutes else f"r{stem}"
     number, number_first = ((f"_{name}_scalar", f"_{name}scalar") for name in (stem, reflected))
-    return Binary((symbols, f"_{stem}"), number, number_first, broadcasting)
+    return Binary((symbols, f"_{stem}"), number, number_first)
 
 
 def _comparison(stem: str) -> Binary:
     # Python swaps a comparison whose number comes first, so that form is never asked for.
     number = (f"_{stem}_scalar", f"_{stem}_scalar")
-    return Binary((f"_{stem}", f"_{stem}"), number, number, f"broadcast_{stem}")
+    return Binary((f"_{stem}", f"_{stem}"), number, number)
 
 
-ADD = _arithmetic("plus", "elemwise_add", "broadcast_add", commutes=True)
-SUBTRACT = _arithmetic("minus", "elemwise_sub", "broadcast_sub")
-MULTIPLY = _arithmetic("mul", "elemwise_mul", "broadcast_mul", commutes=True)
-DIVIDE = _arithmetic("div", "elemwise_div", "broadcast_div")
-MODULO = _arithmetic("mod", "_mod", "broadcast_mod")
-POWER = _arithmetic("power", "_power", "broadcast_power")
-MAXIMUM = _arithmetic("maximum", "_maximum", "broadcast_maximum", commutes=True)
-MINIMUM = _arithmetic("minimum", "_minimum", "broadcast_minimum", commutes=True)
-HYPOT = _arithmetic("hypot", "_hypot", "broadcast_hypot", commutes=True)
+ADD = _arithmetic("plus", "elemwise_add", commutes=True)
+SUBTRACT = _arithmetic("minus", "elemwise_sub")
+MULTIPLY = _arithmetic("mul", "elemwise_mul", commutes=True)
+DIVIDE = _arithmetic("div", "elemwise_div")
+MODULO = _arithmetic("mod", "_mod")
+POWER = _arithmetic("power", "_power")
+MAXIMUM = _arithmetic("maximum", "_maximum", commutes=True)
+MINIMUM = _arithmetic("minimum", "_minimum", commutes=True)
+HYPOT = _arithmetic("hypot", "_hypot", commutes=True)
 
 
 def _sign(binary: Binary, reflected: bool = False) -> Callable[[Any, Any], Any]:
     def method(self: SymbolMethods, other: Any) -> Any:
         left, right = (other, self) if reflected else (self, other)
-        return binary.apply(left, right, self._broadcasts)
+        return binary.apply(left, right)
 
     return method
 
@@ -83,7 +82,6 @@ def _needs_values(
 
 class SymbolMethods(FluentMethods):
     __slots__ = ()
-    _broadcasts = False
     __array_ufunc__ = None  # So that a NumPy number on the left defers to the reflected method.
 
     __add__, __radd__ = _sign(ADD), _sign(ADD, reflected=True)
@@ -124,6 +122,13 @@ class SymbolMethods(FluentMethods):
     def transpose(self, *axes: Any, **kwargs: Any) -> Self:
         """`sym.transpose` of this symbol. The axes may be one sequence, or spread over the arguments."""
         return self._with_sequence("transpose", axes, kwargs)
+
+    def split_v2(self, indices_or_sections: int | Sequence[int], axis: int = 0, squeeze_axis: bool = False) -> Self:
+        """The parts along an axis: a number of equal ones, or those between the given indices."""
+        equal = isinstance(indices_or_sections, numbers.Integral)
+        indices, sections = ((), indices_or_sections) if equal else ((0, *np.ravel(indices_or_sections)), 0)
+        split = function("_split_v2", type(self))
+        return split(self, indices=indices, axis=axis, squeeze_axis=squeeze_axis, sections=sections)
 
     def _with_sequence(self, name: str, items: tuple[Any, ...], kwargs: dict[str, Any]) -> Self:
         spread = len(items) > 1 and isinstance(items[0], numbers.Integral)

@@ -1,15 +1,18 @@
 """A function for each registered operator, made on first use: `sym.op.softmax` is `sym.softmax`."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import mxsample.ops  # noqa: F401 (registers the operators)
 from mxsample.engine.registry import find_op, operator_names
+from mxsample.engine.scope import missing_attribute
 from mxsample.ops.random.front import is_shape
 from mxsample.symbol.compose import function
 from mxsample.symbol.symbol import Symbol
 
 
+@functools.cache
 def _either_multinomial(name: str) -> Callable[..., Any]:
     def multinomial(*arguments: Any, **keywords: Any) -> Any:
         """Index draws from one symbol, as in MXNet 1.x, or count draws from `(n, p)`, as in 2.0."""
@@ -23,7 +26,7 @@ def __getattr__(name: str) -> Any:
     if name in ("sample_multinomial", "_sample_multinomial"):
         return _either_multinomial(name)
     if find_op(name) is None:
-        raise AttributeError(f"mxsample.symbol has no attribute {name!r}")
+        raise missing_attribute("mxsample.symbol", name)
     return function(name, Symbol)
 
 

@@ -33,12 +33,14 @@ from mxsample.symbol.scopes import checked_attributes
 if TYPE_CHECKING:
     from mxsample.ndarray import NDArray
     from mxsample.symbol.executor import Executor
+    from mxsample.symbol.numpy.symbol import NumpySymbol
 
 
 class Symbol(SymbolMethods):
     """One or more outputs of a graph of operators and variables. Make one with `sym.var` and the functions of `sym`."""
 
     __slots__ = ()
+    _is_numpy = False
 
     def __repr__(self) -> str:
         if self.name is not None:
@@ -92,7 +94,9 @@ class Symbol(SymbolMethods):
         self._entries = tuple(from_json(state, "a pickle"))
 
     def as_np_ndarray(self) -> NumpySymbol:
-        """The same outputs, with arithmetic that broadcasts."""
+        """The same outputs, behaving as `mx.np` arrays do."""
+        from mxsample.symbol.numpy.symbol import NumpySymbol
+
         return NumpySymbol(self._entries)
 
     def as_nd_ndarray(self) -> Symbol:
@@ -266,13 +270,6 @@ class Symbol(SymbolMethods):
         """Write `tojson()` to a file. If that fails, a file that was there stays as it was."""
         with saving(fname) as file:
             file.write(self.tojson().encode())
-
-
-class NumpySymbol(Symbol):
-    """A Symbol whose arithmetic broadcasts, as `sym.np` and `sym.npx` return."""
-
-    __slots__ = ()
-    _broadcasts = True
 
 
 def symbol_from_tape(entries: Sequence[Entry]) -> Symbol:

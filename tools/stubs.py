@@ -11,6 +11,7 @@ from mxsample.engine.params import REQUIRED, Param, Role
 from mxsample.engine.registry import Operator, get_op, operators
 from mxsample.engine.signature import default_of, public_params
 from mxsample.ndarray.fluent import FLUENT_METHODS
+from mxsample.ndarray.numpy.extension import extension_names, extension_operator
 
 
 class Kind(NamedTuple):
@@ -26,8 +27,8 @@ SYM, SYM_NP = Kind("Symbol", "Symbol"), Kind("NumpySymbol", "Symbol")
 _SAMPLER_MODULES = {
     "ndarray.random": ND,
     "ndarray.contrib": ND,
-    "numpy.random": NP,
-    "numpy_extension.random": NP,
+    "ndarray.numpy.random": NP,
+    "ndarray.numpy_extension.random": NP,
     "symbol.random": SYM,
     "symbol.contrib": SYM,
     "symbol.numpy.random": SYM_NP,
@@ -42,10 +43,10 @@ _HOMES = {
     "Context": "mxsample.engine.context",
     "ArrayBase": "mxsample.ndarray.base",
     "NDArray": "mxsample.ndarray.ndarray",
-    "ndarray": "mxsample.ndarray.numpy.array",
+    "ndarray": "mxsample.ndarray.numpy.multiarray",
     "SymbolBase": "mxsample.symbol.compose",
     "Symbol": "mxsample.symbol.symbol",
-    "NumpySymbol": "mxsample.symbol.symbol",
+    "NumpySymbol": "mxsample.symbol.numpy.symbol",
 }
 # The samplers' functions serve arrays and symbols alike, so their source leaves these as Any.
 _COMMON_ANNOTATIONS = {
@@ -73,7 +74,7 @@ def _parameter(param: Param, kind: Kind, optional: bool) -> str:
 
 
 def _arguments(op: Operator, kind: Kind) -> list[str]:
-    symbolic = kind is SYM
+    symbolic = kind in (SYM, SYM_NP)
     optional = symbolic or op.select_inputs is not None
     if op.variadic:
         arguments = [f"*data: {kind.argument}" + " | Sequence[Symbol]" * symbolic]
@@ -95,16 +96,17 @@ def _arguments(op: Operator, kind: Kind) -> list[str]:
 def _result(op: Operator, kind: Kind, name: str) -> str:
     """`X | Any` offers X's members, yet lets a call with several outputs stand where a list is wanted."""
     counts = op.num_outputs, op.num_hidden_outputs
-    if kind is SYM:
+    if kind in (SYM, SYM_NP):
         return name
     if isinstance(counts[0], int) and isinstance(counts[1], int):
         return name if counts[0] - counts[1] == 1 else f"list[{name}]"
     return f"{name} | Any"
 
 
-def _operator_doc(op: Operator) -> str:
+def _operator_definition(name: str, op: Operator, kind: Kind) -> str:
     described = [f"{param.name}: {param.doc}" for param in public_params(op) if param.doc]
-    return "\n".join([inspect.cleandoc(op.doc), *[""] * bool(described), *described])
+    doc = "\n".join([inspect.cleandoc(op.doc), *[""] * bool(described), *described])
+    return _definition(name, _arguments(op, kind), _result(op, kind, kind.name), doc)
 
 
 def public_names(op: Operator) -> list[str]:
@@ -119,7 +121,7 @@ def _operator_stub(package: str, kind: Kind) -> list[str]:
             doc = getattr(importlib.import_module(f"mxsample.{package}"), first).__doc__
             parts.append(_definition(first, ["*args: Any", "**kwargs: Any"], _result(op, kind, kind.name), doc))
         elif first:
-            parts.append(_definition(first, _arguments(op, kind), _result(op, kind, kind.name), _operator_doc(op)))
+            parts.append(_operator_definition(first, op, kind))
         parts += [f"{alias} = {first}" for alias in aliases]
         exported += public_names(op)
     # The package imports these, and a function of its own, such as `maximum`, must keep its name.
@@ -167,9 +169,12 @@ def _sampler_definition(name: str, sampler: Callable[..., Any], kind: Kind) -> s
 
 def _sampler_stub(module_name: str, kind: Kind) -> list[str]:
     module = importlib.import_module(f"mxsample.{module_name}")
-    parts = ["from mxsample.random import seed as seed"] * hasattr(module, "seed")
-    names = [name for name in dir(module) if name != "seed" and not name.startswith("_")]
-    return parts + [_sampler_definition(name, getattr(module, name), kind) for name in names]
+    return [_sampler_definition(name, getattr(module, name), kind) for name in dir(module)]
+
+
+def _extension_stub(kind: Kind) -> list[str]:
+    named = {name: get_op(extension_operator(name)) for name in sorted(extension_names())}
+    return [_operator_definition(name, op, kind) for name, op in named.items()]
 
 
 def _file(parts: list[str]) -> str:
@@ -194,9 +199,16 @@ def stubs() -> dict[str, str]:
             "def add_fluent_methods(cls: type[FluentMethods]) -> None: ...",
         ],
         "symbol.fluent": _fluent_stub("SymbolBase", SYM),
+        # Only type checkers import these two.
+        "ndarray.numpy_extension.operators": _extension_stub(NP),
+        "symbol.numpy_extension.operators": _extension_stub(SYM_NP),
+        **{
+            f"api.{name}.random": [
+                f"from mxsample.ndarray.{name}.random import *",
+                "from mxsample.random import seed as seed",
+            ]
+            for name in ("numpy", "numpy_extension")
+        },
         **{name: _sampler_stub(name, kind) for name, kind in _SAMPLER_MODULES.items()},
     }
-    return {
-        f"{'api/' * name.startswith('numpy')}{name.replace('.', '/')}.pyi": _file(parts)
-        for name, parts in modules.items()
-    }
+    return {f"{name.replace('.', '/')}.pyi": _file(parts) for name, parts in modules.items()}

@@ -1,0 +1,153 @@
+# Generated from the registry by `make generate`. Do not edit.
+# ruff: noqa
+# fmt: off
+from collections.abc import Sequence
+from typing import Any
+from numpy.typing import DTypeLike
+from mxsample.engine.context import Context
+from mxsample.ndarray.numpy.multiarray import ndarray
+def bernoulli(prob: Any = None, logit: Any = None, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: bool = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw 1 with the probability `prob`, or `sigmoid(logit)`, which broadcasts to `size`, and otherwise 0.
+
+    `get_prob=True` adds the log-probability of each draw.
+    """
+def binomial(n: Any, p: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw the number of successes in `n` trials, each of which succeeds with probability `p`.
+
+    Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
+    binomial random variates" (1993).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        n (a whole number from 0 to 4e+15): The number of trials.
+        p (from 0 to 1): The probability of a success.
+    """
+def choice(a: Any, size: int | Sequence[int] | None = None, replace: bool = True, p: Any = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw int64s below the int `a`, or entries of the array `a` along its first axis.
+
+    `p` has a weight for each, and is divided by its total; without it all are equally likely. `replace=False` gives
+    distinct entries, in the order of drawing.
+    """
+def exponential(scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, out: Any = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the exponential law whose mean is `scale`, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        scale (finite and 0 or more): The scale.
+    """
+def gamma(shape: Any, scale: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the gamma law, whose mean is its shape times its scale.
+
+    The method is that of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        shape (finite and above 0): The shape.
+        scale (finite and 0 or more): The scale.
+    """
+def generalized_negative_binomial(mu: Any = 1, alpha: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw from the negative binomial law of mean `mu` and variance `mu + alpha * mu**2`.
+
+    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
+    generation", 1986, chapter X).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        mu (from 0 to 4e+15): The mean.
+        alpha (finite and 0 or more): The dispersion. At 0 the law is Poisson's.
+    """
+def geometric(p: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw the number of trials up to and including the first success, whose probability is `p`.
+
+    It is an exponential variate, rounded up (Devroye, "Non-uniform random variate generation", 1986, chapter X).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        p (from 1e-15 to 1): The probability of a success.
+    """
+def gumbel(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, out: Any = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the Gumbel law of maxima, whose mean is loc + 0.5772 scale, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        loc (finite): The location.
+        scale (finite and 0 or more): The scale.
+    """
+def laplace(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the Laplace law, whose variance is 2 scale**2, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        loc (finite): The location.
+        scale (finite and 0 or more): The scale.
+    """
+def logistic(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, out: Any = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the logistic law, whose variance is (pi scale)**2 / 3, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        loc (finite): The location.
+        scale (finite and 0 or more): The scale.
+    """
+def multinomial(n: Any, pvals: Any, size: int | Sequence[int] | None = None, *, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Share `n` trials among classes with the probabilities `pvals`, as int64 counts of shape `size + (classes,)`.
+
+    The last class gets what a row lacks of 1. `n` and the rows of `pvals` may be batches, which broadcast to `size`.
+    `get_prob=True` adds the log-probability of each draw.
+    """
+def negative_binomial(n: Any, p: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw the number of failures before `k` successes, whose probability is `p`.
+
+    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
+    generation", 1986, chapter X).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        n (finite and 0 or more): It need not be whole.
+        p (above 0 and at most 1)
+    """
+def normal(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the normal law.
+
+    The method is that of Box and Muller, "A note on the generation of random normal deviates" (1958).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        loc (finite): The mean.
+        scale (finite and 0 or more): The standard deviation.
+    """
+def permutation(x: Any, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """The integers below `x` in random order, or if `x` is an array, a copy of it shuffled along its first axis."""
+def poisson(lam: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw from the Poisson law of mean `lam`.
+
+    Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
+    binomial random variates" (1993).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        lam (from 0 to 4e+15): The rate.
+    """
+def rand(*size: Any, **kwargs: Any) -> ndarray:
+    """Uniform draws from 0 up to 1, with the lengths of `size` as separate arguments."""
+def randint(low: Any, high: Any = None, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw integers uniformly from [low, high), or from [0, low) if `high` is unset. The dtype is int64 by default."""
+def randn(*size: Any, **kwargs: Any) -> ndarray:
+    """Standard normal draws, with the lengths of `size` as separate arguments."""
+def rayleigh(scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, out: Any = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the Rayleigh law, whose mode is `scale`, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        scale (finite and 0 or more): The scale.
+    """
+def shuffle(x: Any, *, key: Any = None) -> ndarray:
+    """Shuffle an array or a list in place, along its first axis. A symbol cannot change, so its shuffle is returned."""
+def standard_cauchy(size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the Cauchy law with median 0 and quartiles -1 and 1, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    """
+def uniform(low: Any = 0, high: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        low (finite): The least value.
+        high (finite): The upper limit.
+    """
+def zipfian(range_max: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw classes below `range_max` from the log-uniform law.
+
+    Class c has the probability log((c + 2) / (c + 1)) / log(range_max + 1), and is drawn by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        range_max (a whole number from 1 to 2**40): The number of classes.
+    """

@@ -1,0 +1,222 @@
+# Generated from the registry by `make generate`. Do not edit.
+# ruff: noqa
+# fmt: off
+from collections.abc import Sequence
+from typing import Any
+from numpy.typing import ArrayLike, DTypeLike
+from mxsample.engine.context import Context
+from mxsample.ndarray.ndarray import NDArray
+from mxsample.ndarray.numpy.multiarray import ndarray
+def activation(data: ArrayLike, act_type: str | None, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """An activation function, applied to each element.
+
+    act_type: The function.
+    """
+def add_n(*data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The sum of arrays of one shape."""
+def arange_like(data: ArrayLike, start: float | None = 0, step: float | None = 1, repeat: int | None = 1, ctx: Context | str | None = None, axis: int | None = None, out: NDArray | None = None, name: str | None = None, *, device: Context | str | None = None) -> ndarray:
+    """Values from `start` at intervals of `step`, in the shape of `data` or with the length of one of its axes.
+
+    repeat: How many times each value occurs.
+    ctx: The device of the result.
+    """
+def batch_dot(lhs: ArrayLike, rhs: ArrayLike, transpose_a: bool | None = False, transpose_b: bool | None = False, forward_stype: str | None = None, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The matrix products over the last two axes. The axes before them broadcast.
+
+    transpose_a: Whether to transpose `lhs` first.
+    transpose_b: Whether to transpose `rhs` first.
+    forward_stype: Arrays are always dense.
+    """
+def batch_flatten(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`data` as a matrix, with the first axis kept and the others merged."""
+def broadcast_greater(lhs: ArrayLike, rhs: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """1 where `lhs` > `rhs` and 0 elsewhere, broadcast."""
+def broadcast_like(lhs: ArrayLike, rhs: ArrayLike, lhs_axes: int | Sequence[int] | None = None, rhs_axes: int | Sequence[int] | None = None, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`lhs` broadcast to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`."""
+def cast(data: ArrayLike, dtype: DTypeLike | None = ..., out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`data` converted to `dtype`. Conversion to an integer rounds towards zero.
+
+    dtype: The dtype of the result.
+    """
+def digamma(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The derivative of `gammaln` at each element."""
+def dropout(data: ArrayLike, p: float | None = 0.5, mode: str | None = 'training', axes: int | Sequence[int] | None = ..., cudnn_off: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None) -> ndarray:
+    """In training, set each element to 0 with probability `p`, and divide the others by `1 - p`.
+
+    Otherwise it is the identity, and draws nothing. See Srivastava and others, "Dropout: a simple way to prevent
+    neural networks from overfitting" (2014).
+
+    p: The share to drop.
+    mode: When to drop.
+    axes: The axes along which elements are dropped or kept together.
+    cudnn_off: Accepted for MXNet's sake, and ignored.
+    """
+def embedding(data: ArrayLike, weight: ArrayLike, input_dim: int | None, output_dim: int | None, dtype: DTypeLike | None = None, sparse_grad: bool | None = False, mode: str | None = 'raise', out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The row of `weight` for each index in `data`.
+
+    input_dim: The number of rows of `weight`.
+    output_dim: The length of each row.
+    dtype: The dtype that a graph infers for `weight`: float32 by default.
+    sparse_grad: Ignored: the gradient is always dense.
+    mode: What becomes of an index that is out of range.
+    """
+def erf(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The error function of each element."""
+def erfinv(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The inverse of `erf` at each element."""
+def fully_connected(data: ArrayLike | None = None, weight: ArrayLike | None = None, bias: ArrayLike | None = None, num_hidden: int | None = ..., no_bias: bool | None = False, flatten: bool | None = True, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """A dense layer: `data` times the transpose of `weight`, plus `bias`.
+
+    num_hidden: The number of outputs for each row.
+    no_bias: Whether there is no bias.
+    flatten: Whether all axes but the first are the features, or only the last.
+    """
+def gamma(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The gamma function of each element."""
+def gammaln(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """log(|gamma(x)|) for each element."""
+def gather_nd(data: ArrayLike, indices: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The elements or slices of `data` whose coordinates run along the first axis of `indices`."""
+def leaky_relu(data: ArrayLike | None = None, gamma: ArrayLike | None = None, act_type: str | None = 'leaky', slope: float | None = 0.25, lower_bound: float | None = 0.125, upper_bound: float | None = 0.334, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """x where x > 0, and elsewhere slope * x ('leaky'), gamma * x ('prelu') or slope * (exp(x) - 1) ('elu'); or the 'selu' or 'gelu' of x. 'rrelu' has the mean of its bounds as its slope, and only predicts.
+
+    act_type: The function.
+    slope: The factor below 0, for 'leaky' and 'elu'.
+    """
+def log_softmax(data: ArrayLike, axis: int | None = -1, temperature: float | None = 1.0, dtype: DTypeLike | None = None, use_length: bool | None = False, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The logarithm of `softmax`, without its underflow.
+
+    axis: The axis along which the probabilities sum to 1.
+    temperature: What the scores are divided by.
+    dtype: The dtype of the result.
+    use_length: Whether `length` says how many scores of each row count.
+    """
+def masked_log_softmax(data: ArrayLike, mask: ArrayLike, axis: int | None = -1, temperature: float | None = 1.0, normalize: bool | None = True, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`log_softmax` over the scores at which `mask` is true. The others have probability 0.
+
+    axis: The axis along which the probabilities sum to 1.
+    temperature: What the scores are divided by.
+    normalize: Ignored: the scores are always shifted.
+    """
+def masked_softmax(data: ArrayLike, mask: ArrayLike, axis: int | None = -1, temperature: float | None = 1.0, normalize: bool | None = True, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`softmax` over the scores at which `mask` is true. The others have probability 0.
+
+    axis: The axis along which the probabilities sum to 1.
+    temperature: What the scores are divided by.
+    normalize: Ignored: the scores are always shifted.
+    """
+def norm(data: ArrayLike, ord: int | None = 2, axis: int | Sequence[int] | None = None, out_dtype: DTypeLike | None = None, keepdims: bool | None = False, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The L1 or L2 norm over the given axes.
+
+    ord: The order of the norm.
+    axis: The axes to reduce: all by default.
+    out_dtype: The dtype of the result.
+    keepdims: Whether the reduced axes stay, with length 1.
+    """
+def one_hot(indices: ArrayLike, depth: int | None, on_value: float | None = 1.0, off_value: float | None = 0.0, dtype: DTypeLike | None = None, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """A row for each index, with `on_value` at that index. An index out of range leaves its row all `off_value`.
+
+    depth: The length of a row.
+    on_value: The value at the index.
+    off_value: The value elsewhere.
+    dtype: The dtype of the result: float32 by default.
+    """
+def pad(data: ArrayLike, mode: str | None, pad_width: int | Sequence[int] | None, constant_value: float | None = 0, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`data` with margins that hold a constant, or repeat or mirror its edges.
+
+    mode: What the margins hold.
+    pad_width: The widths before and after each axis, in turn.
+    """
+def pick(data: ArrayLike, index: ArrayLike, axis: int | None = -1, keepdims: bool | None = False, mode: str | None = 'raise', out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """One element of each line of `data` along an axis, at that line's `index`.
+
+    axis: The axis, or None to flatten `data`.
+    keepdims: Whether the reduced axes stay, with length 1.
+    mode: What becomes of an index that is out of range.
+    """
+def relu(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """max(x, 0) for each element."""
+def reshape(a: ArrayLike, newshape: int | Sequence[int] | None, reverse: bool | None = False, order: str | None = 'C', out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`a` in a new shape. In `newshape`, -1 is worked out, -2 keeps a length, -3 drops a length of 1, -4 keeps all the remaining lengths, -5 merges two axes, and -6 splits one into the next two numbers.
+
+    reverse: Whether the codes are matched to the axes from the right.
+    """
+def reshape_like(lhs: ArrayLike, rhs: ArrayLike, lhs_begin: int | None = None, lhs_end: int | None = None, rhs_begin: int | None = None, rhs_end: int | None = None, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`lhs` in the shape of `rhs`, or with a range of its axes replaced by a range of those of `rhs`."""
+def sequence_last(data: ArrayLike | None = None, sequence_length: ArrayLike | None = None, use_sequence_length: bool | None = False, axis: int | None = 0, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The last step of each sequence.
+
+    use_sequence_length: Whether the lengths are given, or all full.
+    axis: The axis of time. The other is the batch's.
+    """
+def sequence_mask(data: ArrayLike | None = None, sequence_length: ArrayLike | None = None, use_sequence_length: bool | None = False, value: float | None = 0, axis: int | None = 0, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`data` with `value` after each sequence's end.
+
+    use_sequence_length: Whether the lengths are given, or all full.
+    axis: The axis of time. The other is the batch's.
+    """
+def sequence_reverse(data: ArrayLike | None = None, sequence_length: ArrayLike | None = None, use_sequence_length: bool | None = False, axis: int | None = 0, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """Each sequence backwards, with what follows its end in place.
+
+    use_sequence_length: Whether the lengths are given, or all full.
+    axis: The axis of time. The other is the batch's.
+    """
+def shape_array(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The shape of `data`, as an int64 array."""
+def sigmoid(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """1 / (1 + exp(-x)) for each element."""
+def size_array(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The number of elements of `data`, as an int64 array."""
+def slice(data: ArrayLike, begin: int | Sequence[int | None] | None, end: int | Sequence[int | None] | None, step: int | Sequence[int | None] | None = ..., out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`data[begin[0]:end[0]:step[0], begin[1]:end[1]:step[1], ...]`.
+
+    begin: The first index along each of the leading axes.
+    end: The index to stop before along each.
+    step: The step along each: 1 by default.
+    """
+def slice_channel(data: ArrayLike, num_outputs: int | None, axis: int | None = 1, squeeze_axis: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None) -> ndarray | Any:
+    """`data` in equal parts along an axis.
+
+    num_outputs: How many parts.
+    axis: The axis to split.
+    squeeze_axis: Whether the parts, each of length 1, lose that axis.
+    """
+def slice_like(data: ArrayLike, shape_like: ArrayLike, axes: int | Sequence[int] | None = ..., out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """The start of `data`, cut to the lengths of `shape_like`.
+
+    axes: The axes to cut: all by default.
+    """
+def smooth_l1(data: ArrayLike, scalar: float | None = 1.0, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """(s x)**2 / 2 where |x| < 1 / s**2, and |x| - 0.5 / s**2 elsewhere.
+
+    scalar: s.
+    """
+def softmax(data: ArrayLike | None = None, length: ArrayLike | None = None, axis: int | None = -1, temperature: float | None = 1.0, dtype: DTypeLike | None = None, use_length: bool | None = False, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """Probabilities in proportion to exp(data / temperature).
+
+    axis: The axis along which the probabilities sum to 1.
+    temperature: What the scores are divided by.
+    dtype: The dtype of the result.
+    use_length: Whether `length` says how many scores of each row count.
+    """
+def softmin(data: ArrayLike, axis: int | None = -1, temperature: float | None = 1.0, dtype: DTypeLike | None = None, use_length: bool | None = False, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """Probabilities in proportion to exp(-data / temperature).
+
+    axis: The axis along which the probabilities sum to 1.
+    temperature: What the scores are divided by.
+    dtype: The dtype of the result.
+    use_length: Whether `length` says how many scores of each row count.
+    """
+def softsign(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """x / (1 + |x|) for each element."""
+def stop_gradient(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """`data`, through which no gradient passes."""
+def topk(data: ArrayLike, axis: int | None = -1, k: int | None = 1, ret_typ: str | None = 'indices', is_ascend: bool | None = False, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None) -> ndarray | Any:
+    """The `k` largest or smallest elements along an axis, in order.
+
+    axis: The axis, or None to flatten `data`.
+    k: How many, or 0 for all.
+    ret_typ: What to return. 'both' is the values and then the indices, and 'mask' has ones at the indices.
+    is_ascend: Whether to take the smallest.
+    dtype: The dtype of the indices.
+    """

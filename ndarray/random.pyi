@@ -1,0 +1,301 @@
+# Generated from the registry by `make generate`. Do not edit.
+# ruff: noqa
+# fmt: off
+from collections.abc import Sequence
+from typing import Any
+from numpy.typing import DTypeLike
+from mxsample.engine.context import Context
+from mxsample.ndarray.ndarray import NDArray
+def bernoulli(prob: Any = None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, logit: Any = None, get_prob: bool = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
+    """Draw 1 with the probability `prob`, or `sigmoid(logit)`, and otherwise 0: `shape` draws for each element.
+
+    `get_prob=True` adds the log-probability of each draw.
+    """
+def binomial(n: Any = 1, p: Any = 0.5, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
+    """Draw the number of successes in `n` trials, each of which succeeds with probability `p`.
+
+    Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
+    binomial random variates" (1993).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        n (a whole number from 0 to 4e+15): The number of trials.
+        p (from 0 to 1): The probability of a success.
+    """
+def binomial_like(data: Any, n: Any = 1, p: Any = 0.5, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw the number of successes in `n` trials, each of which succeeds with probability `p`.
+
+    Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
+    binomial random variates" (1993).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        n (a whole number from 0 to 4e+15): The number of trials.
+        p (from 0 to 1): The probability of a success.
+    """
+def categorical(data: Any = None, shape: int | Sequence[int] | None = None, get_prob: bool | None = None, out: Any = None, dtype: DTypeLike | None = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, replace: bool = True, key: Any = None, **kwargs: Any) -> NDArray | Any:
+    """Draw class indices from each row of the weights `data`, or of `logits`. Classes lie along the last axis.
+
+    The result has the shape `batch + shape`, and `dtype` is int32 by default. `get_prob`, which is on by default for
+    symbols only, adds a second result: the natural logarithm of each draw's probability, which has a gradient.
+
+    These apply in this order, and each is a number or an array with one value for each row:
+
+    - `temperature` divides the logits, or raises the weights to the power `1 / temperature`. 0 is argmax.
+    - `top_k` keeps the k likeliest classes.
+    - `top_p` keeps the fewest likeliest classes whose share of what is left reaches p.
+    - `min_p` keeps the classes that are at least `min_p` times as likely as the likeliest.
+
+    Among equal classes, the lower index is kept first. A logit of -inf masks its class.
+
+    `replace=False` gives distinct indices in the order of drawing; a log-probability is then conditional on the draws
+    before it. `key`, one key or one for each row, takes the place of the global generator.
+    """
+def choice(a: Any, size: int | Sequence[int] | None = None, replace: bool = True, p: Any = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw int64s below the int `a`, or entries of the array `a` along its first axis.
+
+    `p` has a weight for each, and is divided by its total; without it all are equally likely. `replace=False` gives
+    distinct entries, in the order of drawing.
+    """
+def exponential(scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the exponential law whose mean is `scale`, by inversion.
+
+    `scale` is a number or an array, and `shape` goes after its axes. The operators behind it take the rate, 1 / scale.
+    """
+def exponential_like(data: Any, lam: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the exponential law whose mean is 1 / lam, by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        lam (above 0): The rate.
+    """
+def filter_probs(data: Any = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, **kwargs: Any) -> NDArray:
+    """The probabilities from which `categorical` draws with these arguments. A class that is not kept has exactly 0."""
+def fold_in(key: Any, i: Any, **kwargs: Any) -> NDArray:
+    """A new key from `key` and the integer `i`, such as a step number. Batches of either broadcast together."""
+def gamma(alpha: Any = 1, beta: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the gamma law, whose mean is its shape times its scale.
+
+    The method is that of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        alpha (finite and above 0): The shape.
+        beta (finite and 0 or more): The scale.
+    """
+def gamma_like(data: Any, alpha: Any = 1, beta: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the gamma law, whose mean is its shape times its scale.
+
+    The method is that of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        alpha (finite and above 0): The shape.
+        beta (finite and 0 or more): The scale.
+    """
+def generalized_negative_binomial(mu: Any = 1, alpha: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
+    """Draw from the negative binomial law of mean `mu` and variance `mu + alpha * mu**2`.
+
+    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
+    generation", 1986, chapter X).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        mu (from 0 to 4e+15): The mean.
+        alpha (finite and 0 or more): The dispersion. At 0 the law is Poisson's.
+    """
+def generalized_negative_binomial_like(data: Any, mu: Any = 1, alpha: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the negative binomial law of mean `mu` and variance `mu + alpha * mu**2`.
+
+    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
+    generation", 1986, chapter X).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        mu (from 0 to 4e+15): The mean.
+        alpha (finite and 0 or more): The dispersion. At 0 the law is Poisson's.
+    """
+def geometric(p: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
+    """Draw the number of trials up to and including the first success, whose probability is `p`.
+
+    It is an exponential variate, rounded up (Devroye, "Non-uniform random variate generation", 1986, chapter X).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        p (from 1e-15 to 1): The probability of a success.
+    """
+def geometric_like(data: Any, p: Any, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw the number of trials up to and including the first success, whose probability is `p`.
+
+    It is an exponential variate, rounded up (Devroye, "Non-uniform random variate generation", 1986, chapter X).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        p (from 1e-15 to 1): The probability of a success.
+    """
+def gumbel(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the Gumbel law of maxima, whose mean is loc + 0.5772 scale, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        loc (finite): The location.
+        scale (finite and 0 or more): The scale.
+    """
+def gumbel_like(data: Any, loc: Any = 0, scale: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the Gumbel law of maxima, whose mean is loc + 0.5772 scale, by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        loc (finite): The location.
+        scale (finite and 0 or more): The scale.
+    """
+def key(seed: Any, ctx: Context | str | None = None, **kwargs: Any) -> NDArray:
+    """A key: a uint32 array of shape (2,) that, passed as `key=`, makes any sampler a pure function.
+
+    `seed` is any integer. A list or an array of seeds gives a key for each, with the shape `seed.shape + (2,)`.
+    """
+def laplace(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the Laplace law, whose variance is 2 scale**2, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        loc (finite): The location.
+        scale (finite and 0 or more): The scale.
+    """
+def laplace_like(data: Any, loc: Any = 0, scale: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the Laplace law, whose variance is 2 scale**2, by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        loc (finite): The location.
+        scale (finite and 0 or more): The scale.
+    """
+def logistic(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the logistic law, whose variance is (pi scale)**2 / 3, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        loc (finite): The location.
+        scale (finite and 0 or more): The scale.
+    """
+def logistic_like(data: Any, loc: Any = 0, scale: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the logistic law, whose variance is (pi scale)**2 / 3, by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        loc (finite): The location.
+        scale (finite and 0 or more): The scale.
+    """
+def multinomial(*args: Any, **kwargs: Any) -> NDArray | Any:
+    """Draw class indices from one array, as MXNet 1.x does, or counts from `(n, p)`, as 2.0 does.
+
+    `multinomial(data, shape, get_prob, out, dtype, ...)` is `categorical`, with all of its keywords.
+
+    `multinomial(n, p, shape, dtype, ctx, out, get_prob=False, key=None)` shares `n` trials among the classes of each row
+    of weights `p`, and has the shape `batch + shape + (classes,)`.
+
+    A second positional argument that is an int or a sequence of ints is always a shape. Symbols take no `out`.
+    """
+def negative_binomial(k: Any = 1, p: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
+    """Draw the number of failures before `k` successes, whose probability is `p`.
+
+    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
+    generation", 1986, chapter X).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        k (finite and 0 or more): It need not be whole.
+        p (above 0 and at most 1)
+    """
+def negative_binomial_like(data: Any, k: Any = 1, p: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw the number of failures before `k` successes, whose probability is `p`.
+
+    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
+    generation", 1986, chapter X).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        k (finite and 0 or more): It need not be whole.
+        p (above 0 and at most 1)
+    """
+def normal(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the normal law.
+
+    The method is that of Box and Muller, "A note on the generation of random normal deviates" (1958).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        loc (finite): The mean.
+        scale (finite and 0 or more): The standard deviation.
+    """
+def normal_like(data: Any, loc: Any = 0, scale: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the normal law.
+
+    The method is that of Box and Muller, "A note on the generation of random normal deviates" (1958).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        loc (finite): The mean.
+        scale (finite and 0 or more): The standard deviation.
+    """
+def permutation(x: Any, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """The integers below `x` in random order, or if `x` is an array, a copy of it shuffled along its first axis."""
+def poisson(lam: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
+    """Draw from the Poisson law of mean `lam`.
+
+    Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
+    binomial random variates" (1993).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        lam (from 0 to 4e+15): The rate.
+    """
+def poisson_like(data: Any, lam: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the Poisson law of mean `lam`.
+
+    Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
+    binomial random variates" (1993).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        lam (from 0 to 4e+15): The rate.
+    """
+def randint(low: Any, high: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw integers uniformly from `low` up to, but not including, `high`. The dtype is int32 by default."""
+def randn(*shape: Any, loc: Any = 0, scale: Any = 1, **kwargs: Any) -> NDArray:
+    """`normal`, with the lengths of `shape` as separate arguments. It takes `dtype`, `ctx`, `out` and `key` too."""
+def rayleigh(scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the Rayleigh law, whose mode is `scale`, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        scale (finite and 0 or more): The scale.
+    """
+def rayleigh_like(data: Any, scale: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the Rayleigh law, whose mode is `scale`, by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        scale (finite and 0 or more): The scale.
+    """
+def shuffle(data: Any, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """A copy of `data` in random order along its first axis."""
+def split(key: Any, n: int = 2, **kwargs: Any) -> NDArray:
+    """`n` new keys, one a row, independent of each other and of `key`. Row `j` does not depend on `n`."""
+def standard_cauchy(shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the Cauchy law with median 0 and quartiles -1 and 1, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+    """
+def standard_cauchy_like(data: Any, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw from the Cauchy law with median 0 and quartiles -1 and 1, by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+    """
+def uniform(low: Any = 0, high: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        low (finite): The least value.
+        high (finite): The upper limit.
+    """
+def uniform_like(data: Any, low: Any = 0, high: Any = 1, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        low (finite): The least value.
+        high (finite): The upper limit.
+    """
+def zipfian(range_max: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
+    """Draw classes below `range_max` from the log-uniform law.
+
+    Class c has the probability log((c + 2) / (c + 1)) / log(range_max + 1), and is drawn by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        range_max (a whole number from 1 to 2**40): The number of classes.
+    """
+def zipfian_like(data: Any, range_max: Any, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw classes below `range_max` from the log-uniform law.
+
+    Class c has the probability log((c + 2) / (c + 1)) / log(range_max + 1), and is drawn by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        range_max (a whole number from 1 to 2**40): The number of classes.
+    """

@@ -1,0 +1,27 @@
+# Generated from the registry by `make generate`. Do not edit.
+# ruff: noqa
+# fmt: off
+from typing import Any
+from mxsample.engine.context import Context
+from mxsample.symbol.symbol import Symbol
+def arange_like(data: Any = None, start: Any = 0, step: Any = 1, repeat: Any = 1, ctx: Context | str | None = None, axis: Any = None, name: Any = None, attr: Any = None, **kwargs: Any) -> Symbol:
+    """Values from `start` at intervals of `step`, in the shape of `data` or with the length of one of its axes.
+
+    Inputs: data
+    Parameters:
+        start (a finite number; default 0)
+        step (a finite number; default 1)
+        repeat (1 or more; default 1): How many times each value occurs.
+        ctx (a context such as mx.cpu(); default None): The device of the result.
+        axis (a whole number; default None)
+    Names: _contrib_arange_like, _npx_arange_like
+    Resources: none
+    Gradient: zero
+    Devices: cpu, gpu
+    """
+def rand_zipfian(true_classes: Any, num_sampled: int, range_max: int, ctx: Context | str | None = None, *, key: Any = None) -> Any:
+    """Draw `num_sampled` classes below `range_max`, with replacement, from the log-uniform law.
+
+    Class c has the probability log((c + 2) / (c + 1)) / log(range_max + 1). The results are the int64 classes, and then
+    as float64 how often each of `true_classes`, and each of the drawn classes, is expected among the draws.
+    """

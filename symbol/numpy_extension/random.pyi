@@ -1,0 +1,35 @@
+# Generated from the registry by `make generate`. Do not edit.
+# ruff: noqa
+# fmt: off
+from collections.abc import Sequence
+from typing import Any
+from numpy.typing import DTypeLike
+from mxsample.engine.context import Context
+from mxsample.symbol.numpy.symbol import NumpySymbol
+def bernoulli(prob: Any = None, logit: Any = None, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: bool = False, key: Any = None, **kwargs: Any) -> NumpySymbol:
+    """Draw 1 with the probability `prob`, or `sigmoid(logit)`, which broadcasts to `size`, and otherwise 0.
+
+    `get_prob=True` adds the log-probability of each draw.
+    """
+def categorical(data: Any = None, shape: int | Sequence[int] | None = None, get_prob: bool = False, dtype: DTypeLike | None = None, name: str | None = None, **kwargs: Any) -> NumpySymbol:
+    """Draw class indices from each row of weights. It takes the keywords of `nd.random.categorical`."""
+def filter_probs(data: Any = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, **kwargs: Any) -> NumpySymbol:
+    """The probabilities from which `categorical` draws with these arguments. A class that is not kept has exactly 0."""
+def multinomial(n: Any, p: Any, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, **kwargs: Any) -> NumpySymbol:
+    """Share `n` trials among the classes of each row of weights `p`, as `nd.random.multinomial(n, p)` does."""
+def normal_n(loc: Any = 0, scale: Any = 1, batch_shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
+    """Draw from the normal law.
+
+    The method is that of Box and Muller, "A note on the generation of random normal deviates" (1958).
+
+    The parameters are numbers or arrays, and broadcast together. `batch_shape` goes before their axes.
+        loc (finite): The mean.
+        scale (finite and 0 or more): The standard deviation.
+    """
+def uniform_n(low: Any = 0, high: Any = 1, batch_shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
+    """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
+
+    The parameters are numbers or arrays, and broadcast together. `batch_shape` goes before their axes.
+        low (finite): The least value.
+        high (finite): The upper limit.
+    """

@@ -1,0 +1,50 @@
+"""The stubs and the operator reference follow the registry, and the stubs serve a user's program."""
+
+import re
+
+from processes import ROOT, output_of, start_python
+
+PROGRAM = """
+import mxsample as mx
+from mxsample import nd, sym
+
+probs = nd.softmax(nd.ones((2, 3)), temperature=0.5)
+action, log_prob = nd.random.multinomial(probs, get_prob=True)
+x = sym.var("x")
+reveal_type(probs.sum(axis=1).exp())  # NDArray
+reveal_type(nd.random.normal(0, probs, shape=(2,), dtype="float64"))  # NDArray
+reveal_type(mx.random.uniform(shape=3))  # NDArray
+reveal_type(sym.FullyConnected(x, num_hidden=3).tanh())  # Symbol
+reveal_type(sym.random.gamma(x, 2))  # Symbol
+reveal_type(sym.np.random.normal(size=3))  # NumpySymbol
+reveal_type(mx.np.random.beta(1, 2, size=3))  # ndarray
+reveal_type(mx.npx.random.uniform_n(batch_shape=(2,)))  # ndarray
+reveal_type(mx.npx.softmax(mx.np.ones(3)))  # ndarray
+nd.op.registered_later(probs)
+nd.softmax(probs, axis="last")  # error
+nd.softmax(probs, temprature=2)  # error
+nd.sofmax(probs)  # error
+nd.random.normal(shape="large")  # error
+mx.np.random.normale()  # error
+sym.exp(probs)  # error
+"""
+
+
+def test_the_generated_files_are_current():
+    # In a process of its own, which no test has registered anything in.
+    output_of(start_python("-m", "tools.generate", "--check", cwd=ROOT))
+
+
+def test_mypy_understands_a_users_program(tmp_path):
+    package = tmp_path / "mxsample"
+    package.mkdir()
+    for source in (*(ROOT / "api").iterdir(), *(ROOT / name for name in ("engine", "ops", "ndarray", "symbol"))):
+        (package / source.name).symlink_to(source)
+    (tmp_path / "program.py").write_text(PROGRAM)
+    options = ["--config-file", ROOT / "pyproject.toml", "--follow-imports=silent", "--no-implicit-reexport"]
+    with start_python("-m", "mypy", *options, "program.py", cwd=tmp_path) as process:
+        report = "".join(process.communicate())
+    found = {int(line): "error" for line in re.findall(r"program\.py:(\d+): error", report)}
+    found |= {int(line): name for line, name in re.findall(r'program\.py:(\d+): note: Revealed .*\b(\w+)"', report)}
+    expected = {number: line.split("# ")[1] for number, line in enumerate(PROGRAM.split("\n"), 1) if "# " in line}
+    assert found == expected, report
