@@ -71,15 +71,6 @@ class Node:
         return self.inputs[names.index(name)] if name in names else getattr(self.params, name)
 
 
-def _arithmetic(with_array: str, with_number: str, reflected: bool = False) -> Any:
-    def method(self: Entry, other: Entry | float) -> Entry:
-        if isinstance(other, Entry):
-            return apply(with_array, other, self) if reflected else apply(with_array, self, other)
-        return apply(with_number, self, scalar=other)
-
-    return method
-
-
 class Entry(NamedTuple):
     """One output of a node. Where nodes have specs, arithmetic on entries builds new nodes, with broadcasting."""
 
@@ -116,14 +107,38 @@ class Entry(NamedTuple):
     def __neg__(self) -> Entry:
         return apply("negative", self)
 
-    __add__ = __radd__ = _arithmetic("broadcast_add", "_plus_scalar")
-    __mul__ = __rmul__ = _arithmetic("broadcast_mul", "_mul_scalar")
-    __sub__ = _arithmetic("broadcast_sub", "_minus_scalar")
-    __rsub__ = _arithmetic("broadcast_sub", "_rminus_scalar", reflected=True)
-    __truediv__ = _arithmetic("broadcast_div", "_div_scalar")
-    __rtruediv__ = _arithmetic("broadcast_div", "_rdiv_scalar", reflected=True)
-    __pow__ = _arithmetic("broadcast_power", "_power_scalar")
-    __rpow__ = _arithmetic("broadcast_power", "_rpower_scalar", reflected=True)
+    def __add__(self, other: Entry | float) -> Entry:  # type: ignore[override]
+        return self._combine("broadcast_add", "_plus_scalar", other)
+
+    def __sub__(self, other: Entry | float) -> Entry:
+        return self._combine("broadcast_sub", "_minus_scalar", other)
+
+    def __mul__(self, other: Entry | float) -> Entry:  # type: ignore[override]
+        return self._combine("broadcast_mul", "_mul_scalar", other)
+
+    def __truediv__(self, other: Entry | float) -> Entry:
+        return self._combine("broadcast_div", "_div_scalar", other)
+
+    def __pow__(self, other: Entry | float) -> Entry:
+        return self._combine("broadcast_power", "_power_scalar", other)
+
+    def __radd__(self, number: float) -> Entry:
+        return apply("_plus_scalar", self, scalar=number)
+
+    def __rsub__(self, number: float) -> Entry:
+        return apply("_rminus_scalar", self, scalar=number)
+
+    def __rmul__(self, number: float) -> Entry:  # type: ignore[override]
+        return apply("_mul_scalar", self, scalar=number)
+
+    def __rtruediv__(self, number: float) -> Entry:
+        return apply("_rdiv_scalar", self, scalar=number)
+
+    def __rpow__(self, number: float) -> Entry:
+        return apply("_rpower_scalar", self, scalar=number)
+
+    def _combine(self, with_array: str, with_number: str, other: Entry | float) -> Entry:
+        return apply(with_array, self, other) if isinstance(other, Entry) else apply(with_number, self, scalar=other)
 
 
 def typed_node(op: Operator, params: Params, inputs: Sequence[Entry], ctx: Context, name: str | None = None) -> Node:
