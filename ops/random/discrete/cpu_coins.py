@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, UINT64
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device
@@ -19,7 +19,6 @@ from mxsample.ops.random.discrete.coins import FIRST_DIGITS, Coins, comes_up
 from mxsample.ops.random.discrete.each import checker
 from mxsample.ops.random.discrete.rules import STREAM
 from mxsample.ops.random.discrete.words import fill_blocks
-from mxsample.ops.random.index.cpu_vectors import view
 from mxsample.ops.random.laws import elementary
 from mxsample.ops.random.laws.precision import specialise
 from mxsample.ops.random.philox import locate, run_end

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import FLOAT64, INT32, INT64, UINT8, UINT64
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device, float64_from_bits
@@ -37,12 +37,12 @@ from mxsample.ops.random.discrete.tree import (
     top_step,
 )
 from mxsample.ops.random.discrete.words import fill_blocks
-from mxsample.ops.random.index.cpu_vectors import view
 from mxsample.ops.random.laws.cpu_intrinsics import call, compile_routine
 from mxsample.ops.random.philox import locate, run_end
 
 _CHUNK_DRAWS, _CHUNK_COUNTS = LANES, 8192
 _LONG_WORDS = 512
+_SHORT_WORDS = 2 * _LONG_WORDS
 _MOST_SPARE_CELLS = 1 << 16
 _CLASSES_WORTH_A_DESCENT = 16
 _LARGEST = sys.float_info.max
@@ -120,7 +120,7 @@ def _tally(
 ) -> Index:  # fmt: skip
     """Make the draws that go trial by trial. `tabled[0]` is the root for which `limits` and `guide` hold."""
     classes, shift = table[_CLASSES], table[_SHIFT]
-    blocks, found = stack_buffer(np.uint64, _LONG_WORDS), stack_buffer(np.int32, 2 * _LONG_WORDS)
+    blocks, found = stack_buffer(np.uint64, _LONG_WORDS), stack_buffer(np.int32, _SHORT_WORDS)
     words, draw = view(blocks, np.uint32), 0
     while draw < length:
         n, root, stop = totals[draw], roots[draw], draw + 1
@@ -132,7 +132,7 @@ def _tally(
             _tabulate(trees + root, classes, shift, limits, guide)
         mine, left = counts + draw * classes, n
         while trial < end:
-            count = min(end - trial, 2 * _LONG_WORDS - (trial & 3))
+            count = min(end - trial, _SHORT_WORDS - (trial & 3))
             if tabled[0] == root:
                 fill_blocks(key, trial >> 2, ((trial & 3) + count + 3) >> 2, HIGH_SUBSTREAM, n, blocks)
                 _look_up(words + (trial & 3), count, shift, limits, guide, found)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, UINT64
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
@@ -18,7 +18,6 @@ from mxsample.ops.random.discrete import words
 from mxsample.ops.random.discrete.integers import low_and_span
 from mxsample.ops.random.discrete.rules import STREAM, row_size_of
 from mxsample.ops.random.discrete.words import fill_blocks, scale_long, scale_short
-from mxsample.ops.random.index.cpu_vectors import view
 from mxsample.ops.random.philox import LOW_WORD, locate, run_end
 
 _BLOCKS = 256

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, UINT32, UINT64, DType
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
@@ -18,7 +18,6 @@ from mxsample.engine.spec import Array
 from mxsample.ops.random.discrete.rules import STREAM
 from mxsample.ops.random.discrete.shuffle import BUCKET_SUBSTREAM, count_buckets
 from mxsample.ops.random.discrete.words import accepted_short_word, fill_blocks, scale_short
-from mxsample.ops.random.index.cpu_vectors import view
 from mxsample.ops.random.philox import LOW_WORD, locate
 
 _LONG_WORDS = 512
