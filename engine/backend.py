@@ -9,7 +9,7 @@ import numpy as np
 
 from mxsample.engine.context import Context
 from mxsample.engine.dtypes import UINT32, DType
-from mxsample.engine.errors import OutOfMemoryError
+from mxsample.engine.errors import MXNetError, OutOfMemoryError
 from mxsample.engine.resources import TempSpace
 from mxsample.engine.spec import Array, Shape, Spec
 
@@ -49,6 +49,10 @@ class Backend(ABC):
     @abstractmethod
     def guard(self, work: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap one eager kernel, or a whole plan, so that it runs on this device and raises its refusals on return."""
+
+    def watch(self, explain: Callable[[int, int, Any], MXNetError]) -> Array:
+        """A flag through which one call's kernels refuse, on a device whose kernels return before they have run."""
+        raise NotImplementedError(f"kernels on {self.ctx} return a status")
 
     def label(self, kernel: Callable[..., Any], operator: str, node: str | None) -> Callable[..., Any]:
         """Wrap one step of a plan, on a device whose refusals surface too late to tell which step raised them."""

@@ -119,7 +119,9 @@ ROWS = {
         ]
     },
     **{
-        f"categorical-{dtype}": Categorical(64, VOCABULARY, make=lambda *shape, t=dtype: probabilities(*shape).astype(t))
+        f"categorical-{dtype}": Categorical(
+            64, VOCABULARY, make=lambda *shape, t=dtype: probabilities(*shape).astype(t)
+        )
         for dtype in ("float16", "float64")
     },
     "categorical-backward-narrow": CategoricalBackward(65_536, 8),

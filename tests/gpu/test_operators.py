@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
+from gpu.compare import assert_close
 
 import mxsample as mx
-from gpu.compare import assert_close
 from mxsample import autograd
-from mxsample.engine.dtypes import FLOAT32
 from mxsample.engine.errors import MXNetError
-from mxsample.engine.registry import Example, operators
+from mxsample.engine.registry import operators
 from mxsample.test_utils.case import Case
 
 every_operator = pytest.mark.parametrize("op", operators(), ids=lambda op: op.name)

@@ -84,7 +84,9 @@ def test_a_million_tiny_classes_keep_their_mass():
     assert_counts(np.bincount((draws + 499_999) // 500_000), [0.99, 0.005, 0.005])
 
 
-@pytest.mark.parametrize(("dtype", "scale"), [("f2", 2.0**13), ("f4", 2.0**-149), ("f8", 2.0**-1074), ("f8", 2.0**1021)])
+@pytest.mark.parametrize(
+    ("dtype", "scale"), [("f2", 2.0**13), ("f4", 2.0**-149), ("f8", 2.0**-1074), ("f8", 2.0**1021)]
+)
 @pytest.mark.parametrize("repeats", [1, 50])
 def test_the_scale_of_the_weights_does_not_matter(dtype, scale, repeats):
     weights, key = np.tile([1.0, 0, 4, 3], (40, repeats)), mx.random.key(0)
@@ -196,7 +198,9 @@ def test_the_gradient_is_the_head_over_the_probability(classes, draws, index_dty
     assert drawn.dtype == np.dtype(index_dtype)
     chosen = drawn.asnumpy()[..., None] == np.arange(classes)
     expected = (chosen * head[..., None].astype(np.float64)).sum(-2) / probabilities
-    np.testing.assert_allclose(data.grad.asnumpy(), expected, rtol=100 * np.finfo(dtype).eps if dtype == "float64" else 1e-3)
+    np.testing.assert_allclose(
+        data.grad.asnumpy(), expected, rtol=100 * np.finfo(dtype).eps if dtype == "float64" else 1e-3
+    )
 
 
 def test_draws_alone_have_zero_gradient():

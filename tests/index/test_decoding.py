@@ -213,8 +213,12 @@ def test_empty_results():
 
 def test_a_saved_graph_decodes_as_eager_calls_do():
     inputs = {"x": array(logits_of_every_kind(500)), "p": nd.full(12, 0.9), "key": mx.random.key(2)}
-    graph = sym.random.multinomial(logits=sym.var("x"), temperature=0.7, top_p=sym.var("p"), shape=4, key=sym.var("key"))
-    eager = categorical(logits=inputs["x"], temperature=0.7, top_p=inputs["p"], shape=4, get_prob=True, key=inputs["key"])
+    graph = sym.random.multinomial(
+        logits=sym.var("x"), temperature=0.7, top_p=sym.var("p"), shape=4, key=sym.var("key")
+    )
+    eager = categorical(
+        logits=inputs["x"], temperature=0.7, top_p=inputs["p"], shape=4, get_prob=True, key=inputs["key"]
+    )
     for ours, theirs in zip(sym.load_json(graph.tojson()).eval(**inputs), eager, strict=True):
         np.testing.assert_array_equal(ours.asnumpy(), theirs.asnumpy())
     assert isinstance(mx.npx.random.categorical(logits=mx.np.ones((2, 3)), top_k=2), mx.np.ndarray)

@@ -19,9 +19,15 @@ def shard(key, first_row):
 
 
 @pytest.mark.parametrize(("name", "options"), FORMS, ids=str)
-@pytest.mark.parametrize(("shape", "draws"), [((70, 6), 1), ((70, 6), 3), ((9, 3, 40), 5), ((9, 700), 1), ((9, 700), 99)])
+@pytest.mark.parametrize(
+    ("shape", "draws"), [((70, 6), 1), ((70, 6), 3), ((9, 3, 40), 5), ((9, 700), 1), ((9, 700), 99)]
+)
 def test_keys_by_row_and_by_shard(name, options, shape, draws):
-    values, key, draw = np.random.default_rng(0).random(shape, np.float32), mx.random.key(5), sampler(name, options, draws)
+    values, key, draw = (
+        np.random.default_rng(0).random(shape, np.float32),
+        mx.random.key(5),
+        sampler(name, options, draws),
+    )
     keys, state = mx.random.split(key, shape[0]), mx.random.get_state()
     by_row = draw(values, keys)
     for row in (0, 1, shape[0] - 1):
@@ -51,7 +57,9 @@ def test_distinct_draws_from_one_row_need_one_key():
 
 
 @pytest.mark.parametrize(("name", "options"), FORMS, ids=str)
-@pytest.mark.parametrize(("shape", "draws"), [((20_001, 5), 2), ((301, 3000), 1), ((2, 1_500_000), 9), ((3, 50), 70_001)])
+@pytest.mark.parametrize(
+    ("shape", "draws"), [((20_001, 5), 2), ((301, 3000), 1), ((2, 1_500_000), 9), ((3, 50), 70_001)]
+)
 def test_threads_change_nothing(name, options, shape, draws):
     values, before = np.random.default_rng(0).random(shape, np.float32), mx.get_num_threads()
     draw, results = sampler(name, options, draws if options.get("replace", True) else min(draws, 50)), []

@@ -66,7 +66,7 @@ def _backward_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Sh
 register(
     Operator(
         "_backward_sample_categorical",
-        doc="""The gradient of the log-probabilities of `draws`: for each class, the sum of `head / data` over its draws.
+        doc="""The gradient of the log-probabilities of `draws`: `head / data`, summed over each class's draws.
 
         That is the derivative along the directions that keep a row's total, so each row must sum to 1.
         """,

@@ -22,7 +22,8 @@ STRIP = 16
 ROUGH_SERIES = (1.0, 0.693147, 0.24022242, 0.05550734, 0.009671513, 0.0013264717)
 SERIES = (
     1.0, 0.6931471805599462, 0.24022650695910075, 0.05550410866465167, 0.009618129107618665, 0.0013333558200794592,
-    0.00015403530424776529, 1.5252672924850737e-05, 1.3215451633221434e-06, 1.0205905413765595e-07, 7.070977866508138e-09,
+    0.00015403530424776529, 1.5252672924850737e-05, 1.3215451633221434e-06, 1.0205905413765595e-07,
+    7.070977866508138e-09,
 )  # fmt: skip
 
 _BYTE, _INT32, _INT64, _FLOAT, _DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType(), ir.DoubleType()
@@ -110,7 +111,9 @@ def _greater(builder: Any, left: Any, right: Any) -> Any:
 def _fma(builder: Any, *vectors: Any) -> Any:
     kind = vectors[0].type
     name = f"llvm.fma.v{kind.count}{kind.element.intrinsic_name}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name), vectors)
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name), vectors
+    )
 
 
 def _power_of_two(builder: Any, gaps: Any, scale: Any, series: Sequence[float]) -> Any:
@@ -137,7 +140,9 @@ def fold_block(builder: Any, block: Any, skipped: Any) -> Any:
     A fold by halves does not change when its input is rotated, so zeros in front act as the padding at a row's end.
     """
     values, lanes = _load(builder, block), _numbers(range(BLOCK))
-    counted = builder.select(builder.icmp_signed(">=", lanes, _splat(builder, skipped, lanes)), values, values.type(0.0))
+    counted = builder.select(
+        builder.icmp_signed(">=", lanes, _splat(builder, skipped, lanes)), values, values.type(0.0)
+    )
     negative = _any_below(builder, builder.fcmp_ordered, values, _DOUBLE(0.0))
     return _fold(builder, _widened(builder, counted), builder.fadd), negative
 
@@ -215,7 +220,9 @@ def list_lanes(builder: Any, lanes: Any, first: Any, places: Any) -> Any:
     A table lists the bits of each byte, so that there is no branch to mispredict.
     """
     bits = bytearray(b"".join(bytes(bit for bit in range(8) if byte >> bit & 1).ljust(8, b"\0") for byte in range(256)))
-    table = cgutils.global_constant(builder.module, builder.module.get_unique_name("bits"), cgutils.make_bytearray(bits))
+    table = cgutils.global_constant(
+        builder.module, builder.module.get_unique_name("bits"), cgutils.make_bytearray(bits)
+    )
     table, count = builder.bitcast(table, _BYTE.as_pointer()), _INT64(0)
     for start in range(0, BLOCK, 8):
         byte = builder.and_(builder.lshr(lanes, _INT64(start)), _INT64(255))

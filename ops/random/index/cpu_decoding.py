@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import BOOL, CODE_OF_DTYPE, INT64
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device
@@ -39,7 +39,6 @@ from mxsample.ops.random.index.cpu_rows import (
     widen,
 )
 from mxsample.ops.random.index.cpu_select import sort_places
-from mxsample.ops.random.index.cpu_vectors import view
 from mxsample.ops.random.index.definition import BLOCK, INFINITY, SUMMARY_SIZE, masked_value
 from mxsample.ops.random.index.options import OPTIONS, aligned_shape, has_filter
 from mxsample.ops.random.index.rules import data_name, probability_dtype, reading_as, sizes_of
@@ -125,7 +124,7 @@ def _without_replacement(keep: Any) -> Any:
         stride: Index, is_logits: bool, get_prob: bool, data: Buffer, options: Buffer, indices: Buffer,
         log_probabilities: Buffer, summary: Buffer, ticket: Word, keys: Buffer, keying: Index, memory: Buffer,
     ) -> Index:  # fmt: skip
-        """Rows `start` to `stop`. The status tells which row has too few classes, and how many, the first row winning."""
+        """Rows `start` to `stop`. The status tells the first row that has too few classes, and how many it has."""
         space, tail = carve(memory, classes), view(stack_buffer(np.float64, BLOCK), data)
         for number in range(start, stop):
             row, own, first = Row(data + number * classes, tail, classes), options + number * stride, number * draws
@@ -204,7 +203,7 @@ def sample_filtered(call: Call) -> Kernel:
     compiled = compile_kernel(source, *[INT64] * 8, BOOL, BOOL, reals, REALS, INDICES, reals, REALS, *STREAM, REALS)
     cells = guide_cells(classes, draws) if params.replace else 0
     layout = space_for(classes, cells)
-    fixed = (classes, draws, *((row_size, cells) if params.replace else (sizes.races, rows)))
+    fixed: tuple[int, ...] = (classes, draws, *((row_size, cells) if params.replace else (sizes.races, rows)))
     fixed += (CODE_OF_DTYPE[call.output.dtype], stride, params.is_logits, get_prob)
 
     def task(start: int, stop: int, temp: TempSpace, *arguments: Any) -> int:
@@ -227,7 +226,8 @@ def sample_filtered(call: Call) -> Kernel:
             raise refusals.too_few_classes(name, spec.shape, rows - status // draws, status % draws, draws)
 
     def without_logs(
-        data: Array, temperature: Any, top_k: Any, top_p: Any, min_p: Any, indices: Array, stream: Stream, temp: TempSpace
+        data: Array, temperature: Any, top_k: Any, top_p: Any, min_p: Any,
+        indices: Array, stream: Stream, temp: TempSpace,
     ) -> None:  # fmt: skip
         with_logs(data, temperature, top_k, top_p, min_p, indices, indices, indices, stream, temp)
 

@@ -135,7 +135,7 @@ def keep_filtered(row: Row, law: Law, options: Buffer, space: Space) -> tuple[In
                 break
             rough = False
     if least > floor or floor <= masked:
-        floor, last = least, row.classes if least > masked else -1
+        floor, last = least, np.int64(row.classes if least > masked else -1)
     _drop(count, floor, last, masked, space)
     return count, floor, last
 

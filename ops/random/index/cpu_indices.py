@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mxsample.engine.cpu.intrinsics import view
 from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT16, FLOAT32, FLOAT64, INT32, INT64, UINT8
 from mxsample.engine.kernel import Buffer, BufferOf, Index, device, device_routine
-from mxsample.ops.random.index.cpu_vectors import view
 
 INDICES = BufferOf(UINT8)
 """In a signature, an array of indices. The code of its dtype is another argument."""

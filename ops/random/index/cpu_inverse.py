@@ -7,7 +7,7 @@ import numpy as np
 
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
 from mxsample.ops.random.index.cpu_blocks import fold_block
-from mxsample.ops.random.index.definition import BLOCK, uniform_pair
+from mxsample.ops.random.index.definition import BLOCK, Switch, uniform_pair
 from mxsample.ops.random.philox import locate, run_end
 
 BATCH = 512
@@ -40,7 +40,7 @@ def fill_uniforms(
 
 
 @device_routine
-def sum_blocks(start: Index, stop: Index, row: Buffer, classes: Index, ends: Buffer, cumulative: bool) -> bool:
+def sum_blocks(start: Index, stop: Index, row: Buffer, classes: Index, ends: Buffer, cumulative: Switch) -> bool:
     """Put the sum of each block from `start` to `stop`, or the running total, after it in `ends`.
 
     Returns whether a weight is negative. NaN and infinity show in the sums.
@@ -102,7 +102,7 @@ def scan(row: Buffer, classes: Index, ends: Buffer, target: Real) -> Index:
 
 @device_routine
 def tabulate(row: Buffer, classes: Index, ends: Buffer, table: Buffer, guide: Buffer, cells: Index) -> None:
-    """Write each class's cumulative weight, and for each of `cells` equal parts of the total, where to start looking."""
+    """Write each class's cumulative weight, and where to start looking in each of `cells` parts of the total."""
     blocks = count_blocks(classes)
     density = cells / ends[blocks]
     for cell in range(cells + 2):

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from mxsample.engine.cpu.intrinsics import view
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
 from mxsample.ops.random.index.cpu_blocks import block_top, bytes_up_to, lanes_above, lanes_from, list_lanes
 from mxsample.ops.random.index.cpu_filter import sample_rank, total_of, value_at
@@ -22,7 +23,6 @@ from mxsample.ops.random.index.cpu_rows import (
     widen,
 )
 from mxsample.ops.random.index.cpu_select import end_list, greatest, scattered
-from mxsample.ops.random.index.cpu_vectors import view
 from mxsample.ops.random.index.definition import (
     BLOCK,
     BYTE_SUBSTREAM,
@@ -101,7 +101,9 @@ def _gather_contenders(threshold: Real, row: Row, law: Law, space: Space) -> Ind
 
 
 @device
-def run_race(key: Word, race: Index, draws: Index, count: Index, row: Row, law: Law, space: Space) -> tuple[Index, Real]:
+def run_race(
+    key: Word, race: Index, draws: Index, count: Index, row: Row, law: Law, space: Space
+) -> tuple[Index, Real]:
     """Enter `count` candidates, or if that is 0 the whole row. Returns their count, and the least key that is drawn.
 
     That key is -inf if there are too few.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mxsample.engine.cpu.intrinsics import view
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.kernel import Buffer, Index, Real, device, device_routine
 from mxsample.engine.resources import Layout
@@ -21,7 +22,6 @@ from mxsample.ops.random.index.cpu_blocks import (
 )
 from mxsample.ops.random.index.cpu_inverse import count_blocks
 from mxsample.ops.random.index.cpu_select import NAN, end_list, without_first
-from mxsample.ops.random.index.cpu_vectors import view
 from mxsample.ops.random.index.definition import (
     BLOCK,
     INFINITY,

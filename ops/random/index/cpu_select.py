@@ -10,7 +10,7 @@ import numpy as np
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine, multiply_high
 from mxsample.ops.random.index.cpu_blocks import STRIP, first_lane, lanes_above, lanes_from, list_lanes, tally
-from mxsample.ops.random.index.definition import BLOCK, INFINITY
+from mxsample.ops.random.index.definition import BLOCK, INFINITY, Switch
 
 NAN = math.nan
 CHUNK = 16 * BLOCK
@@ -33,7 +33,7 @@ def without_first(lanes: Word) -> Word:
 
 @device
 def scattered(number: Index, count: Index) -> Index:
-    """Term `number` of a sequence that spreads evenly over range(count), in step with no period that data would have."""
+    """Term `number` of a sequence that spreads evenly over range(count), and shares no period with real data."""
     return np.int64(multiply_high(np.uint64(number) * _GOLDEN, np.uint64(count)))
 
 
@@ -88,9 +88,7 @@ def _copy_between(
 
 
 @device
-def _select_among_few(
-    values: Buffer, weights: Buffer, count: Index, need: Real, weighted: bool
-) -> tuple[Real, Real]:
+def _select_among_few(values: Buffer, weights: Buffer, count: Index, need: Real, weighted: Switch) -> tuple[Real, Real]:
     """`select` for a strip, by comparing every pair, which leaves no branch to mispredict."""
     masses = stack_buffer(np.float64, STRIP)
     for lane in range(STRIP):
@@ -108,7 +106,7 @@ def _select_among_few(
 
 @device_routine
 def select(
-    values: Buffer, weights: Buffer, count: Index, need: Real, weighted: bool, spare: Buffer, spare_weights: Buffer
+    values: Buffer, weights: Buffer, count: Index, need: Real, weighted: Switch, spare: Buffer, spare_weights: Buffer
 ) -> tuple[Real, Real]:
     """The greatest value at which the mass, from the top down, reaches `need`; and the mass above that value.
 
@@ -141,7 +139,12 @@ def select(
         elif mass + (reached - above) * weight >= need:
             return pivot, mass
         else:
-            high, over_high, inside, before = pivot, mass + (reached - above) * weight, inside + before - reached, reached
+            high, over_high, inside, before = (
+                pivot,
+                mass + (reached - above) * weight,
+                inside + before - reached,
+                reached,
+            )
     return low, over_low  # Only rounding leads here.
 
 
@@ -186,9 +189,9 @@ def sort_places(keys: Buffer, times: Buffer, count: Index, floor: Real, order: B
     for bucket in range(buckets):
         starts[bucket + 1] += starts[bucket]
     for number in range(buckets - 1, -1, -1):
-        bucket = np.int64((top - keys[chosen[number]]) * density)
-        starts[bucket] -= 1
-        order[starts[bucket]] = chosen[number]
+        home = np.int64((top - keys[chosen[number]]) * density)
+        starts[home] -= 1
+        order[starts[home]] = chosen[number]
     for bucket in range(buckets):
         start, stop = starts[bucket], starts[bucket + 1]
         gap = stop - start

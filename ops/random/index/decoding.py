@@ -208,7 +208,7 @@ def _probs_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
 register(
     Operator(
         "_filter_probs",
-        doc="The probabilities from which `_sample_filtered` draws: those of the kept classes sum to 1, the rest are 0.",
+        doc="The probabilities from which `_sample_filtered` draws. A class that is not kept has 0.",
         params=FILTER_PARAMS,
         infer_shape=_probs_shape,
         infer_type=_probs_type,

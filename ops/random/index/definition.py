@@ -59,6 +59,9 @@ from mxsample.ops.random.philox import locate, philox, uniform53
 
 BLOCK = 64
 
+Switch = bool | np.bool_
+"""Callers pass `np.bool_(True)`, since Numba would compile a routine once more for the literal."""
+
 # Between these, `u * total` and `cells / total` are normal numbers. `refusals.rescaled` brings a row into the range.
 LEAST_TOTAL = 2.0**-900
 GREATEST_TOTAL = 2.0**900

@@ -258,8 +258,8 @@ def _table_kernel(form: Form) -> Callable[..., None]:
                 first = row * draws + (item - row * parts) * THREADS + thread_index()
                 for number in range(first, (row + 1) * draws, parts * THREADS):
                     uniform = draw_uniform(ticket, keys, keying, row_size, number)
-                    cell, target = np.int64(uniform * cells), uniform * total
-                    index = _bisect(table, np.int64(guide[cell]), np.int64(guide[cell + 1]), target)
+                    home, target = np.int64(uniform * cells), uniform * total
+                    index = _bisect(table, np.int64(guide[home]), np.int64(guide[home + 1]), target)
                     if is_coarse or width > 1:
                         target -= table[index - 1] if index > 0 else 0.0
                         index, target = search_top(top, index * width, min((index + 1) * width, length), target, rule)

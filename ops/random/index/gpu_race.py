@@ -206,9 +206,9 @@ def _log_probability_kernel(is_logits: bool) -> Callable[..., None]:
                 marks[index] = 0
             barrier()
             for draw in range(thread, draws, threads):
-                index = np.int64(winners[2 * plane + row * draws + draw])
-                marks[index] = 1
-                drawn[draw] = values[index]
+                winner = np.int64(winners[2 * plane + row * draws + draw])
+                marks[winner] = 1
+                drawn[draw] = values[winner]
             barrier()
             peak = masked_value(is_logits)
             peak = block_max(find_peak(values, thread, classes, threads, peak, (marks, floor, last, 0.0, 0.0)), scratch)
@@ -235,7 +235,7 @@ def draws_without_replacement(call: Call) -> tuple[Callable[..., None], list[tup
     length = ceiling(classes, span) * draws
     plane, first_blocks = rows * length, blocks_with_room(rows * ceiling(classes, span), span)
     first_heat = large(_first_heat_kernel(is_logits), values, *[REALS] * 3, *[INT64] * 6, *STREAM)
-    steps = []
+    steps: list[tuple[Any, ...]] = []
     while length > draws:
         later_span = max(_LATER_SPAN, span)
         spans = ceiling(length, later_span)

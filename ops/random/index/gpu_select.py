@@ -46,7 +46,8 @@ def _distance(high: Real, low: Real) -> Word:
 def _ruler_for(window: Window, scale: Real) -> Ruler:
     low, high, first, last = window
     extent = _distance(high, low) if low < high else np.uint64(last - first)
-    return scale if low < high else 0.0, np.uint64(max(64 - BIN_BITS - np.int64(leading_zeros(extent)), 0))
+    shift = 64 - BIN_BITS - np.int64(leading_zeros(extent))
+    return scale if low < high else 0.0, np.uint64(shift if shift > 0 else 0)
 
 
 @device

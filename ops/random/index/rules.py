@@ -76,7 +76,8 @@ def draws_shape(
     limit = largest_exact_integer(params.dtype)
     if data[-1] is not None and data[-1] > limit:
         raise ArgumentError(
-            f"dtype is {params.dtype}, which holds at most {limit} classes, but {name} has {data[-1]}: use a wider dtype"
+            f"dtype is {params.dtype}, which holds at most {limit} classes, but {name} has {data[-1]}: "
+            "use a wider dtype"
         )
     batch = data[:-1]
     if draws is not None and len(draws) == len(batch) + len(params.shape):
