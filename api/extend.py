@@ -174,7 +174,7 @@ def _compute_from(forward: Callable[..., Any]) -> Compute:
 def _checked_gradient(gradient: FGradient) -> FGradient:
     def checked(node: Node, heads: Sequence[Entry]) -> Sequence[Entry | None]:
         assert node.op is not None
-        result = gradient(node, heads)
+        result: Any = gradient(node, heads)
         gradients = [result] if isinstance(result, Entry) or not isinstance(result, list | tuple) else list(result)
         names = node.op.input_names(node.params)[: len(node.inputs) - node.op.is_keyed(node.params)]
         if len(gradients) != len(names) or not all(isinstance(each, Entry | None) for each in gradients):
@@ -199,7 +199,7 @@ def _parts_from(forward: Callable[..., Any], parts: dict[str, Any]) -> dict[str,
     positional = [name for name, item in signature.parameters.items() if item.kind <= item.POSITIONAL_OR_KEYWORD]
     compute = _compute_from(forward)
     inputs = tuple(name for name in positional[1:] if name not in params)
-    parts = {"doc": inspect.getdoc(forward) or "", "inputs": inputs, "cpu": compute, "gpu": compute} | parts
+    parts = {"doc": inspect.getdoc(forward) or "", "inputs": inputs, "cpu": compute, "gpu": compute, **parts}
     if not (parts["inputs"] or params or parts.get("variadic")):
         raise ArgumentTypeError("forward takes no arrays: its first argument is the array module, as in (xp, data)")
     try:

@@ -54,14 +54,10 @@ class FluentMethods(ArrayBase):
         """A diagonal of `data`, or the matrix whose diagonal a vector is."""
     def exp(self, out: NDArray | None = None, name: str | None = None) -> Self:
         """e to the power of each element."""
-    def expand_dims(self, axis: int | None, out: NDArray | None = None, name: str | None = None) -> Self:
-        """`data` with a new axis of length 1."""
     def expm1(self, out: NDArray | None = None, name: str | None = None) -> Self:
         """exp(x) - 1, accurate near 0, for each element."""
     def fix(self, out: NDArray | None = None, name: str | None = None) -> Self:
         """The integer part of each element."""
-    def flatten(self, out: NDArray | None = None, name: str | None = None) -> Self:
-        """`data` as a matrix, with the first axis kept and the others merged."""
     def flip(self, axis: int | Sequence[int] | None = None, out: NDArray | None = None, name: str | None = None) -> Self:
         """`data` in reverse order along the given axes."""
     def floor(self, out: NDArray | None = None, name: str | None = None) -> Self:
@@ -148,8 +144,6 @@ class FluentMethods(ArrayBase):
         """The square root of each element."""
     def square(self, out: NDArray | None = None, name: str | None = None) -> Self:
         """The square of each element."""
-    def squeeze(self, axis: int | Sequence[int] | None = None, out: NDArray | None = None, name: str | None = None) -> Self:
-        """`data` without axes of length 1. One axis always stays."""
     def sum(self, axis: int | Sequence[int] | None = None, keepdims: bool | None = False, exclude: bool | None = False, out: NDArray | None = None, name: str | None = None) -> Self:
         """The sum over the given axes."""
     def swapaxes(self, dim1: int | None = 0, dim2: int | None = 0, out: NDArray | None = None, name: str | None = None) -> Self:

@@ -219,7 +219,7 @@ def set_item(array: Any, key: Any, value: Any) -> None:
         elif is_plain:  # NumPy has no cause to warn.
             data[key] = value
         else:
-            quiet_context().run(operator.setitem, data, key, value)
+            quiet_context().run(data.__setitem__, key, value)
     except _COMPLAINTS as error:
         raise _refusal(error) from None
     array._stamp[0] = clock()

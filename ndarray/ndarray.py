@@ -236,7 +236,7 @@ class NDArray(FluentMethods):
         return self._as_class(numpy_class())
 
     def _viewed(self, operator: str, *values: Any) -> Self:
-        """The result of an operator that only changes the shape, in this array's memory. `values` are its parameters."""
+        """The result, in this array's memory, of an operator that only reshapes. `values` are its parameters."""
         key = (self._spec, self._has_scalars, operator, values)
         try:
             view = _views[key]

@@ -19,7 +19,7 @@ NPY_SIGNATURE = b"\x93NUMPY"
 NPZ_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _LONGEST_HEADER = 10_000
 _LENGTH_LAYOUT = {1: "H", 2: "I", 3: "I"}
-_DTYPES = {order + dtype.str[1:]: dtype.newbyteorder(order) for dtype in CODE_OF_DTYPE for order in "<>|="}
+_DTYPES = {text: np.dtype(text) for dtype in CODE_OF_DTYPE for order in "<>|=" for text in [order + dtype.str[1:]]}
 _GREATEST_EXPANSION = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}
 """Deflate spends at least two bits on a run of 258 bytes."""
 

@@ -156,6 +156,19 @@ def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None
     axis: The axis: by default, the array is flattened.
     dtype: The dtype of the result.
     """
+def random_beta(a: float | None = 1, b: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the beta law, whose mean is a / (a + b), as one gamma variate's share of two.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers.
+
+    a: The first shape.
+    b: The second shape.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
 def random_binomial(n: float | None = 1, p: float | None = 0.5, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw the number of successes in `n` trials, each of which succeeds with probability `p`.
 
@@ -171,6 +184,18 @@ def random_binomial(n: float | None = 1, p: float | None = 0.5, shape: int | Seq
     dtype: The dtype of the result, by default float32.
     get_prob: Whether to return the draws' log-likelihoods too.
     """
+def random_chisquare(df: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the chi-square law, whose mean is `df`.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers.
+
+    df: The degrees of freedom.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
 def random_exponential(lam: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw from the exponential law whose mean is 1 / lam, by inversion.
 
@@ -181,10 +206,23 @@ def random_exponential(lam: float | None = 1, shape: int | Sequence[int] | None 
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
     """
+def random_f(dfnum: float | None = 1, dfden: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the F law, as a ratio of gamma variates.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers.
+
+    dfnum: The numerator's degrees of freedom.
+    dfden: The denominator's degrees of freedom.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
 def random_gamma(alpha: float | None = 1, beta: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw from the gamma law, whose mean is its shape times its scale.
 
-    The method is that of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
     The parameters are numbers.
 
@@ -197,8 +235,8 @@ def random_gamma(alpha: float | None = 1, beta: float | None = 1, shape: int | S
 def random_generalized_negative_binomial(mu: float | None = 1, alpha: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw from the negative binomial law of mean `mu` and variance `mu + alpha * mu**2`.
 
-    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-    generation", 1986, chapter X).
+    Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+    (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers.
 
@@ -255,11 +293,22 @@ def random_logistic(loc: float | None = 0, scale: float | None = 1, shape: int |
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
     """
+def random_lognormal(mean: float | None = 0, sigma: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the lognormal law, as the exponential of a normal draw.
+
+    The parameters are numbers.
+
+    mean: The mean of the logarithm.
+    sigma: The standard deviation of the logarithm.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
 def random_negative_binomial(k: float | None = 1, p: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw the number of failures before `k` successes, whose probability is `p`.
 
-    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-    generation", 1986, chapter X).
+    Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+    (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers.
 
@@ -283,12 +332,31 @@ def random_normal(loc: float | None = 0, scale: float | None = 1, shape: int | S
     dtype: The dtype of the result, by default float32.
     """
 normal = random_normal
+def random_pareto(a: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the Pareto law that starts at 0 (the Lomax law), whose mean is 1 / (a - 1), by inversion.
+
+    The parameters are numbers.
+
+    a: The shape.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
 def random_pdf_bernoulli(sample: ArrayLike, prob: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The mass of the bernoulli law at `sample`: 0 outside its support.
 
     The parameters broadcast together, to the first axes of `sample`. 
 
     prob: The probability of a 1.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_beta(sample: ArrayLike, a: float | ArrayLike | None, b: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the beta law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    a: The first shape.
+    b: The second shape.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_binomial(sample: ArrayLike, n: float | ArrayLike | None, p: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
@@ -300,12 +368,46 @@ def random_pdf_binomial(sample: ArrayLike, n: float | ArrayLike | None, p: float
     p: The probability of a success.
     is_log: Whether to return its natural logarithm.
     """
+def random_pdf_chisquare(sample: ArrayLike, df: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the chisquare law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    df: The degrees of freedom.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_dirichlet(sample: ArrayLike, alpha: ArrayLike, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the Dirichlet law at each vector along the last axis of `sample`.
+
+    `alpha` has shape B + (K,), and `sample` starts with B. A vector's sum is not checked, but the density is 0 if a
+    component is outside [0, 1].
+
+    is_log: Whether to return its natural logarithm.
+    """
 def random_pdf_exponential(sample: ArrayLike, lam: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The density of the exponential law at `sample`: 0 outside its support.
 
     The parameters broadcast together, to the first axes of `sample`. 
 
     lam: The rate.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_f(sample: ArrayLike, dfnum: float | ArrayLike | None, dfden: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the f law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    dfnum: The numerator's degrees of freedom.
+    dfden: The denominator's degrees of freedom.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_gamma(sample: ArrayLike, alpha: float | ArrayLike | None, beta: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the gamma law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. As in MXNet, `beta` is here the rate, and not the scale.
+
+    alpha: The shape.
+    beta: The scale.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_generalized_negative_binomial(sample: ArrayLike, mu: float | ArrayLike | None, alpha: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
@@ -352,6 +454,15 @@ def random_pdf_logistic(sample: ArrayLike, loc: float | ArrayLike | None, scale:
     scale: The scale.
     is_log: Whether to return its natural logarithm.
     """
+def random_pdf_lognormal(sample: ArrayLike, mean: float | ArrayLike | None, sigma: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the lognormal law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    mean: The mean of the logarithm.
+    sigma: The standard deviation of the logarithm.
+    is_log: Whether to return its natural logarithm.
+    """
 def random_pdf_multinomial(sample: ArrayLike, n: float | ArrayLike | None, p: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The probability of each row of counts in `sample`, for `n` trials and the weights `p`.
 
@@ -378,12 +489,28 @@ def random_pdf_normal(sample: ArrayLike, mu: float | ArrayLike | None, sigma: fl
     sigma: The standard deviation.
     is_log: Whether to return its natural logarithm.
     """
+def random_pdf_pareto(sample: ArrayLike, a: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the pareto law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    a: The shape.
+    is_log: Whether to return its natural logarithm.
+    """
 def random_pdf_poisson(sample: ArrayLike, lam: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The mass of the poisson law at `sample`: 0 outside its support.
 
     The parameters broadcast together, to the first axes of `sample`. 
 
     lam: The rate.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_power(sample: ArrayLike, a: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the power law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    a: The shape.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_randint(sample: ArrayLike, low: float | ArrayLike | None, high: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
@@ -408,6 +535,25 @@ def random_pdf_standard_cauchy(sample: ArrayLike, is_log: bool | None = False, o
 
     is_log: Whether to return its natural logarithm.
     """
+def random_pdf_standard_t(sample: ArrayLike, df: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the standard_t law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    df: The degrees of freedom.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_truncated_normal(sample: ArrayLike, loc: float | ArrayLike | None, scale: float | ArrayLike | None, low: float | ArrayLike | None, high: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the truncated_normal law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    loc: The mean before truncation.
+    scale: The standard deviation before truncation.
+    low: The least value.
+    high: The greatest value.
+    is_log: Whether to return its natural logarithm.
+    """
 def random_pdf_uniform(sample: ArrayLike, low: float | ArrayLike | None, high: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The density of the uniform law at `sample`: 0 outside its support.
 
@@ -415,6 +561,14 @@ def random_pdf_uniform(sample: ArrayLike, low: float | ArrayLike | None, high: f
 
     low: The least value.
     high: The upper limit.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_weibull(sample: ArrayLike, a: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The density of the weibull law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    a: The shape.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_zipfian(sample: ArrayLike, range_max: float | ArrayLike | None, is_log: bool | None = False, out: NDArray | None = None, name: str | None = None) -> NDArray:
@@ -438,6 +592,16 @@ def random_poisson(lam: float | None = 1, shape: int | Sequence[int] | None = No
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
     get_prob: Whether to return the draws' log-likelihoods too.
+    """
+def random_power(a: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the law with density a x**(a - 1) from 0 to 1, by inversion.
+
+    The parameters are numbers.
+
+    a: The shape.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
     """
 def random_randint(low: int | ArrayLike | None, high: int | ArrayLike | None, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw integers uniformly from `low` up to, but not including, `high`.
@@ -470,6 +634,34 @@ def random_standard_cauchy(shape: int | Sequence[int] | None = None, ctx: Contex
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
     """
+def random_standard_t(df: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from Student's t law, as a normal variate over the root of a gamma variate.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers.
+
+    df: The degrees of freedom.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
+def random_truncated_normal(loc: float | None = 0, scale: float | None = 1, low: float | None = -2, high: float | None = 2, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the normal law, given that the draw is from `low` to `high`. Those are not in standard units.
+
+    The method is rejection from a normal or a truncated exponential: Robert, "Simulation of truncated normal variables"
+    (1995).
+
+    The parameters are numbers.
+
+    loc: The mean before truncation.
+    scale: The standard deviation before truncation.
+    low: The least value.
+    high: The greatest value.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
 def random_uniform(low: float | None = 0, high: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
 
@@ -482,6 +674,16 @@ def random_uniform(low: float | None = 0, high: float | None = 1, shape: int | S
     dtype: The dtype of the result, by default float32.
     """
 uniform = random_uniform
+def random_weibull(a: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the Weibull law of scale 1, by inversion.
+
+    The parameters are numbers.
+
+    a: The shape.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
 def random_zipfian(range_max: float | None, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw classes below `range_max` from the log-uniform law.
 
@@ -510,6 +712,19 @@ def sample_bernoulli(data: ArrayLike | None = None, prob: float | None = None, l
     get_prob: Whether a second output gives the logarithm of each draw's probability.
     """
 random_bernoulli = sample_bernoulli
+def sample_beta(a: float | ArrayLike | None, b: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the beta law, whose mean is a / (a + b), as one gamma variate's share of two.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    a: The first shape.
+    b: The second shape.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
 def sample_binomial(n: float | ArrayLike | None, p: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw the number of successes in `n` trials, each of which succeeds with probability `p`.
 
@@ -536,6 +751,18 @@ def sample_categorical(data: ArrayLike, shape: int | Sequence[int] | None = None
     get_prob: Whether a second output gives the natural logarithm of each draw's probability.
     dtype: The dtype of the indices.
     """
+def sample_chisquare(df: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the chi-square law, whose mean is `df`.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    df: The degrees of freedom.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
 def sample_exponential(lam: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw from the exponential law whose mean is 1 / lam, by inversion.
 
@@ -546,10 +773,23 @@ def sample_exponential(lam: float | ArrayLike | None, shape: int | Sequence[int]
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
+def sample_f(dfnum: float | ArrayLike | None, dfden: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the F law, as a ratio of gamma variates.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    dfnum: The numerator's degrees of freedom.
+    dfden: The denominator's degrees of freedom.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
 def sample_gamma(alpha: float | ArrayLike | None, beta: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw from the gamma law, whose mean is its shape times its scale.
 
-    The method is that of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
@@ -562,8 +802,8 @@ def sample_gamma(alpha: float | ArrayLike | None, beta: float | ArrayLike | None
 def sample_generalized_negative_binomial(mu: float | ArrayLike | None, alpha: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw from the negative binomial law of mean `mu` and variance `mu + alpha * mu**2`.
 
-    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-    generation", 1986, chapter X).
+    Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+    (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
@@ -620,13 +860,24 @@ def sample_logistic(loc: float | ArrayLike | None, scale: float | ArrayLike | No
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
+def sample_lognormal(mean: float | ArrayLike | None, sigma: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the lognormal law, as the exponential of a normal draw.
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    mean: The mean of the logarithm.
+    sigma: The standard deviation of the logarithm.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
 def sample_multinomial(*args: Any, **kwargs: Any) -> NDArray | Any:
     """Index draws from one array, as in MXNet 1.x, or count draws from `(n, p)`, as in 2.0."""
 def sample_negative_binomial(k: float | ArrayLike | None, p: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw the number of failures before `k` successes, whose probability is `p`.
 
-    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-    generation", 1986, chapter X).
+    Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+    (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
@@ -649,6 +900,16 @@ def sample_normal(mu: float | ArrayLike | None, sigma: float | ArrayLike | None,
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
+def sample_pareto(a: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the Pareto law that starts at 0 (the Lomax law), whose mean is 1 / (a - 1), by inversion.
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    a: The shape.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
 def sample_poisson(lam: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw from the Poisson law of mean `lam`.
 
@@ -662,6 +923,16 @@ def sample_poisson(lam: float | ArrayLike | None, shape: int | Sequence[int] | N
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
+    """
+def sample_power(a: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the law with density a x**(a - 1) from 0 to 1, by inversion.
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    a: The shape.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
     """
 def sample_rayleigh(scale: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw from the Rayleigh law, whose mode is `scale`, by inversion.
@@ -682,6 +953,34 @@ def sample_standard_cauchy(shape: int | Sequence[int] | None = None, dtype: DTyp
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
+def sample_standard_t(df: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from Student's t law, as a normal variate over the root of a gamma variate.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    df: The degrees of freedom.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
+def sample_truncated_normal(loc: float | ArrayLike | None, scale: float | ArrayLike | None, low: float | ArrayLike | None, high: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the normal law, given that the draw is from `low` to `high`. Those are not in standard units.
+
+    The method is rejection from a normal or a truncated exponential: Robert, "Simulation of truncated normal variables"
+    (1995).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    loc: The mean before truncation.
+    scale: The standard deviation before truncation.
+    low: The least value.
+    high: The greatest value.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
 def sample_uniform(low: float | ArrayLike | None, high: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
 
@@ -689,6 +988,16 @@ def sample_uniform(low: float | ArrayLike | None, high: float | ArrayLike | None
 
     low: The least value.
     high: The upper limit.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
+def sample_weibull(a: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
+    """Draw from the Weibull law of scale 1, by inversion.
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    a: The shape.
     shape: The axes to append.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
@@ -1226,20 +1535,25 @@ __all__ = ['Activation', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 'ElementWiseS
     'gamma', 'gammaln', 'gather_nd', 'hard_sigmoid', 'identity', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid',
     'log_softmax', 'logical_not', 'make_loss', 'masked_log_softmax', 'masked_softmax', 'max', 'max_axis', 'mean', 'min',
     'min_axis', 'mish', 'moments', 'nag_mom_update', 'nanprod', 'nansum', 'negative', 'norm', 'normal', 'one_hot',
-    'ones_like', 'pad', 'pick', 'prod', 'radians', 'random_bernoulli', 'random_binomial', 'random_exponential',
-    'random_gamma', 'random_generalized_negative_binomial', 'random_geometric', 'random_gumbel', 'random_laplace',
-    'random_logistic', 'random_negative_binomial', 'random_normal', 'random_pdf_bernoulli', 'random_pdf_binomial',
-    'random_pdf_exponential', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric', 'random_pdf_gumbel',
-    'random_pdf_laplace', 'random_pdf_logistic', 'random_pdf_multinomial', 'random_pdf_negative_binomial',
-    'random_pdf_normal', 'random_pdf_poisson', 'random_pdf_randint', 'random_pdf_rayleigh',
-    'random_pdf_standard_cauchy', 'random_pdf_uniform', 'random_pdf_zipfian', 'random_poisson', 'random_randint',
-    'random_rayleigh', 'random_standard_cauchy', 'random_uniform', 'random_zipfian', 'rcbrt', 'reciprocal', 'relu',
+    'ones_like', 'pad', 'pick', 'prod', 'radians', 'random_bernoulli', 'random_beta', 'random_binomial',
+    'random_chisquare', 'random_exponential', 'random_f', 'random_gamma', 'random_generalized_negative_binomial',
+    'random_geometric', 'random_gumbel', 'random_laplace', 'random_logistic', 'random_lognormal',
+    'random_negative_binomial', 'random_normal', 'random_pareto', 'random_pdf_bernoulli', 'random_pdf_beta',
+    'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet', 'random_pdf_exponential', 'random_pdf_f',
+    'random_pdf_gamma', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric', 'random_pdf_gumbel',
+    'random_pdf_laplace', 'random_pdf_logistic', 'random_pdf_lognormal', 'random_pdf_multinomial',
+    'random_pdf_negative_binomial', 'random_pdf_normal', 'random_pdf_pareto', 'random_pdf_poisson', 'random_pdf_power',
+    'random_pdf_randint', 'random_pdf_rayleigh', 'random_pdf_standard_cauchy', 'random_pdf_standard_t',
+    'random_pdf_truncated_normal', 'random_pdf_uniform', 'random_pdf_weibull', 'random_pdf_zipfian', 'random_poisson',
+    'random_power', 'random_randint', 'random_rayleigh', 'random_standard_cauchy', 'random_standard_t',
+    'random_truncated_normal', 'random_uniform', 'random_weibull', 'random_zipfian', 'rcbrt', 'reciprocal', 'relu',
     'repeat', 'reshape', 'reshape_like', 'reverse', 'rint', 'rmsprop_update', 'round', 'rsqrt', 'sample_bernoulli',
-    'sample_binomial', 'sample_categorical', 'sample_exponential', 'sample_gamma',
-    'sample_generalized_negative_binomial', 'sample_geometric', 'sample_gumbel', 'sample_laplace', 'sample_logistic',
-    'sample_multinomial', 'sample_negative_binomial', 'sample_normal', 'sample_poisson', 'sample_rayleigh',
-    'sample_standard_cauchy', 'sample_uniform', 'sample_zipfian', 'scatter_nd', 'sgd_mom_update', 'sgd_update',
-    'shape_array', 'shuffle', 'sigmoid', 'sign', 'signsgd_update', 'sin', 'sinh', 'size_array', 'slice', 'slice_axis',
-    'slice_like', 'smooth_l1', 'softmax', 'softmax_cross_entropy', 'softmin', 'softsign', 'sort', 'space_to_depth',
-    'split', 'sqrt', 'square', 'squeeze', 'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes', 'take', 'tan',
-    'tanh', 'tile', 'topk', 'transpose', 'trunc', 'uniform', 'where', 'zeros_like']
+    'sample_beta', 'sample_binomial', 'sample_categorical', 'sample_chisquare', 'sample_exponential', 'sample_f',
+    'sample_gamma', 'sample_generalized_negative_binomial', 'sample_geometric', 'sample_gumbel', 'sample_laplace',
+    'sample_logistic', 'sample_lognormal', 'sample_multinomial', 'sample_negative_binomial', 'sample_normal',
+    'sample_pareto', 'sample_poisson', 'sample_power', 'sample_rayleigh', 'sample_standard_cauchy', 'sample_standard_t',
+    'sample_truncated_normal', 'sample_uniform', 'sample_weibull', 'sample_zipfian', 'scatter_nd', 'sgd_mom_update',
+    'sgd_update', 'shape_array', 'shuffle', 'sigmoid', 'sign', 'signsgd_update', 'sin', 'sinh', 'size_array', 'slice',
+    'slice_axis', 'slice_like', 'smooth_l1', 'softmax', 'softmax_cross_entropy', 'softmin', 'softsign', 'sort',
+    'space_to_depth', 'split', 'sqrt', 'square', 'squeeze', 'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes',
+    'take', 'tan', 'tanh', 'tile', 'topk', 'transpose', 'trunc', 'uniform', 'where', 'zeros_like']

@@ -49,8 +49,9 @@ def _read_array(reader: Reader, what: str) -> np.ndarray:
 
 
 def _read_name(reader: Reader, what: str) -> str:
+    (length,) = reader.unpack("Q", what)
     try:
-        return reader.take(*reader.unpack("Q", what), what).decode()
+        return reader.take(length, what).decode()
     except UnicodeDecodeError:
         raise ArgumentError(f"it is corrupt: {what} is not UTF-8") from None
 

@@ -41,7 +41,7 @@ def _imported(source: Any) -> Array:
     if type(source).__name__ != "PyCapsule":
         raise TypeError("it is neither a capsule nor has it a __dlpack__ method")
     try:
-        return np.asarray(_Writable(np.from_dlpack(_Capsule(source))))  # type: ignore[arg-type]
+        return np.asarray(_Writable(np.from_dlpack(_Capsule(source))))
     except (RuntimeError, BufferError):
         if not num_gpus():
             raise

@@ -128,9 +128,10 @@ def allocate(
     arguments, states = split_variables(nodes)
     variables = (*arguments, *states)
     # A 0 that nothing fills in is an empty batch.
-    literal = {node: parse_shape(node.name, shapes[node.name], False) for node in variables if node.name in shapes}
+    names = {node: str(node.name) for node in variables}
+    literal = {node: parse_shape(name, shapes[name], False) for node, name in names.items() if name in shapes}
     shape_of = infer_graph_shapes(nodes, variable_shapes(nodes, shapes), literal)
-    if unknown := [str(node.name) for node in variables if not is_known(shape_of[node][0])]:
+    if unknown := [names[node] for node in variables if not is_known(shape_of[node][0])]:
         raise ArgumentError(f"simple_bind: cannot infer the shape of {', '.join(unknown):.500}: pass more shapes")
     dtype_of = infer_graph_dtypes(nodes, variable_dtypes(nodes, dtypes), complete=True)
 

@@ -135,11 +135,13 @@ def _named(positional_names: Sequence[str], args: Sequence[Any], kwargs: dict[st
     return kwargs
 
 
-@functools.cache
-def function(name: str, cls: type[SymbolBase], hint: str | None = None) -> Callable[..., Any]:
+def function(name: str, cls: type, hint: str | None = None) -> Callable[..., Any]:
     """The operator as a function of symbols that returns a `cls`. It names its nodes after `hint`, or else `name`."""
-    op = get_op(name)
-    hint = hint or name.lower()
+    return _function(get_op(name), name, cls, hint or name.lower())
+
+
+@functools.cache
+def _function(op: Operator, name: str, cls: type, hint: str) -> Callable[..., Any]:
     signature = signature_of(op)
     positional_names = [key for key, item in signature.parameters.items() if item.kind is item.POSITIONAL_OR_KEYWORD]
 

@@ -68,7 +68,7 @@ def _field(record: Any, key: str, kind: type, default: Any = None) -> Any:
         raise ArgumentError(f"expected an object with {key!r}, but found {record!r:.80}")
     value = record.get(key, default)
     if not isinstance(value, kind):
-        expected = {list: "a list", dict: "an object", str: "a string"}[kind]
+        expected = {"list": "a list", "dict": "an object", "str": "a string"}[kind.__name__]
         raise ArgumentError(f"{key!r} is {'missing' if value is None else f'{value!r:.80}'}, but must be {expected}")
     return value
 

@@ -11,6 +11,24 @@ def bernoulli(prob: Any = None, shape: int | Sequence[int] | None = None, dtype:
 
     `get_prob=True` adds the log-probability of each draw.
     """
+def beta(a: Any = 1, b: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the beta law, whose mean is a / (a + b), as one gamma variate's share of two.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        a (finite and above 0): The first shape.
+        b (finite and above 0): The second shape.
+    """
+def beta_like(data: Any, a: Any = 1, b: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the beta law, whose mean is a / (a + b), as one gamma variate's share of two.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        a (finite and above 0): The first shape.
+        b (finite and above 0): The second shape.
+    """
 def binomial(n: Any = 1, p: Any = 0.5, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw the number of successes in `n` trials, each of which succeeds with probability `p`.
 
@@ -49,11 +67,32 @@ def categorical(data: Any = None, shape: int | Sequence[int] | None = None, get_
     `replace=False` gives distinct indices in the order of drawing; a log-probability is then conditional on the draws
     before it. `key`, one key or one for each row, takes the place of the global generator.
     """
+def chisquare(df: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the chi-square law, whose mean is `df`.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        df (finite and above 0): The degrees of freedom.
+    """
+def chisquare_like(data: Any, df: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the chi-square law, whose mean is `df`.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        df (finite and above 0): The degrees of freedom.
+    """
 def choice(a: Any, size: int | Sequence[int] | None = None, replace: bool = True, p: Any = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw int64s below the int `a`, or entries of the array `a` along its first axis.
 
     `p` has a weight for each, and is divided by its total; without it all are equally likely. `replace=False` gives
     distinct entries, in the order of drawing.
+    """
+def dirichlet(alpha: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, name: str | None = None, **kwargs: Any) -> Symbol:
+    """Draw probability vectors from the Dirichlet law. `alpha` has shape B + (K,), and the result B + shape + (K,).
+
+    A draw is the softmax of the logarithms of gamma variates (Marsaglia and Tsang, 2000), so no shape is too small.
     """
 def exponential(scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the exponential law whose mean is `scale`, by inversion.
@@ -66,6 +105,24 @@ def exponential_like(data: Any, lam: Any = 1, *, key: Any = None, **kwargs: Any)
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         lam (above 0): The rate.
     """
+def f(dfnum: Any = 1, dfden: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the F law, as a ratio of gamma variates.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        dfnum (finite and above 0): The numerator's degrees of freedom.
+        dfden (finite and above 0): The denominator's degrees of freedom.
+    """
+def f_like(data: Any, dfnum: Any = 1, dfden: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the F law, as a ratio of gamma variates.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        dfnum (finite and above 0): The numerator's degrees of freedom.
+        dfden (finite and above 0): The denominator's degrees of freedom.
+    """
 def filter_probs(data: Any = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, **kwargs: Any) -> Symbol:
     """The probabilities from which `categorical` draws with these arguments. A class that is not kept has exactly 0."""
 def fold_in(key: Any, i: Any, **kwargs: Any) -> Symbol:
@@ -73,7 +130,7 @@ def fold_in(key: Any, i: Any, **kwargs: Any) -> Symbol:
 def gamma(alpha: Any = 1, beta: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the gamma law, whose mean is its shape times its scale.
 
-    The method is that of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
     The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
         alpha (finite and above 0): The shape.
@@ -82,7 +139,7 @@ def gamma(alpha: Any = 1, beta: Any = 1, shape: int | Sequence[int] | None = Non
 def gamma_like(data: Any, alpha: Any = 1, beta: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the gamma law, whose mean is its shape times its scale.
 
-    The method is that of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         alpha (finite and above 0): The shape.
@@ -91,8 +148,8 @@ def gamma_like(data: Any, alpha: Any = 1, beta: Any = 1, *, key: Any = None, **k
 def generalized_negative_binomial(mu: Any = 1, alpha: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the negative binomial law of mean `mu` and variance `mu + alpha * mu**2`.
 
-    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-    generation", 1986, chapter X).
+    Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+    (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
         mu (from 0 to 4e+15): The mean.
@@ -101,8 +158,8 @@ def generalized_negative_binomial(mu: Any = 1, alpha: Any = 1, shape: int | Sequ
 def generalized_negative_binomial_like(data: Any, mu: Any = 1, alpha: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the negative binomial law of mean `mu` and variance `mu + alpha * mu**2`.
 
-    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-    generation", 1986, chapter X).
+    Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+    (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         mu (from 0 to 4e+15): The mean.
@@ -138,6 +195,13 @@ def gumbel_like(data: Any, loc: Any = 0, scale: Any = 1, *, key: Any = None, **k
         loc (finite): The location.
         scale (finite and 0 or more): The scale.
     """
+def gumbel_softmax(logits: Any, temperature: Any = 1.0, hard: bool = False, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, *, tau: Any = None, key: Any = None, name: str | None = None, **kwargs: Any) -> Symbol:
+    """Draw the softmax of (logits + Gumbel noise) / temperature, along the last axis.
+
+    `logits` has shape B + (K,), where -inf masks a class, and the result has shape B + shape + (K,). `temperature`, or
+    `tau`, is a number or one value for each row. With `hard` the result is one-hot, an exact draw from softmax(logits),
+    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax" (2017).
+    """
 def key(seed: Any, ctx: Context | str | None = None, **kwargs: Any) -> Symbol:
     """A key: a uint32 array of shape (2,) that, passed as `key=`, makes any sampler a pure function.
 
@@ -171,6 +235,20 @@ def logistic_like(data: Any, loc: Any = 0, scale: Any = 1, *, key: Any = None, *
         loc (finite): The location.
         scale (finite and 0 or more): The scale.
     """
+def lognormal(mean: Any = 0, sigma: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the lognormal law, as the exponential of a normal draw.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        mean (finite): The mean of the logarithm.
+        sigma (finite and 0 or more): The standard deviation of the logarithm.
+    """
+def lognormal_like(data: Any, mean: Any = 0, sigma: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the lognormal law, as the exponential of a normal draw.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        mean (finite): The mean of the logarithm.
+        sigma (finite and 0 or more): The standard deviation of the logarithm.
+    """
 def multinomial(*args: Any, **kwargs: Any) -> Symbol:
     """Draw class indices from one array, as MXNet 1.x does, or counts from `(n, p)`, as 2.0 does.
 
@@ -181,11 +259,16 @@ def multinomial(*args: Any, **kwargs: Any) -> Symbol:
 
     A second positional argument that is an int or a sequence of ints is always a shape. Symbols take no `out`.
     """
+def multivariate_normal(mean: Any, cov: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw normal vectors. `mean` has shape B + (K,), `cov` has B + (K, K), and the result has B + shape + (K,).
+
+    The batches broadcast together. `cov` must be symmetric and positive semi-definite, and may be singular.
+    """
 def negative_binomial(k: Any = 1, p: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw the number of failures before `k` successes, whose probability is `p`.
 
-    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-    generation", 1986, chapter X).
+    Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+    (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
         k (finite and 0 or more): It need not be whole.
@@ -194,8 +277,8 @@ def negative_binomial(k: Any = 1, p: Any = 1, shape: int | Sequence[int] | None 
 def negative_binomial_like(data: Any, k: Any = 1, p: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw the number of failures before `k` successes, whose probability is `p`.
 
-    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-    generation", 1986, chapter X).
+    Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+    (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         k (finite and 0 or more): It need not be whole.
@@ -219,6 +302,18 @@ def normal_like(data: Any, loc: Any = 0, scale: Any = 1, *, key: Any = None, **k
         loc (finite): The mean.
         scale (finite and 0 or more): The standard deviation.
     """
+def pareto(a: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the Pareto law that starts at 0 (the Lomax law), whose mean is 1 / (a - 1), by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        a (finite and above 0): The shape.
+    """
+def pareto_like(data: Any, a: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the Pareto law that starts at 0 (the Lomax law), whose mean is 1 / (a - 1), by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        a (finite and above 0): The shape.
+    """
 def permutation(x: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
     """The integers below `x` in random order, or if `x` is an array, a copy of it shuffled along its first axis."""
 def poisson(lam: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> Symbol:
@@ -238,6 +333,18 @@ def poisson_like(data: Any, lam: Any = 1, *, key: Any = None, **kwargs: Any) -> 
 
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         lam (from 0 to 4e+15): The rate.
+    """
+def power(a: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the law with density a x**(a - 1) from 0 to 1, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        a (finite and above 0): The shape.
+    """
+def power_like(data: Any, a: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the law with density a x**(a - 1) from 0 to 1, by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        a (finite and above 0): The shape.
     """
 def randint(low: Any, high: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw integers uniformly from `low` up to, but not including, `high`. The dtype is int32 by default."""
@@ -269,6 +376,46 @@ def standard_cauchy_like(data: Any, *, key: Any = None, **kwargs: Any) -> Symbol
 
     The parameters are numbers, and the result has the shape and the dtype of `data`.
     """
+def standard_t(df: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from Student's t law, as a normal variate over the root of a gamma variate.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        df (finite and above 0): The degrees of freedom.
+    """
+def standard_t_like(data: Any, df: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from Student's t law, as a normal variate over the root of a gamma variate.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        df (finite and above 0): The degrees of freedom.
+    """
+def truncated_normal(loc: Any = 0, scale: Any = 1, low: Any = -2, high: Any = 2, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the normal law, given that the draw is from `low` to `high`. Those are not in standard units.
+
+    The method is rejection from a normal or a truncated exponential: Robert, "Simulation of truncated normal variables"
+    (1995).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        loc (finite): The mean before truncation.
+        scale (finite and 0 or more): The standard deviation before truncation.
+        low (finite or -inf): The least value.
+        high (finite or inf): The greatest value.
+    """
+def truncated_normal_like(data: Any, loc: Any = 0, scale: Any = 1, low: Any = -2, high: Any = 2, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the normal law, given that the draw is from `low` to `high`. Those are not in standard units.
+
+    The method is rejection from a normal or a truncated exponential: Robert, "Simulation of truncated normal variables"
+    (1995).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        loc (finite): The mean before truncation.
+        scale (finite and 0 or more): The standard deviation before truncation.
+        low (finite or -inf): The least value.
+        high (finite or inf): The greatest value.
+    """
 def uniform(low: Any = 0, high: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
 
@@ -282,6 +429,18 @@ def uniform_like(data: Any, low: Any = 0, high: Any = 1, *, key: Any = None, **k
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         low (finite): The least value.
         high (finite): The upper limit.
+    """
+def weibull(a: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the Weibull law of scale 1, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        a (finite and above 0): The shape.
+    """
+def weibull_like(data: Any, a: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the Weibull law of scale 1, by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        a (finite and above 0): The shape.
     """
 def zipfian(range_max: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw classes below `range_max` from the log-uniform law.

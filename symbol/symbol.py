@@ -112,7 +112,7 @@ class Symbol(SymbolMethods):
     def name(self) -> str | None:
         """The name of the node, or None for a group of several nodes."""
         node = self._sole_node()
-        return node and node.name
+        return None if node is None else node.name
 
     def attr(self, key: str) -> str | None:
         """One of the node's attributes, or None."""

@@ -55,6 +55,8 @@ _COMMON_ANNOTATIONS = {
     "dtype": "DTypeLike | None",
 }
 _TWO_MEANINGS = "sample_multinomial"
+_WRITTEN_OUT = ("expand_dims", "flatten", "squeeze")
+"""The fluent methods that NDArray defines itself, with other signatures."""
 
 
 def _default(value: Any) -> str:
@@ -135,6 +137,8 @@ def _fluent_stub(base: str, kind: Kind) -> list[str]:
     methods = []
     for name in FLUENT_METHODS:
         op = get_op(name)
+        if kind is ND and name in _WRITTEN_OUT:
+            continue
         arguments = ["self", *_arguments(op, kind)[1:]]
         summary = inspect.cleandoc(op.doc).split("\n\n")[0]
         methods.append(textwrap.indent(_definition(name, arguments, _result(op, kind, "Self"), summary), "    "))

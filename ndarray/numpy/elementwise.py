@@ -64,7 +64,6 @@ floor, ceil, trunc, rint = map(_unary, ("floor", "ceil", "trunc", "rint"))
 fix = trunc
 isnan, isinf, isfinite, logical_not = map(_unary, ("isnan", "isinf", "isfinite", "logical_not"))
 isposinf, isneginf = map(_unary, ("isposinf", "isneginf"))
-isposinf, isneginf = map(_unary, ("isposinf", "isneginf"))
 invert = bitwise_not = bitwise_invert = _unary("bitwise_not")
 
 add, subtract, multiply, floor_divide = map(_binary, ("add", "subtract", "multiply", "floor_divide"))

@@ -11,6 +11,15 @@ def bernoulli(prob: Any = None, logit: Any = None, size: int | Sequence[int] | N
 
     `get_prob=True` adds the log-probability of each draw.
     """
+def beta(a: Any, b: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the beta law, whose mean is a / (a + b), as one gamma variate's share of two.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        a (finite and above 0): The first shape.
+        b (finite and above 0): The second shape.
+    """
 def binomial(n: Any, p: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
     """Draw the number of successes in `n` trials, each of which succeeds with probability `p`.
 
@@ -21,22 +30,41 @@ def binomial(n: Any, p: Any, size: int | Sequence[int] | None = None, dtype: DTy
         n (a whole number from 0 to 4e+15): The number of trials.
         p (from 0 to 1): The probability of a success.
     """
+def chisquare(df: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the chi-square law, whose mean is `df`.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        df (finite and above 0): The degrees of freedom.
+    """
 def choice(a: Any, size: int | Sequence[int] | None = None, replace: bool = True, p: Any = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw int64s below the int `a`, or entries of the array `a` along its first axis.
 
     `p` has a weight for each, and is divided by its total; without it all are equally likely. `replace=False` gives
     distinct entries, in the order of drawing.
     """
+def dirichlet(alpha: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, name: str | None = None, **kwargs: Any) -> ndarray:
+    """Draw probability vectors from the Dirichlet law. The result has shape `size + alpha.shape`."""
 def exponential(scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, out: Any = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw from the exponential law whose mean is `scale`, by inversion.
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         scale (finite and 0 or more): The scale.
     """
+def f(dfnum: Any, dfden: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the F law, as a ratio of gamma variates.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        dfnum (finite and above 0): The numerator's degrees of freedom.
+        dfden (finite and above 0): The denominator's degrees of freedom.
+    """
 def gamma(shape: Any, scale: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw from the gamma law, whose mean is its shape times its scale.
 
-    The method is that of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         shape (finite and above 0): The shape.
@@ -45,8 +73,8 @@ def gamma(shape: Any, scale: Any = 1, size: int | Sequence[int] | None = None, d
 def generalized_negative_binomial(mu: Any = 1, alpha: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
     """Draw from the negative binomial law of mean `mu` and variance `mu + alpha * mu**2`.
 
-    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-    generation", 1986, chapter X).
+    Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+    (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         mu (from 0 to 4e+15): The mean.
@@ -67,6 +95,13 @@ def gumbel(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None
         loc (finite): The location.
         scale (finite and 0 or more): The scale.
     """
+def gumbel_softmax(logits: Any, temperature: Any = 1.0, hard: bool = False, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, out: Any = None, *, tau: Any = None, key: Any = None, name: str | None = None, **kwargs: Any) -> ndarray:
+    """Draw the softmax of (logits + Gumbel noise) / temperature, along the last axis.
+
+    `logits` has shape B + (K,), where -inf masks a class, and the result has shape B + shape + (K,). `temperature`, or
+    `tau`, is a number or one value for each row. With `hard` the result is one-hot, an exact draw from softmax(logits),
+    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax" (2017).
+    """
 def laplace(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw from the Laplace law, whose variance is 2 scale**2, by inversion.
 
@@ -81,17 +116,29 @@ def logistic(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = No
         loc (finite): The location.
         scale (finite and 0 or more): The scale.
     """
+def lognormal(mean: Any = 0, sigma: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the lognormal law, as the exponential of a normal draw.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        mean (finite): The mean of the logarithm.
+        sigma (finite and 0 or more): The standard deviation of the logarithm.
+    """
 def multinomial(n: Any, pvals: Any, size: int | Sequence[int] | None = None, *, key: Any = None, **kwargs: Any) -> ndarray | Any:
     """Share `n` trials among classes with the probabilities `pvals`, as int64 counts of shape `size + (classes,)`.
 
     The last class gets what a row lacks of 1. `n` and the rows of `pvals` may be batches, which broadcast to `size`.
     `get_prob=True` adds the log-probability of each draw.
     """
+def multivariate_normal(mean: Any, cov: Any, size: int | Sequence[int] | None = None, check_valid: Any = None, tol: Any = None, *, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw normal vectors. `mean` has shape B + (K,), `cov` has B + (K, K), and the result has size + B + (K,).
+
+    `cov` may be singular. `check_valid` and `tol` change nothing: a matrix that is no covariance is always refused.
+    """
 def negative_binomial(n: Any, p: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
     """Draw the number of failures before `k` successes, whose probability is `p`.
 
-    It is drawn as a Poisson variate whose rate is a gamma variate (Devroye, "Non-uniform random variate
-    generation", 1986, chapter X).
+    Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
+    (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         n (finite and 0 or more): It need not be whole.
@@ -106,6 +153,12 @@ def normal(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None
         loc (finite): The mean.
         scale (finite and 0 or more): The standard deviation.
     """
+def pareto(a: Any, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, out: Any = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the Pareto law that starts at 0 (the Lomax law), whose mean is 1 / (a - 1), by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        a (finite and above 0): The shape.
+    """
 def permutation(x: Any, *, key: Any = None, **kwargs: Any) -> ndarray:
     """The integers below `x` in random order, or if `x` is an array, a copy of it shuffled along its first axis."""
 def poisson(lam: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
@@ -116,6 +169,12 @@ def poisson(lam: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeL
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         lam (from 0 to 4e+15): The rate.
+    """
+def power(a: Any, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, out: Any = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the law with density a x**(a - 1) from 0 to 1, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        a (finite and above 0): The shape.
     """
 def rand(*size: Any, **kwargs: Any) -> ndarray:
     """Uniform draws from 0 up to 1, with the lengths of `size` as separate arguments."""
@@ -136,12 +195,38 @@ def standard_cauchy(size: int | Sequence[int] | None = None, dtype: DTypeLike | 
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
     """
+def standard_t(df: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from Student's t law, as a normal variate over the root of a gamma variate.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        df (finite and above 0): The degrees of freedom.
+    """
+def truncated_normal(loc: Any = 0, scale: Any = 1, low: Any = -2, high: Any = 2, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the normal law, given that the draw is from `low` to `high`. Those are not in standard units.
+
+    The method is rejection from a normal or a truncated exponential: Robert, "Simulation of truncated normal variables"
+    (1995).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        loc (finite): The mean before truncation.
+        scale (finite and 0 or more): The standard deviation before truncation.
+        low (finite or -inf): The least value.
+        high (finite or inf): The greatest value.
+    """
 def uniform(low: Any = 0, high: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         low (finite): The least value.
         high (finite): The upper limit.
+    """
+def weibull(a: Any, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, out: Any = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the Weibull law of scale 1, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        a (finite and above 0): The shape.
     """
 def zipfian(range_max: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
     """Draw classes below `range_max` from the log-uniform law.

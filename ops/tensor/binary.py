@@ -237,8 +237,8 @@ def _gradient(row: Binary, reflected: bool, node: Node, heads: Sequence[Entry]) 
         pairs = zip(node.inputs, row.partials, strict=True)
         a, b = node.inputs
         return [partial(heads[0], a, b, node.output) if entry.needs_grad else None for entry, partial in pairs]
-    operands = (node.params.scalar, node.inputs[0]) if reflected else (node.inputs[0], node.params.scalar)
-    return [row.partials[reflected](heads[0], *operands, node.output)]
+    a, b = (node.params.scalar, node.inputs[0]) if reflected else (node.inputs[0], node.params.scalar)
+    return [row.partials[reflected](heads[0], a, b, node.output)]
 
 
 _SCALAR = (

@@ -18,7 +18,7 @@ from mxsample.engine.registry import Compute, Kernel
 from mxsample.ops.tensor.declare import as_float, working_type
 from mxsample.ops.tensor.tiers import tiered
 
-ZERO, HALF, ONE, TWO = np.float32([0, 0.5, 1, 2])
+ZERO, HALF, ONE, TWO = map(np.float32, (0, 0.5, 1, 2))
 
 
 @device
@@ -83,11 +83,11 @@ def polynomial(*coefficients: float) -> Any:
     return device(codegen.define([f"def generated(x): return {source}"], {**names, "__name__": __name__}))
 
 
-_LOG2_E, _LOG_2_HIGH, _LOG_2_LOW = np.float32([1.4426950408889634, 0.693359375, -2.1219444005469057e-4])
+_LOG2_E, _LOG_2_HIGH, _LOG_2_LOW = map(np.float32, (1.4426950408889634, 0.693359375, -2.1219444005469057e-4))
 # Adding it rounds to a whole number k, and leaves in the lowest bits the exponent field of 2**(k + 32).
 _ROUNDER = np.float32(1.5 * 2**23 + 127 + 32)
-_UNDO_32, _UNDERFLOW = np.float32([2.0**-32, -104])
-_E2, _E3, _E4, _E5, _E6 = np.float32([0.5, 0.16666577, 0.041666555, 0.0083631731, 0.0013926176])
+_UNDO_32, _UNDERFLOW = map(np.float32, (2.0**-32, -104))
+_E2, _E3, _E4, _E5, _E6 = map(np.float32, (0.5, 0.16666577, 0.041666555, 0.0083631731, 0.0013926176))
 
 
 @device

@@ -20,8 +20,8 @@ from mxsample.ops.tensor.positions import FROM_END, positions
 
 Lengths = tuple[Any, ...]
 Template = tuple[Any, ...]
-"""An index with an item for each part: an int, None, "...", (start, stop, step), or "array" for the next index array."""
-WHOLE = (None, None, None)
+"""An index whose items are each an int, None, "...", (start, stop, step), or "array" for the next index array."""
+WHOLE: tuple[int | None, ...] = (None, None, None)
 
 
 def _item(item: Any) -> Any:

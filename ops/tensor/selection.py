@@ -12,7 +12,7 @@ from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, Shapes, broadcast_shape, merge_shapes, promoted_type, same_shape
 from mxsample.engine.kernel import Buffer, Index, Real, device
-from mxsample.engine.params import BOOLEAN, NUMBER, Param, Params, Role
+from mxsample.engine.params import BOOLEAN, NUMBER, REQUIRED, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
@@ -94,8 +94,8 @@ define(
 )
 
 
-def _number(name: str, *default: Any) -> Param:
-    return Param(name, NUMBER, *default, role=Role.VALUE)
+def _number(name: str, default: Any = REQUIRED) -> Param:
+    return Param(name, NUMBER, default, role=Role.VALUE)
 
 
 def _with_numbers(dtype: Any, *numbers: float | None) -> Any:

@@ -90,7 +90,7 @@ def _like(params: Params, shape: Shape, like: Shape) -> Template:
         length = like[normalize_axis(axis, len(like), "axes")]
         if length > shape[axis]:
             raise ArgumentError(f"shape_like has shape {like}, which is longer than {shape} along axis {axis}")
-        index[axis] = (None, length, None)  # type: ignore[call-overload]
+        index[axis] = (None, length, None)
     return tuple(index)
 
 

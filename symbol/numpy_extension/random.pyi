@@ -15,6 +15,13 @@ def categorical(data: Any = None, shape: int | Sequence[int] | None = None, get_
     """Draw class indices from each row of weights. It takes the keywords of `nd.random.categorical`."""
 def filter_probs(data: Any = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, **kwargs: Any) -> NumpySymbol:
     """The probabilities from which `categorical` draws with these arguments. A class that is not kept has exactly 0."""
+def gumbel_softmax(logits: Any, temperature: Any = 1.0, hard: bool = False, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, *, tau: Any = None, key: Any = None, name: str | None = None, **kwargs: Any) -> NumpySymbol:
+    """Draw the softmax of (logits + Gumbel noise) / temperature, along the last axis.
+
+    `logits` has shape B + (K,), where -inf masks a class, and the result has shape B + shape + (K,). `temperature`, or
+    `tau`, is a number or one value for each row. With `hard` the result is one-hot, an exact draw from softmax(logits),
+    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax" (2017).
+    """
 def multinomial(n: Any, p: Any, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, **kwargs: Any) -> NumpySymbol:
     """Share `n` trials among the classes of each row of weights `p`, as `nd.random.multinomial(n, p)` does."""
 def normal_n(loc: Any = 0, scale: Any = 1, batch_shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:

@@ -103,7 +103,9 @@ NUMPY_TRUTHS = "equal not_equal greater greater_equal less less_equal"
 binary(
     forms("elemwise_{}", "add sub mul") + " " + forms("_{}", f"maximum minimum {TRUTHS}"),
     forms("broadcast_{}", f"add sub mul maximum minimum {TRUTHS}") + " " + forms("_npi_{}", NUMPY_TRUTHS),
-    forms("_{}_scalar", f"plus minus rminus mul maximum minimum {TRUTHS}") + " " + forms("_npi_{}_scalar", NUMPY_TRUTHS),
+    forms("_{}_scalar", f"plus minus rminus mul maximum minimum {TRUTHS}")
+    + " "
+    + forms("_npi_{}_scalar", NUMPY_TRUTHS),
     Dice.halves,
 )
 binary(
@@ -119,7 +121,9 @@ binary(
     lambda d, shape: (d.array(shape, 0.3, 3) * d.numpy.choice([-1, 1], shape)).astype(d.dtype),
 )
 binary("", forms("_npi_bitwise_{}", "and or xor"), "", lambda d, shape: d.indices(shape, 99).astype("int32"))
-maker(forms("_npi_bitwise_{}_scalar", "and or xor"))(lambda d: ([d.indices(d.shape(), 99).astype("int32")], {"scalar": 6}))
+maker(forms("_npi_bitwise_{}_scalar", "and or xor"))(
+    lambda d: ([d.indices(d.shape(), 99).astype("int32")], {"scalar": 6})
+)
 
 maker("_zeros _ones")(lambda d: ([], {"shape": d.shape(), **d.some(dtype="int32")}))
 maker("_full")(lambda d: ([], {"shape": d.shape(), "value": 2.5, **d.some(dtype="int32")}))
@@ -133,7 +137,9 @@ maker("Cast")(lambda d: ([d.array(None, 0, 99)], {"dtype": d.choice(["float16", 
 maker("clip")(lambda d: ([d.halves()], {"a_min": -1, "a_max": 0.5}))
 maker("hard_sigmoid")(lambda d: ([d.array()], d.some(alpha=0.75, beta=0.25)))
 maker("smooth_l1")(lambda d: ([d.array()], {"scalar": d.choice([1, 1.5])}))
-maker("Activation")(lambda d: ([d.halves()], {"act_type": d.choice(["relu", "sigmoid", "softrelu", "softsign", "tanh"])}))
+maker("Activation")(
+    lambda d: ([d.halves()], {"act_type": d.choice(["relu", "sigmoid", "softrelu", "softsign", "tanh"])})
+)
 maker("MakeLoss")(
     lambda d: ([d.array()], d.some(grad_scale=3, valid_thresh=0.5, normalization=d.choice(["batch", "valid"])))
 )
@@ -183,7 +189,11 @@ along("_npi_tril", lambda d, shape: d.some(k=d.randint(-3, 3)))
 along("_np_reshape", lambda d, shape: {"newshape": d.choice([(-1,), (shape[-1], -1), shape[::-1]])})
 along("_npx_reshape", lambda d, shape: {"newshape": d.choice([(-2, -1), (-5, -4), (-6, 1, -1, -4)])}, 2)
 CODES = [(0, -1), (-1, 0), (-2,), (-3, -2), (0, -3, -1), (-4, 1, -1, -2), (0, -2, 1), (-1,)]
-along("Reshape", lambda d, shape: d.choice([{"shape": d.choice(CODES)}, {"shape": d.choice(CODES[:3]), "reverse": True}]), 3)
+along(
+    "Reshape",
+    lambda d, shape: d.choice([{"shape": d.choice(CODES)}, {"shape": d.choice(CODES[:3]), "reverse": True}]),
+    3,
+)
 
 
 @maker("topk")
@@ -227,7 +237,9 @@ def _(d):
     return [d.array(d.narrowed(shape))], {"shape": shape}
 
 
-maker("broadcast_axis")(lambda d: ([d.array((1, 3, 1))], d.choice([{"axis": 0, "size": 2}, {"axis": (0, 2), "size": (2, 4)}])))
+maker("broadcast_axis")(
+    lambda d: ([d.array((1, 3, 1))], d.choice([{"axis": 0, "size": 2}, {"axis": (0, 2), "size": (2, 4)}]))
+)
 
 
 @maker("broadcast_like")
@@ -251,7 +263,9 @@ def ranges(d, shape):
     for length in shape[: d.randint(1, len(shape))]:
         part = slice(0, 0)
         while not range(length)[part]:
-            part = slice(*(d.choice([None, d.randrange(-length, length)]) for _ in "ab"), d.choice([None, 1, 2, -1, -2]))
+            part = slice(
+                *(d.choice([None, d.randrange(-length, length)]) for _ in "ab"), d.choice([None, 1, 2, -1, -2])
+            )
         parts.append(part)
     attributes = {"begin": [p.start for p in parts], "end": [p.stop for p in parts], "step": [p.step for p in parts]}
     return tuple(parts), {name: tuple(values) for name, values in attributes.items()}
@@ -352,7 +366,9 @@ def _(d):
 
 maker("batch_take")(lambda d: ([d.array((4, 3)), d.indices(4, 3).astype("int32")], {}))
 maker("Embedding")(lambda d: ([d.indices(d.shape(1, 3), 5), d.array((5, 3))], {"input_dim": 5, "output_dim": 3}))
-maker("one_hot")(lambda d: ([d.indices(d.shape(), 6, -2)], {"depth": 4, **d.some(on_value=3, off_value=-1, dtype="int32")}))
+maker("one_hot")(
+    lambda d: ([d.indices(d.shape(), 6, -2)], {"depth": 4, **d.some(on_value=3, off_value=-1, dtype="int32")})
+)
 
 
 def coordinates(d, shape):
@@ -377,7 +393,10 @@ def _(d):
 
 def product(d, lhs, rhs, flip):
     flips = d.some(transpose_a=True, transpose_b=True) if min(len(lhs), len(rhs)) > 1 else {}
-    return [d.array(flip(lhs, 1) if "transpose_a" in flips else lhs), d.array(flip(rhs, -1) if "transpose_b" in flips else rhs)], flips
+    return [
+        d.array(flip(lhs, 1) if "transpose_a" in flips else lhs),
+        d.array(flip(rhs, -1) if "transpose_b" in flips else rhs),
+    ], flips
 
 
 maker("dot")(lambda d: product(d, (*d.shape(0, 2), 3), (3, *d.shape(0, 2)), lambda shape, by: np.roll(shape, by)))
@@ -397,7 +416,10 @@ def _(d):
 
 
 maker("_npi_tensordot")(
-    lambda d: ([d.array((2, d.randint(1, 3), 4)), d.array((4, 2, 3))], {"a_axes_summed": (0, 2), "b_axes_summed": (1, 0)})
+    lambda d: (
+        [d.array((2, d.randint(1, 3), 4)), d.array((4, 2, 3))],
+        {"a_axes_summed": (0, 2), "b_axes_summed": (1, 0)},
+    )
 )
 maker("_npi_tensordot_int_axes")(lambda d: ([d.array((2, 3, 3)), d.array((3, 3, 4))], {"axes": d.randint(0, 2)}))
 
@@ -426,7 +448,11 @@ def _(d):
         label = d.labels((shape[0], *shape[2:]), shape[1])
     else:
         label = d.labels(shape[:-1] if layout == "preserve_shape" else shape[:1], shape[-1])
-    return [d.array(shape), label], {layout: 0.25 if layout == "smooth_alpha" else True, "ignore_label": 1, **attributes}
+    return [d.array(shape), label], {
+        layout: 0.25 if layout == "smooth_alpha" else True,
+        "ignore_label": 1,
+        **attributes,
+    }
 
 
 maker("softmax_cross_entropy")(lambda d: ([d.array((4, 3)), d.labels(4, 3)], {}))

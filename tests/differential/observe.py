@@ -18,7 +18,9 @@ def graph(name, count, attributes):
     outputs = attributes.get("num_outputs") or attributes.get("sections") or len(attributes.get("indices", ()))
     outputs = outputs or 1 + (name == "moments" or attributes.get("ret_typ") == "both")
     heads = [[count, index, 0] for index in range(outputs)]
-    return json.dumps({"nodes": nodes, "arg_nodes": list(range(count)), "heads": heads, "attrs": {"mxnet_version": ["int", 10901]}})
+    return json.dumps(
+        {"nodes": nodes, "arg_nodes": list(range(count)), "heads": heads, "attrs": {"mxnet_version": ["int", 10901]}}
+    )
 
 
 def plain(array):
@@ -61,6 +63,6 @@ if __name__ == "__main__":
     import mxnet
 
     np.seterr(all="ignore")
-    results = {name: [(open("/tmp/scratch/tensor/last","w").write(f"{name} {number}"), observe(mxnet, name, number))[1] for number in range(CASES)] for name in MAKERS}
+    results = {name: [observe(mxnet, name, number) for number in range(CASES)] for name in MAKERS}
     with open(sys.argv[1], "w") as file:
         json.dump({"operators": mxnet.operator.get_all_registered_operators(), "results": results}, file)

@@ -19,9 +19,13 @@ pytestmark = pytest.mark.skipif("MXNET_PYTHON" not in os.environ, reason="needs 
 @pytest.fixture(scope="module")
 def mxnet(tmp_path_factory):
     path = tmp_path_factory.mktemp("mxnet") / "results.json"
-    if os.environ.get("REUSE"): return json.load(open(os.environ["REUSE"]))
     # MXNet's oneDNN kernels refuse or mishandle shapes that its own kernels take.
-    environment = {**os.environ, "MXNET_MKLDNN_ENABLED": "0", "MXNET_ENGINE_TYPE": "NaiveEngine", "OMP_NUM_THREADS": "1"}
+    environment = {
+        **os.environ,
+        "MXNET_MKLDNN_ENABLED": "0",
+        "MXNET_ENGINE_TYPE": "NaiveEngine",
+        "OMP_NUM_THREADS": "1",
+    }
     command = [os.environ["MXNET_PYTHON"], "-m", "differential.observe", path]
     subprocess.run(command, cwd=Path(__file__).parents[1], env=environment, check=True)
     return json.loads(path.read_text())
@@ -36,7 +40,9 @@ def assert_same(ours, theirs, message):
 
 
 def knows_as_much(ours, theirs):
-    return not theirs or (ours and len(ours) == len(theirs) and all(b in (a, 0, -1) for a, b in zip(ours, theirs, strict=True)))
+    return not theirs or (
+        ours and len(ours) == len(theirs) and all(b in (a, 0, -1) for a, b in zip(ours, theirs, strict=True))
+    )
 
 
 @pytest.mark.parametrize("name", MAKERS)
