@@ -2,7 +2,7 @@
 
 A function marked `@device` is plain Python that Numba compiles for the cpu and cupyx.jit translates to CUDA. Marking
 compiles nothing. When a kernel is first needed, `rebind` copies it with every name that it uses replaced by that
-device's version. docs/architecture.md lists the Python that such a function may use.
+device's version. docs/gpu.md lists the Python that such a function may use.
 """
 
 import types

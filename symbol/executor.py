@@ -109,7 +109,7 @@ class Executor:
         typed = lower(entries, {node: array._spec for node, array in bound.items()}, self._learned, self._ctx, is_train)
         results = [Entry(typed[node], slot) for node, slot in entries]
         if not self.outputs:
-            reused = self._reused_outputs or [None] * len(results)
+            reused: Sequence[NDArray | None] = self._reused_outputs or [None] * len(results)
             outputs = [self._resized(old, entry.shape, entry.dtype) for old, entry in zip(reused, results, strict=True)]
             self.outputs = [output.as_np_ndarray() for output in outputs] if self._symbol._is_numpy else outputs
 

@@ -27,6 +27,7 @@ from mxsample.ndarray.base import ArrayBase, is_array_like
 
 _SAMPLER_MODULES = ("ndarray.random", "numpy.random", "numpy_extension.random", "ndarray.op")
 _SHAPE = Param("shape", SHAPE, None)
+_LARGEST_TRIED_ROW_BYTES = 1 << 16
 
 # For the samplers whose names end so: how many of an argument's last axes belong to one draw, and not to the batch.
 # An argument is given by its position or by its keyword. Every other argument has none.
@@ -158,6 +159,8 @@ def sample(
     cut = [arrays[label] for label in lengths]
     empty = draw(0, 0, *(np.empty((0, *array.shape[1:]), array.dtype) for array in cut))
     row_bytes = sum(output.itemsize * int(np.prod(output.shape[1:])) for output in empty)
+    if not cut and rows > 1 and row_bytes <= _LARGEST_TRIED_ROW_BYTES:
+        draw(0, 2)  # It takes two rows for a sampler to see that they depend on each other.
     sizes = block_sizes(chunks, rows, cut, row_bytes)
     outputs = [((sizes, *output.shape[1:]), output.dtype) for output in empty]
     results = map_blocks(draw, sizes, [cut_rows(array, sizes) for array in cut], outputs)

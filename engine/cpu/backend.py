@@ -13,7 +13,7 @@ from mxsample.engine.spec import Array
 
 class CpuBackend(Backend):
     xp = np
-    empty = staticmethod(np.empty)
+    empty: Any = staticmethod(np.empty)
     # Windows has no sysconf, and needs none: it does not promise memory that it lacks.
     capacity = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else sys.maxsize
 
