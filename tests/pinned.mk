@@ -1,0 +1,4 @@
+.PHONY: pin
+
+pin: $(VENV)/.installed
+	$(BIN)/python tests/pinned/calls.py
