@@ -22,9 +22,7 @@ def main():
     parser.add_argument("--peers", default=",".join(PEERS), help="some of %(default)s, or none")
     parser.add_argument("--one-core", action="store_true", help="pin every library to one core")
     parser.add_argument("--sort", action="store_true", help="worst ratio first, as in every suite but the headline")
-    parser.add_argument(
-        "--memory", action="store_true", help="also measure memory beyond inputs and outputs"
-    )
+    parser.add_argument("--memory", action="store_true", help="also measure memory beyond inputs and outputs")
     parser.add_argument("--list", action="store_true", help="print the rows and time nothing")
     parser.add_argument("--save", type=Path, metavar="FILE", help="also write the results as JSON")
     options = parser.parse_args()

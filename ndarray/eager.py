@@ -158,7 +158,7 @@ _PLAIN_TYPES = ((int, float, bool), (int, float, bool, str))
 
 
 @functools.cache
-def _dispatcher(op: Operator, cls: type[ArrayBase]) -> _Dispatcher:
+def _dispatcher(op: Operator, cls: Any) -> _Dispatcher:
     return _Dispatcher(op, cls)
 
 

@@ -76,7 +76,7 @@ class _Draw:
         if isinstance(sampler, tuple):
             sampler = getattr(importlib.import_module(sampler[0]), sampler[1])
         with in_modes(*self.modes):
-            result = sampler(*positional, **given)
+            result = sampler(*positional, **{str(name): value for name, value in given.items()})
         outputs = result if isinstance(result, list | tuple) else [result]
         for output in outputs:
             if not isinstance(output, ArrayBase):
