@@ -18,7 +18,7 @@ _STATE_VERSION = 1
 
 def seed(seed_state: int, ctx: Context | str = "all", *, device: Context | str | None = None) -> None:
     """Restart the generator from any integer. One generator serves every device, so `ctx` changes nothing."""
-    if not hasattr(seed_state, "__index__") or getattr(seed_state, "ndim", 0):
+    if not hasattr(seed_state, "__index__") or getattr(seed_state, "ndim", 0) > 0:
         raise ArgumentError(f"seed: the seed is {seed_state!r:.100}, but must be an int")
     for place in (ctx, device):
         if not (place is None or isinstance(place, Context) or (isinstance(place, str) and place == "all")):

@@ -157,9 +157,7 @@ class _Dispatcher:
 _PLAIN_TYPES = ((int, float, bool), (int, float, bool, str))
 
 
-@functools.cache
-def _dispatcher(op: Operator, cls: Any) -> _Dispatcher:
-    return _Dispatcher(op, cls)
+_dispatcher: Callable[[Operator, type[ArrayBase]], _Dispatcher] = functools.cache(_Dispatcher)
 
 
 def function(name: str, cls: type[ArrayBase]) -> Callable[..., Any]:
