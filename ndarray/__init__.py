@@ -1,21 +1,27 @@
 """`mx.nd`: arrays, and a function for each registered operator."""
 
-# ruff: noqa: F401, F403
+# ruff: noqa: F403
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mxsample.ndarray import _internal, contrib, op, random
-from mxsample.ndarray.creation import arange, array, empty, eye, full, linspace, ones, zeros
-from mxsample.ndarray.files import load, load_frombuffer, save
+from mxsample.ndarray import _internal as _internal
+from mxsample.ndarray import contrib as contrib
+from mxsample.ndarray import op as op
+from mxsample.ndarray import random as random
+from mxsample.ndarray.creation import *
+from mxsample.ndarray.files import *
 from mxsample.ndarray.functions import *
-from mxsample.ndarray.ndarray import NDArray
-from mxsample.ndarray.sharing import from_dlpack, from_numpy, to_dlpack_for_read, to_dlpack_for_write
+from mxsample.ndarray.ndarray import NDArray as NDArray
+from mxsample.ndarray.sharing import *
 
 _LOADED_ON_USE = {"np": "numpy", "numpy": "numpy", "npx": "numpy_extension", "numpy_extension": "numpy_extension"}
 
 
 if TYPE_CHECKING:
+    from mxsample.ndarray import numpy, numpy_extension
     from mxsample.ndarray.op import *
+
+    np, npx = numpy, numpy_extension
 else:
 
     def __getattr__(name: str) -> Any:

@@ -3,6 +3,22 @@
 # fmt: off
 from typing import Any
 from mxsample.engine.context import Context
+from mxsample.ndarray.ndarray import NDArray
+def arange_like(data: Any = None, start: Any = 0, step: Any = 1, repeat: Any = 1, ctx: Context | str | None = None, axis: Any = None, out: Any = None, name: Any = None, **kwargs: Any) -> NDArray:
+    """Values from `start` at intervals of `step`, in the shape of `data` or with the length of one of its axes.
+
+    Inputs: data
+    Parameters:
+        start (a finite number; default 0)
+        step (a finite number; default 1)
+        repeat (1 or more; default 1): How many times each value occurs.
+        ctx (a context such as mx.cpu(); default None): The device of the result.
+        axis (a whole number; default None)
+    Names: _contrib_arange_like, _npx_arange_like
+    Resources: none
+    Gradient: zero
+    Devices: cpu, gpu
+    """
 def rand_zipfian(true_classes: Any, num_sampled: int, range_max: int, ctx: Context | str | None = None, *, key: Any = None) -> Any:
     """Draw `num_sampled` classes below `range_max`, with replacement, from the log-uniform law.
 

@@ -16,6 +16,8 @@ from mxsample.ndarray.base import A, ArrayBase, as_array, wrap
 from mxsample.ndarray.ndarray import NDArray, check_dense
 from mxsample.ndarray.transfer import copy_to_context
 
+__all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
+
 ShapeLike = int | Sequence[int]
 
 _CONTEXT = Param("ctx", CONTEXT)

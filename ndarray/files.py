@@ -17,6 +17,8 @@ from mxsample.ndarray.modes import modes
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ndarray.reader import Reader
 
+__all__ = ["load", "load_frombuffer", "save"]
+
 PathLike = str | os.PathLike[str]
 
 

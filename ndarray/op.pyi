@@ -127,7 +127,7 @@ def SliceChannel(data: ArrayLike, num_outputs: int | None, axis: int | None = 1,
     """
 split = SliceChannel
 def SoftmaxActivation(data: ArrayLike, mode: str | None = 'instance', out: NDArray | None = None, name: str | None = None) -> NDArray:
-    """`softmax` over all the axes but the first ('instance'), or over axis 1 ('channel')."""
+    """`softmax` over the last axis ('instance'), or over axis 1 ('channel')."""
 def SoftmaxOutput(data: ArrayLike, label: ArrayLike, grad_scale: float | None = 1.0, ignore_label: float | None = -1.0, multi_output: bool | None = False, use_ignore: bool | None = False, preserve_shape: bool | None = False, normalization: str | None = 'null', out_grad: bool | None = False, smooth_alpha: float | None = 0.0, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """`softmax(data)`, as a loss: its gradient is that of the cross entropy with `label`, classes or probabilities.
 

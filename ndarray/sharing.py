@@ -13,6 +13,8 @@ from mxsample.engine.spec import Array
 from mxsample.ndarray.base import wrap
 from mxsample.ndarray.ndarray import NDArray
 
+__all__ = ["from_dlpack", "from_numpy", "to_dlpack_for_read", "to_dlpack_for_write"]
+
 _DLPACK_CUDA = 2
 
 

@@ -25,7 +25,14 @@ DRAW_ORDER = "draw_order"
 MAX_OUTPUTS = 1 << 20
 """The most outputs that a loaded graph may have beyond a few for each node. One short attribute can ask for many."""
 
-_SAVED_AS = {"_sample_categorical": "_sample_multinomial"}
+_SAVED_AS = {
+    "_sample_categorical": "_sample_multinomial",
+    **{f"_npi_{name}": f"_np_{name}" for name in ("all", "any", "max", "min", "prod", "sum")},
+    **{f"_npi_{name}": f"_np_{name}" for name in ("diagonal", "dot", "roll", "squeeze")},
+}
+"""The operators that MXNet 1.9.1 knows by another name."""
+_NEVER_OMITTED = {"slice_axis": ("end",), "_npi_bernoulli": ("prob", "logit"), "_npi_choice": ("a",)}
+"""The parameters that MXNet requires even when they are None."""
 
 
 def to_json(entries: Sequence[Entry]) -> str:
@@ -37,7 +44,7 @@ def to_json(entries: Sequence[Entry]) -> str:
 
     def record(node: Node) -> dict[str, Any]:
         op_name = _SAVED_AS.get(node.op.name, node.op.name) if node.op else "null"
-        attributes = dict(sorted((node.attrs or {}).items()))
+        attributes = dict(sorted((dict.fromkeys(_NEVER_OMITTED.get(op_name, ()), "None") | (node.attrs or {})).items()))
         return {"op": op_name, "name": node.name, **({"attrs": attributes} if attributes else {})} | {
             "inputs": triples(node.inputs)
         }

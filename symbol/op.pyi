@@ -127,7 +127,7 @@ def SliceChannel(data: Symbol | None = None, num_outputs: int | None = ..., axis
     """
 split = SliceChannel
 def SoftmaxActivation(data: Symbol | None = None, mode: str | None = 'instance', name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
-    """`softmax` over all the axes but the first ('instance'), or over axis 1 ('channel')."""
+    """`softmax` over the last axis ('instance'), or over axis 1 ('channel')."""
 def SoftmaxOutput(data: Symbol | None = None, label: Symbol | None = None, grad_scale: float | None = 1.0, ignore_label: float | None = -1.0, multi_output: bool | None = False, use_ignore: bool | None = False, preserve_shape: bool | None = False, normalization: str | None = 'null', out_grad: bool | None = False, smooth_alpha: float | None = 0.0, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """`softmax(data)`, as a loss: its gradient is that of the cross entropy with `label`, classes or probabilities.
 

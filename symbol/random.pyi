@@ -254,8 +254,8 @@ def multinomial(*args: Any, **kwargs: Any) -> Symbol:
 
     `multinomial(data, shape, get_prob, out, dtype, ...)` is `categorical`, with all of its keywords.
 
-    `multinomial(n, p, shape, dtype, ctx, out, get_prob=False, key=None)` shares `n` trials among the classes of each row
-    of weights `p`, and has the shape `batch + shape + (classes,)`.
+    `multinomial(n, p, shape, dtype, ctx, out, get_prob=False, key=None)` shares `n` trials among the classes of each
+    row of weights `p`, and has the shape `batch + shape + (classes,)`.
 
     A second positional argument that is an int or a sequence of ints is always a shape. Symbols take no `out`.
     """

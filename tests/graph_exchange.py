@@ -60,6 +60,8 @@ for name, count in NUMPY_LAWS.items():
         [getattr(S.np.random, name)(*(1.0, 2.0)[:count], size=(2,)), getattr(S.np.random, name)(*(X, 2.0)[:count])]
     )
 GRAPHS = DETERMINISTIC | RANDOM
+COMPOSED_IN_MXNET = {"zipfian", "np.lognormal", "np.beta", "np.chisquare"}
+"""MXNet builds these from other operators. Ours is one operator, which it lacks."""
 
 INPUTS = {"x": [[0.2, 0.3, 0.5], [0.6, 0.1, 0.3]], "y": [[0.1, 0.7, 0.2], [0.35, 0.4, 0.25]], "i": [2, 0]}
 

@@ -62,13 +62,16 @@ def check_gradient_requests(case: Case) -> None:
 
 
 def _directions(case: Case, array: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """Steps of one element each. In rows of probabilities, which sum to 1, a neighbour takes the opposite step."""
+    """Steps of one element each, which keep a symmetric matrix symmetric and the total of a row of probabilities."""
+    is_symmetric = array.ndim > 1 and np.array_equal(array, array.mT)
     keeps_total = array.ndim > 0 and array.shape[-1] > 1 and np.allclose(array.sum(-1), 1) and array.min() >= 0
     for position in case.rng.permutation(array.size)[:_PROBES]:
         index = tuple(map(int, np.unravel_index(position, array.shape)))
         direction = np.zeros(array.shape)
         direction[index] = max(abs(array[index]), 0.25)
-        if keeps_total:
+        if is_symmetric:
+            direction.mT[index] = direction[index]
+        elif keeps_total:
             direction[(*index[:-1], index[-1] - 1)] = -direction[index]
         if not keeps_total or array[direction != 0].min() > 0:
             yield str(list(index)), direction

@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401, F403
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy
 
@@ -38,9 +38,12 @@ def from_numpy(source: numpy.ndarray, zero_copy: bool = True) -> ndarray:
     return share_numpy(ndarray, source, zero_copy)
 
 
-def __getattr__(name: str) -> Any:
-    return globals().setdefault(name, getattr(ndarray._front, extension_operator(name)))
+if TYPE_CHECKING:
+    from mxsample.ndarray.numpy_extension.operators import *
+else:
 
+    def __getattr__(name: str) -> Any:
+        return globals().setdefault(name, getattr(ndarray._front, extension_operator(name)))
 
-def __dir__() -> list[str]:
-    return sorted({*globals(), *extension_names()})
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *extension_names()})

@@ -7,7 +7,7 @@ import numpy as np
 
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
-from mxsample.engine.inference import shape_from
+from mxsample.engine.inference import Shapes, shape_from
 from mxsample.engine.params import SHAPE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
@@ -57,6 +57,10 @@ def _scatter_nd_shape(params: Params, *shapes: Shape) -> Shape:
     return shape
 
 
+def _into_given_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
+    return shape_from(_scatter_nd_shape)(params, inputs, [params.shape])
+
+
 def _scatter_nd(call: Call, adds: bool = False) -> Kernel:
     selected, make = _coordinate_key(call, -1, call.output.shape)
     add, shape = scatter_adder(call), call.inputs[-2].shape if selected else ()
@@ -98,7 +102,7 @@ for _name, _doc, _compute in (
     define(
         _name,
         f"Zeros of `shape`, with the values of `data` at the coordinates along the first axis of `indices`. {_doc}",
-        shape_from(_scatter_nd_shape),
+        _into_given_shape,
         _compute,
         params=(Param("shape", SHAPE, doc="The shape of the result."),),
         gradient=first_only(lambda node, g: apply("gather_nd", g, node.inputs[1])),

@@ -58,7 +58,7 @@ def _loss_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
     if params.normalization == "valid":
         valid = apply("_npi_sum", apply("_npi_greater_scalar", x, scalar=params.valid_thresh), dtype=FLOAT32)
         return [_filled(x, params.grad_scale) / combine("maximum", valid, 1)]
-    rows = x.shape[0] if params.normalization == "batch" and len(x.shape) > 1 else 1
+    rows = math.prod(x.shape[:-1]) if params.normalization == "batch" else 1
     return [_filled(x, params.grad_scale / max(rows, 1))]
 
 
@@ -241,7 +241,7 @@ define(
 
 
 def _activation_block(params: Params, shape: Shape) -> tuple[int, int, int]:
-    return _block(Params(multi_output=params.mode == "channel", preserve_shape=False), shape)
+    return _block(Params(multi_output=params.mode == "channel", preserve_shape=True), shape)
 
 
 def _activation_gradient(node: Node, g: Entry) -> Entry:
@@ -251,7 +251,7 @@ def _activation_gradient(node: Node, g: Entry) -> Entry:
 
 define(
     "SoftmaxActivation",
-    "`softmax` over all the axes but the first ('instance'), or over axis 1 ('channel').",
+    "`softmax` over the last axis ('instance'), or over axis 1 ('channel').",
     same_shape,
     lambda call: normalizing_at_one(call, _activation_block(call.params, call.output.shape)),
     infer_type=float_type,

@@ -176,6 +176,7 @@ along("_npi_argmax _npi_argmin", lambda d, shape: d.some(axis=d.axis(len(shape))
 along("argmax_channel", lambda d, shape: {}, 2)
 along("sort", lambda d, shape: d.some(axis=d.choice([None, d.axis(len(shape))]), is_ascend=False))
 along("argsort", lambda d, shape: d.some(axis=d.choice([None, d.axis(len(shape))]), is_ascend=False, dtype="int32"))
+along("_npi_argsort", lambda d, shape: {"dtype": "int64", **d.some(axis=d.axis(len(shape)))})
 along("softmax softmin log_softmax", lambda d, shape: d.some(axis=d.axis(len(shape)), temperature=2.5, dtype="float64"))
 along("SoftmaxActivation", lambda d, shape: d.some(mode="channel"), 3)
 along("transpose _np_transpose", lambda d, shape: d.some(axes=tuple(d.sample(range(len(shape)), len(shape)))))
@@ -297,14 +298,17 @@ def _(d):
     return [d.array(shape), d.array([d.randint(1, length) for length in shape])], d.some(axes=d.axes(len(shape)))
 
 
-@maker("Concat _npi_concatenate")
-def _(d):
+def joined(d, keyword):
     shape = list(d.shape())
     axis, arrays = d.axis(len(shape)), []
     for _ in range(d.randint(1, 4)):
         shape[axis] = d.randint(1, 3)
         arrays.append(d.array(shape))
-    return arrays, {"dim": axis}
+    return arrays, {keyword: axis}
+
+
+maker("Concat")(lambda d: joined(d, "dim"))
+maker("_npi_concatenate")(lambda d: joined(d, "axis"))
 
 
 @maker("stack")
@@ -389,6 +393,36 @@ def _(d):
     shape = d.shape()
     indices, selected = coordinates(d, shape)
     return [d.array(selected), indices], {"shape": shape}
+
+
+@maker("_scatter_set_nd")
+def _(d):
+    shape = d.shape()
+    indices, selected = coordinates(d, shape)
+    return [np.zeros(shape, d.dtype), d.array(selected), indices], {"shape": shape}
+
+
+def density(name, *ranges, whole=False):
+    @maker(f"_random_pdf_{name}")
+    def _(d):
+        batch = d.shape(1, 2)
+        sample = d.labels((*batch, 3), 6) if whole else d.array((*batch, 3), 1.1, 1.9)
+        return [sample, *(d.array(batch, *bounds) for bounds in ranges)], d.some(is_log=True)
+
+
+density("uniform", (0, 1), (2, 3))
+density("normal", (-1, 1), (0.5, 2))
+density("exponential", (0.5, 2))
+density("gamma", (0.5, 4), (0.5, 2))
+density("poisson", (0.5, 4), whole=True)
+density("negative_binomial", (1, 4), (0.2, 0.8), whole=True)
+density("generalized_negative_binomial", (1, 4), (0.2, 0.8), whole=True)
+
+
+@maker("_random_pdf_dirichlet")
+def _(d):
+    weights = d.array((2, 4, 3), 0.5, 2)
+    return [weights / weights.sum(-1, keepdims=True), d.array((2, 3), 0.5, 3)], d.some(is_log=True)
 
 
 def product(d, lhs, rhs, flip):

@@ -1,26 +1,11 @@
-"""What a library makes of each case, as a graph of one node. Run as a script, it saves what MXNet does."""
+"""What a library makes of a case. As a script, it replaces the graphs in a file by what MXNet makes of them."""
 
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 from differential.cases import MAKERS, Dice
-
-CASES = 24
-VARIADIC = ("add_n", "Concat", "_npi_concatenate", "stack")
-
-
-def graph(name, count, attributes):
-    attrs = {key: str(value) for key, value in attributes.items()}
-    attrs.update({"num_args": str(count)} if name in VARIADIC else {})
-    nodes = [{"op": "null", "name": f"x{index}", "inputs": []} for index in range(count)]
-    nodes.append({"op": name, "name": "y", "attrs": attrs, "inputs": [[index, 0, 0] for index in range(count)]})
-    outputs = attributes.get("num_outputs") or attributes.get("sections") or len(attributes.get("indices", ()))
-    outputs = outputs or 1 + (name == "moments" or attributes.get("ret_typ") == "both")
-    heads = [[count, index, 0] for index in range(outputs)]
-    return json.dumps(
-        {"nodes": nodes, "arg_nodes": list(range(count)), "heads": heads, "attrs": {"mxnet_version": ["int", 10901]}}
-    )
 
 
 def plain(array):
@@ -28,8 +13,8 @@ def plain(array):
     return {"dtype": values.dtype.name, "shape": list(values.shape), "values": values.ravel().tolist()}
 
 
-def observe(mx, name, number):
-    """The inferred shapes, the outputs, the changed state and the gradients. MXNet may refuse the later ones."""
+def observe(mx, name, number, text):
+    """The outputs, the changed state, the gradients and the inferred shapes. MXNet may refuse the later ones."""
     dice = Dice(name, number)
     inputs, attributes = MAKERS[name](dice)
     seen = {"call": f"{name}({[f'{array.dtype}{array.shape}' for array in inputs]}, {attributes})"}
@@ -39,7 +24,7 @@ def observe(mx, name, number):
 
     try:
         with mx.np_shape(name.startswith("_np") and name != "_np_cumsum"):
-            symbol = mx.sym.load_json(graph(name, len(inputs), attributes))
+            symbol = mx.sym.load_json(text)
             arrays = {f"x{index}": convert(array) for index, array in enumerate(inputs)}
             state = {key: arrays.pop(key) for key in symbol.list_auxiliary_states()}
             executor = symbol.bind(mx.cpu(), arrays, aux_states=state, grad_req="null")
@@ -48,8 +33,9 @@ def observe(mx, name, number):
             if name.endswith("_update") or not inputs:
                 return seen
 
-            grads = {key: convert(dice.array(array.shape).astype(array.dtype)) for key, array in arrays.items()}
-            executor = symbol.bind(mx.cpu(), arrays, grads, grad_req="add" if number % 4 == 3 else "write")
+            # Zeros, since MXNet leaves the gradient of a label or a length as it was.
+            grads = {key: convert(np.zeros(array.shape, array.dtype)) for key, array in arrays.items()}
+            executor = symbol.bind(mx.cpu(), arrays, grads)
             outputs = executor.forward(is_train=True)
             executor.backward([convert(dice.array(output.shape).astype(output.dtype)) for output in outputs])
             seen["gradients"] = [plain(gradient) for gradient in grads.values()]
@@ -63,6 +49,9 @@ if __name__ == "__main__":
     import mxnet
 
     np.seterr(all="ignore")
-    results = {name: [observe(mxnet, name, number) for number in range(CASES)] for name in MAKERS}
-    with open(sys.argv[1], "w") as file:
-        json.dump({"operators": mxnet.operator.get_all_registered_operators(), "results": results}, file)
+    path = Path(sys.argv[1])
+    results = {
+        name: [observe(mxnet, name, number, text) for number, text in enumerate(texts)]
+        for name, texts in json.loads(path.read_text()).items()
+    }
+    path.write_text(json.dumps({"operators": mxnet.operator.get_all_registered_operators(), "results": results}))

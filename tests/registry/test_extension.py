@@ -103,8 +103,10 @@ def test_a_result_of_the_wrong_shape_is_refused(name):
 )
 def test_a_missing_or_malformed_gradient_is_an_error(name, gradient, message):
     mx.register_op(name, same, infer_shape=same_shape, gradient=gradient)
+    executor = getattr(sym, name)(sym.var("x")).simple_bind(mx.cpu(), x=(2,))
+    executor.forward(is_train=True)
     with pytest.raises(mx.MXNetError, match=message):
-        getattr(sym, name)(sym.var("x")).simple_bind(mx.cpu(), x=(2,))
+        executor.backward()
 
 
 def test_list_ops_prints_each_operator_once():

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from graph_exchange import DETERMINISTIC, GRAPHS
+from graph_exchange import COMPOSED_IN_MXNET, DETERMINISTIC, GRAPHS
 from processes import ROOT, output_of, start_python
 
 SCRIPT = ROOT / "tests" / "graph_exchange.py"
@@ -26,6 +26,9 @@ def exchanged(request, tmp_path_factory):
 def test_the_reader_computes_what_the_writer_did(name, exchanged):
     written, read = (results[name] for results in exchanged)
     assert isinstance(written, list), written
+    if name in COMPOSED_IN_MXNET and str(read).startswith("mxnet:"):
+        assert "is not registered" in read
+        return
     assert isinstance(read, list), read
     assert [(y["shape"], y["dtype"]) for y in read] == [(y["shape"], y["dtype"]) for y in written]
     for found, expected in zip(read, written, strict=True) if name in DETERMINISTIC else ():
