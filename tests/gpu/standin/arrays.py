@@ -271,18 +271,19 @@ class ndarray:
         on_current_device(self)
         return wrap(result)
 
-    def __getattr__(self, name):
-        real, implementation = getattr(cupy.ndarray, name), getattr(np.ndarray, name)
-        if name not in ("reshape", "ravel", "view", "transpose", "swapaxes", "squeeze"):
-            if not callable(real):
-                raise AttributeError(f"the stand-in lacks {name}")
-            return functools.partial(function_like(real, implementation), self)
 
-        def view(*arguments, **keywords):
+def _define_methods():
+    def define(name, real, implementation):
+        def view(self, *arguments, **keywords):
             check_call(real, self, *arguments, **keywords)
             return self._derived(implementation(self._host, *arguments, **keywords))
 
-        return view
+        is_view = name in ("reshape", "ravel", "view", "transpose", "swapaxes", "squeeze")
+        setattr(ndarray, name, view if is_view else function_like(real, implementation))
+
+    for name in set(dir(cupy.ndarray)) & set(dir(np.ndarray)) - set(dir(ndarray)):
+        if not name.startswith("_") and callable(getattr(cupy.ndarray, name)):
+            define(name, getattr(cupy.ndarray, name), getattr(np.ndarray, name))
 
 
 def _define_operators():
@@ -305,4 +306,5 @@ def _define_operators():
         define(method, name, lambda *operands: operands)
 
 
+_define_methods()
 _define_operators()
