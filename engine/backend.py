@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.context import Context
-from mxsample.engine.dtypes import UINT32, DType
+from mxsample.engine.dtypes import UINT8, UINT32, DType
 from mxsample.engine.errors import MXNetError, OutOfMemoryError
 from mxsample.engine.resources import TempSpace
 from mxsample.engine.spec import Array, Shape, Spec
@@ -23,8 +23,12 @@ class Backend(ABC):
 
     def __init__(self, ctx: Context) -> None:
         self.ctx = ctx
-        self.temp = TempSpace(self.empty)
+        self.temp = TempSpace(self.allocate)
         self.no_keys = self.empty((4,), UINT32)
+
+    def allocate(self, nbytes: int) -> Array:
+        """Memory for temp space or for a plan, aligned as the device likes it best."""
+        return self.empty((nbytes,), UINT8)
 
     def check_fits(self, spec: Spec) -> None:
         """Refuse an array that the system might promise to hold and later kill the process for."""

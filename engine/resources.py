@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from mxsample.engine.dtypes import UINT8, UINT32, DType
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.spec import Array, Shape, Spec
@@ -65,14 +67,21 @@ class Layout:
         return tuple(memory[part].view(dtype).reshape(shape) for part, shape, dtype in self.parts)
 
 
+def aligned_bytes(count: int) -> Array:
+    """Host memory that starts on a cache line. NumPy promises 16 bytes, and a wide vector would then span two lines."""
+    memory = np.empty(count + Layout.ALIGNMENT, UINT8)
+    start = -memory.ctypes.data % Layout.ALIGNMENT
+    return memory[start : start + count]
+
+
 class _Arena(threading.local):
     """One thread's block of memory, which every layout carves from its start."""
 
     KEPT_BYTES = 64 << 20
     KEPT_LAYOUTS = 1024
 
-    def __init__(self, empty: Callable[[Shape, DType], Array]) -> None:
-        self.empty = empty
+    def __init__(self, allocate: Callable[[int], Array]) -> None:
+        self.allocate = allocate
         self.memory: Any = None
         self.carved: dict[Layout, tuple[Array, ...]] = {}
 
@@ -81,10 +90,10 @@ class _Arena(threading.local):
 
     def _carve(self, layout: Layout) -> tuple[Array, ...]:
         if layout.nbytes > self.KEPT_BYTES:
-            return layout.carve(self.empty((layout.nbytes,), UINT8))
+            return layout.carve(self.allocate(layout.nbytes))
         if self.memory is None or layout.nbytes > self.memory.size:
             self.carved.clear()
-            self.memory = self.empty((1 << layout.nbytes.bit_length(),), UINT8)
+            self.memory = self.allocate(1 << layout.nbytes.bit_length())
         if len(self.carved) >= self.KEPT_LAYOUTS:
             self.carved.clear()
         arrays = self.carved[layout] = layout.carve(self.memory)
@@ -98,6 +107,6 @@ class TempSpace:
     a task of the thread pool, gives arrays that belong to that task alone.
     """
 
-    def __init__(self, empty: Callable[[Shape, DType], Array]) -> None:
-        self.shared = _Arena(empty).take
-        self.private = _Arena(empty).take
+    def __init__(self, allocate: Callable[[int], Array] = aligned_bytes) -> None:
+        self.shared = _Arena(allocate).take
+        self.private = _Arena(allocate).take

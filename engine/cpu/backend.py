@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.backend import Backend
+from mxsample.engine.resources import aligned_bytes
 from mxsample.engine.spec import Array
 
 
 class CpuBackend(Backend):
     xp = np
     empty: Any = staticmethod(np.empty)
+    allocate: Any = staticmethod(aligned_bytes)
     # Windows has no sysconf, and needs none: it does not promise memory that it lacks.
     capacity = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else sys.maxsize
 

@@ -27,7 +27,7 @@ TILE_SIZE = 1 << 17
 """In elements. A smaller tile suits the cache better, but the threads then queue for the GIL between kernels."""
 _NS_PER_ELEMENT = 0.5
 
-_scratch = TempSpace(np.empty).shared
+_scratch = TempSpace().shared
 
 
 class Cut(NamedTuple):

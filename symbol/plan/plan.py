@@ -12,6 +12,7 @@ from mxsample.engine.generator import generator
 from mxsample.engine.gradient import gradient_graph
 from mxsample.engine.graph import Entry, Node, post_order, variable
 from mxsample.engine.prepare import quiet_context
+from mxsample.engine.resources import Layout
 from mxsample.engine.spec import Array, Spec
 from mxsample.symbol.plan.fusion import fuse
 from mxsample.symbol.plan.linking import Action, Linker
@@ -125,8 +126,9 @@ class Plan:
         steps = [step for steps in self.phases for step in steps]
         everything = () if self.optimize else [entry for step in steps for entry in step.writes]
         self.blocks = plan_memory(steps, self.placed, kept.union(everything))
-        self.backend.check_fits(Spec((sum(self.blocks.nbytes),), UINT8, self.backend.ctx))
-        self._memory = [self.backend.empty((nbytes,), UINT8) for nbytes in self.blocks.nbytes]
+        layout = Layout(*[(nbytes, UINT8) for nbytes in self.blocks.nbytes])
+        self.backend.check_fits(Spec((layout.nbytes,), UINT8, self.backend.ctx))
+        self._memory = layout.carve(self.backend.allocate(layout.nbytes))
         self._views: dict[tuple[Any, Spec], Array] = {}
 
     def _array_of(self, entry: Entry) -> Array:

@@ -57,7 +57,7 @@ def test_the_core_samplers_request_what_mxnet_does(name, random):
 
 
 def test_temp_space_is_reused_and_its_arrays_are_apart():
-    temp = TempSpace(np.empty)
+    temp = TempSpace()
     layout = Layout((5, FLOAT32), ((2, 3), INT64))
     first, second = temp.shared(layout)
     assert (first.shape, second.shape, second.dtype) == ((5,), (2, 3), INT64)
