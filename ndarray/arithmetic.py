@@ -134,6 +134,8 @@ def in_place(binary: Binary) -> Method:
         if call is None:
             other = _operand(self, other)
             key = self._spec, getattr(other, "_spec", other.__class__)
+            if self._spec.dtype.kind != "f" and isinstance(other, float) and other.is_integer():
+                return method(self, int(other))  # As in MXNet, `counts += 1.0` leaves integers as they are.
             call = cache.get(key) or cache.put(key, _prepare(binary, self, other, False, out=self))
         return call(self, other, out=self)
 

@@ -19,9 +19,49 @@ def arange_like(data: Any = None, start: Any = 0, step: Any = 1, repeat: Any = 1
     Gradient: zero
     Devices: cpu, gpu
     """
+def isfinite(data: Any = None, name: Any = None, attr: Any = None, **kwargs: Any) -> Symbol:
+    """1 where an element is finite, and 0 elsewhere.
+
+    Inputs: data
+    Resources: none
+    Gradient: zero
+    Devices: cpu, gpu
+    """
+def isinf(data: Any = None, name: Any = None, attr: Any = None, **kwargs: Any) -> Symbol:
+    """1 where an element is infinite, and 0 elsewhere.
+
+    Inputs: data
+    Resources: none
+    Gradient: zero
+    Devices: cpu, gpu
+    """
+def isnan(data: Any = None, name: Any = None, attr: Any = None, **kwargs: Any) -> Symbol:
+    """1 where an element is NaN, and 0 elsewhere.
+
+    Inputs: data
+    Resources: none
+    Gradient: zero
+    Devices: cpu, gpu
+    """
 def rand_zipfian(true_classes: Any, num_sampled: int, range_max: int, ctx: Context | str | None = None, *, key: Any = None) -> Any:
     """Draw `num_sampled` classes below `range_max`, with replacement, from the log-uniform law.
 
     Class c has the probability log((c + 2) / (c + 1)) / log(range_max + 1). The results are the int64 classes, and then
     as float64 how often each of `true_classes`, and each of the drawn classes, is expected among the draws.
+    """
+def round_ste(data: Any = None, name: Any = None, attr: Any = None, **kwargs: Any) -> Symbol:
+    """`round`, with the gradient of the identity: the straight-through estimator.
+
+    Inputs: data
+    Resources: none
+    Gradient: yes
+    Devices: cpu, gpu
+    """
+def sign_ste(data: Any = None, name: Any = None, attr: Any = None, **kwargs: Any) -> Symbol:
+    """`sign`, with the gradient of the identity: the straight-through estimator.
+
+    Inputs: data
+    Resources: none
+    Gradient: yes
+    Devices: cpu, gpu
     """

@@ -24,7 +24,7 @@ from mxsample.engine.params import (
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, Kernel, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import assign, define, fitting
+from mxsample.ops.tensor.declare import PAIR, assign, define, fitting
 
 # MXNet writes an unset context as an empty string.
 _CONTEXT = Kind(lambda value: CONTEXT.parse(value) if value != "" else None, CONTEXT.expected, CONTEXT.annotation)
@@ -229,6 +229,15 @@ define(
     gradient=lambda node, heads: heads,
     elementwise=True,
     examples=_ANY,
+)
+define(
+    "_identity_with_attr_like_rhs",
+    "A copy of `lhs`. `rhs` has its shape, so that a graph infers either from the other.",
+    same_shape,
+    lambda call: lambda lhs, rhs, out: assign(lhs, out),
+    inputs=PAIR,
+    gradient=lambda node, heads: [heads[0], None],
+    examples=(Example(Values((2, 3)), Values((2, 3))),),
 )
 define(
     "Cast",

@@ -250,7 +250,7 @@ def _rows_and_features(params: Params, data: Lengths) -> tuple[Lengths, Any]:
 def _dense_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
     (data, weight, *bias), (result,), hidden = inputs, outputs, params.num_hidden
     if data is None:
-        return [data, (hidden, None), *[(hidden,)] * len(bias)], outputs
+        return inputs, outputs
     rows, features = _rows_and_features(params, data)
     result = merge_shapes(result, (*rows, hidden)) or ()
     rest = data[len(rows) :]

@@ -215,6 +215,16 @@ for _name, (_doc, _compute, _rule, _aliases) in _KEEP_DTYPE.items():
     define_unary(_name, f"{_doc} each element.", _compute, _rule, promoted_type, aliases=_aliases, examples=_examples)
 
 
+for _name in ("round", "sign"):
+    define_unary(
+        f"_contrib_{_name}_ste",
+        f"`{_name}`, with the gradient of the identity: the straight-through estimator.",
+        _KEEP_DTYPE[_name][1],
+        lambda g, x, y: g,
+        promoted_type,
+    )
+
+
 def _predicate(name: str) -> Compute:
     if name in ("isposinf", "isneginf"):
         infinity = math.inf if name == "isposinf" else -math.inf
@@ -226,6 +236,9 @@ _PREDICATES = {"logical_not": "zero", "isnan": "NaN", "isinf": "infinite", "isfi
 for _name, _doc in (_PREDICATES | {"isposinf": "+inf", "isneginf": "-inf"}).items():
     _is_bool = result_type(lambda params, dtype: BOOL)
     define_unary(f"_npi_{_name}", f"Whether each element is {_doc}.", _predicate(_name), None, _is_bool)
+for _name in ("isnan", "isinf", "isfinite"):
+    _doc = f"1 where an element is {_PREDICATES[_name]}, and 0 elsewhere."
+    define_unary(f"_contrib_{_name}", _doc, _predicate(_name), None, promoted_type)
 
 
 def _invert(call: Call) -> Callable[[Array, Array], Any]:

@@ -143,6 +143,8 @@ maker("Activation")(
 maker("MakeLoss")(
     lambda d: ([d.array()], d.some(grad_scale=3, valid_thresh=0.5, normalization=d.choice(["batch", "valid"])))
 )
+maker("_identity_with_attr_like_rhs")(lambda d: ([d.array(shape) for shape in [d.shape()] * 2], {}))
+maker("_contrib_round_ste _contrib_sign_ste")(lambda d: ([d.halves()], {}))
 maker("add_n")(lambda d: ([d.array(shape) for shape in [d.shape()] * d.randint(1, 5)], {}))
 
 
@@ -178,7 +180,7 @@ along("sort", lambda d, shape: d.some(axis=d.choice([None, d.axis(len(shape))]),
 along("argsort", lambda d, shape: d.some(axis=d.choice([None, d.axis(len(shape))]), is_ascend=False, dtype="int32"))
 along("_npi_argsort", lambda d, shape: {"dtype": "int64", **d.some(axis=d.axis(len(shape)))})
 along("softmax softmin log_softmax", lambda d, shape: d.some(axis=d.axis(len(shape)), temperature=2.5, dtype="float64"))
-along("SoftmaxActivation", lambda d, shape: d.some(mode="channel"), 3)
+along("SoftmaxActivation", lambda d, shape: {"mode": "channel"} if len(shape) > 2 else {}, 2)
 along("transpose _np_transpose", lambda d, shape: d.some(axes=tuple(d.sample(range(len(shape)), len(shape)))))
 along("SwapAxis", lambda d, shape: {"dim1": d.axis(len(shape)), "dim2": d.axis(len(shape))})
 along("expand_dims", lambda d, shape: {"axis": d.axis(len(shape) + 1)})
@@ -393,13 +395,6 @@ def _(d):
     shape = d.shape()
     indices, selected = coordinates(d, shape)
     return [d.array(selected), indices], {"shape": shape}
-
-
-@maker("_scatter_set_nd")
-def _(d):
-    shape = d.shape()
-    indices, selected = coordinates(d, shape)
-    return [np.zeros(shape, d.dtype), d.array(selected), indices], {"shape": shape}
 
 
 def density(name, *ranges, whole=False):

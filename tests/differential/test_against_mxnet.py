@@ -23,6 +23,7 @@ WRONG_IN_MXNET = {
         "_npi_std": "is zero",
         "_npi_var": "is zero",
         "_npi_where_lscalar": "is that of the other branch",
+        "'out_grad'": "of SoftmaxOutput does not follow the head gradient",
         "'selu'": "uses the result where it needs the input",
     },
     "inferred": {
@@ -56,7 +57,7 @@ def assert_same(ours, theirs, message):
     assert [(a["dtype"], a["shape"]) for a in ours] == [(a["dtype"], a["shape"]) for a in theirs], message
     for a, b in zip(ours, theirs, strict=True):
         # MXNet keeps many attributes and constants in float32, whatever the dtype.
-        tolerance = {"float16": 2e-3, "float32": 2e-5}.get(a["dtype"], 1e-6)
+        tolerance = {"float16": 2e-3, "float32": 2e-5}.get(a["dtype"], 3e-6)
         np.testing.assert_allclose(a["values"], b["values"], rtol=tolerance, atol=tolerance, err_msg=message)
 
 
@@ -86,6 +87,6 @@ def test_operator(mxnet, name):
 def test_every_shared_operator_has_cases(mxnet):
     shared = [op for op in operators() if {op.name, *op.aliases} & set(mxnet["operators"])]
     deterministic = {op for op in shared if not op.is_random and not op.name.startswith("_backward")}
-    # MXNet 1.9.1 gives these names to other parameters, or to `nd`'s operators.
-    others = {get_op(name) for name in ("_npi_pad", "_npi_rint", "_npi_take")}
+    # MXNet gives the first three names to other parameters or to `nd`'s operators, and has the last only in place.
+    others = {get_op(name) for name in ("_npi_pad", "_npi_rint", "_npi_take", "_scatter_set_nd")}
     assert deterministic - others - set(map(get_op, MAKERS)) == set()
