@@ -22,7 +22,11 @@ def quantiles_of(draws, law):
     if draws.dtype.kind == "f":
         with np.errstate(over="ignore"):
             lower, upper = (np.nextafter(draws, draws.dtype.type(end)).astype(np.float64) for end in (-np.inf, np.inf))
-        lower, upper = (np.where(np.isinf(x), near, x / 2 + near / 2) for near in (lower, upper))
+        if draws.dtype == np.float64:  # No float64 lies halfway, and SciPy's arithmetic loses the subnormal ones.
+            tiny = np.finfo(np.float64).tiny
+            lower, upper = np.where(np.abs(x) <= tiny, -tiny, lower), np.where(np.abs(x) <= tiny, tiny, x)
+        else:
+            lower, upper = (np.where(np.isinf(x), near, x / 2 + near / 2) for near in (lower, upper))
         is_discrete = hasattr(law, "pmf")
         below, above = (np.minimum(below, lower), np.maximum(above, upper)) if is_discrete else (lower, upper)
     with np.errstate(all="ignore"):

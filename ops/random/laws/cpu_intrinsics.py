@@ -6,17 +6,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from mxsample.engine.cpu import compiler
 from mxsample.engine.cpu.buffers import Pointer
 
 _INT64 = ir.IntType(64)
 MASK_BITS = 64
-
-
-def compile_routine(function: Any, *signature: Any) -> int:
-    entry = compiler.compile_kernel(function, *signature)
-    result = next(result for result in compiler._loaded.values() if result.entry_point is entry)
-    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 
 @intrinsic

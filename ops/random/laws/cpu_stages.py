@@ -9,11 +9,11 @@ import functools
 import numpy as np
 
 from mxsample.engine.codegen import listed
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.compiler import compile_routine
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device, leading_zeros
-from mxsample.ops.random.index.cpu_vectors import view
-from mxsample.ops.random.laws.cpu_intrinsics import MASK_BITS, compile_routine, nan_mask
+from mxsample.ops.random.laws.cpu_intrinsics import MASK_BITS, nan_mask
 from mxsample.ops.random.laws.job import offset_of
 from mxsample.ops.random.laws.noise import Noise
 from mxsample.ops.random.laws.precision import generate

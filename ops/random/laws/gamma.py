@@ -19,6 +19,7 @@ from mxsample.ops.random.laws.special import LOG_ROOT_TWO_PI, deviance, digamma_
 METHOD = 'Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).'
 
 _SERIES_LIMIT = constant(2.0**-4, 2.0**-7)
+_LEAST_MEAN = 1e-300  # Below it, a rate times a sample is taken in logarithms.
 _series = polynomial(1 / 12, -1 / 15, 1 / 18, -1 / 21, 1 / 24)
 
 
@@ -70,13 +71,15 @@ def at_zero(alpha: Real, otherwise: Real) -> Real:
 
 
 def _gamma_log_density(x: Real, alpha: Real, rate: Real) -> Real:
-    value = 0.5 * log(alpha) - LOG_ROOT_TWO_PI - stirling_error(alpha) - deviance(alpha, rate * x) - log(x)
+    lost = alpha * (log(_LEAST_MEAN) - log(rate) - log(x)) if rate * x < _LEAST_MEAN else 0.0
+    distance = deviance(alpha, max(rate * x, _LEAST_MEAN)) + lost
+    value = 0.5 * log(alpha) - LOG_ROOT_TWO_PI - stirling_error(alpha) - distance - log(x)
     return value if x > 0 else at_zero(alpha, log(rate)) if x == 0 else -INFINITY
 
 
 def _gamma_score(x: Real, alpha: Real, rate: Real) -> tuple[Real, Real, Real]:
     by_x = (alpha - 1) / x - rate if alpha != 1 else -rate
-    return by_x, log(rate * x / alpha) - digamma_excess(alpha), alpha / rate - x
+    return by_x, log(x) + log(rate / alpha) - digamma_excess(alpha), alpha / rate - x
 
 
 register_distribution(

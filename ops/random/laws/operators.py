@@ -86,8 +86,10 @@ class Form:
         return inputs, [params.dtype or self.default_dtype, second][: len(outputs)]
 
     def compute(self, call: Call) -> Kernel:
-        specs = {name: call.input(name) for name in self.names}
-        operands = tuple(Operand(name, s, s and self.aligned(call.params, name, s.shape)) for name, s in specs.items())
+        operands = tuple(
+            Operand(name, spec, self.aligned(call.params, name, spec.shape)) if spec else Operand(name)
+            for name, spec in zip(self.names, map(call.input, self.names), strict=True)
+        )
         draw = runner(Job(self.law, operands, call.output))
         if self.default_dtype is None:
             return lambda data, *arguments: draw(*arguments)

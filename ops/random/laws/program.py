@@ -107,7 +107,7 @@ class Program:
         self.check, self.start, self.attempt = self._check(), self._start(), self._attempt()
 
     def _check(self) -> Any:
-        scope = {f"holds{index}": condition.holds for index, condition in enumerate(self.law.conditions)}
+        scope: dict[str, Any] = {f"holds{index}": item.holds for index, item in enumerate(self.law.conditions)}
         for index, parameter in enumerate(self.law.parameters):
             if parameter.domain is not None:
                 scope |= {f"low{index}": float(parameter.domain.low), f"high{index}": float(parameter.domain.high)}

@@ -98,7 +98,8 @@ def _check(law: Distribution) -> None:
 
 
 def _forms_of(law: Distribution) -> tuple[list[Operator], list[tuple[str, functions.Function]]]:
-    made, published = [], []
+    made: list[Operator] = []
+    published = []
     if "operators" in law.forms:
         made += operators.mxnet_operators(law)
         published.append(("random", functions.like_function(law)))

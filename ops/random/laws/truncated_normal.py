@@ -29,7 +29,7 @@ def _setup(loc: Real, scale: Real, low: Real, high: Real) -> tuple[Real, ...]:
     fall = fall if fall > _FLAT else _FLAT
     anchor, stride = (high, -scale * step) if is_mirrored else (low, scale * step)
     if is_normal:
-        return 0.0, 0.0, a, b, loc, scale
+        return 0.0, 0.0, a if scale > 0 else -INFINITY, b if scale > 0 else INFINITY, loc, scale
     return -expm1(-fall), exp(-fall), step, peak, anchor, stride
 
 

@@ -1,0 +1,152 @@
+"""`random_pdf_X` and its gradients, against SciPy and mpmath."""
+
+import mpmath
+import numpy as np
+import pytest
+from laws.families import FAMILIES, INF, columns, difference, variables
+
+import mxsample as mx
+from mxsample import autograd, nd
+
+every_law = pytest.mark.parametrize("name", FAMILIES)
+QUANTILES = np.array([1e-3, 0.1, 0.4, 0.8, 0.99])
+
+
+def exact_law(name, *parameters):
+    """The densities of these two take a rate in place of the samplers' scale."""
+    if name in ("gamma", "exponential"):
+        parameters = (*parameters[:-1], 1 / np.float64(parameters[-1]))
+    return FAMILIES[name].exact(*parameters)
+
+
+def density(name, x, *parameters, is_log=True):
+    return getattr(nd, f"random_pdf_{name}")(x, *parameters, is_log=is_log)
+
+
+def ordinary_points(name, quantiles=QUANTILES):
+    values = columns(FAMILIES[name].ordinary, len(quantiles))
+    return exact_law(name, *values).ppf(np.repeat(quantiles, len(FAMILIES[name].ordinary))), values
+
+
+@every_law
+def test_values(name):
+    x, values = ordinary_points(name, [1e-9, *QUANTILES, 1 - 1e-6])
+    expected = exact_law(name, *values).logpdf(x)
+    np.testing.assert_allclose(density(name, x, *values).asnumpy(), expected, rtol=1e-10, atol=1e-10)
+    np.testing.assert_allclose(density(name, x, *values, is_log=False).asnumpy(), np.exp(expected), rtol=1e-9)
+
+
+@every_law
+def test_the_ends_of_the_support_and_beyond(name):
+    points = np.array([-INF, -1e300, -50, -1, 0, 1, 3, 1e300, INF])
+    rows = FAMILIES[name].ordinary
+    x, values = np.repeat(points, len(rows)), columns(rows, len(points))
+    low, high = exact_law(name, *values).support()
+    found = density(name, x, *values).asnumpy()
+    assert not np.isnan(found).any()
+    assert (found[(x < low) | (x > high) | np.isinf(x)] == -INF).all()
+    with np.errstate(all="ignore"):
+        expected = exact_law(name, *values).logpdf(x)
+    moderate = (np.abs(x) < 100) & ((x != 0) | (name != "power"))  # SciPy leaves that law's pole out.
+    np.testing.assert_allclose(found[moderate], expected[moderate], rtol=1e-9, atol=1e-9)
+    assert np.isnan(density(name, x * np.nan, *values).asnumpy()).all()
+
+
+@every_law
+@pytest.mark.parametrize("is_log", [True, False])
+def test_gradients(name, is_log):
+    x, values = ordinary_points(name, QUANTILES[1:-1])
+    marked = variables([x, *values])
+    with autograd.record():
+        result = density(name, *marked, is_log=is_log)
+    result.backward()
+
+    def exact(x, *parameters):
+        return getattr(exact_law(name, *parameters), "logpdf" if is_log else "pdf")(x)
+
+    for place, variable in enumerate(marked):
+        size = np.abs(np.nan_to_num([x, *values][place], posinf=1, neginf=1))
+        step = 1e-5 * (size if place == 0 and x.min() > 0 else np.maximum(size, 1))
+        expected = difference(exact, [x, *values], place, step)
+        np.testing.assert_allclose(variable.grad.asnumpy(), expected, rtol=1e-5, atol=1e-6 * np.abs(result.asnumpy()).max())
+
+
+def test_no_gradient_comes_from_outside_the_support():
+    x, alpha, rate = variables([[-1, INF, 2], [2, 2, 2], [1, 1, 1]])
+    with autograd.record():
+        result = density("gamma", x, alpha, rate)
+    result.backward()
+    for variable in (x, alpha):
+        assert variable.grad.asnumpy()[:2].tolist() == [0, 0] and variable.grad.asnumpy()[2] != 0
+
+
+def log_gamma_density(x, a, rate):
+    return a * mpmath.log(rate) + (a - 1) * mpmath.log(x) - rate * x - mpmath.loggamma(a)
+
+
+def log_beta_density(x, a, b):
+    return (a - 1) * mpmath.log(x) + (b - 1) * mpmath.log1p(-x) - mpmath.log(mpmath.beta(a, b))
+
+
+def log_t_density(x, df):
+    return -(df + 1) / 2 * mpmath.log1p(x * x / df) - mpmath.log(mpmath.sqrt(df) * mpmath.beta(0.5, df / 2))
+
+
+def log_truncated_density(x, loc, scale, low, high):
+    mass = mpmath.ncdf((loc - low) / scale) - mpmath.ncdf((loc - high) / scale)
+    return mpmath.log(mpmath.npdf(x, loc, scale) / mass)
+
+
+@pytest.mark.parametrize(
+    ("name", "exact", "rows"),
+    [
+        ("gamma", log_gamma_density, [(1e15 + 3e7, 1e15, 1), (1e-300, 1e-3, 1e-100), (2, 1e-300, 1), (1e-9, 1e9, 1)]),
+        ("beta", log_beta_density, [(0.25 + 1e-7, 1e12, 3e12), (1e-300, 1e-3, 2), (1e-20, 2, 1e20), (0.5, 1e-200, 1)]),
+        ("standard_t", log_t_density, [(1.5, 1e15), (1e200, 0.5), (3, 1e-10)]),
+        (
+            "truncated_normal",
+            log_truncated_density,
+            [(1000.001, 0, 1, 1000, INF), (5, 0, 1, 5, 5 + 1e-9), (0.5, 0, 1e20, 0, 1), (26, 0, 1, 24.9, 26)],
+        ),
+    ],
+)
+def test_extreme_parameters_cancel_no_digits(name, exact, rows):
+    with mpmath.workdps(60):
+        expected = [float(exact(*map(mpmath.mpf, row))) for row in rows]
+    np.testing.assert_allclose(density(name, *columns(rows)).asnumpy(), expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("trailing", [(), (1,), (5,), (4, 50)])
+def test_parameters_belong_to_the_first_axes_and_the_dtype_is_the_samples(dtype, trailing):
+    x = np.random.default_rng(0).normal(size=(2, 3, *trailing)).astype(dtype)
+    mu, sigma = np.array([[0.0], [1]], np.float32), np.array([1.0, 2, 3], np.float32)
+    found = density("normal", x, mu, sigma).asnumpy()
+    aligned = [value.reshape(value.shape + (1,) * len(trailing)).astype(np.float64) for value in (mu, sigma)]
+    assert (found.shape, found.dtype) == (x.shape, x.dtype)
+    np.testing.assert_allclose(found, exact_law("normal", *aligned).logpdf(x), rtol=4 * np.finfo(dtype).eps)
+
+
+def test_a_parameter_sums_the_gradients_of_its_samples():
+    x = np.random.default_rng(0).normal(size=(2, 100))
+    mu, sigma = variables([[0, 1], [2]])
+    with autograd.record():
+        result = density("normal", x, mu, sigma)
+    result.backward()
+    gaps = x - [[0], [1]]
+    np.testing.assert_allclose(mu.grad.asnumpy(), gaps.sum(1) / 4)
+    np.testing.assert_allclose(sigma.grad.asnumpy(), [(gaps**2 / 8 - 1 / 2).sum()])
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "message"),
+    [
+        ("normal", ([0, 0], [1, 0]), r"random_pdf_normal: sigma\[1\] is 0"),
+        ("normal", ([0, 0, 0], [1, 1, 1]), "does not broadcast"),
+        ("gamma", ([1, np.nan], 1), r"alpha\[1\] is nan"),
+        ("uniform", ([0, 2], [1, 1]), r"high\[1\] is 1"),
+    ],
+)
+def test_bad_parameters_are_refused(name, parameters, message):
+    with pytest.raises(mx.MXNetError, match=message):
+        density(name, nd.ones((2, 4)), *parameters)
