@@ -68,7 +68,9 @@ def test_gradients(name, is_log):
         size = np.abs(np.nan_to_num([x, *values][place], posinf=1, neginf=1))
         step = 1e-5 * (size if place == 0 and x.min() > 0 else np.maximum(size, 1))
         expected = difference(exact, [x, *values], place, step)
-        np.testing.assert_allclose(variable.grad.asnumpy(), expected, rtol=1e-5, atol=1e-6 * np.abs(result.asnumpy()).max())
+        np.testing.assert_allclose(
+            variable.grad.asnumpy(), expected, rtol=1e-5, atol=1e-6 * np.abs(result.asnumpy()).max()
+        )
 
 
 def test_no_gradient_comes_from_outside_the_support():

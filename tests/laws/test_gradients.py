@@ -58,24 +58,22 @@ def slope_of(law, x, by, **parameters):
     return operator(np.asarray(x, np.float64), of="draw", by=by, **given).asnumpy()
 
 
-@pytest.mark.parametrize("shape", [1e-3, 0.3, 1, 2.5, 7.99, 8, 15.99, 16, 50, 1000])
+@pytest.mark.parametrize("shape", [1e-3, 0.3, 1, 2.5, 6, 9.99, 10, 50, 1000])
 def test_implicit_gamma_gradient_on_every_branch(shape):
     def exact(x):
         ends, sign = ((0, x), -1) if x < shape else ((x, mpmath.inf), 1)
         slope = mpmath.diff(lambda a: mpmath.gammainc(a, *ends, regularized=True), shape)
         return float(sign * slope / mpmath.exp((shape - 1) * mpmath.log(x) - x - mpmath.loggamma(shape)))
 
-    points = [1e-30, 1e-3, 0.5, 1.99, 2.01, shape + 3.99, shape + 4.01, 40 + 3 * shape]
+    points = [1e-30, 1e-3, 0.5, shape + 2.99, shape + 3.01, 40 + 3 * shape]
     points += [shape * ratio for ratio in (0.1, 0.36, 0.37, 0.9, 1, 1.1, 2.7, 2.73)]
     with mpmath.workdps(30):
         expected = [exact(mpmath.mpf(x)) for x in points]
     np.testing.assert_allclose(slope_of("gamma", points, 1, alpha=shape, beta=1), expected, rtol=1e-8)
 
 
-@pytest.mark.parametrize(
-    ("a", "b"),
-    [(0.01, 0.02), (0.5, 0.5), (2, 3), (0.3, 40), (60, 1), (400, 900), (2999, 5000), (3000, 5000), (2, 1.9e5), (2, 3e5)],
-)
+@pytest.mark.parametrize("a", [0.01, 0.5, 3, 9.99, 10, 400])
+@pytest.mark.parametrize("b", [0.02, 1, 9.99, 10, 60, 3e5])
 def test_implicit_beta_gradient_on_every_branch(a, b):
     family, values = FAMILIES["beta"], [np.float64(a), np.float64(b)]
     x = family.exact(a, b).ppf([1e-8, 0.01, 0.3, 0.5, 0.7, 0.99, 1 - 1e-8])

@@ -9,7 +9,7 @@ from mxsample.engine.kernel import Real, fma
 from mxsample.ops.random.laws.declaration import POSITIVE, Distribution, Parameter
 from mxsample.ops.random.laws.elementary import INFINITY, STEEPEST, exp, log, log1p
 from mxsample.ops.random.laws.gamma import METHOD, at_zero, degrees, gamma_attempt, gamma_constants, times_cube
-from mxsample.ops.random.laws.implicit import logit_slopes
+from mxsample.ops.random.laws.implicit import logit_slope
 from mxsample.ops.random.laws.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.laws.precision import real
 from mxsample.ops.random.laws.registration import register_distribution
@@ -52,8 +52,7 @@ def _beta_draw(
 
 
 def _beta_derivative(x: Real, a: Real, b: Real) -> tuple[Real, Real]:
-    by_a, by_b = logit_slopes(x, 1 - x, a, b)
-    return x * (1 - x) * by_a, x * (1 - x) * by_b
+    return x * (1 - x) * logit_slope(x, 1 - x, a, b), -x * (1 - x) * logit_slope(1 - x, x, b, a)
 
 
 def _log_kernel(x: Real, y: Real, a: Real, b: Real) -> Real:
@@ -125,7 +124,7 @@ def _shares(odds: Real) -> tuple[Real, Real]:
 
 def _f_derivative(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real]:
     share, rest = _shares(x * dfnum / dfden)
-    by_a, by_b = logit_slopes(share, rest, dfnum / 2, dfden / 2)
+    by_a, by_b = logit_slope(share, rest, dfnum / 2, dfden / 2), -logit_slope(rest, share, dfden / 2, dfnum / 2)
     return x * (by_a / 2 - 1 / dfnum), x * (by_b / 2 + 1 / dfden)
 
 
@@ -177,7 +176,7 @@ def _t_draw(normal: Real, z: Real, e: Real, d: Real, c: Real, steepness: Real, o
 
 def _t_derivative(x: Real, df: Real) -> Real:
     share, rest = _shares(x * x / df)
-    return x / 2 * (1 / df + logit_slopes(share, rest, 0.5, df / 2)[1] / 2)
+    return x / 2 * (1 / df - logit_slope(rest, share, df / 2, 0.5) / 2)
 
 
 def _log_one_plus_odds(x: Real, df: Real) -> Real:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.codegen import define, listed
+from mxsample.engine.cpu import parallel
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer
-from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT32, UINT64
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
@@ -22,12 +22,12 @@ from mxsample.ops.random.laws.precision import generate, numbered
 from mxsample.ops.random.laws.program import Program, format_of, program_for
 from mxsample.ops.random.philox import join_words, locate, philox, run_end
 
-_SLOTS = MAX_PARAMETERS + 1  # A density takes the sample too.
+_COST_NS = 1.0  # Of one float32 noise, with its share of a draw.
 _SHORTEST_RUN = 48  # From this many draws with the same parameters on, they share one start.
 
 # The places in a table. After them come each noise's transform, each operand's gather and axes, and the axes.
 (_START, _DRAW, _STORE, _OPERANDS, _NOISES, _NOISE_ROWS, _WORDS, _RESULTS) = range(8)
-(_GROUP_BITS, _OUT_BYTES, _RUN, _TILE, _ROW_SIZE, _FORMAT) = range(8, 14)
+(_GROUP_BITS, _OUT_BYTES, _SAMPLE_BYTES, _RUN, _TILE, _ROW_SIZE, _FORMAT) = range(8, 15)
 _LISTS = _FORMAT + 4
 
 
@@ -61,10 +61,10 @@ def _start(table: Buffer, scratch: Index, numbers: Buffer, arrays: Buffer, index
 
 @device
 def _drive(
-    index: Index, stop: Index, table: Buffer, scratch: Index, numbers: Buffer, arrays: Buffer, out: Index, stream: Any
+    index: Index, stop: Index, table: Buffer, scratch: Index, numbers: Buffer, arrays: Buffer, ends: Any, stream: Any
 ) -> Index:
     """Returns 0, or FINE less the status of what to refuse. After a refusal it only looks for an earlier reason."""
-    ticket, keys, keying = stream
+    (sample, out), (ticket, keys, keying) = ends, stream
     run, row_size, least, started_until = table[_RUN], table[_ROW_SIZE], FINE, 0
     while index < stop:
         end = min(run_end(keying, row_size, index, stop), index + table[_TILE])
@@ -75,7 +75,11 @@ def _drive(
         end = min(end, started_until)
         if min(status, least) == FINE:
             key, position = locate(ticket, keys, keying, row_size, index)
-            _make_noise(table, scratch, key, position, end - index)
+            if table[_SAMPLE_BYTES]:
+                source, row = sample + index * table[_SAMPLE_BYTES], scratch + table[_NOISE_ROWS]
+                call(table[_LISTS], (source, end - index, row, table + _FORMAT))
+            else:
+                _make_noise(table, scratch, key, position, end - index)
             target = out + index * table[_OUT_BYTES]
             drawn = scratch + table[_RESULTS] if table[_STORE] else target
             status = call(table[_DRAW], (key, position, end - index, scratch, drawn))
@@ -86,31 +90,26 @@ def _drive(
     return FINE - least
 
 
-_BYTES = BufferOf(UINT8)
+_NUMBERS, _ARRAYS = numbered("n", MAX_PARAMETERS), numbered("a", MAX_PARAMETERS)
 _ENTRY = generate(
     "drive",
+    ["start", "stop", "table", "scratch", *_NUMBERS, *_ARRAYS, "sample", "out", "ticket", "keys", "keying"],
     [
-        "start",
-        "stop",
-        "table",
-        "scratch",
-        *numbered("n", _SLOTS),
-        *numbered("a", _SLOTS),
-        "out",
-        "ticket",
-        "keys",
-        "keying",
-    ],
-    [
-        f"numbers, arrays = stack_buffer(np.float64, {_SLOTS}), stack_buffer(np.int64, {_SLOTS})",
-        *(f"numbers[{slot}], arrays[{slot}] = n{slot}, address_of(a{slot})" for slot in range(_SLOTS)),
-        "return run(start, stop, table, address_of(scratch), numbers, arrays, address_of(out), (ticket, keys, keying))",
+        f"numbers, arrays = stack_buffer(np.float64, {MAX_PARAMETERS}), stack_buffer(np.int64, {MAX_PARAMETERS})",
+        *(f"numbers[{slot}], arrays[{slot}] = n{slot}, address_of(a{slot})" for slot in range(MAX_PARAMETERS)),
+        "ends, stream = (address_of(sample), address_of(out)), (ticket, keys, keying)",
+        "return run(start, stop, table, address_of(scratch), numbers, arrays, ends, stream)",
     ],
     stack_buffer=stack_buffer,
     address_of=address_of,
     run=_drive,
 )
-_SIGNATURE = (INT64, INT64, BufferOf(INT64), _BYTES, *[FLOAT64] * _SLOTS, *[_BYTES] * _SLOTS, _BYTES)
+_BYTES = BufferOf(UINT8)
+_SIGNATURE = (
+    *(INT64, INT64, BufferOf(INT64), _BYTES),
+    *(*[FLOAT64] * MAX_PARAMETERS, *[_BYTES] * MAX_PARAMETERS),
+    *(_BYTES, _BYTES, UINT64, BufferOf(UINT32), INT64),
+)
 
 
 def _table(job: Job, program: Program) -> np.ndarray:
@@ -118,11 +117,15 @@ def _table(job: Job, program: Program) -> np.ndarray:
     axes = [geometry(operand, output.shape) for operand in job.operands]
     run = math.gcd(output.size, *(1 if stride else length for _, length, stride, *_ in axes))
     constant = run >= _SHORTEST_RUN or run == output.size
-    table = [0] * _LISTS + [cpu_stages.transform(noise, program.precision) for noise in program.noise]
+    if job.sample is None:
+        sources, sample_bytes = [cpu_stages.transform(noise, program.precision) for noise in program.noise], 0
+    else:
+        sources, sample_bytes = [cpu_stages.widen(job.sample)], job.sample.itemsize
+    table = [0] * _LISTS + sources
     table[:_FORMAT] = [
         *(cpu_stages.start(program), cpu_stages.draw(program, constant), cpu_stages.store(program, output.dtype)),
         *(len(job.operands), len(program.noise), rows.noise, rows.words, rows.results),
-        *(program.group.bit_length() - 1, output.dtype.itemsize, run * constant),
+        *(program.group.bit_length() - 1, output.dtype.itemsize, sample_bytes, run * constant),
         *(LONG_TILE if constant and job.law.cpu_batch else TILE, job.row_size),
     ]
     table[_FORMAT:_LISTS] = np.array(format_of(output.dtype)).view(INT64)
@@ -141,31 +144,27 @@ def runner(job: Job) -> Runner:
         return job.refusal(reason, index, lambda i: np.ravel(values[i])[job.place_in(job.operands[i], index)])
 
     names = numbered("p", len(job.operands))
-    unused = _SLOTS - len(names)
+    unused = MAX_PARAMETERS - len(names)
     numbers = ["0.0" if operand.spec else f"{name} * 1.0" for name, operand in zip(names, job.operands, strict=True)]
     arrays = [name if operand.spec else "out" for name, operand in zip(names, job.operands, strict=True)]
     operands = listed([*numbers, *["0.0"] * unused, *arrays, *["out"] * unused])
-    scope = {
-        "drive": compile_kernel(_ENTRY, *_SIGNATURE, UINT64, BufferOf(UINT32), INT64),
-        "table": _table(job, program),
-        "layout": Layout((Rows(program).end, UINT8)),
-    }
-    signature = f"{listed(names)}out, stream, temp"
-    task = define(
-        [
-            f"def generated(start, stop, {signature}):",
-            " ticket, keys, keying = stream",
-            f" return drive(start, stop, table, temp.private(layout)[0], {operands}out, ticket, keys, keying)",
-        ],
-        scope,
-    )
-    cost = max(len(program.noise), 1) * (1 if program.noise else 4) * program.precision.itemsize / 4
+    scope = {"drive": compile_kernel(_ENTRY, *_SIGNATURE), "table": _table(job, program), "refusal": refusal}
+    scope |= {"layout": Layout((Rows(program).end, UINT8)), "job": job, "size": job.output.size}
+    signature = f"{listed(names)}out, stream, temp" + ", sample" * program.is_formula
+    buffers = f"{'sample' if program.is_formula else 'out'}, out"
+    work = f"table, temp.private(layout)[0], {operands}{buffers}, stream[0], stream[1], stream[2])"
+    cost = _COST_NS * (len(program.noise) or 4) * program.precision.itemsize / 4 * (4 if program.is_formula else 1)
+    if job.output.size * cost < parallel.THREADING_THRESHOLD_NS:  # Two calls fewer are a fifth of a small draw's time.
+        whole = f"drive(0, size, {work}"
+    else:
+        task = define([f"def generated(start, stop, {signature}): return drive(start, stop, {work}"], scope)
+        whole, scope["parts"] = f"parts({signature})", parallel.in_parts(task, job.output.size, cost, TILE)
     return define(
         [
             f"def generated({signature}):",
-            f" try: result = parts({signature})",
+            f" try: result = {whole}",
             f" except OverflowError: raise job.too_large(({listed(names)})) from None",
             f" if result: raise refusal(result, {listed(names)})",
         ],
-        {"parts": in_parts(task, job.output.size, cost, TILE), "job": job, "refusal": refusal},
+        scope,
     )

@@ -212,3 +212,8 @@ def store(program: Program, dtype: DType) -> int:
         return 0
     function = _store_checked if program.law.discrete else _store
     return compile_routine(function, BufferOf(program.precision), INT64, BufferOf(dtype), _DOUBLES)
+
+
+def widen(dtype: DType) -> int:
+    """`(sample, count, row, format)`: a formula's sample, as float64s in the place of noise."""
+    return compile_routine(_store, BufferOf(dtype), INT64, _DOUBLES, _DOUBLES)

@@ -5,7 +5,9 @@ Each is a range reduction and a Chebyshev fit, evaluated with `fma`, so both dev
 picks one, as in `specialise(log, FLOAT64)`.
 """
 
+import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,11 +24,16 @@ _EXP_LOWEST, _EXP_HIGHEST = constant(-105, -746), constant(89, 710)
 _LOG_2_REST = constant(LOG_2 - float(np.float32(LOG_2)), 2.3190468138462996e-17)
 
 
+def horner(coefficients: Sequence[Any], variable: str) -> str:
+    """Source for c0 + c1 x + c2 x**2 + ..., where each coefficient is a float or source."""
+    return functools.reduce(
+        lambda rest, c: f"fma({rest}, {variable}, {c})", coefficients[-2::-1], str(coefficients[-1])
+    )
+
+
 def polynomial(*coefficients: float) -> Any:
-    """The device function c0 + c1 x + c2 x**2 + ..., by Horner's rule."""
-    source = f"real({coefficients[-1]!r})"
-    for coefficient in coefficients[-2::-1]:
-        source = f"fma({source}, x, real({coefficient!r}))"
+    """The device function c0 + c1 x + c2 x**2 + ..."""
+    source = horner([f"real({coefficient!r})" for coefficient in coefficients], "x")
     return generate("polynomial", ["x"], [f"return {source}"], fma=fma, real=real)
 
 

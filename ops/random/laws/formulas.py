@@ -1,4 +1,4 @@
-"""A law's density and derivatives. Each is a law without noise whose first operand is x, so the same drivers serve."""
+"""A law's density and derivatives. Each is a law whose draw takes a sample in place of noise, so one driver serves."""
 
 import dataclasses
 import functools
@@ -18,16 +18,15 @@ from mxsample.engine.spec import Shape, Spec
 from mxsample.ops.random.laws.declaration import FINITE, LOCATION, POSITIVE, SCALE, Distribution, Parameter
 from mxsample.ops.random.laws.elementary import INFINITY, exp
 from mxsample.ops.random.laws.job import Job, Operand, runner
+from mxsample.ops.random.laws.noise import SAMPLE
 from mxsample.ops.random.laws.precision import generate, numbered
 from mxsample.ops.random.laws.program import unpack
-
-_X = Parameter("sample", None)
 
 
 def _formula(law: Distribution, parameters: Sequence[Parameter], body: list[str], **parts: Any) -> Distribution:
     scope = {"log_density": law.log_density, "score": law.score, "derivative": law.derivative}
     draw = generate("formula", ["x", *numbered("p", len(parameters))], body, exp=exp, INFINITY=INFINITY, **scope)
-    return Distribution(law.name, "", (_X, *parameters), draw, noise=(), **parts)
+    return Distribution(law.name, "", tuple(parameters), draw, (SAMPLE,), **parts)
 
 
 def _unchecked(law: Distribution) -> list[Parameter]:
@@ -53,29 +52,17 @@ def density(law: Distribution, is_log: bool) -> Distribution:
     # A limit law has no density, and a density's dtype does not limit its parameters.
     domains = {SCALE: POSITIVE, LOCATION: FINITE}
     parameters = [dataclasses.replace(p, domain=domains.get(p.domain, p.domain)) for p in law.parameters]
-    conditions = tuple(
-        dataclasses.replace(
-            condition,
-            holds=generate(
-                "holds",
-                ["x", *numbered("p", len(parameters))],
-                [f"return inner({_arguments(law)})"],
-                inner=condition.holds,
-            ),
-        )
-        for condition in law.conditions
-    )
     body = [*_find_log_density(law), "return value" if is_log else "return exp(value)"]
-    return _formula(law, parameters, body, conditions=conditions)
+    return _formula(law, parameters, body, conditions=law.conditions)
 
 
 @functools.cache
-def _density_slope(law: Distribution, by: int, is_log: bool) -> Distribution:
+def _log_density_slope(law: Distribution, by: int) -> Distribution:
     slopes = numbered("d", len(law.parameters) + 1)[law.discrete :]
     body = [
         *_find_log_density(law),
         unpack(slopes, f"score(point, {_arguments(law)})"),
-        f"return 0.0 if value == -INFINITY else d{by} * {'(1.0 if x == x else x)' if is_log else 'exp(value)'}",
+        f"return 0.0 if value == -INFINITY else d{by} if x == x else x",
     ]
     return _formula(law, _unchecked(law), body)
 
@@ -102,8 +89,8 @@ def example_values(parameter: Parameter, shape: Shape, dtype: str = "float32") -
 
 def formula_kernel(formula: Distribution, call: Call, x: Spec, operands: Sequence[Operand], output: Spec) -> Kernel:
     """`kernel(x, *operands, out, temp)`."""
-    run, stream = runner(Job(formula, (Operand("sample", x), *operands), output)), (0, call.backend.no_keys, TICKET)
-    return lambda *arguments: run(*arguments[:-1], stream, arguments[-1])
+    run, stream = runner(Job(formula, tuple(operands), output, x.dtype)), (0, call.backend.no_keys, TICKET)
+    return lambda sample, *arguments: run(*arguments[:-1], stream, arguments[-1], sample)
 
 
 def _compute(law: Distribution, formula_of: Any, operands_of: Any) -> dict[str, Any]:
@@ -137,14 +124,12 @@ def slope_operator(law: Distribution) -> Operator:
         first = int(params.of == "draw" or law.discrete)
         if not first <= params.by <= len(law.parameters):
             raise ArgumentError(f"by is {params.by}, but must be from {first} to {len(law.parameters)}")
-        if params.of == "draw":
-            return _draw_slope(law, params.by)
-        return _density_slope(law, params.by, params.of == "log_density")
+        return (_draw_slope if params.of == "draw" else _log_density_slope)(law, params.by)
 
-    quantities = ["draw"] * callable(law.derivative) + ["log_density", "density"] * (law.score is not None)
+    quantities = ["draw"] * callable(law.derivative) + ["log_density"] * (law.score is not None)
     return Operator(
         f"_backward_{law.name}_law",
-        doc=f"For each element of `sample`, one derivative of a draw from the {law.name} law, or of its density.",
+        doc=f"For each element of `sample`, one derivative of a draw from the {law.name} law, or of its log-density.",
         params=(
             *operand_params(law),
             Param("of", one_of(*quantities), doc="What to differentiate."),
@@ -201,7 +186,8 @@ def density_operator(law: Distribution) -> Operator:
     def gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
         sample, values = node.inputs[0], [node.argument(name) for name in input_names(law)]
         values = aligned_values(values, _left_aligned(sample.spec, [getattr(v, "spec", None) for v in values]))
-        slope = slopes(law, "log_density" if node.params.is_log else "density", heads[0], sample, values)
+        head = heads[0] if node.params.is_log else heads[0] * node.output
+        slope = slopes(law, "log_density", head, sample, values)
         by_sample = slope(0) if sample.needs_grad and not law.discrete else None
         return [by_sample, *operand_gradients(slope, values)]
 

@@ -53,6 +53,8 @@ def _start(program: Program, index: str, leave: str) -> list[str]:
 def _draw(program: Program) -> list[str]:
     """Source that sets x to the draw for element `index`."""
     lines, state = ["key, position = locate(ticket, keys, keying, row_size, index)"], listed(program.state)
+    if program.is_formula:
+        return [f"x = attempt(np.float64(sample[index]), {state})"]
     groups = [numbered(f"z{index}_", program.group) for index in range(len(program.noise))]
     if groups:
         lines += [f"lane = position & {program.group - 1}", "if index == first or lane == 0:"]
@@ -97,11 +99,12 @@ def _kernel(program: Program, arrays: tuple[bool, ...]) -> Any:
         name for i, is_array in enumerate(arrays) for name in ([f"a{i}", f"axes{i}"] if is_array else [f"p{i}"])
     ]
     constants = ["size", "row_size", "lowest", "largest", "epsilon", "finest"]
+    last = ["flag", *["sample"] * program.is_formula]
     scope = {name: getattr(threads, name) for name in ("grid_index", "grid_stride", "store_group")}
     scope |= {name: getattr(program, name) for name in ("check", "start", "attempt", *["again"] * program.law.rejects)}
     scope |= {f"noise{index}": item.from_words(program.precision) for index, item in enumerate(program.noise)}
     scope |= {"offset_of": offset_of, "locate": locate, "philox": philox, "refuse": refuse}
-    return generate(program.law.name, [*operands, *constants, "out", "ticket", "keys", "keying", "flag"], body, **scope)
+    return generate(program.law.name, [*operands, *constants, "out", "ticket", "keys", "keying", *last], body, **scope)
 
 
 def runner(job: Job) -> Runner:
@@ -111,22 +114,22 @@ def runner(job: Job) -> Runner:
         _kernel(program, tuple(operand.spec is not None for operand in job.operands)),
         *(kind for o in job.operands for kind in ([BufferOf(o.spec.dtype), BufferOf(INT64)] if o.spec else [FLOAT64])),
         *(INT64, INT64, *[FLOAT64] * 4, BufferOf(output.dtype), UINT64, BufferOf(UINT32), INT64, FLAG),
+        *([BufferOf(job.sample)] if job.sample is not None else []),
     )
     axes = [o.spec and backend.from_host(np.array(geometry(o, output.shape), INT64)) for o in job.operands]
     blocks = min(threads.blocks_for(output.size, threads.THREADS * program.group), _MAX_BLOCKS)
     constants = (output.size, job.row_size, *format_of(output.dtype))
-    watch = backend.watch  # type: ignore[attr-defined]
 
     def explain(reason: int, index: int, value: float) -> Any:
         return job.refusal(reason, index, lambda operand: value)
 
     def run(*arguments: Any) -> None:
-        *values, out, stream, _ = arguments
+        values, (out, stream, _, *sample) = arguments[: len(axes)], arguments[len(axes) :]
         try:
             pairs = [[float(value)] if own is None else [value, own] for value, own in zip(values, axes, strict=True)]
         except OverflowError:
             raise job.too_large(values) from None
         operands = [item for pair in pairs for item in pair]
-        launch(blocks, threads.THREADS, *operands, *constants, out, *stream, watch(explain))
+        launch(blocks, threads.THREADS, *operands, *constants, out, *stream, backend.watch(explain), *sample)
 
     return run

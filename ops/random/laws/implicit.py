@@ -1,168 +1,149 @@
-"""How a gamma or a beta variate moves with its shapes when its quantile is held fixed, in float64.
+"""How a gamma or a beta variate moves with its shapes when its quantile is held fixed, to about nine digits.
 
 That is minus the derivative of the CDF, over the density (Figurnov, Mohamed and Mnih, "Implicit reparameterization
 gradients", 2018). The CDF's series or continued fraction is differentiated term by term, and its leading factor cancels
-against the density. Both converge slowly for large shapes, where an expansion in 1 / shape takes over.
+against the density. They converge slowly only near the mean of a large shape, where an expansion in 1 / shape takes
+over. So a fixed number of terms serves everywhere, and the loops around these functions vectorise.
 """
+
+from typing import Any
 
 import numpy as np
 
-from mxsample.engine.kernel import Real, device, device_routine
-from mxsample.ops.random.laws.elementary import INFINITY, exp, log, log1p, log_near, polynomial
-from mxsample.ops.random.laws.precision import generate
-from mxsample.ops.random.laws.special import digamma, digamma_excess, digamma_step
+from mxsample.engine.kernel import Real, fma
+from mxsample.ops.random.laws.elementary import INFINITY, exp, horner, log, log1p, log_near
+from mxsample.ops.random.laws.precision import arity, generate, numbered
+from mxsample.ops.random.laws.special import digamma, digamma_step
 
-_TOLERANCE = 1e-13
-_MAX_TERMS = 500
-_LARGE_GAMMA_SHAPE = 16.0
-_LARGE_BETA_SHAPES = 3000.0
-_LOPSIDED = 1e5
+_LARGE_SHAPE = 10.0
+_NEGLIGIBLE = 3e-11
+_LEAD = 3.0  # The fraction for the upper tail converges fast only from this far above the shape.
 
 
-def _expansion() -> list[list[float]]:
-    """The Taylor coefficients in s = log(z / shape) of each h_k, where d log(z) / d shape = sum(h_k / shape**(k + 1)).
+def _orders() -> list[np.ndarray]:
+    """The coefficients [j, i] of m**j s**i in each h_k, where d logit(x) / da = sum(h_k / a**(k + 1)).
 
-    The density's continuity equation gives h_0 = s / expm1(s) and h_k = (c_k + h'_(k-1)) / expm1(s), where
-    log(shape) - digamma(shape) = sum(c_k / shape**k). Each c_k cancels the constant term of the derivative.
+    Here x is a beta variate of mean m, and s = log(x / m). The density's continuity equation gives h_0 = s / expm1(s)
+    and h_k = (c_k + (1 - m exp(s)) h'_(k-1)) / expm1(s), where c_k cancels the constant term. As m goes to 0, logit(x)
+    becomes the logarithm of a gamma variate.
     """
     length = 32
-    inverse_factorials = 1 / np.cumprod(np.arange(1.0, length + 1))
+    exponential = 1 / np.cumprod([1.0, *range(1, length + 1)])
     first = np.ones(length)
     for n in range(1, length):
-        first[n] = -first[:n] @ inverse_factorials[n:0:-1]
-    orders = [first]
-    for _ in range(6):
-        quotient = (orders[-1] * np.arange(len(orders[-1])))[2:]
-        orders.append(np.convolve(quotient, first)[: len(quotient)])
-    return [order[: 15 - k].tolist() for k, order in enumerate(orders)]
+        first[n] = -first[:n] @ exponential[n + 1 : 1 : -1]
+    orders = [first[None]]
+    for _ in range(7):
+        slopes = (orders[-1] * np.arange(orders[-1].shape[1]))[:, 1:]
+        count = slopes.shape[1]
+        numerators = np.vstack([slopes, np.zeros(count)])
+        numerators[1:] -= [np.convolve(row, exponential)[:count] for row in slopes]
+        orders.append(np.array([np.convolve(row[1:], first)[: count - 1] for row in numerators]))
+    return orders
 
 
-_ORDERS = {f"h{k}": polynomial(*coefficients) for k, coefficients in enumerate(_expansion())}
-_asymptotic = generate(
-    "asymptotic", ["s", "r"], ["return " + " + ".join(f"r * ({name}(s)" for name in _ORDERS) + ")" * len(_ORDERS)], **_ORDERS
-)
-_leading, _correction = _ORDERS["h0"], _ORDERS["h1"]
-_leading_slope = polynomial(-1 / 2, 1 / 6, 0, -1 / 180)
+def _expansion(powers_of_mean: slice) -> Any:
+    """That sum, without the terms that cannot matter where |s| < 1 and a = 1 / r is large."""
+
+    def in_s(row: np.ndarray, k: int) -> str:
+        matter = np.flatnonzero(np.abs(row) > _NEGLIGIBLE * _LARGE_SHAPE**k)
+        return horner(row[: matter.max(initial=0) + 1].tolist(), "s")
+
+    terms = [horner([in_s(row, k) for row in order[powers_of_mean]], "m") for k, order in enumerate(_orders())]
+    return generate("expansion", ["s", "m", "r"], [f"return r * {horner(terms, 'r')}"], fma=fma)
 
 
-@device
-def _by_series(z: Real, log_z: Real, shape: Real) -> Real:
-    term = 1 / shape
-    weight = digamma(shape + 1) - log_z
-    total = term * weight
-    for n in range(1, _MAX_TERMS):
-        inverse = 1 / (shape + n)
-        term *= z * inverse
-        weight += inverse
-        total += term * weight
-        if not term * (abs(weight) + inverse) > _TOLERANCE * total:
-            break
-    return total
+_gamma_expansion, _beta_expansion = _expansion(slice(1)), _expansion(slice(None))
 
 
-@device
-def _lentz(a: Real, da: Real, b: Real, db: Real, x: Real, dx: Real) -> tuple[Real, Real]:
-    """b + a / x, and its derivative."""
-    inverse = 1 / x
-    return b + a * inverse, db + (da - a * inverse * dx) * inverse
+def _unrolled(step: Any, count: int) -> Any:
+    """A function of (state, *rest) that sets `state = step(k, state, *rest)` for k from `count` down to 1."""
+    rest = numbered("argument", arity(step) - 2)
+    body = [f"state = step({k}.0, state, {', '.join(rest)})" for k in range(count, 0, -1)]
+    return generate("unrolled", ["state", *rest], [*body, "return state"], step=step)
 
 
-@device
-def _by_fraction(z: Real, shape: Real) -> Real:
-    """Legendre's fraction for the upper tail, by Lentz's method."""
-    b = z + 1 - shape
-    value, slope, c, dc, d, dd = b, -1 / b, b, -1.0, INFINITY, 0.0  # The slope is that of the value's logarithm.
-    for n in range(1, _MAX_TERMS):
-        b += 2
-        c, dc = _lentz(n * (shape - n), 1.0 * n, b, -1.0, c, dc)
-        d, dd = _lentz(n * (shape - n), 1.0 * n, b, -1.0, d, dd)
-        step = dc / c - dd / d
-        value *= c / d
-        slope += step
-        if not abs(c / d - 1) + abs(step) > _TOLERANCE:
-            break
-    return (log(z / shape) - digamma_excess(shape) - slope) / value
+def _series_step(k: Real, state: Any, scaled_z: Real, scaled_shape: Real, unit: Real) -> tuple[Real, ...]:
+    """1 + z / (shape + k) times a ratio, with the derivatives of both its parts. `unit` keeps them in range."""
+    above, above_slope, below, below_slope = state
+    factor = fma(k, unit, scaled_shape)
+    product, slope = factor * below, fma(factor, below_slope, unit * below)
+    return fma(scaled_z, above, product), fma(scaled_z, above_slope, slope), product, slope
 
 
-@device_routine
+def _fraction_step(tail: Any, term: Real, term_slope: Real, base: Real, base_slope: Real) -> tuple[Real, Real]:
+    """base + term / tail, and its derivative."""
+    value, slope = tail
+    inverse = 1 / value
+    return fma(term, inverse, base), fma(fma(-term * inverse, slope, term_slope), inverse, base_slope)
+
+
+def _legendre_step(k: Real, tail: Any, gap: Real, shape: Real) -> tuple[Real, Real]:
+    return _fraction_step(tail, k * (shape - k), k, gap + (2 * k - 1), -1.0)
+
+
+_series, _legendre_fraction = _unrolled(_series_step, 32), _unrolled(_legendre_step, 14)
+
+
+def _log_gamma_slope(z: Real, log_z: Real, shape: Real) -> Real:
+    s, weight = log_z - log(shape), log_z - digamma(shape + 1)
+    if (shape >= _LARGE_SHAPE) & (abs(s) < 1):
+        return _gamma_expansion(s, 0.0, 1 / shape)
+    if z < shape + _LEAD:
+        unit = 1 / (shape + 16)
+        above, above_slope, below, below_slope = _series((1.0, 0.0, 1.0, 0.0), z * unit, shape * unit, unit)
+        return -(above * (weight - below_slope / below) + above_slope) / (below * shape)
+    value, slope = _legendre_fraction((z - shape + 29, -1.0), z - shape, shape)
+    return (weight + 1 / shape - slope / value) / value
+
+
 def log_gamma_slope(log_z: Real, shape: Real) -> Real:
     """The derivative of log(z) by the shape, for a standard gamma variate z."""
-    s, z = log_z - log(shape), exp(log_z)
-    if shape >= _LARGE_GAMMA_SHAPE and abs(s) < 1:
-        return _asymptotic(s, 1 / shape)
-    return _by_series(z, log_z, shape) if z < shape + 4 else _by_fraction(z, shape)
+    return _log_gamma_slope(exp(log_z), log_z, shape)
 
 
-@device
 def gamma_slope(z: Real, shape: Real) -> Real:
     """The derivative of a standard gamma variate z by its shape."""
-    if not 0 < z < INFINITY:
-        return 0.0 if z == 0 else 1.0
-    return z * log_gamma_slope(log(z), shape)
+    slope = z * _log_gamma_slope(z, log(z), shape)
+    return slope if (z > 0) & (z < INFINITY) else 0.0 if z == 0 else 1.0
 
 
-@device
-def _log_share(x: Real, rest: Real) -> Real:
-    return log_near(x, -rest) if x > 0.5 else log(x)
+# fmt: off
+def _beta_step(
+    k: Real, state: Any, x: Real, p: Real, q: Real, p_slope: Real, gap: Real, gap_slope: Real
+) -> tuple[Real, ...]:
+    # fmt: on
+    """Level k of the fraction for I_x(p, q) in DiDonato and Morris, "Algorithm 708" (1992), which cancels nothing.
+
+    The state is the fraction below the level, with its derivative, and the numerator over that, with its derivative.
+    """
+    value, slope, term, term_slope = state
+    low, high = 1 / (p + (2 * k - 1)), 1 / (p + (2 * k + 1))
+    u = k * (q - k) * x * low
+    u_slope = (k * x * (1 - p_slope) - u * p_slope) * low
+    share, reach = (p + k) * high, fma(k, 2 - x, gap + 1)
+    base_slope = fma(share, gap_slope, fma((k + 1) * p_slope * high, high * reach, u_slope))
+    value, slope = _fraction_step((value, slope), term, term_slope, fma(share, reach, k + u), base_slope)
+    v, w = (p + q + (k - 1)) * x, (p + (k - 1)) * low
+    return value, slope, u * v * w, fma(u_slope, v * w, u * fma(v * low, k * p_slope * low, x * w))
 
 
-@device
-def _below_mode(x: Real, y: Real, a: Real, b: Real) -> tuple[Real, Real]:
-    """The continued fraction of the incomplete beta function, by Lentz's method."""
-    value, by_a, by_b = 1.0, 0.0, 0.0
-    c, c_a, c_b, d, d_a, d_b = 1.0, 0.0, 0.0, INFINITY, 0.0, 0.0
-    change = INFINITY
-    for n in range(1, _MAX_TERMS):
-        m = n >> 1
-        low, high = 1 / (a + (n - 1)), 1 / (a + n)
-        if (n & 1) != 0:
-            term_b = -(a + m) * low * x * high
-            term = term_b * (a + b + m)
-            term_a = term_b + term * (m * low / (a + m) - high)
-        else:
-            term_b = m * low * x * high
-            term = term_b * (b - m)
-            term_a = -term * (low + high)
-        c_b = _lentz(term, term_b, 1.0, 0.0, c, c_b)[1]
-        d_b = _lentz(term, term_b, 1.0, 0.0, d, d_b)[1]
-        c, c_a = _lentz(term, term_a, 1.0, 0.0, c, c_a)
-        d, d_a = _lentz(term, term_a, 1.0, 0.0, d, d_a)
-        step_a, step_b = c_a / c - d_a / d, c_b / c - d_b / d
-        value *= c / d
-        by_a += step_a
-        by_b += step_b
-        before, change = change, abs(c / d - 1) + abs(step_a) + abs(step_b)
-        if not before + change > _TOLERANCE:
-            break
-    factor = -1 / (a * value)
-    of_a = _log_share(x, y) + digamma_step(a, b) - 1 / a - by_a
-    return factor * of_a, factor * (_log_share(y, x) + digamma_step(b, a) - by_b)
+_beta_fraction = _unrolled(_beta_step, 16)
 
 
-@device
-def _near_gamma(x: Real, y: Real, a: Real, b: Real) -> tuple[Real, Real]:
-    """When b dwarfs a, -(b + (a - 1) / 2) log(y) is a gamma variate of shape a, to second order."""
-    rate, w = b + (a - 1) / 2, -_log_share(y, x)
-    return w / x * (log_gamma_slope(log(w * rate), a) - 0.5 / rate), -w / x / rate
-
-
-@device
-def _both_large(x: Real, a: Real, b: Real) -> Real:
-    """Two terms of the expansion in 1 / a, from the same equation as the gamma law's."""
-    mean = 1 / (1 + b / a)
-    s = log(x) + log1p(b / a)
-    return (_leading(s) + ((1 - mean) * _correction(s) - mean * _leading_slope(s)) / a) / a
-
-
-@device_routine
-def logit_slopes(x: Real, y: Real, a: Real, b: Real) -> tuple[Real, Real]:
-    """The derivatives of log(x / y) by a and by b, for a beta variate x and y = 1 - x. They are 0 at either end."""
-    if not (x > 0 and y > 0):
-        return 0.0, 0.0
-    if min(a, b) >= _LARGE_BETA_SHAPES:
-        return _both_large(x, a, b), -_both_large(y, b, a)
-    is_lopsided = max(a, b) > _LOPSIDED * max(min(a, b), 1.0)
-    is_mirrored = a > b if is_lopsided else x * (b + 1) > y * (a + 1)
-    near, far, first, second = (y, x, b, a) if is_mirrored else (x, y, a, b)
-    by_first, by_second = _near_gamma(near, far, first, second) if is_lopsided else _below_mode(near, far, first, second)
-    return (-by_second, -by_first) if is_mirrored else (by_first, by_second)
+def logit_slope(x: Real, y: Real, a: Real, b: Real) -> Real:
+    """The derivative of log(x / y) by a, for a beta variate x and y = 1 - x. It is 0 at either end."""
+    log_x = log_near(x, -y) if x > 0.5 else log(x)
+    s = log_x + log1p(b / a)
+    if (a >= _LARGE_SHAPE) & (abs(s) < 1):
+        result = _beta_expansion(s, 1 / (1 + b / a), 1 / a)
+    else:
+        is_mirrored = x * (b + _LEAD) > y * (a + _LEAD)
+        near, far, p, q, p_slope = (y, x, b, a, 0.0) if is_mirrored else (x, y, a, b, 1.0)
+        gap, gap_slope = p * far - q * near, -y if is_mirrored else y
+        value, slope, term, term_slope = _beta_fraction((1.0, 0.0, 0.0, 0.0), near, p, q, p_slope, gap, gap_slope)
+        share = p / (p + 1)
+        base_slope = share * gap_slope + p_slope * (gap + 1) / (p + 1) / (p + 1)
+        value, slope = _fraction_step((value, slope), term, term_slope, share * (gap + 1), base_slope)
+        result = (log_x + digamma_step(a, b) - slope / value) / (value if is_mirrored else -value)
+    return result if (x > 0) & (y > 0) else 0.0

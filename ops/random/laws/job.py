@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.backend import backend_of
+from mxsample.engine.dtypes import DType
 from mxsample.engine.errors import ArgumentError, MXNetError, bad_element
 from mxsample.engine.inference import broadcast
 from mxsample.engine.kernel import Buffer, Index, device
@@ -18,7 +19,7 @@ from mxsample.ops.random.laws.declaration import Distribution
 from mxsample.ops.random.laws.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, rules_of
 
 Runner = Callable[..., None]
-"""`run(*operands, out, stream, temp)`, where an operand is a number or an array."""
+"""`run(*operands, out, stream, temp)`, where an operand is a number or an array. A formula takes its sample last."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class Job:
     law: Distribution
     operands: tuple[Operand, ...]
     output: Spec
+    sample: DType | None = None
+    """For a formula, the dtype of its sample, which has the output's shape."""
 
     @property
     def row_size(self) -> int:
@@ -107,8 +110,7 @@ def runner(job: Job) -> Runner:
 
 def _validator(job: Job) -> Runner:
     """No draws are wanted, but bad parameters are refused all the same: by drawing once for each."""
-    operands = [operand.spec is None or operand.spec.size > 0 for operand in job.operands]
-    if not all(operands):
+    if job.sample is not None or any(0 in operand.shape for operand in job.operands):
         return lambda *arguments: None
     backend = backend_of(job.output.ctx)
     spare = spec_of(broadcast(*(operand.shape for operand in job.operands)), job.output.dtype, job.output.ctx)

@@ -18,7 +18,6 @@ from mxsample.ops.random.laws.precision import real
 from mxsample.ops.random.laws.registration import register_distribution
 from mxsample.ops.random.laws.special import LOG_ROOT_TWO_PI
 
-
 LOC = Parameter("loc", LOCATION, 0, "The location.", standard=0)
 SCALE_PARAMETER = Parameter("scale", SCALE, 1, "The scale.", (0.5, 1.5), standard=1)
 

@@ -80,6 +80,8 @@ class Noise:
 
 CENTRED = Noise("CENTRED", generate("unchanged", ["t"], ["return t"]))
 """Uniform from -1/2 to 1/2, and never 0. A tail that is mapped to 0 keeps all 32 or 64 bits of its uniform."""
+SAMPLE = Noise("SAMPLE", CENTRED.transform)
+"""No noise, but an element of a given array: the one argument of a density or a derivative that is no parameter."""
 UNIFORM = Noise("UNIFORM", _uniform)
 """Uniform between 0 and 1, and never either."""
 EXPONENTIAL = Noise("EXPONENTIAL", _exponential)

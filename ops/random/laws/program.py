@@ -16,6 +16,7 @@ from mxsample.engine.codegen import listed
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
 from mxsample.engine.kernel import Real, device, float64_bits, float64_from_bits
 from mxsample.ops.random.laws.declaration import Distribution
+from mxsample.ops.random.laws.noise import SAMPLE
 from mxsample.ops.random.laws.precision import generate, numbered, real, specialise
 from mxsample.ops.random.philox import philox
 
@@ -99,6 +100,7 @@ class Program:
 
     def __init__(self, law: Distribution, precision: DType) -> None:
         self.law, self.precision = law, precision
+        self.is_formula = SAMPLE in law.noise
         self.noise = () if law.addressed else law.noise
         self.group = 16 // precision.itemsize
         self.parameters = numbered("p", len(law.parameters))

@@ -220,7 +220,9 @@ _gumbel = register_distribution(
         "Draw (logits - greatest_logit + Gumbel noise) / temperature.",
         (
             Parameter("logits", Domain(-INFINITY, sys.float_info.max, "finite or -inf")),
-            Parameter("greatest_logit", dataclasses.replace(FINITE, text="finite: a row needs a class that is not -inf")),
+            Parameter(
+                "greatest_logit", dataclasses.replace(FINITE, text="finite: a row needs a class that is not -inf")
+            ),
             Parameter("temperature", dataclasses.replace(POSITIVE, high=STEEPEST, text="above 0 and at most 1e30")),
         ),
         _gumbel_draw,
