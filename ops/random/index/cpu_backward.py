@@ -14,9 +14,9 @@ from mxsample.engine.resources import Layout, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.index import refusals
 from mxsample.ops.random.index.cpu_categorical import READ_NS, REALS
+from mxsample.ops.random.index.cpu_coded import CODED, load_index
 from mxsample.ops.random.index.cpu_decoding import option_table
 from mxsample.ops.random.index.cpu_filter import total_of
-from mxsample.ops.random.index.cpu_indices import INDICES, load_index
 from mxsample.ops.random.index.cpu_inverse import count_blocks, sum_blocks
 from mxsample.ops.random.index.cpu_race import unwind
 from mxsample.ops.random.index.cpu_rows import Law, Space, carve, rounded_up, score, space_for, weigh, widen
@@ -74,7 +74,7 @@ def backward_categorical(call: Call) -> Kernel:
         return do_nothing
     draws, code, tolerance = call.inputs[2].size // rows, CODE_OF_DTYPE[call.inputs[2].dtype], sum_tolerance(real)
     reals = BufferOf(real)
-    compiled = compile_kernel(_scatter_gradient, *[INT64] * 5, FLOAT64, reals, reals, INDICES, reals, REALS, REALS)
+    compiled = compile_kernel(_scatter_gradient, *[INT64] * 5, FLOAT64, reals, reals, CODED, reals, REALS, REALS)
     layout = Layout((count_blocks(classes) + 1, FLOAT64), (classes, FLOAT64))
 
     def task(start: int, stop: int, head: Array, data: Array, indices: Array, gradient: Array, temp: TempSpace) -> int:
@@ -167,7 +167,7 @@ def backward_filtered(call: Call) -> Kernel:
     if not params.replace:
         check_distinct_draws(draws, classes)
     table_of, stride = option_table(call, tuple(batch))
-    signature = *[INT64] * 6, BOOL, BOOL, reals, reals, INDICES, REALS, REALS, reals, REALS, REALS
+    signature = *[INT64] * 6, BOOL, BOOL, reals, reals, CODED, REALS, REALS, reals, REALS, REALS
     compiled, layout = compile_kernel(_filtered_gradient, *signature), space_for(classes)
     fixed = classes, draws, code, stride, params.is_logits, params.replace
 

@@ -1,6 +1,5 @@
 """The cpu compute function of the plain index draw."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,52 +9,51 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, get_num_threads, in_parts
 from mxsample.engine.dtypes import BOOL, CODE_OF_DTYPE, FLOAT64, INT64, UINT32, UINT64, DType
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device_routine
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Word
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.index import refusals
-from mxsample.ops.random.index.cpu_indices import INDICES, store_index, store_indices
+from mxsample.ops.random.index.cpu_coded import CODED, store_indices
 from mxsample.ops.random.index.cpu_inverse import (
     BATCH,
     BATCH_ROOM,
+    QUEUED,
     count_blocks,
+    ends_of,
     fill_uniforms,
     invert,
+    invert_together,
     sum_blocks,
     tabulate,
+    take_logarithms,
 )
-from mxsample.ops.random.index.definition import BLOCK, is_usable_total
+from mxsample.ops.random.index.cpu_ir import STRIP
+from mxsample.ops.random.index.cpu_tiles import MOST_TILED_DRAWS, draw_from_tiles, suits_tiles
+from mxsample.ops.random.index.definition import BLOCK, NARROW, is_usable_total
 from mxsample.ops.random.index.rules import Sizes, data_name, do_nothing, probability_dtype, reading_as, sizes_of
 
 STREAM = (UINT64, BufferOf(UINT32), INT64)
 REALS, GUIDE = BufferOf(FLOAT64), BufferOf(UINT32)
 
-TILE = 32
-"""Narrow rows are transposed this many at a time, so that each takes one lane of a vector."""
-_TILE_ROOM = TILE * BLOCK
-
-READ_NS = 0.12
+READ_NS = 0.06
 """The time to sum one class."""
 _LONGEST_ROW_NS = 20_000_000
-_CLASSES_PER_SCAN = 16  # A scan takes as long as tabulating this many classes.
+# A search takes as long as tabulating so many classes.
+_CLASSES_PER_SCAN, _CLASSES_PER_WALK = 16, 4
+
 
 Draw = Callable[[Array, Array, Array, Stream, TempSpace], Any]
 """Fills the indices and the log-probabilities from the weights, or returns something true if a row is unusable."""
 
 
-def guide_cells(classes: int, draws: int) -> int:
-    """The size of the guide table for a row, or 0 if scanning is quicker."""
-    if draws * _CLASSES_PER_SCAN < classes or draws < 4 or classes >= 2**32:
+def guide_cells(classes: int, draws: int, classes_per_search: int = _CLASSES_PER_SCAN) -> int:
+    """The size of the guide table for a row, or 0 if searching its blocks is quicker."""
+    if draws * classes_per_search < classes or draws < 4 or classes >= 2**32:
         return 0
     # More cells mean fewer mispredicted steps, while they fit the cache and are few beside the draws.
     return min(2 * draws, max(classes, min(16 * classes, 8192)))
-
-
-def row_cost(classes: int, draws: int) -> float:
-    tabled = guide_cells(classes, draws) > 0
-    return 30 + classes * (2 if tabled else READ_NS) + draws * (3 if tabled else 50)
 
 
 def is_split(rows: int, row_ns: float) -> bool:
@@ -63,131 +61,47 @@ def is_split(rows: int, row_ns: float) -> bool:
     return row_ns > _LONGEST_ROW_NS or (rows < get_num_threads() and row_ns > 2 * THREADING_THRESHOLD_NS)
 
 
-@device_routine
-def draw_from_tile(table: Buffer, rows: Index, classes: Index, draws: Index, uniforms: Buffer, picks: Buffer) -> Index:
-    """Draw from cumulative weights that have one row in each lane. Returns whether a total is unusable."""
-    totals = table + (classes - 1) * TILE
-    usable = True
-    for lane in range(rows):
-        usable &= is_usable_total(totals[lane])
-    targets, counts = stack_buffer(np.float64, TILE), stack_buffer(np.int64, TILE)
-    for draw in range(draws):
-        for lane in range(TILE):
-            targets[lane] = uniforms[min(lane, rows - 1) * draws + draw] * totals[lane]
-            counts[lane] = 0
-        for index in range(classes - 1):
-            for lane in range(TILE):
-                counts[lane] += table[index * TILE + lane] <= targets[lane]
-        for lane in range(rows):
-            picks[lane * draws + draw] = counts[lane]
-    return not usable
-
-
-def _draw_narrow_rows(
-    start: Index,
-    stop: Index,
-    classes: Index,
-    draws: Index,
-    row_size: Index,
-    code: Index,
-    get_prob: bool,
-    data: Buffer,
-    indices: Buffer,
-    log_probabilities: Buffer,
-    ticket: Word,
-    keys: Buffer,
-    keying: Index,
-) -> Index:
-    table = stack_buffer(np.float64, _TILE_ROOM)
-    uniforms, picks = stack_buffer(np.float64, BATCH_ROOM), stack_buffer(np.int64, BATCH)
-    for first in range(start, stop, TILE):
-        rows = min(TILE, stop - first)
-        tile = data + first * classes
-        negative = False
-        for element in range(rows * classes):
-            negative |= tile[element] < 0
-        for lane in range(TILE):
-            row = tile + min(lane, rows - 1) * classes
-            running = 0.0
-            for index in range(classes):
-                running += row[index]
-                table[index * TILE + lane] = running
-        fill_uniforms(ticket, keys, keying, row_size, first * draws, rows * draws, uniforms)
-        if draw_from_tile(table, rows, classes, draws, uniforms, picks) or negative:
-            return 1
-        for draw in range(rows * draws):
-            store_index(indices, code, first * draws + draw, picks[draw])
-        if get_prob:
-            for lane in range(rows):
-                for draw in range(lane * draws, lane * draws + draws):
-                    share = tile[lane * classes + picks[draw]] / table[(classes - 1) * TILE + lane]
-                    log_probabilities[first * draws + draw] = math.log(share)
-    return 0
-
-
-@device_routine
-def _draw_from_row(
-    start: Index,
-    stop: Index,
-    first: Index,
-    classes: Index,
-    cells: Index,
-    row_size: Index,
-    code: Index,
-    get_prob: bool,
-    row: Buffer,
-    indices: Buffer,
-    log_probabilities: Buffer,
-    ticket: Word,
-    keys: Buffer,
-    keying: Index,
-    ends: Buffer,
-    table: Buffer,
-    guide: Buffer,
-) -> None:
-    """Draws `start` to `stop` of a row that is summed and tabulated. Its first draw is the call's number `first`."""
-    uniforms, picks = stack_buffer(np.float64, BATCH_ROOM), stack_buffer(np.int64, BATCH)
-    total = ends[count_blocks(classes)]
-    for begin in range(first + start, first + stop, BATCH):
-        count = min(BATCH, first + stop - begin)
-        fill_uniforms(ticket, keys, keying, row_size, begin, count, uniforms)
-        invert(row, classes, ends, table, guide, cells, uniforms, count, picks)
-        store_indices(indices, code, begin, count, picks)
-        for draw in range(count if get_prob else 0):
-            log_probabilities[begin + draw] = math.log(row[picks[draw]] / total)
-
-
 def _draw_rows(
-    start: Index,
-    stop: Index,
-    draws: Index,
-    classes: Index,
-    cells: Index,
-    row_size: Index,
-    code: Index,
-    get_prob: bool,
-    data: Buffer,
-    indices: Buffer,
-    log_probabilities: Buffer,
-    ticket: Word,
-    keys: Buffer,
-    keying: Index,
-    ends: Buffer,
-    table: Buffer,
-    guide: Buffer,
-) -> Index:
-    blocks = count_blocks(classes)
-    ends[0] = 0.0
-    for number in range(start, stop):
-        row = data + number * classes
-        if sum_blocks(np.int64(0), blocks, row, classes, ends, np.bool_(True)) or not is_usable_total(ends[blocks]):
-            return 1
-        if cells:
-            tabulate(row, classes, ends, table, guide, cells)
-        _draw_from_row(
-            np.int64(0), draws, number * draws, classes, cells, row_size, code, get_prob,
-            row, indices, log_probabilities, ticket, keys, keying, ends, table, guide,
-        )  # fmt: skip
+    start: Index, stop: Index, draws: Index, classes: Index, cells: Index, row_size: Index, code: Index,
+    get_prob: bool, is_summed: bool, data: Buffer, indices: Buffer, log_probabilities: Buffer,
+    ticket: Word, keys: Buffer, keying: Index, all_ends: Buffer, table: Buffer, guide: Buffer,
+) -> Index:  # fmt: skip
+    """The call's draws from number `start` to `stop`: those of whole rows, or some from a row that `is_summed`.
+
+    Without a table, the rows of a whole batch are summed before any is searched, so that the searches overlap.
+    """
+    uniforms, picks = stack_buffer(np.float64, BATCH_ROOM), stack_buffer(np.int64, BATCH)
+    shares, owners = stack_buffer(np.float64, BATCH), stack_buffer(np.int64, BATCH)
+    is_queued, blocks = cells == 0 and classes >= BLOCK and stop - start >= 4, count_blocks(classes)
+    number, batch = start // draws, BATCH if cells else QUEUED
+    room = 0 if cells or is_summed else blocks + 1
+    for first in range(start, stop, batch):
+        count, place = min(batch, stop - first), 0
+        fill_uniforms(ticket, keys, keying, row_size, first, count, uniforms)
+        while place < count:
+            row, end = data + number * classes, min(count, (number + 1) * draws - first)
+            ends = ends_of(all_ends, room, number)
+            if first + place == number * draws and not is_summed:
+                ends[0] = 0.0
+                negative = sum_blocks(np.int64(0), blocks, row, classes, ends, np.bool_(True))
+                if negative or not is_usable_total(ends[blocks]):
+                    return 1
+                if cells:
+                    tabulate(row, classes, ends, table, guide, cells)
+            if not is_queued:
+                invert(row, classes, ends, table, guide, cells, uniforms + place, end - place, picks + place)
+            for draw in range(place, end if get_prob or is_queued else 0):
+                shares[draw], owners[draw] = ends[blocks], number
+            number, place = number + (first + end == (number + 1) * draws), end
+        if is_queued:
+            invert_together(data, classes, owners, all_ends, room, uniforms, count, picks)
+        store_indices(indices, code, first, count, picks)
+        if get_prob:
+            for draw in range(count):
+                shares[draw] = data[owners[draw] * classes + picks[draw]] / shares[draw]
+            take_logarithms(shares, count)
+            for draw in range(count):
+                log_probabilities[first + draw] = shares[draw]
     return 0
 
 
@@ -195,7 +109,7 @@ def _finish_row(row: Buffer, classes: Index, ends: Buffer, table: Buffer, guide:
     """Turn the blocks' sums into `ends`, and tabulate."""
     total = ends[0] = 0.0
     for block in range(count_blocks(classes)):
-        total += ends[block + 1]
+        total = ends[block + 1] + (total if classes > NARROW else 0.0)
         ends[block + 1] = total
     if not is_usable_total(total):
         return 1
@@ -204,57 +118,53 @@ def _finish_row(row: Buffer, classes: Index, ends: Buffer, table: Buffer, guide:
     return 0
 
 
-def tables_for(classes: int, cells: int) -> tuple[tuple[int, DType], ...]:
-    """The temp space for `ends`, `table` and `guide`."""
-    return (count_blocks(classes) + 1, FLOAT64), (classes if cells else 0, FLOAT64), (cells + 2, UINT32)
-
-
-def _signature(real: DType) -> tuple[Any, ...]:
-    arrays = BufferOf(real), INDICES, BufferOf(real)
-    return *[INT64] * 7, BOOL, *arrays, *STREAM, REALS, REALS, GUIDE
+def _row_kernel(real: DType) -> Callable[..., int]:
+    arrays = BufferOf(real), CODED, BufferOf(real)
+    return compile_kernel(_draw_rows, *[INT64] * 7, BOOL, BOOL, *arrays, *STREAM, REALS, REALS, GUIDE)
 
 
 def _narrow_rows(sizes: Sizes, real: DType, code: int, get_prob: bool) -> Draw:
     rows, classes, draws, row_size = sizes
-    compiled = compile_kernel(_draw_narrow_rows, *_signature(real)[1:-3])
-    run = in_parts(compiled, rows, classes + draws * (3 + classes / 8 + 8 * get_prob), TILE)
-    return lambda data, indices, logs, stream, temp: run(
-        classes, draws, row_size, code, get_prob, data, indices, logs, *stream
-    )
+    compiled = compile_kernel(draw_from_tiles, *[INT64] * 7, BOOL, CODED, CODED, CODED, *STREAM)
+    run = in_parts(compiled, rows, 0.15 * classes + draws * (1.5 + 0.04 * classes + 2 * get_prob), STRIP)
+    data_code = CODE_OF_DTYPE[real]
+
+    def draw(data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> int:
+        return run(classes, draws, row_size, data_code, code, get_prob, data, indices, logs, *stream)
+
+    return draw
 
 
-def _whole_rows(sizes: Sizes, real: DType, code: int, get_prob: bool) -> Draw:
+def _wide_rows(sizes: Sizes, real: DType, code: int, get_prob: bool) -> Draw:
     rows, classes, draws, row_size = sizes
-    cells = guide_cells(classes, draws)
-    compiled, layout = compile_kernel(_draw_rows, *_signature(real)), Layout(*tables_for(classes, cells))
+    cells = guide_cells(classes, draws, _CLASSES_PER_WALK if classes >= BLOCK else _CLASSES_PER_SCAN)
+    draw_ns = 3 if cells else 12
+    row_ns = classes * (2 if cells else READ_NS) + draws * draw_ns
+    summed_rows = 1 if cells or is_split(rows, row_ns) else min(rows, QUEUED)
+    ends = summed_rows * (count_blocks(classes) + 1), FLOAT64
+    layout = Layout(ends, (classes if cells else 0, FLOAT64), (cells + 2, UINT32))
+    compiled, fixed = _row_kernel(real), (draws, classes, cells, row_size, code, get_prob)
 
     def task(start: int, stop: int, data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> int:
-        tables = temp.private(layout)
-        return compiled(
-            start, stop, draws, classes, cells, row_size, code, get_prob, data, indices, logs, *stream, *tables
-        )
+        return compiled(start, stop, *fixed, False, data, indices, logs, *stream, *temp.private(layout))
 
-    return in_parts(task, rows, row_cost(classes, draws))
+    if not is_split(rows, row_ns):
+        return in_parts(task, rows * draws, (10 + row_ns) / draws, draws)
 
-
-def _split_rows(sizes: Sizes, real: DType, code: int, get_prob: bool) -> Draw:
-    _, classes, draws, row_size = sizes
-    cells = guide_cells(classes, draws)
-    layout = Layout(*tables_for(classes, cells))
     add_up = compile_kernel(sum_blocks, INT64, INT64, BufferOf(real), INT64, REALS, BOOL)
     add_up = in_parts(add_up, count_blocks(classes), BLOCK * READ_NS)
     finish = compile_kernel(_finish_row, BufferOf(real), INT64, REALS, REALS, GUIDE, INT64)
-    search = in_parts(compile_kernel(_draw_from_row, *_signature(real)), draws, 3 if cells else 100)
+    search = in_parts(lambda start, stop, first, *rest: compiled(first + start, first + stop, *rest), draws, draw_ns)
 
-    def draw(data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> bool:
+    def share_each_row(data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> bool:
         tables = temp.shared(layout)
         for number, row in enumerate(data.reshape(-1, classes)):
             if add_up(row, classes, tables[0], False) or finish(row, classes, *tables, cells):
                 return True
-            search(number * draws, classes, cells, row_size, code, get_prob, row, indices, logs, *stream, *tables)
+            search(number * draws, *fixed, True, data, indices, logs, *stream, *tables)
         return False
 
-    return draw
+    return share_each_row
 
 
 def categorical(call: Call) -> Kernel:
@@ -264,10 +174,7 @@ def categorical(call: Call) -> Kernel:
         return do_nothing
     if not sizes.draws:
         return lambda data, *arguments: refusals.check_weights(name, data)
-    if sizes.classes <= BLOCK and sizes.draws * TILE <= BATCH and sizes.rows * 8 > TILE:
-        strategy = _narrow_rows
-    else:
-        strategy = _split_rows if is_split(sizes.rows, row_cost(sizes.classes, sizes.draws)) else _whole_rows
+    strategy = _narrow_rows if suits_tiles(sizes) and sizes.draws <= MOST_TILED_DRAWS else _wide_rows
     draw = strategy(sizes, real, CODE_OF_DTYPE[call.output.dtype], get_prob)
 
     def with_logs(data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> None:

@@ -10,19 +10,20 @@ import numpy as np
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
-from mxsample.engine.dtypes import BOOL, CODE_OF_DTYPE, INT64
+from mxsample.engine.dtypes import BOOL, CODE_OF_DTYPE, INT64, DType
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.params import ARRAY
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Stream, TempSpace
 from mxsample.engine.spec import Array
-from mxsample.ops.random.index import refusals
+from mxsample.ops.random.index import cpu_tile_decoding, refusals
 from mxsample.ops.random.index.cpu_categorical import REALS, STREAM, guide_cells
+from mxsample.ops.random.index.cpu_coded import CODED, store_indices
 from mxsample.ops.random.index.cpu_filter import keep_all, keep_filtered, total_of
-from mxsample.ops.random.index.cpu_indices import INDICES, store_index, store_indices
 from mxsample.ops.random.index.cpu_inverse import BATCH, BATCH_ROOM, fill_uniforms, find_block, invert, tabulate
-from mxsample.ops.random.index.cpu_race import log_share, pool_of, run_race, unwind
+from mxsample.ops.random.index.cpu_ir import STRIP
+from mxsample.ops.random.index.cpu_race import log_share, pool_of, read_shortfall, run_race, shortfall, unwind
 from mxsample.ops.random.index.cpu_rows import (
     Law,
     Row,
@@ -39,7 +40,8 @@ from mxsample.ops.random.index.cpu_rows import (
     widen,
 )
 from mxsample.ops.random.index.cpu_select import sort_places
-from mxsample.ops.random.index.definition import BLOCK, INFINITY, SUMMARY_SIZE, masked_value
+from mxsample.ops.random.index.cpu_tiles import MOST_TILED_DRAWS, suits_tiles
+from mxsample.ops.random.index.definition import BLOCK, INFINITY, SUMMARY_SIZE, log, masked_value
 from mxsample.ops.random.index.options import OPTIONS, aligned_shape, has_filter
 from mxsample.ops.random.index.rules import data_name, probability_dtype, reading_as, sizes_of
 from mxsample.ops.random.philox import locate
@@ -99,6 +101,7 @@ def _with_replacement(keep: Any) -> Any:
             total = total_of(space.weights, count, space.ends)
             if get_prob:
                 _summarise(summary + number * SUMMARY_SIZE, floor, last, law.peak, total)
+            log_total = log(total) if get_prob else 0.0
             used_cells = min(cells, 16 * count)
             if cells:
                 tabulate(space.weights, count, space.ends, space.spare, space.guide, used_cells)
@@ -111,7 +114,7 @@ def _with_replacement(keep: Any) -> Any:
                     picks[draw] = space.members[picks[draw]]
                 store_indices(indices, code, first, batch, picks)
                 for draw in range(batch if get_prob else 0):
-                    log_probabilities[first + draw] = score_at(np.float64(row.data[picks[draw]]), law) - math.log(total)
+                    log_probabilities[first + draw] = score_at(np.float64(row.data[picks[draw]]), law) - log_total
         return 0
 
     return draw_filtered
@@ -120,11 +123,11 @@ def _with_replacement(keep: Any) -> Any:
 @functools.cache
 def _without_replacement(keep: Any) -> Any:
     def draw_distinct(
-        start: Index, stop: Index, classes: Index, draws: Index, races: Index, rows: Index, code: Index,
+        start: Index, stop: Index, classes: Index, draws: Index, races: Index, cells: Index, code: Index,
         stride: Index, is_logits: bool, get_prob: bool, data: Buffer, options: Buffer, indices: Buffer,
         log_probabilities: Buffer, summary: Buffer, ticket: Word, keys: Buffer, keying: Index, memory: Buffer,
     ) -> Index:  # fmt: skip
-        """Rows `start` to `stop`. The status tells the first row that has too few classes, and how many it has."""
+        """Rows `start` to `stop`."""
         space, tail = carve(memory, classes), view(stack_buffer(np.float64, BLOCK), data)
         for number in range(start, stop):
             row, own, first = Row(data + number * classes, tail, classes), options + number * stride, number * draws
@@ -138,10 +141,12 @@ def _without_replacement(keep: Any) -> Any:
                 possible = 0
                 for place in range(count):
                     possible += space.weights[place] > -INFINITY
-                return (rows - number) * draws + possible
+                return shortfall(number, draws, possible)
             sort_places(space.weights, space.spare_weights, count, least, space.order, view(space.spare, np.int32))
+            picks = view(space.spare, np.int64)
             for draw in range(draws):
-                store_index(indices, code, first + draw, np.int64(space.members[space.order[draw]]))
+                picks[draw] = space.members[space.order[draw]]
+            store_indices(indices, code, first, draws, picks)
             if get_prob:
                 drawn, peaks, totals = space.spare, space.values, space.weights
                 if not kept:
@@ -183,9 +188,46 @@ def option_table(call: Call, batch: tuple[int, ...]) -> tuple[Callable[..., Arra
     return tabulated, _OPTION_COUNT
 
 
+def _numbers_of(call: Call, own: int, stride: int) -> tuple[int, ...]:
+    """The arguments of a kernel between its range and its arrays. `own` is the one on which they differ."""
+    params, sizes = call.params, sizes_of(call)
+    keyed, code = sizes.row_size if params.replace else sizes.races, CODE_OF_DTYPE[call.output.dtype]
+    return sizes.classes, sizes.draws, keyed, own, code, stride, params.is_logits, params.get_prob
+
+
+def _by_tile(call: Call, real: DType, stride: int) -> Callable[..., int]:
+    rows, classes, draws, _ = sizes_of(call)
+    replace, filters = call.params.replace, has_filter(call.params)
+    source = (cpu_tile_decoding.with_replacement if replace else cpu_tile_decoding.without_replacement)(filters)
+    compiled = compile_kernel(source, *[INT64] * 8, BOOL, BOOL, CODED, REALS, CODED, CODED, REALS, *STREAM)
+    class_ns = (0.6 if replace else 3) + filters + 0.08 * draws
+    run, fixed = (
+        in_parts(compiled, rows, classes * class_ns + 2 * draws, STRIP),
+        _numbers_of(call, CODE_OF_DTYPE[real], stride),
+    )
+    return lambda temp, *arguments: run(*fixed, *arguments)
+
+
+def _by_row(call: Call, real: DType, stride: int) -> Callable[..., int]:
+    rows, classes, draws, _ = sizes_of(call)
+    replace, keep = call.params.replace, keep_filtered if has_filter(call.params) else keep_all
+    source, reals = (_with_replacement if replace else _without_replacement)(keep), BufferOf(real)
+    compiled = compile_kernel(source, *[INT64] * 8, BOOL, BOOL, reals, REALS, CODED, reals, REALS, *STREAM, REALS)
+    cells = guide_cells(classes, draws) if replace else 0
+    layout, fixed = space_for(classes, cells), _numbers_of(call, cells, stride)
+
+    def task(start: int, stop: int, temp: TempSpace, *arguments: Any) -> int:
+        return compiled(start, stop, *fixed, *arguments, *temp.private(layout))
+
+    if not replace:
+        return in_parts(task, rows, 300 + 0.6 * classes + 100 * draws)
+    # Threads share a row's draws only if those far outweigh the row, since each thread works through all of it.
+    row_ns = 100 + classes * (2 if cells else 0.2) + draws * (3 if cells else 50)
+    return in_parts(task, rows * draws, row_ns / draws, min(draws, 16 * max(classes, BATCH)))
+
+
 def sample_filtered(call: Call) -> Kernel:
     params, spec, sizes = call.params, call.inputs[0], sizes_of(call)
-    rows, classes, draws, row_size = sizes
     name, real, get_prob = data_name(params), probability_dtype(spec.dtype), params.get_prob
     table_of, stride = option_table(call, spec.shape[:-1])
     if not call.output.size:
@@ -198,23 +240,8 @@ def sample_filtered(call: Call) -> Kernel:
 
         return check
 
-    keep, reals = keep_filtered if has_filter(params) else keep_all, BufferOf(real)
-    source = (_with_replacement if params.replace else _without_replacement)(keep)
-    compiled = compile_kernel(source, *[INT64] * 8, BOOL, BOOL, reals, REALS, INDICES, reals, REALS, *STREAM, REALS)
-    cells = guide_cells(classes, draws) if params.replace else 0
-    layout = space_for(classes, cells)
-    fixed: tuple[int, ...] = (classes, draws, *((row_size, cells) if params.replace else (sizes.races, rows)))
-    fixed += (CODE_OF_DTYPE[call.output.dtype], stride, params.is_logits, get_prob)
-
-    def task(start: int, stop: int, temp: TempSpace, *arguments: Any) -> int:
-        return compiled(start, stop, *fixed, *arguments, *temp.private(layout))
-
-    if params.replace:
-        # Threads share a row's draws only if those far outweigh the row, since each thread works through all of it.
-        row_ns = 100 + classes * (2 if cells else 0.3) + draws * (3 if cells else 50)
-        run = in_parts(task, rows * draws, row_ns / draws, min(draws, 16 * max(classes, BATCH)))
-    else:
-        run = in_parts(task, rows, 300 + 0.6 * classes + 100 * draws)
+    is_tiled = suits_tiles(sizes) and (sizes.draws <= MOST_TILED_DRAWS or not params.replace)
+    run = (_by_tile if is_tiled else _by_row)(call, real, stride)
 
     def with_logs(
         data: Array, temperature: Any, top_k: Any, top_p: Any, min_p: Any,
@@ -223,7 +250,7 @@ def sample_filtered(call: Call) -> Kernel:
         status = run(temp, data, table_of(temperature, top_k, top_p, min_p), indices, logs, summary, *stream)
         if status:
             refusals.check_values(name, data)
-            raise refusals.too_few_classes(name, spec.shape, rows - status // draws, status % draws, draws)
+            raise refusals.too_few_classes(name, spec.shape, *read_shortfall(status, sizes.draws), sizes.draws)
 
     def without_logs(
         data: Array, temperature: Any, top_k: Any, top_p: Any, min_p: Any,

@@ -5,14 +5,20 @@
 
 import numpy as np
 
+from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
-from mxsample.ops.random.index.cpu_blocks import fold_block
-from mxsample.ops.random.index.definition import BLOCK, Switch, uniform_pair
+from mxsample.ops.random.index.cpu_blocks import GROUP, fold_block, fold_group, prefetch_block
+from mxsample.ops.random.index.cpu_ir import STRIP
+from mxsample.ops.random.index.cpu_lanes import COLUMNS, entry, set_entry, spread, transpose, where
+from mxsample.ops.random.index.definition import BLOCK, NARROW, Switch, log, uniform_pair
 from mxsample.ops.random.philox import locate, run_end
 
-BATCH = 512
+BATCH = 1024
 """How many uniforms are made at a time."""
 BATCH_ROOM = BATCH + 2
+QUEUED = 64
+"""Few enough draws that the first one's row is still in the cache once the last one's is summed."""
+_WALK_ROOM = COLUMNS * STRIP
 
 
 @device
@@ -40,29 +46,52 @@ def fill_uniforms(
 
 
 @device_routine
+def take_logarithms(values: Buffer, count: Index) -> None:
+    for place in range(count):
+        values[place] = log(values[place])
+
+
+@device_routine
+def _has_negative(row: Buffer, start: Index, stop: Index) -> bool:
+    index = start
+    while index < stop and not row[index] < 0:
+        index += 1
+    return index < stop
+
+
+@device_routine
 def sum_blocks(start: Index, stop: Index, row: Buffer, classes: Index, ends: Buffer, cumulative: Switch) -> bool:
     """Put the sum of each block from `start` to `stop`, or the running total, after it in `ends`.
 
-    Returns whether a weight is negative. NaN and infinity show in the sums.
+    Returns whether a weight is negative. NaN and infinity show in the sums. A narrow row is taken whole, and always
+    gets running totals.
     """
     negative = False
     total = 0.0
-    if classes <= BLOCK:
+    if classes <= NARROW:
         for index in range(classes):
             total += row[index]
             negative |= row[index] < 0
-        ends[1] = total
+            ends[(index >> 6) + 1] = total
         return negative
-    whole = min(stop, classes // BLOCK)
-    for block in range(start, whole):
-        mass, flagged = fold_block(row + block * BLOCK, 0)
+    whole, block, masses = min(stop, classes // BLOCK), start, stack_buffer(np.float64, GROUP)
+    while block + GROUP <= whole:
+        if fold_group(row + block * BLOCK, masses):
+            negative |= _has_negative(row, block * BLOCK, (block + GROUP) * BLOCK)
+        for member in range(GROUP):
+            prefetch_block(row + (block + member + 16) * BLOCK)
+            total += masses[member]
+            ends[block + member + 1] = total if cumulative else masses[member]
+        block += GROUP
+    while block < stop:
+        if block < whole:
+            mass, flagged = fold_block(row + block * BLOCK, 0)
+        else:
+            mass, flagged = fold_block(row + (classes - BLOCK), stop * BLOCK - classes)
         negative |= flagged
         total += mass
-        ends[block + 1] = total if cumulative else mass
-    if whole < stop:
-        mass, flagged = fold_block(row + (classes - BLOCK), stop * BLOCK - classes)
-        negative |= flagged
-        ends[stop] = total + mass if cumulative else mass
+        block += 1
+        ends[block] = total if cumulative else mass
     return negative
 
 
@@ -148,3 +177,45 @@ def invert(
     else:
         for draw in range(count):
             picks[draw] = scan(row, classes, ends, uniforms[draw] * total)
+
+
+@device
+def ends_of(all_ends: Buffer, room: Index, row: Index) -> Buffer:
+    """A row's `ends`, among those of the last QUEUED rows, which are `room` apart."""
+    return all_ends + (row & (QUEUED - 1)) * room
+
+
+@device_routine
+def invert_together(
+    data: Buffer, classes: Index, rows: Buffer, all_ends: Buffer, room: Index,
+    uniforms: Buffer, count: Index, picks: Buffer,
+) -> None:  # fmt: skip
+    """What `scan` gives for up to QUEUED draws, each from its own row of at least BLOCK classes.
+
+    A strip of draws walk through their blocks side by side, with no branch to mispredict. So as to stay in its row, the
+    walk through a last block starts in the block before, and skips those classes.
+    """
+    offsets, table = stack_buffer(np.int64, QUEUED), stack_buffer(np.float64, _WALK_ROOM)
+    befores, targets = stack_buffer(np.float64, QUEUED), stack_buffer(np.float64, QUEUED)
+    skips, steps = stack_buffer(np.float64, QUEUED), stack_buffer(np.float64, QUEUED)
+    for place in range(count):
+        ends = ends_of(all_ends, room, rows[place])
+        targets[place] = uniforms[place] * ends[count_blocks(classes)]
+        block = find_block(classes, ends, targets[place])
+        picks[place] = min(block * BLOCK, classes - BLOCK)
+        offsets[place] = rows[place] * classes + picks[place]
+        befores[place], skips[place] = ends[block], block * BLOCK - picks[place]
+    for place in range(count, (count + STRIP - 1) & -STRIP):
+        offsets[place], befores[place], targets[place], skips[place] = offsets[0], 0.0, 0.0, 0.0
+    for strip in range((count + STRIP - 1) // STRIP):
+        running, target, skipped, passed = entry(befores, strip), entry(targets, strip), entry(skips, strip), spread(0)
+        for start in range(0, BLOCK, COLUMNS):
+            transpose(data + start, offsets + strip * STRIP, table)
+            for column in range(COLUMNS):
+                running = where(skipped <= column, running + entry(table, column), running)
+                passed = where(running <= target, passed + 1, passed)
+            skipped = skipped - COLUMNS
+        set_entry(steps, strip, passed)
+    for place in range(count):
+        step = np.int64(steps[place])
+        picks[place] += step if step < BLOCK else _last_positive(data + offsets[place], BLOCK)

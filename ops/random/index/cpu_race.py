@@ -29,6 +29,7 @@ from mxsample.ops.random.index.definition import (
     INFINITY,
     exponential_of,
     join_pool,
+    log,
     masked_value,
     race_key,
     race_uniform,
@@ -36,6 +37,18 @@ from mxsample.ops.random.index.definition import (
 from mxsample.ops.random.philox import join_words, philox
 
 _LOWEST_THRESHOLD = -600.0  # Below it, weights could underflow while their classes are still in the race.
+_MOST_DRAWS = 2**62
+
+
+@device
+def shortfall(row: Index, draws: Index, possible: Index) -> Index:
+    """The status of a kernel that met a row with too few classes. That of the first such row is the greatest."""
+    return _MOST_DRAWS - row * draws - possible
+
+
+def read_shortfall(status: int, draws: int) -> tuple[int, int]:
+    """The row, and how many classes it has."""
+    return divmod(_MOST_DRAWS - status, draws)
 
 
 @device
@@ -143,6 +156,6 @@ def unwind(values: Buffer, draws: Index, peak: Real, total: Real, law: Law, peak
         peaks[draw], totals[draw] = peak, total
 
 
-@device
+@device_routine
 def log_share(value: Real, peak: Real, total: Real, law: Law) -> Real:
-    return score_at(value, Law(peak, law.sharpness, law.is_logits)) - math.log(total)
+    return score_at(value, Law(peak, law.sharpness, law.is_logits)) - log(total)

@@ -10,7 +10,6 @@ from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.kernel import Buffer, Index, Real, device, device_routine
 from mxsample.engine.resources import Layout
 from mxsample.ops.random.index.cpu_blocks import (
-    STRIP,
     block_top,
     first_lane,
     lanes_above,
@@ -21,17 +20,15 @@ from mxsample.ops.random.index.cpu_blocks import (
     weigh_strip,
 )
 from mxsample.ops.random.index.cpu_inverse import count_blocks
+from mxsample.ops.random.index.cpu_ir import LOG2_E, STRIP
 from mxsample.ops.random.index.cpu_select import NAN, end_list, without_first
 from mxsample.ops.random.index.definition import (
     BLOCK,
     INFINITY,
-    LARGEST,
     masked_value,
     score_of,
     sharpness_of,
 )
-
-LOG2_E = 1 / math.log(2)
 
 
 class Space(NamedTuple):
@@ -169,7 +166,7 @@ def weigh(values: Buffer, count: Index, law: Law, weights: Buffer) -> None:
     """`weight_of` each value of any dtype, up to a multiple of STRIP."""
     if law.is_logits:
         for first in range(0, count, STRIP):
-            weigh_strip(values + first, law.peak, min(law.sharpness * LOG2_E, LARGEST), weights + first)
+            weigh_strip(values + first, law.peak, law.sharpness, weights + first)
         return
     divisor = law.peak if law.sharpness == 1 else 1.0
     for place in range(rounded_up(count)):
@@ -177,7 +174,7 @@ def weigh(values: Buffer, count: Index, law: Law, weights: Buffer) -> None:
     if law.sharpness != 1:
         score(weights, count, law)
         for first in range(0, count, STRIP):
-            weigh_strip(weights + first, 0.0, LOG2_E, weights + first)
+            weigh_strip(weights + first, 0.0, 1.0, weights + first)
 
 
 @device

@@ -9,7 +9,8 @@ import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine, multiply_high
-from mxsample.ops.random.index.cpu_blocks import STRIP, first_lane, lanes_above, lanes_from, list_lanes, tally
+from mxsample.ops.random.index.cpu_blocks import first_lane, lanes_above, lanes_from, list_lanes, tally
+from mxsample.ops.random.index.cpu_ir import STRIP
 from mxsample.ops.random.index.definition import BLOCK, INFINITY, Switch
 
 NAN = math.nan

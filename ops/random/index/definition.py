@@ -7,7 +7,7 @@ With replacement
 Draw `j` of row `r` has the number `r * draws + j`, and takes the 53-bit uniform `u = draw_uniform(...)` of that number.
 It is the inverse CDF: the first class whose cumulative weight exceeds `u * total`. All sums are float64, in this order:
 
-- A row of up to BLOCK classes is summed from left to right.
+- A row of up to NARROW classes is summed from left to right.
 - A longer row is cut into blocks of BLOCK classes, the last one padded with zeros. A block is folded by halves:
   `x[i] += x[i + 32]`, then `x[i] += x[i + 16]`, and so on. The blocks' sums are added from left to right, which gives
   the cumulative weight at each block's end, and the total.
@@ -58,6 +58,7 @@ from mxsample.ops.random.laws.precision import specialise
 from mxsample.ops.random.philox import locate, philox, uniform53
 
 BLOCK = 64
+NARROW = 256
 
 Switch = bool | np.bool_
 """Callers pass `np.bool_(True)`, since Numba would compile a routine once more for the literal."""

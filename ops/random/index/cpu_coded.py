@@ -1,4 +1,4 @@
-"""Reading and writing indices in a dtype that is chosen at run time, so that one compiled kernel serves all six."""
+"""Reading and writing arrays in a dtype that is chosen at run time, so that one compiled kernel serves them all."""
 
 import numpy as np
 
@@ -6,8 +6,8 @@ from mxsample.engine.cpu.intrinsics import view
 from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT16, FLOAT32, FLOAT64, INT32, INT64, UINT8
 from mxsample.engine.kernel import Buffer, BufferOf, Index, device, device_routine
 
-INDICES = BufferOf(UINT8)
-"""In a signature, an array of indices. The code of its dtype is another argument."""
+CODED = BufferOf(UINT8)
+"""In a signature, an array of any dtype. The code of its dtype is another argument."""
 
 _INT32, _INT64, _FLOAT16, _FLOAT32, _FLOAT64 = (
     CODE_OF_DTYPE[dtype] for dtype in (INT32, INT64, FLOAT16, FLOAT32, FLOAT64)
@@ -15,19 +15,31 @@ _INT32, _INT64, _FLOAT16, _FLOAT32, _FLOAT64 = (
 
 
 @device
-def store_index(indices: Buffer, code: Index, position: Index, index: Index) -> None:
-    if code == _INT32:
-        view(indices, np.int32)[position] = index
-    elif code == _INT64:
-        view(indices, np.int64)[position] = index
+def _copy(source: Buffer, target: Buffer, count: Index) -> None:
+    for number in range(count):
+        target[number] = source[number]
+
+
+@device_routine
+def store_reals(target: Buffer, code: Index, first: Index, count: Index, reals: Buffer) -> None:
+    """Write float64s to an array of any float dtype, from position `first` on."""
+    if code == _FLOAT32:
+        _copy(reals, view(target, np.float32) + first, count)
+    elif code == _FLOAT64:
+        _copy(reals, view(target, np.float64) + first, count)
     else:
-        _store_rare_index(indices, code, position, index)
+        _copy(reals, view(target, np.float16) + first, count)
 
 
 @device_routine
 def store_indices(indices: Buffer, code: Index, first: Index, count: Index, picks: Buffer) -> None:
-    for number in range(count):
-        store_index(indices, code, first + number, picks[number])
+    if code == _INT32:
+        _copy(picks, view(indices, np.int32) + first, count)
+    elif code == _INT64:
+        _copy(picks, view(indices, np.int64) + first, count)
+    else:
+        for number in range(count):
+            _store_rare_index(indices, code, first + number, np.int64(picks[number]))
 
 
 @device_routine
