@@ -81,8 +81,8 @@ _LOGIT_LAW = dataclasses.replace(_LAW, parameters=(Parameter("logit", LOGIT),), 
 def _compute(call: Call) -> Kernel:
     params, out, data = call.params, call.output, call.input("data")
     is_logit = params.is_logit if data else params.prob is None
-    layout = spread(call.xp, aligned(params, data.shape if data else (), out.shape), out.shape)
-    coins = Coins(out, row_size_of(out), data, layout, is_logit)
+    shape = aligned(params, data.shape if data else (), out.shape)
+    coins = Coins(out, row_size_of(out), data, spread(call.xp, shape, out.shape), is_logit)
     chosen = 0 if data else int(is_logit)
     if not out.size:
         check = checker(call, coins.name, data, coins.domain)
@@ -90,7 +90,7 @@ def _compute(call: Call) -> Kernel:
     toss = driver(call, "coins", "toss_coins")(call, coins)
     if not params.get_prob:
         return lambda *arguments: toss(arguments[chosen], 1.0, arguments[-3], arguments[-2])
-    operand = Operand(coins.name, data, len(getattr(params, "shape", None) or ()))
+    operand = Operand(coins.name, data, shape if data else None)
     log_density = formulas.density(_LOGIT_LAW if is_logit else _LAW, True)
     rate = formulas.formula_kernel(log_density, call, out, [operand], call.outputs[1])
 

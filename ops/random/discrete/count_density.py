@@ -22,7 +22,7 @@ from mxsample.ops.random.discrete.each import for_each
 from mxsample.ops.random.discrete.masses import log_poisson
 from mxsample.ops.random.discrete.rules import probability_dtype
 from mxsample.ops.random.discrete.tree import RESCALE, adjusted, is_drawable
-from mxsample.ops.random.discrete.variates import exp
+from mxsample.ops.random.discrete.variates import LARGEST_COUNT, exp
 
 N = Param("n", NUMBER, doc="The number of trials.", role=Role.OPERAND)
 P = Param("p", NUMBER, doc="An array with the classes' weights along its last axis.", role=Role.OPERAND)
@@ -121,8 +121,9 @@ def _compute(call: Call) -> Kernel:
 def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
     sample, *totals, weights = node.inputs
     scale = apply("_greater_scalar", node.output, scalar=-math.inf) if node.params.is_log else node.output
+    counts = apply("clip", sample.astype(FLOAT64), a_min=0, a_max=LARGEST_COUNT)  # An infinity has a scale of 0.
     params = _as_draws(sample.shape, *(entry.shape for entry in totals), weights.shape[:-1])
-    return [None, *[None] * len(totals), log_probability_gradient(params, heads[0] * scale, sample, weights)]
+    return [None, *[None] * len(totals), log_probability_gradient(params, heads[0] * scale, counts, weights)]
 
 
 register(

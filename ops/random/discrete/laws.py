@@ -30,6 +30,7 @@ from mxsample.ops.random.laws import (
 )
 
 _MEAN = Domain(0.0, LARGEST_COUNT, f"from 0 to {LARGEST_COUNT:g}")
+_GEOMETRIC_CHANCE = Domain(1e-14, 1, "from 1e-14 to 1")  # So that a float64 holds every draw exactly.
 _LEAST_DISPERSION = 1e-100  # From here down, no float64 tells the mixture from a Poisson law.
 _METHOD = """Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
 binomial random variates" (1993)."""
@@ -225,7 +226,7 @@ register_distribution(
         """Draw the number of trials up to and including the first success, whose probability is `p`.
 
 It is an exponential variate, rounded up (Devroye, "Non-uniform random variate generation", 1986, chapter X).""",
-        (Parameter("p", Domain(1e-15, 1, "from 1e-15 to 1"), doc="The probability of a success."),),
+        (Parameter("p", _GEOMETRIC_CHANCE, doc="The probability of a success."),),
         _geometric_draw,
         (EXPONENTIAL,),
         _geometric_setup,

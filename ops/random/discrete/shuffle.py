@@ -20,6 +20,8 @@ from mxsample.engine.resources import ONE_KEY, RANDOM, TEMP_SPACE, TICKET
 from mxsample.ops.random.discrete.rules import CTX, driver
 from mxsample.ops.random.front import Front, sampler
 
+LONGEST_WITHOUT_BUCKETS = 2**17
+BUCKET_BITS = 15
 BUCKET_SUBSTREAM = 1
 """Its byte number i chooses the bucket of element i. Word i of sub-stream 0 chooses the partner of place i."""
 
@@ -29,7 +31,7 @@ def count_buckets(call: Call) -> int:
     if call.keying not in (TICKET, ONE_KEY):
         raise ArgumentError("key must be one key, of shape (2,), since the rows of a permutation depend on each other")
     length = call.output.shape[0]
-    return 1 if length <= 2**17 else min(2 ** ((length - 1).bit_length() - 15), 256)
+    return 1 if length <= LONGEST_WITHOUT_BUCKETS else min(2 ** ((length - 1).bit_length() - BUCKET_BITS), 256)
 
 
 def _shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
