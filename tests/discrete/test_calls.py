@@ -81,7 +81,7 @@ CALLS = [
     ("np", "multinomial", [9, []], {"size": 3}, "_npi_multinomial", (3, 0), "int64"),
     ("np", "multinomial", [9, (1,)], {"size": 3}, "_npi_multinomial", (3, 1), "int64"),
     ("np", "multinomial", [(3, 1), (2, 1)], {}, "_npi_multinomial", (3, 2, 1), "int64"),
-    ("np", "multinomial", [(2,), [[0.5, 0.5], [1, 0]]], {"size": (3, 2)}, "_npi_multinomial", (3, 2, 2), "int64"),
+    ("np", "multinomial", [(2,), [0.5, 0.5]], {"size": (3, 2)}, "_npi_multinomial", (3, 2, 2), "int64"),
     ("np", "poisson", [4], {}, "_npi_poisson", (), "int64"),
     ("np", "binomial", [(3,), 0.5], {"size": (2, 3)}, "_npi_binomial", (2, 3), "int64"),
     ("np", "negative_binomial", [(3,), (2, 1)], {}, "_npi_negative_binomial", (2, 3), "int64"),

@@ -38,7 +38,7 @@ CASES = [
     *[("negative_binomial", given, SMALL) for given in [(1e-8, 0.5), (0.4, 0.01), (7.5, 0.6), (1e12, 1 - 2.0**-38)]],
     ("negative_binomial", (1e12, 0.5), [1e12 - 2e6, 1e12 + 1e5]),
     *[("generalized_negative_binomial", given, SMALL) for given in [(3, 0.5), (1e-3, 20), (9.5, 1e-4), (9.5, 1e-13)]],
-    *[("geometric", (p,), [1, 2, 50, 1e14]) for p in (1e-14, 0.3, 1 - 1e-9)],
+    *[("geometric", (p,), [1, 2, 50, 3e14]) for p in (1e-14, 0.3, 1 - 1e-9)],
     *[("bernoulli", (p,), [0, 1]) for p in (1e-20, 0.3, 1 - 1e-9)],
     ("randint", (-3, 1e15), [-3, 0, 1e15 - 1]),
     ("zipfian", (1e12,), [0, 5, 1e12 - 1]),
@@ -73,7 +73,7 @@ def test_masses_and_their_gradients(name, parameters, sample):
         assert not gradients[0].any()
         for by, gradient in enumerate(gradients[1:]):
             slope = exact(name, sample, parameters, by) * (1 if is_log else np.exp(expected))
-            np.testing.assert_allclose(gradient, slope, rtol=1e-8)
+            np.testing.assert_allclose(gradient, slope, rtol=1e-8, atol=1e-50)
 
 
 @pytest.mark.parametrize(

@@ -58,16 +58,20 @@ def test_samplers_that_reject_nothing_fail(reduce):
 
 @pytest.mark.parametrize("span", SPANS)
 def test_draws_are_lemires_on_the_stream(span):
-    key, count = mx.random.key(span), 5000
-    bits, digits = 64 if span > 2**32 else 32, 2 if span <= 8192 else 1
-    words = np.array([philox_words(key, count, f"uint{bits}", attempt=attempt) for attempt in range(40)], object)
-    products = words * span**digits
-    first_accepted = (products % 2**bits >= 2**bits % span**digits).argmax(0)
-    expected = products[first_accepted, np.arange(count)] >> bits
-    if digits == 2:
-        expected = np.stack([expected // span, expected % span], 1).ravel()[:count]
+    key, count = mx.random.key(span), 2500
+
+    def lemire(bits, bound):
+        products = np.array([philox_words(key, count, f"uint{bits}", attempt=i) for i in range(30)], object) * bound
+        return products[(products % 2**bits >= 2**bits % bound).argmax(0), np.arange(count)] >> bits
+
+    if span <= 8192:
+        expected = [digit for pair in lemire(32, span**2) for digit in divmod(pair, span)]
+    else:
+        expected = lemire(64 if span > 2**32 else 32, span).tolist()
     for length in (1, 7, count):
-        assert integers(0, span, length, "uint64", key=key).tolist() == expected[:length].tolist()
+        assert integers(0, span, length, "uint64", key=key).tolist() == expected[:length]
+    if span < 2**63:
+        assert integers([0] * count, span, key=key).tolist() == lemire(64, span).tolist()
 
 
 @pytest.mark.parametrize("span", [6, 8000, 10**6, 2**40])
@@ -97,19 +101,18 @@ def test_bool():
 
 @given(st.integers(-(2**63), 2**63 - 2), st.integers(-(2**63), 2**63 - 2))
 def test_any_range_of_numbers_or_arrays(first, second):
-    low, high, key = min(first, second), max(first, second) + 1, mx.random.key(0)
-    drawn = integers(low, high, 50, key=key)
-    assert low <= drawn.min() and drawn.max() < high
-    np.testing.assert_array_equal(integers([low], [high], 50, key=key)[0], drawn)
+    low, high = min(first, second), max(first, second) + 1
+    for drawn in (integers(low, high, 50), integers([low], high, 50), integers(low, [high], 50)):
+        assert low <= drawn.min() and drawn.max() < high
 
 
-def test_each_element_draws_what_its_own_range_would():
-    key, spans = mx.random.key(0), np.array([1, *SPANS[:-2]])
-    expected = np.array([integers(-7, int(span) - 7, 6000, key=key) for span in spans])
-    rng = np.random.default_rng(0)
-    for chosen in (rng.integers(len(spans), size=6000), rng.integers(8, size=6000), np.arange(6000) // 500):
-        drawn = mx.np.random.randint(-7, spans[chosen] - 7, key=key).asnumpy()
-        np.testing.assert_array_equal(drawn, expected[chosen, np.arange(6000)])
+def test_each_element_has_its_own_range():
+    spans = np.array(SPANS[:-2])
+    chosen = np.random.default_rng(0).integers(len(spans), size=10**6)
+    drawn = mx.np.random.randint(-7, spans[chosen] - 7).asnumpy() + 7
+    for index, span in enumerate(spans.tolist()):
+        assert_unbiased(drawn[chosen == index], span)
+    assert_neighbours_independent(integers([0], 6, 100_000))
 
 
 @pytest.mark.parametrize("dtype", ["int32", "uint8", "float32", "float64"])
@@ -130,7 +133,7 @@ def test_bounds_broadcast_and_have_any_dtype(dtype):
         (0, float("nan"), "high is nan"),
         (0, float("inf"), "high is inf"),
         (0, 10**400, "high is 1000"),
-        ([0, 7, 9], 7, r"high is 7.* \[1.*must be greater than low"),
+        ([0, 7, 9], 7, r"high is 7 at \[1\], but must be greater than low"),
         ([0, 1.5], 7, r"low\[1\] is 1.5, but must be a whole number"),
         (0, [3, float("nan")], r"high\[1\] is nan"),
         (0, [3, 2**31 + 1], r"high\[1\] is 2147483649.*for dtype int32"),

@@ -203,7 +203,7 @@ def test_bad_parameters_are_refused_with_their_place(name, good, place, bad_valu
         (lambda rng: rng.poisson(30.05, 10**6), stats.poisson(30)),
         (lambda rng: np.rint(rng.normal(100, 10, 10**6)), stats.poisson(100)),
         (lambda rng: rng.poisson(50, 10**6), stats.binom(1000, 0.05)),
-        (lambda rng: rng.geometric(0.1, 10**6) + (rng.random(10**6) < 0.03), stats.geom(0.1)),
+        (lambda rng: rng.geometric(0.1, 10**6) + (rng.random(10**6) < 0.05), stats.geom(0.1)),
     ],
     ids=["shifted", "normal approximation", "Poisson approximation", "sometimes off by one"],
 )

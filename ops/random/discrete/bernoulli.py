@@ -186,7 +186,7 @@ def npx_bernoulli(
 
     `get_prob=True` adds the log-probability of each draw.
     """
-    return F._npi_bernoulli(*_chances(prob, logit), size, ctx, dtype, get_prob, out=out, key=key, **kwargs)
+    return F._npi_bernoulli(*_chances(prob, logit), size, ctx, dtype, get_prob or None, out=out, key=key, **kwargs)
 
 
 @sampler("random")
@@ -210,4 +210,4 @@ def bernoulli(
     chances = _chances(prob, logit)
     if shape is None and out is None and chances[0] is None and not F.symbolic:
         shape = 1
-    return F._sample_bernoulli(*chances, shape, ctx, dtype, get_prob, out=out, key=key, **kwargs)
+    return F._sample_bernoulli(*chances, shape, ctx, dtype, get_prob or None, out=out, key=key, **kwargs)

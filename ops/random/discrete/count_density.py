@@ -18,10 +18,10 @@ from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.spec import Array, Shape, Spec
 from mxsample.ops.random.discrete.batches import aligned, draws_shape, source_of, summed
 from mxsample.ops.random.discrete.count_plan import CountPlan, tolerance_of
-from mxsample.ops.random.discrete.each import for_each
+from mxsample.ops.random.discrete.each import for_each, is_within
 from mxsample.ops.random.discrete.masses import log_poisson
 from mxsample.ops.random.discrete.rules import probability_dtype
-from mxsample.ops.random.discrete.tree import RESCALE, adjusted, is_drawable
+from mxsample.ops.random.discrete.tree import RESCALE, adjusted, is_drawable, row_total
 from mxsample.ops.random.discrete.variates import LARGEST_COUNT, exp
 
 N = Param("n", NUMBER, doc="The number of trials.", role=Role.OPERAND)
@@ -41,19 +41,17 @@ def _probability(
 ) -> tuple[bool, Real]:  # fmt: skip
     """The multinomial law is that of independent Poisson counts, given their total."""
     n, row = totals[source_of(draw, n_repeat, n_size)], weights + source_of(draw, repeat, rows) * classes
-    plain, total = 0.0, 0.0
-    for i in range(classes):
-        plain += np.float64(row[i])
+    plain, total = row_total(row, classes), 0.0
     for i in range(classes):
         total += adjusted(row[i], i == classes - 1, plain, tolerance)
-    result, trials, is_whole = -log_poisson(n, n, 0.0), 0.0, True
+    result, trials, strays = -log_poisson(n, n, 0.0), 0.0, 0
     for i in range(classes):
         count = np.float64(sample[draw * classes + i])
         mean = adjusted(row[i], i == classes - 1, plain, tolerance) / total * n
         result += log_poisson(count, mean, count - mean) if count > 0.0 else -mean
         trials += count
-        is_whole = is_whole and count >= 0.0 and count == np.floor(count)
-    result = min(result, 0.0) if is_whole and trials == n else -math.inf
+        strays += 0 if is_within(count, 0.0, n, 1) else 1
+    result = min(result, 0.0) if strays == 0 and trials == n else -math.inf
     out[draw] = math.nan if trials != trials else result if is_log != 0 else exp(result)
     return is_drawable(total, tolerance), total
 
@@ -62,7 +60,7 @@ def probability_kernel(call: Call, plan: CountPlan, sample: Spec, out: Spec, is_
     """`run(n, weights, sample, out)`, which checks the rows' totals but not their elements."""
     signature = (*[INT64] * 5, FLOAT64, INT64, *(BufferOf(dtype) for dtype in (FLOAT64, plan.weights.dtype)))
     arrays = BufferOf(sample.dtype), BufferOf(out.dtype)
-    loop = for_each(call, _probability, plan.draws, 20 * plan.classes, *signature, *arrays, explain=plan.bad_row)
+    loop = for_each(call, _probability, plan.draws, 20 * plan.classes, *signature, *arrays, explain=plan.bad_draw)
     run = functools.partial(loop, plan.classes, *plan.totals[:2], *plan.rows[:2], plan.tolerance, is_log)
     return lambda n, weights, sample, out: run(plan.totals_array(n), plan.rows.expand(weights), sample, out)
 

@@ -52,6 +52,7 @@ def _counter(call: Call, weights: Spec) -> Kernel:
     def draw_nothing(n: Any, weights: Array, *rest: Any) -> None:
         plan.check_n(n)
         plan.check_weights(weights)
+        plan.check_rows(weights)
         for log_probability in rest[1:-2]:
             log_probability.fill(0)
 
@@ -60,7 +61,7 @@ def _counter(call: Call, weights: Spec) -> Kernel:
     draw = driver(call, "counts", "draw_counts")(call, plan)
     if not call.params.get_prob:
         return draw
-    probability = probability_kernel(call, plan, *call.outputs, is_log=True)
+    probability = probability_kernel(call, plan, call.output, call.outputs[1], is_log=True)
 
     def kernel(n: Any, weights: Array, counts: Array, log_probability: Array, stream: Stream, temp: TempSpace) -> None:
         draw(n, weights, counts, stream, temp)
@@ -208,6 +209,7 @@ def np_multinomial(F: Front, n: Any, pvals: Any, size: Any = None, *, key: Any =
     The last class gets what a row lacks of 1. `n` and the rows of `pvals` may be batches, which broadcast to `size`.
     `get_prob=True` adds the log-probability of each draw.
     """
-    if F.symbolic and isinstance(pvals, list | tuple | np.ndarray):
+    pvals = exact_list(pvals)
+    if F.symbolic and isinstance(pvals, np.ndarray) and pvals.ndim == 1:
         return F._npi_multinomial(None, n, pvals, size, key=key, **kwargs)
-    return F._npi_multinomial(exact_list(pvals), n, None, size, key=key, **kwargs)
+    return F._npi_multinomial(pvals, n, None, size, key=key, **kwargs)

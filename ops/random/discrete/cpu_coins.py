@@ -14,17 +14,17 @@ from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
-from mxsample.ops.random.discrete.batches import first_source
 from mxsample.ops.random.discrete.coins import FIRST_DIGITS, Coins, comes_up
+from mxsample.ops.random.discrete.cpu_gather import GATHER_MARGIN, gather
 from mxsample.ops.random.discrete.each import checker
-from mxsample.ops.random.discrete.rules import STREAM
+from mxsample.ops.random.discrete.rules import STREAM, bits_of
 from mxsample.ops.random.discrete.words import fill_blocks
 from mxsample.ops.random.laws import elementary
 from mxsample.ops.random.laws.precision import specialise
 from mxsample.ops.random.philox import locate, run_end
 
 _BATCH = 1024
-_LONG_WORDS = _BATCH // 4
+_LONG_WORDS, _ROOM = _BATCH // 4, _BATCH + GATHER_MARGIN
 _SHORTEST_DIRECT_RUN = 128
 _HALF, _ONE, _DIGITS = np.float32(0.5), np.float32(1), np.float32(FIRST_DIGITS)
 _NEAR = np.float32(0.6)  # Half a digit, and five times what float32 can be off by.
@@ -47,6 +47,7 @@ def _kernel(is_logit: bool) -> Any:
     def decide(
         key: Word, position: Index, count: Index, blocks: Buffer, values: Buffer, one: Word, out: Buffer
     ) -> bool:
+        fill_blocks(key, position >> 3, ((position & 7) + count + 7) >> 3, 0, 0, blocks)
         digits = view(blocks, np.uint16) + (position & 7)
         doubts = np.int32(0)
         for i in range(count):
@@ -68,25 +69,18 @@ def _kernel(is_logit: bool) -> Any:
         one: Word, out: Buffer, ticket: Word, keys: Buffer, keying: Index,
     ) -> Index:  # fmt: skip
         """A `size` of 0 stands for the number. Returns 1 if a parameter is bad."""
-        blocks, gathered = stack_buffer(np.uint64, _LONG_WORDS), stack_buffer(np.float64, _BATCH)
-        if size <= 1:
-            for i in range(min(stop - start, _BATCH)):
-                gathered[i] = chances[0] if size else number
+        blocks, gathered = stack_buffer(np.uint64, _LONG_WORDS), stack_buffer(np.float64, _ROOM)
+        for i in range(0 if size else min(stop - start, _BATCH)):
+            gathered[i] = number
         while start < stop:
             key, position = locate(ticket, keys, keying, row_size, start)
             count = min(run_end(keying, row_size, start, stop) - start, _BATCH - (position & 7))
-            source, left = first_source(start, repeat, max(size, 1))
-            is_direct = repeat == 1 and size >= _SHORTEST_DIRECT_RUN
-            count = min(count, size - source) if is_direct else count
-            fill_blocks(key, position >> 3, ((position & 7) + count + 7) >> 3, 0, 0, blocks)
-            if is_direct:
-                is_valid = decide(key, position, count, blocks, chances + source, one, out + start)
+            if repeat == 1 and size >= _SHORTEST_DIRECT_RUN:
+                count = min(count, size - start % size)
+                is_valid = decide(key, position, count, blocks, chances + start % size, one, out + start)
             else:
-                done = 0
-                while done < count and size > 1:
-                    for i in range(done, min(done + left, count)):
-                        gathered[i] = chances[source]
-                    done, source, left = done + left, source + 1 if source + 1 < size else 0, repeat
+                if size:
+                    gather(chances, repeat, size, start, count, gathered)
                 is_valid = decide(key, position, count, blocks, gathered, one, out + start)
             if not is_valid:
                 return 1
@@ -98,21 +92,20 @@ def _kernel(is_logit: bool) -> Any:
 
 def toss_coins(call: Call, coins: Coins) -> Callable[..., None]:
     out, spread = coins.out, coins.spread
-    # Only the bits of `one` are written, so dtypes of one width share a kernel.
-    bits = np.dtype(f"u{out.dtype.itemsize}")
+    bits = bits_of(out.dtype)
     chances = BufferOf(coins.chances.dtype if coins.chances else FLOAT32)
-    signature = (*[INT64] * 5, FLOAT64, chances, UINT64, BufferOf(bits), *STREAM)
+    signature = (*[INT64] * 5, FLOAT64, chances, UINT64, bits, *STREAM)
     loop = in_parts(compile_kernel(_kernel(coins.is_logit), *signature), out.size, 1 + coins.is_logit, 64)
     run = functools.partial(loop, coins.row_size, spread.repeat, spread.size if coins.chances else 0)
     check = checker(call, coins.name, coins.chances, coins.domain)
-    bits_of = functools.lru_cache(maxsize=16)(lambda one: int(np.array(one, out.dtype).view(bits)))
+    encode = functools.lru_cache(maxsize=16)(lambda one: int(np.array(one, out.dtype).view(bits.dtype)))
 
     def with_number(chance: float, one: float, out: Array, stream: Stream) -> None:
         check(chance)
-        run(chance, out, bits_of(one), out, *stream)
+        run(chance, out, encode(one), out, *stream)
 
     def with_array(chances: Array, one: float, out: Array, stream: Stream) -> None:
-        if run(0.0, spread.expand(chances), bits_of(one), out, *stream):
+        if run(0.0, spread.expand(chances), encode(one), out, *stream):
             check(chances)
 
     return with_array if coins.chances else with_number

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.cpu.compiler import compile_kernel
+from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import FLOAT64, INT32, INT64, UINT8, UINT64
@@ -37,7 +37,7 @@ from mxsample.ops.random.discrete.tree import (
     top_step,
 )
 from mxsample.ops.random.discrete.words import fill_blocks
-from mxsample.ops.random.laws.cpu_intrinsics import call, compile_routine
+from mxsample.ops.random.laws.cpu_intrinsics import call
 from mxsample.ops.random.philox import locate, run_end
 
 _CHUNK_DRAWS, _CHUNK_COUNTS = LANES, 8192
@@ -105,7 +105,7 @@ def _look_up(words: Buffer, count: Index, shift: Index, limits: Buffer, guide: B
     """Write each word's class, or -1 if an edge may lie within the word's part of the interval."""
     for i in range(count):
         word = np.int64(words[i])
-        chosen = np.int64(guide[word >> shift])
+        chosen: Index = np.int64(guide[word >> shift])
         chosen += limits[chosen] < word
         if limits[chosen] <= word:
             while limits[chosen] < word:
@@ -283,7 +283,7 @@ def draw_counts(call: Call, plan: CountPlan) -> Kernel:
             plan.check_weights(weights)
             draw = task(0, plan.draws, *arguments) - 1
             row = arguments[2].reshape(-1, classes)[source_of(draw, rows.repeat, rows.size)]
-            raise plan.bad_row(draw, row.sum(dtype=FLOAT64))
+            raise plan.bad_draw(draw, row.sum(dtype=FLOAT64))
 
     if plan.n is not None:
         require(True, False)

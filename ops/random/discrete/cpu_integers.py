@@ -1,4 +1,4 @@
-"""`words.integer_below` for many draws with one span, on the cpu."""
+"""Uniform integers on the cpu, with the values that the functions of `words` give one by one."""
 
 import functools
 from collections.abc import Callable
@@ -10,18 +10,21 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, UINT64
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device, multiply_high
 from mxsample.engine.prepare import Call
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.discrete import words
+from mxsample.ops.random.discrete.batches import Spread
+from mxsample.ops.random.discrete.cpu_gather import GATHER_MARGIN, gather
 from mxsample.ops.random.discrete.integers import low_and_span
-from mxsample.ops.random.discrete.rules import STREAM, row_size_of
-from mxsample.ops.random.discrete.words import fill_blocks, scale_long, scale_short
+from mxsample.ops.random.discrete.rules import STREAM, bits_of, row_size_of
+from mxsample.ops.random.discrete.words import fill_blocks, long_integer_below, scale_long, scale_short
 from mxsample.ops.random.philox import LOW_WORD, locate, run_end
 
 _BLOCKS = 256
 _LONG_WORDS = 2 * _BLOCKS
+_ROOM = _LONG_WORDS + GATHER_MARGIN
 _GROUP = 64  # Words that are searched one by one if any of them is rejected.
 
 
@@ -120,8 +123,7 @@ def _kernel(draw: Any, per_block: int) -> Any:
 
 def between_numbers(call: Call) -> Callable[..., None]:
     dtype, size, row_size = call.output.dtype, call.output.size, row_size_of(call.output)
-    # Sums wrap alike for every dtype of one width.
-    signature = (INT64, INT64, INT64, UINT64, UINT64, BufferOf(np.dtype(f"u{dtype.itemsize}")), *STREAM)
+    signature = (INT64, INT64, INT64, UINT64, UINT64, bits_of(dtype), *STREAM)
 
     @functools.cache
     def parts(draw: Any, per_block: int) -> Callable[..., Any]:
@@ -137,3 +139,38 @@ def between_numbers(call: Call) -> Callable[..., None]:
         between(low, high)(out, *stream)
 
     return kernel
+
+
+def _randint_of_arrays(
+    start: Index, stop: Index, row_size: Index, low_repeat: Index, low_size: Index, high_repeat: Index,
+    high_size: Index, lows: Buffer, highs: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index,
+) -> Index:  # fmt: skip
+    """Returns 1 if a range is empty."""
+    buffer = stack_buffer(np.uint64, _LONG_WORDS)
+    low, high = stack_buffer(np.int64, _ROOM), stack_buffer(np.int64, _ROOM)
+    while start < stop:
+        key, position = locate(ticket, keys, keying, row_size, start)
+        count = min(run_end(keying, row_size, start, stop) - start, _LONG_WORDS - (position & 1))
+        gather(lows, low_repeat, low_size, start, count, low)
+        gather(highs, high_repeat, high_size, start, count, high)
+        fill_blocks(key, position >> 1, ((position & 1) + count + 1) >> 1, 0, 0, buffer)
+        drawn, doubts = buffer + (position & 1), 0
+        for i in range(count):
+            span = np.uint64(high[i]) - np.uint64(low[i])
+            out[start + i] = np.uint64(low[i]) + multiply_high(drawn[i], span)
+            doubts += (drawn[i] * span < span) | (high[i] <= low[i])
+        for i in range(count if doubts else 0):
+            span = np.uint64(high[i]) - np.uint64(low[i])
+            if high[i] <= low[i]:
+                return 1
+            if drawn[i] * span < span:
+                out[start + i] = np.uint64(low[i]) + long_integer_below(key, position + i, span)
+        start += count
+    return 0
+
+
+def between_arrays(call: Call, lows: Spread, highs: Spread) -> Callable[..., Any]:
+    """The function's result says whether a range may be empty."""
+    signature = (*[INT64] * 7, BufferOf(INT64), BufferOf(INT64), bits_of(call.output.dtype), *STREAM)
+    loop = in_parts(compile_kernel(_randint_of_arrays, *signature), call.output.size, 2, 64)
+    return functools.partial(loop, row_size_of(call.output))

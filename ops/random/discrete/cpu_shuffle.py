@@ -15,7 +15,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
-from mxsample.ops.random.discrete.rules import STREAM
+from mxsample.ops.random.discrete.rules import STREAM, bits_of
 from mxsample.ops.random.discrete.shuffle import BUCKET_SUBSTREAM, count_buckets
 from mxsample.ops.random.discrete.words import accepted_short_word, fill_blocks, scale_short
 from mxsample.ops.random.philox import LOW_WORD, locate
@@ -103,7 +103,7 @@ def _shuffle_buckets(
 def _shuffler(call: Call, read: Any, dtype: DType) -> Kernel:
     """A kernel that shuffles elements of the width of `dtype`. It uses private temp space only."""
     length, buckets = call.output.shape[0], count_buckets(call)
-    elements = BufferOf(np.dtype(f"u{dtype.itemsize}"))
+    elements = bits_of(dtype)
     if buckets == 1:
         whole = compile_kernel(_whole(read), INT64, elements, elements, *STREAM)
         return lambda source, out, stream, temp: whole(length, source, out, *stream)
@@ -145,7 +145,7 @@ def shuffle(call: Call) -> Kernel:
         return _shuffler(call, _element, data.dtype)
     index_dtype = UINT32 if length <= 2**32 else UINT64
     shuffler, layout = _shuffler(call, _number, index_dtype), Layout((length, index_dtype))
-    width, elements = data.size // length, BufferOf(np.dtype(f"u{data.dtype.itemsize}"))
+    width, elements = data.size // length, bits_of(data.dtype)
     gather: Callable[..., Any] = compile_kernel(_gather, *[INT64] * 3, BufferOf(index_dtype), elements, elements)
     gather = in_parts(gather, length, 4 + data.nbytes / length / 10)
 

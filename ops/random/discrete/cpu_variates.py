@@ -187,7 +187,7 @@ def _look_up(key: Word, position: Index, count: Index, start: Any, out: Buffer) 
         size += 1
         mass = next_mass(mass, a, b, size)
     edges[size] = 2**53
-    greatest = np.int32(0)
+    greatest: Index = np.int32(0)
     for first in range(-(position & 1), count, _WORDS):
         length = min(count - first, _WORDS)
         fill_blocks(key, (position + first) >> 1, (length + 1) >> 1, SUBSTREAM, 0, words)

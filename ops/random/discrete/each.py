@@ -21,17 +21,18 @@ Explain = Callable[[int, Any], MXNetError]
 
 def watch(call: Call, explain: Explain) -> Array:
     """A flag through which a gpu kernel refuses for a single reason."""
-    backend: Any = call.backend
-    return backend.watch(lambda reason, index, value: explain(index, value))
+    return call.backend.watch(lambda reason, index, value: explain(index, value))
 
 
 @functools.cache
 def _cpu_loop(body: Any, refuses: bool) -> Any:
     names = numbered("argument", arity(body) - 1)
-    step = f"work(index, {', '.join(names)})"
-    lines = [f" ok, value = {step}", " if not ok: return index, value"] if refuses else [f" {step}"]
-    loop = ["for index in range(start, stop):", *lines]
-    return generate(f"each_{body.__name__}", ["start", "stop", *names], loop, work=body)
+    step, loop = f"work(index, {', '.join(names)})", "for index in range(start, stop):"
+    lines = [loop, f" {step}"]
+    if refuses:  # A loop that cannot be left early is one that LLVM can vectorise. A second one finds the fault.
+        lines = ["faults = 0", loop, f" faults += not {step}[0]", "if faults == 0: return None"]
+        lines += [loop, f" ok, value = {step}", " if not ok: return index, value"]
+    return generate(f"each_{body.__name__}", ["start", "stop", *names], lines, work=body)
 
 
 @functools.cache
@@ -63,7 +64,7 @@ def for_each(
 ) -> Callable[..., Any]:
     """A function of `*arguments` that runs `body(index, *arguments)` for each index below `count`.
 
-    With `explain`, the body returns (ok, value), and the first index that is not ok is refused.
+    With `explain`, the body returns (ok, value), and the first index that is not ok is refused. It may be run twice.
     """
     if call.backend.ctx.device_type == "gpu":
         return _on_gpu(call, body, count, signature, explain)

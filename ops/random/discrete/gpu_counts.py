@@ -138,7 +138,7 @@ def draw_counts(call: Call, plan: CountPlan) -> Kernel:
         plan.check_n(n)
         plan.check_weights(weights)
         trees, totals, scratch = temp.shared(layout)
-        plant(*planting, rows.expand(weights), trees, totals, watch(call, plan.bad_row))
+        plant(*planting, rows.expand(weights), trees, totals, watch(call, plan.bad_draw))
         draw(blocks, THREADS, *sizes, plan.totals_array(n), trees, scratch, out, *stream)
 
     return kernel

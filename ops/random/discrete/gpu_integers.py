@@ -1,15 +1,28 @@
-"""`words.integer_below` for many draws with one span, on the gpu, four neighbours to a thread."""
+"""Uniform integers on the gpu. With one span, a thread draws four neighbours."""
 
+import functools
 from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 
 from mxsample.engine.dtypes import INT64, UINT64
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.threads import THREADS, blocks_for, grid_index, grid_stride, store_group
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.prepare import Call
+from mxsample.ops.random.discrete.batches import Spread
+from mxsample.ops.random.discrete.each import for_each
 from mxsample.ops.random.discrete.integers import low_and_span
 from mxsample.ops.random.discrete.rules import STREAM, row_size_of
-from mxsample.ops.random.discrete.words import ONE, PAIRED_SPAN, integer_below, long_word, scale_short
+from mxsample.ops.random.discrete.words import (
+    ONE,
+    PAIRED_SPAN,
+    integer_below,
+    long_integer_below,
+    long_word,
+    scale_short,
+)
 from mxsample.ops.random.philox import LOW_WORD, WORD_BITS, locate, philox, run_end
 
 
@@ -47,3 +60,29 @@ def between_numbers(call: Call) -> Callable[..., None]:
     return lambda low, high, out, stream: launch(
         blocks, THREADS, size, row_size, *low_and_span(low, high, dtype), out, *stream
     )
+
+
+@functools.cache
+def _element(low_source: Any, high_source: Any) -> Any:
+    @device
+    def randint(
+        draw: Index, row_size: Index, low_repeat: Index, low_size: Index, high_repeat: Index, high_size: Index,
+        lows: Buffer, highs: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index,
+    ) -> None:  # fmt: skip
+        low, high = lows[low_source(draw, low_repeat, low_size)], highs[high_source(draw, high_repeat, high_size)]
+        key, position = locate(ticket, keys, keying, row_size, draw)
+        out[draw] = np.uint64(low) + long_integer_below(key, position, np.uint64(high) - np.uint64(low))
+
+    return randint
+
+
+def between_arrays(call: Call, lows: Spread, highs: Spread) -> Callable[..., Any]:
+    """The function's result says whether a range may be empty, which the host cannot know."""
+    signature = (*[INT64] * 5, BufferOf(INT64), BufferOf(INT64), BufferOf(call.output.dtype), *STREAM)
+    loop = for_each(call, _element(lows.source, highs.source), call.output.size, 0, *signature)
+
+    def draw(*arguments: Any) -> bool:
+        loop(row_size_of(call.output), *arguments)
+        return True
+
+    return draw

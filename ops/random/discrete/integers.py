@@ -1,6 +1,5 @@
 """Uniform integers."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,19 +9,19 @@ import numpy as np
 from mxsample.engine.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, INTEGERS, UINT64, DType, largest_exact_integer
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
+from mxsample.engine.inference import broadcast
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device
-from mxsample.engine.params import INTEGER, Param, Role, dtype_among
+from mxsample.engine.params import INTEGER, Param, Params, Role, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Stream, TempSpace
-from mxsample.engine.spec import Array, Spec
-from mxsample.ops.random.discrete.batches import APPENDED, SIZE, aligned, shape_of_draws, spread
+from mxsample.engine.spec import Array, Shape, Spec
+from mxsample.ops.random.discrete.batches import APPENDED, SIZE, aligned, shape_of_draws, source_of, spread
 from mxsample.ops.random.discrete.each import checker, for_each
-from mxsample.ops.random.discrete.rules import CTX, GET_PROB, STREAM, driver, is_number, row_size_of
+from mxsample.ops.random.discrete.rules import CTX, GET_PROB, driver, is_number
 from mxsample.ops.random.discrete.words import integer_below
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws import Condition, Distribution, Domain, Parameter, log, register_distribution
-from mxsample.ops.random.philox import locate
 
 _BOUNDS = ("low", "high")
 
@@ -50,42 +49,57 @@ def _bound_domain(spec: Spec | None, dtype: DType, offset: int) -> Domain:
     return Domain(least, most, f"a whole number from {least} to {most} for dtype {dtype}", whole=True)
 
 
-@functools.cache
-def _element(low_source: Any, high_source: Any) -> Any:
-    @device
-    def randint(
-        draw: Index, row_size: Index, low_repeat: Index, low_size: Index, high_repeat: Index, high_size: Index,
-        lows: Buffer, highs: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index,
-    ) -> tuple[bool, Index]:  # fmt: skip
-        low, high = lows[low_source(draw, low_repeat, low_size)], highs[high_source(draw, high_repeat, high_size)]
-        key, position = locate(ticket, keys, keying, row_size, draw)
-        out[draw] = low + np.int64(integer_below(key, position, np.uint64(high) - np.uint64(low)))
-        return low < high, high
+@device
+def _is_ordered(
+    pair: Index, low_repeat: Index, low_size: Index, high_repeat: Index, high_size: Index, lows: Buffer, highs: Buffer
+) -> tuple[bool, Index]:
+    high = highs[source_of(pair, high_repeat, high_size)]
+    return lows[source_of(pair, low_repeat, low_size)] < high, high
 
-    return randint
+
+class _Bounds:
+    """Bounds of which one at least is an array, as the int64s that line up with the elements of some shape."""
+
+    def __init__(self, call: Call, params: Params, shape: Shape) -> None:
+        self.xp, self.specs = call.xp, [call.input(name) for name in _BOUNDS]
+        self.spreads = [spread(call.xp, aligned(params, s.shape if s else (), shape), shape) for s in self.specs]
+        self.sizes = [number for each in self.spreads for number in (each.repeat, each.size)]
+
+    def arrays(self, *bounds: Any) -> list[Array]:
+        return [
+            each.expand(bound).astype(INT64, copy=False) if spec else self.xp.full(1, bound, INT64)
+            for bound, spec, each in zip(bounds, self.specs, self.spreads, strict=True)
+        ]
+
+
+def _order_checker(call: Call) -> Callable[..., None]:
+    shape = broadcast(*(spec.shape for spec in call.inputs))
+    bounds = _Bounds(call, Params(), shape)
+
+    def explain(pair: int, high: int) -> ArgumentError:
+        place = f" at {[int(i) for i in np.unravel_index(pair, shape)]}" if shape else ""
+        return ArgumentError(f"high is {high}{place}, but must be greater than low")
+
+    def check(low: Any, high: Any) -> None:
+        loop = for_each(call, _is_ordered, math.prod(shape), 5, *[INT64] * 4, *[BufferOf(INT64)] * 2, explain=explain)
+        loop(*bounds.sizes, *bounds.arrays(low, high))
+
+    return check
 
 
 def _between_arrays(call: Call) -> Callable[..., None]:
-    out, xp, specs = call.output, call.xp, [call.input(name) for name in _BOUNDS]
-    checks = [
+    out, bounds, check_order = call.output, _Bounds(call, call.params, call.output.shape), _order_checker(call)
+    check_low, check_high = (
         checker(call, name, spec, _bound_domain(spec, out.dtype, offset))
-        for offset, (name, spec) in enumerate(zip(_BOUNDS, specs, strict=True))
-    ]
-    lows, highs = (spread(xp, aligned(call.params, spec.shape if spec else (), out.shape), out.shape) for spec in specs)
-
-    def explain(draw: int, high: int) -> ArgumentError:
-        place = ", ".join(map(str, np.unravel_index(draw, out.shape)))
-        return ArgumentError(f"high is {high} for the draw at [{place}], but must be greater than low")
-
-    signature = (*[INT64] * 5, BufferOf(INT64), BufferOf(INT64), BufferOf(out.dtype), *STREAM)
-    loop = for_each(call, _element(lows.source, highs.source), out.size, 12, *signature, explain=explain)
+        for offset, (name, spec) in enumerate(zip(_BOUNDS, bounds.specs, strict=True))
+    )
+    draw = driver(call, "integers", "between_arrays")(call, *bounds.spreads)
 
     def kernel(low: Any, high: Any, result: Array, stream: Stream) -> None:
-        arrays = []
-        for bound, spec, check, layout in zip((low, high), specs, checks, (lows, highs), strict=True):
-            check(bound)
-            arrays.append(layout.expand(bound).astype(INT64, copy=False) if spec else xp.full(1, bound, INT64))
-        loop(row_size_of(out), *lows[:2], *highs[:2], *arrays, result, *stream)
+        check_low(low)
+        check_high(high)
+        if not out.size or draw(*bounds.sizes, *bounds.arrays(low, high), result, *stream):
+            check_order(low, high)
 
     return kernel
 
@@ -159,7 +173,7 @@ def _draw(key: Word, position: Index, low: Real, high: Real) -> Real:
     return low + np.float64(integer_below(key, position, np.uint64(high - low)))
 
 
-def _is_ordered(low: Real, high: Real) -> bool:
+def _has_values(low: Real, high: Real) -> bool:
     return low < high
 
 
@@ -178,7 +192,7 @@ register_distribution(
         "Draw integers uniformly from `low` up to, but not including, `high`.",
         (Parameter("low", _EXACT, example=(-5, 0)), Parameter("high", _EXACT, example=(3, 9))),
         _draw,
-        conditions=(Condition(_is_ordered, "high", "greater than low"),),
+        conditions=(Condition(_has_values, "high", "greater than low"),),
         addressed=True,
         discrete=True,
         log_density=_log_density,

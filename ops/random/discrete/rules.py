@@ -31,6 +31,11 @@ def row_size_of(output: Spec, trailing_axes: int = 0) -> int:
     return max(math.prod(output.shape[1 : output.ndim - trailing_axes]), 1)
 
 
+def bits_of(dtype: DType) -> BufferOf:
+    """In the signature of a cpu kernel that only moves elements or adds integers, so that one serves a whole width."""
+    return BufferOf(np.dtype(f"u{dtype.itemsize}"))
+
+
 def probability_dtype(dtype: DType) -> DType:
     return dtype if dtype.kind == "f" else FLOAT32
 

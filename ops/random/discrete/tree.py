@@ -24,6 +24,7 @@ RESCALE = -1.0
 
 _TRIALS_FOR_EACH_CLASS = 8
 _MOST_TRIALS = 2**31
+_SIGN_BIT = np.uint64(2**63)
 
 
 @device
@@ -38,6 +39,14 @@ def top_step(classes: Index) -> Index:
     while step < classes:
         step += step
     return step >> 1
+
+
+@device
+def row_total(weights: Buffer, classes: Index) -> Real:
+    total = 0.0
+    for i in range(classes):
+        total += np.float64(weights[i])
+    return total
 
 
 @device
@@ -75,7 +84,7 @@ def join(tree: Buffer, right: Index, step: Index) -> None:
 
 @device
 def _is_left(share: Real) -> bool:
-    return np.int64(float64_bits(share)) < 0
+    return float64_bits(share) >= _SIGN_BIT
 
 
 @device

@@ -81,10 +81,16 @@ def scale_long(word: Word, span: Word) -> Word:
 
 
 @device
+def long_integer_below(key: Word, position: Index, span: Word) -> Word:
+    """As `integer_below`, but from a 64-bit word whatever the span, for draws whose neighbours have other spans."""
+    return scale_long(accepted_long_word(key, position, span), span)
+
+
+@device
 def integer_below(key: Word, position: Index, span: Word) -> Word:
     """A uniform integer in [0, span), where a span of 0 stands for 2**64."""
     if span - ONE > LOW_WORD:
-        return scale_long(accepted_long_word(key, position, span), span)
+        return long_integer_below(key, position, span)
     if span > PAIRED_SPAN:
         return scale_short(accepted_short_word(key, position, span), span)
     word = accepted_short_word(key, position >> 1, span * span)
