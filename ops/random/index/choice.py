@@ -20,8 +20,8 @@ from mxsample.ops.random.index.decoding import REPLACE, check_distinct_draws, ch
 from mxsample.ops.random.index.rules import do_nothing, on_first_use
 
 _DENSE_SHARE = 8
-"""Distinct uniform draws of more than one class in so many are the start of a permutation. Fewer are the first distinct
-values among `words.integer_below` at positions 0, 1, 2, ..., so that their cost does not grow with the classes."""
+"""Distinct uniform draws of more than one class in so many are the start of a permutation. Fewer skip the repeats
+among `definition.candidate`s, so that their cost does not grow with the classes."""
 
 
 def _inputs(params: Params) -> list[str]:

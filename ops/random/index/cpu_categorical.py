@@ -21,8 +21,8 @@ from mxsample.ops.random.index.cpu_inverse import (
     BATCH_ROOM,
     QUEUED,
     count_blocks,
-    ends_of,
     fill_uniforms,
+    first_end,
     invert,
     invert_together,
     sum_blocks,
@@ -80,7 +80,7 @@ def _draw_rows(
         fill_uniforms(ticket, keys, keying, row_size, first, count, uniforms)
         while place < count:
             row, end = data + number * classes, min(count, (number + 1) * draws - first)
-            ends = ends_of(all_ends, room, number)
+            ends = all_ends + first_end(room, number)
             if first + place == number * draws and not is_summed:
                 ends[0] = 0.0
                 negative = sum_blocks(np.int64(0), blocks, row, classes, ends, np.bool_(True))

@@ -142,8 +142,8 @@ def _without_replacement(keep: Any) -> Any:
                 for place in range(count):
                     possible += space.weights[place] > -INFINITY
                 return shortfall(number, draws, possible)
-            sort_places(space.weights, space.spare_weights, count, least, space.order, view(space.spare, np.int32))
             picks = view(space.spare, np.int64)
+            sort_places(space.weights, space.spare_weights, count, least, space.order, picks)
             for draw in range(draws):
                 picks[draw] = space.members[space.order[draw]]
             store_indices(indices, code, first, draws, picks)

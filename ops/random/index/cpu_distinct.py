@@ -3,14 +3,18 @@
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
+from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.dtypes import INT64, UINT32, UINT64
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Word
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, multiply_high
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
-from mxsample.ops.random.discrete.words import integer_below
+from mxsample.ops.random.discrete.words import fill_blocks
+from mxsample.ops.random.index.definition import candidate
 from mxsample.ops.random.philox import locate
+
+_WORDS = 128
 
 
 def _skip_repeats(
@@ -20,9 +24,13 @@ def _skip_repeats(
     key = locate(ticket, keys, keying, 1, 0)[0]
     for slot in range(slots):
         seen[slot] = -1
+    words, span = stack_buffer(np.uint64, _WORDS), np.uint64(classes)
     drawn = position = 0
     while drawn < draws:
-        value = np.int64(integer_below(key, position, np.uint64(classes)))
+        if position % _WORDS == 0:
+            fill_blocks(key, position >> 1, np.int64(_WORDS // 2), np.int64(0), np.int64(0), words)
+        word = words[position % _WORDS]
+        value = np.int64(multiply_high(word, span)) if word * span >= span else candidate(key, position, span)
         position += 1
         slot = value & (slots - 1)
         while seen[slot] >= 0 and seen[slot] != value:

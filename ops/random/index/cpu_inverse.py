@@ -180,9 +180,9 @@ def invert(
 
 
 @device
-def ends_of(all_ends: Buffer, room: Index, row: Index) -> Buffer:
-    """A row's `ends`, among those of the last QUEUED rows, which are `room` apart."""
-    return all_ends + (row & (QUEUED - 1)) * room
+def first_end(room: Index, row: Index) -> Index:
+    """Where a row's `ends` start among those of the last QUEUED rows, which are `room` apart."""
+    return (row & (QUEUED - 1)) * room
 
 
 @device_routine
@@ -199,12 +199,19 @@ def invert_together(
     befores, targets = stack_buffer(np.float64, QUEUED), stack_buffer(np.float64, QUEUED)
     skips, steps = stack_buffer(np.float64, QUEUED), stack_buffer(np.float64, QUEUED)
     for place in range(count):
-        ends = ends_of(all_ends, room, rows[place])
-        targets[place] = uniforms[place] * ends[count_blocks(classes)]
-        block = find_block(classes, ends, targets[place])
-        picks[place] = min(block * BLOCK, classes - BLOCK)
+        offsets[place] = first_end(room, rows[place])
+        targets[place] = uniforms[place] * all_ends[offsets[place] + count_blocks(classes)]
+    span = count_blocks(classes)
+    while span > 1:  # As `find_block`, but one step for all draws at a time, so that none waits for its last.
+        half = span >> 1
+        for place in range(count):
+            offsets[place] += half * (all_ends[offsets[place] + half] <= targets[place])
+        span -= half
+    for place in range(count):
+        begin = (offsets[place] - first_end(room, rows[place])) * BLOCK
+        picks[place] = min(begin, classes - BLOCK)
+        befores[place], skips[place] = all_ends[offsets[place]], begin - picks[place]
         offsets[place] = rows[place] * classes + picks[place]
-        befores[place], skips[place] = ends[block], block * BLOCK - picks[place]
     for place in range(count, (count + STRIP - 1) & -STRIP):
         offsets[place], befores[place], targets[place], skips[place] = offsets[0], 0.0, 0.0, 0.0
     for strip in range((count + STRIP - 1) // STRIP):

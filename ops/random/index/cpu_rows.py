@@ -63,7 +63,7 @@ def carve(memory: Buffer, classes: Index) -> Space:
     tops = memory + 6 * room
     return Space(
         memory, memory + room, view(memory + 2 * room, np.int32), memory + 3 * room, memory + 4 * room,
-        view(memory + 5 * room, np.int32), tops, tops + block_room, view(tops + 2 * block_room, np.uint32),
+        view(memory + 5 * room, np.int64), tops, tops + block_room, view(tops + 2 * block_room, np.uint32),
     )  # fmt: skip
 
 

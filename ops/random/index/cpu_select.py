@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer
-from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine, multiply_high
+from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine, leading_zeros, multiply_high
 from mxsample.ops.random.index.cpu_blocks import first_lane, lanes_above, lanes_from, list_lanes, tally
 from mxsample.ops.random.index.cpu_ir import STRIP
 from mxsample.ops.random.index.definition import BLOCK, INFINITY, Switch
@@ -17,6 +17,8 @@ NAN = math.nan
 CHUNK = 16 * BLOCK
 _CHUNK_ROOM = CHUNK + 8
 _MOST_PROBES = 31
+_MOST_BITS = 10
+_MOST_DIGITS = 1 << _MOST_BITS
 ALL_LANES = np.uint64(2**BLOCK - 1)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -170,40 +172,65 @@ def find_tie(values: Buffer, count: Index, value: Real, number: Index) -> Index:
     return place
 
 
+@device
+def _sort_run(order: Buffer, start: Index, stop: Index, keys: Buffer, times: Buffer) -> None:
+    """Shell's sort."""
+    gap = stop - start
+    while gap > 1:
+        gap = gap * 5 // 11 if gap > 8 else 1
+        for number in range(start + gap, stop):
+            place, hole = order[number], number
+            while hole - gap >= start:
+                other = order[hole - gap]
+                if keys[other] > keys[place] or (keys[other] == keys[place] and times[other] <= times[place]):
+                    break
+                order[hole] = other
+                hole -= gap
+            order[hole] = place
+
+
+@device
+def _deal(source: Buffer, count: Index, shift: Index, bits: Index, target: Buffer) -> None:
+    """One pass of a radix sort."""
+    starts, mask = stack_buffer(np.int32, _MOST_DIGITS), (1 << bits) - 1
+    for digit in range(mask + 1):
+        starts[digit] = 0
+    for number in range(count):
+        starts[(source[number] >> shift) & mask] += 1
+    before = 0
+    for digit in range(mask + 1):
+        starts[digit], before = before, before + starts[digit]
+    for number in range(count):
+        item = source[number]
+        target[starts[(item >> shift) & mask]] = item
+        starts[(item >> shift) & mask] += 1
+
+
 @device_routine
-def sort_places(keys: Buffer, times: Buffer, count: Index, floor: Real, order: Buffer, starts: Buffer) -> None:
+def sort_places(keys: Buffer, times: Buffer, count: Index, floor: Real, order: Buffer, spare: Buffer) -> None:
     """Write the places of the keys from `floor` up, by descending key and then by ascending time.
 
-    They are dealt into buckets of equal width, and each of those is put in order by Shell's sort.
+    A radix sort orders them by a coarse grade, which is kept above the place. Few then share a grade with another.
     """
-    top, buckets = floor, 0
-    for place in range(count):
-        order[count + buckets] = place
-        buckets += keys[place] >= floor
-        top = max(top, keys[place])
-    chosen = order + count
-    density = min((buckets - 1) / (top - floor), 1e300) if top > floor else 0.0
-    for bucket in range(buckets + 1):
-        starts[bucket] = 0
-    for number in range(buckets):
-        starts[np.int64((top - keys[chosen[number]]) * density)] += 1
-    for bucket in range(buckets):
-        starts[bucket + 1] += starts[bucket]
-    for number in range(buckets - 1, -1, -1):
-        home = np.int64((top - keys[chosen[number]]) * density)
-        starts[home] -= 1
-        order[starts[home]] = chosen[number]
-    for bucket in range(buckets):
-        start, stop = starts[bucket], starts[bucket + 1]
-        gap = stop - start
-        while gap > 1:
-            gap = gap * 5 // 11 if gap > 8 else 1
-            for number in range(start + gap, stop):
-                place, hole = order[number], number
-                while hole - gap >= start:
-                    other = order[hole - gap]
-                    if keys[other] > keys[place] or (keys[other] == keys[place] and times[other] <= times[place]):
-                        break
-                    order[hole] = other
-                    hole -= gap
-                order[hole] = place
+    top, chosen = floor, 0
+    for first in range(0, count, BLOCK):
+        lanes = lanes_from(keys + first, floor)
+        while lanes:
+            order[chosen] = first + first_lane(lanes)
+            top, chosen, lanes = max(top, keys[order[chosen]]), chosen + 1, without_first(lanes)
+    passes = 0 if chosen <= STRIP // 2 else 2 if chosen < 2**14 else 3
+    bits = min((70 - np.int64(leading_zeros(np.uint64(chosen)))) // max(passes, 1), _MOST_BITS)
+    density = min(((1 << passes * bits) - 1) / (top - floor), 1e300) if top > floor else 0.0
+    source, target = order, spare
+    for number in range(chosen):
+        order[number] |= np.int64((top - keys[order[number]]) * density) << 32
+    for number in range(passes):
+        _deal(source, chosen, 32 + number * bits, bits, target)
+        source, target = target, source
+    start, grade = 0, source[0] >> 32
+    for number in range(chosen + 1):
+        item = source[number] if number < chosen else -1
+        if item >> 32 != grade:
+            _sort_run(order, start, number, keys, times)
+            start, grade = number, item >> 32
+        order[number] = item & 0xFFFFFFFF

@@ -52,7 +52,8 @@ import math
 
 import numpy as np
 
-from mxsample.engine.kernel import Buffer, Index, Real, Word, device
+from mxsample.engine.kernel import Buffer, Index, Real, Word, device, multiply_high
+from mxsample.ops.random.discrete.words import accepted_long_word
 from mxsample.ops.random.laws import elementary
 from mxsample.ops.random.laws.precision import specialise
 from mxsample.ops.random.philox import locate, philox, uniform53
@@ -181,6 +182,12 @@ def join_pool(value: Real, peak: Real, total: Real, sharpness: Real, is_logits: 
     """The pool with one more class. Its total stays relative to its own peak, so that it never underflows."""
     ratio = weight_of(min(value, peak), max(value, peak), sharpness, is_logits)
     return max(value, peak), total * ratio + 1.0 if value > peak else total + ratio
+
+
+@device
+def candidate(key: Word, position: Index, classes: Word) -> Index:
+    """A uniform integer below `classes`. A few distinct ones are the first that differ at positions 0, 1, 2, ..."""
+    return np.int64(multiply_high(accepted_long_word(key, position, classes), classes))
 
 
 def sum_tolerance(dtype: np.dtype) -> float:

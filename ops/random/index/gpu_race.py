@@ -36,9 +36,9 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Stream, TempSpace
 from mxsample.engine.spec import Array
-from mxsample.ops.random.discrete.words import integer_below
 from mxsample.ops.random.index.definition import (
     INFINITY,
+    candidate,
     is_kept,
     leading_byte,
     masked_value,
@@ -274,7 +274,7 @@ def draws_without_replacement(call: Call) -> tuple[Callable[..., None], list[tup
 def _draw_integers(out: Buffer, count: Index, classes: Word, ticket: Word, keys: Buffer, keying: Index) -> None:
     key, _ = locate(ticket, keys, keying, 1, 0)
     for position in range(grid_index(), count, grid_stride()):
-        out[position] = integer_below(key, position, classes)
+        out[position] = candidate(key, position, classes)
 
 
 def distinct_integers(call: Call) -> Kernel:
