@@ -201,6 +201,9 @@ def set_item(array: Any, key: Any, value: Any) -> None:
         check_writable(array)
         if key.__class__ is int or key.__class__ is slice:
             key = key, ...
+        elif value.__class__ in _PLAIN_NUMBERS and spec.dtype.kind == "f" and _is_whole_mask(key, spec):
+            array._front._npi_where_lscalar(key, array, value, out=array)  # NumPy's loop would branch on each element.
+            return None
         else:
             key, indices = _resolve(key, spec)
             if indices and data.__class__ is not np.ndarray:
@@ -223,6 +226,10 @@ def set_item(array: Any, key: Any, value: Any) -> None:
     except _COMPLAINTS as error:
         raise _refusal(error) from None
     array._stamp[0] = clock()
+
+
+def _is_whole_mask(key: Any, spec: Spec) -> bool:
+    return isinstance(key, ArrayBase) and key._spec is spec_of(spec.shape, BOOL, spec.ctx) and not state.recording
 
 
 def _foreign_data(value: Any, spec: Spec) -> Array:

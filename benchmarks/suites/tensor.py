@@ -87,7 +87,7 @@ _ND = {
     "repeat": ("m.repeat(a, 2, axis=1)", "a.repeat_interleave(2, 1)"),
     "flip": ("m.flip(a, 1)", "a.flip(1)"),
     "broadcast": ("m.broadcast_like(column, a)", "column.expand_as(a).contiguous()"),
-    "pad": ("m.pad(a.reshape((1, 1, -2)), 'constant', (0, 0, 0, 0, 1, 1, 1, 1))", "F.pad(a, (1, 1, 1, 1))"),
+    "pad": ("m.pad(a.reshape((1, 1, ROWS, COLUMNS)), 'constant', (0, 0, 0, 0, 1, 1, 1, 1))", "F.pad(a, (1, 1, 1, 1))"),
     "take": ("m.take(a, rows)", "a.index_select(0, rows)"),
     "embedding": ("m.Embedding(rows, a, ROWS, COLUMNS)", "F.embedding(rows, a)"),
     "pick": ("m.pick(a, columns)", "a.gather(1, columns[:, None])"),
@@ -127,7 +127,7 @@ _OTHER_DTYPES = "add times-number add-row greater exp tanh sigmoid relu sum-rows
 def _row(spellings, size, dtype="float32", front="nd", mode="eager"):
     def scope_of(source, array, **modules):
         makers, (rows, columns) = _inputs(*_SIZES[size], dtype), _SIZES[size]
-        arrays = {name: array(makers[name]()) for name in set(re.findall(r"\w+", source)) & makers.keys()}
+        arrays = {name: array(makers[name]()) for name in set(re.findall(r"(?<![\w.])\w+", source)) & makers.keys()}
         learned = [arrays[name] for name in arrays.keys() - {"c", "rows", "columns", "labels", "pairs"}]
         return arrays, learned, {"ROWS": rows, "COLUMNS": columns, **modules}
 

@@ -5,32 +5,62 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, merge_shapes, same_shape
 from mxsample.engine.kernel import Real, device
 from mxsample.engine.params import REAL, Param, Params, one_of
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Values, get_op
-from mxsample.engine.spec import Array, Shape
+from mxsample.engine.registry import Compute, Example, Kernel, Values, get_op
+from mxsample.engine.spec import Shape
 from mxsample.ops.tensor.binary import combine
-from mxsample.ops.tensor.declare import define, float_type, in_working_type, real
-from mxsample.ops.tensor.formulas import HALF, ONE, ZERO, choose, from_formula
-from mxsample.ops.tensor.unary import define_unary
+from mxsample.ops.tensor.declare import as_call_of, assign, define, first_only, float_type, real
+from mxsample.ops.tensor.formulas import (
+    HALF,
+    ONE,
+    TWO,
+    ZERO,
+    by_precision,
+    choose,
+    exp64,
+    exp_of_negative,
+    expm1_64,
+    expm1_of_negative,
+    from_formula,
+    log1p_64,
+    polynomial,
+)
+from mxsample.ops.tensor.unary import Derivative, define_unary
 
 _SIGNED = (Values((2, 3), 0.1, 0.9), Values((2, 3), -1.9, -1.1))
 
 
-def _softrelu(xp: Any, x: Array) -> Array:
-    return xp.maximum(x, 0) + xp.log1p(xp.exp(-xp.absolute(x)))
+# A Chebyshev fit of 2 atanh(s) / s, in s**2, for s from 0 to 1/3.
+_atanh_series = polynomial(*map(np.float32, (2.0, 0.666663159, 0.400248537, 0.279614188, 0.281746573)))
 
 
-def _define_on_arrays(name: str, doc: str, function: Any, derivative: Any, *aliases: str) -> None:
-    def compute(call: Call) -> Kernel:
-        xp = call.xp
-        return in_working_type(call, lambda data, out: xp.copyto(out, function(xp, data)))
+@device
+def _softrelu32(x: Real) -> Real:
+    tail = exp_of_negative(-np.abs(x))
+    s = tail / (TWO + tail)
+    return choose(x < ZERO, ZERO, x) + s * _atanh_series(s * s)
 
-    define_unary(name, f"{doc} for each element.", compute, derivative, domain=(-2, 2), aliases=aliases)
+
+@device
+def _softrelu64(x: Real) -> Real:
+    return choose(x < 0.0, 0.0, x) + log1p_64(exp64(-np.abs(x)))
+
+
+@device
+def _log_sigmoid(x: Real) -> Real:
+    return -_softrelu64(-x)
+
+
+@device
+def _mish(x: Real) -> Real:
+    excess = expm1_64(-2.0 * _softrelu64(x))
+    return x * -excess / (2.0 + excess)
 
 
 def _mish_derivative(g: Entry, x: Entry, y: Entry) -> Entry:
@@ -38,11 +68,17 @@ def _mish_derivative(g: Entry, x: Entry, y: Entry) -> Entry:
     return g * (gate + x * apply("sigmoid", x) * (1 - gate * gate))
 
 
-_define_on_arrays("_softrelu", "log(1 + exp(x))", _softrelu, lambda g, x, y: g * apply("sigmoid", x))
-_define_on_arrays(
-    "log_sigmoid", "log(sigmoid(x))", lambda xp, x: -_softrelu(xp, -x), lambda g, x, y: g * apply("sigmoid", -x)
-)
-_define_on_arrays("mish", "x tanh(log(1 + exp(x)))", lambda xp, x: x * xp.tanh(_softrelu(xp, x)), _mish_derivative)
+_SMOOTH: dict[str, tuple[str, Compute, Derivative]] = {
+    "_softrelu": (
+        "log(1 + exp(x))",
+        by_precision(_softrelu32, from_formula(_softrelu64)),
+        lambda g, x, y: g * apply("sigmoid", x),
+    ),
+    "log_sigmoid": ("log(sigmoid(x))", from_formula(_log_sigmoid, FLOAT64), lambda g, x, y: g * apply("sigmoid", -x)),
+    "mish": ("x tanh(log(1 + exp(x)))", from_formula(_mish, FLOAT64), _mish_derivative),
+}
+for _name, (_doc, _compute, _derivative) in _SMOOTH.items():
+    define_unary(_name, f"{_doc} for each element.", _compute, _derivative, domain=(-2, 2))
 
 _ACTIVATIONS = {name: get_op(name) for name in ("relu", "sigmoid", "softsign", "tanh", "log_sigmoid", "mish")}
 _ACTIVATIONS["softrelu"] = get_op("_softrelu")
@@ -129,29 +165,63 @@ def _slope(params: Params) -> float:
     return (params.lower_bound + params.upper_bound) / 2 if params.act_type == "rrelu" else params.slope
 
 
+@device
+def _leaky_relu(x: Real, slope: Real) -> Real:
+    return choose(x > ZERO, x, x * slope)
+
+
+@device
+def _elu32(x: Real, slope: Real) -> Real:
+    return choose(x > ZERO, x, slope * expm1_of_negative(-np.abs(x)))
+
+
+@device
+def _elu64(x: Real, slope: Real) -> Real:
+    return choose(x > 0.0, x, slope * expm1_64(-np.abs(x)))
+
+
 def _leaky(call: Call) -> Kernel:
-    xp, kind, slope = call.xp, call.params.act_type, _slope(call.params)
+    xp, kind = call.xp, call.params.act_type
     if kind == "gelu":
-        return get_op("_gelu").cpu(call)
+        gelu = get_op("_gelu").cpu(as_call_of("_gelu", call))
+        return lambda x, slope, out: gelu(x, out)
     if kind == "rrelu" and call.params.is_train:
         raise ArgumentError("rrelu's random slopes are not supported in training: draw them and use act_type='prelu'")
     if kind == "prelu":
         shape = _slopes_shape(call.inputs[1].shape, call.output.shape)
-        return in_working_type(call, lambda x, gamma, out: xp.copyto(out, xp.where(x > 0, x, x * gamma.reshape(shape))))
-    above, below = (_SELU_SCALE, _SELU_SCALE * _SELU_ALPHA) if kind == "selu" else (1.0, slope)
+        return lambda x, gamma, slope, out: assign(xp.where(x > 0, x, x * gamma.reshape(shape)), out)
+    kernel = (by_precision(_elu32, from_formula(_elu64)) if kind in ("elu", "selu") else from_formula(_leaky_relu))(
+        call
+    )
+    if kind == "selu":
+        return lambda x, slope, out: (kernel(x, _SELU_ALPHA, out), xp.multiply(out, _SELU_SCALE, out))
+    return (lambda x, slope, out: kernel(x, _slope(call.params), out)) if kind == "rrelu" else kernel
 
-    def kernel(x: Array, out: Array) -> None:
-        negative = xp.minimum(x, 0)
-        negative = xp.expm1(negative) if kind in ("elu", "selu") else negative
-        xp.add(xp.maximum(x, 0) if above == 1 else xp.maximum(x, 0) * above, negative * below, out)
 
-    return in_working_type(call, kernel)
+@device
+def _leaky_backward(g: Real, x: Real, slope: Real) -> Real:
+    return choose(x > ZERO, g, g * slope)
+
+
+define(
+    "_backward_leaky_relu",
+    "`head` where `data` is above 0, and `slope` times that elsewhere.",
+    same_shape,
+    from_formula(_leaky_backward),
+    inputs=("head", "data"),
+    params=(real("slope"),),
+    gradient=first_only(lambda node, h: apply("_backward_leaky_relu", h, node.inputs[1], slope=node.params.slope)),
+    elementwise=True,
+    examples=(Example(*_SIGNED, slope=0.25),),
+)
 
 
 def _leaky_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
     g, x, kind = heads[0], node.inputs[0], node.params.act_type
     if kind == "gelu":
         return _gradient_of("_gelu", node, heads)
+    if kind in ("leaky", "rrelu"):
+        return [apply("_backward_leaky_relu", g, x, slope=_slope(node.params))]
     positive = combine("greater", x, 0)
     if kind == "prelu":
         gamma = node.inputs[1].reshape(_slopes_shape(node.inputs[1].shape, x.shape))
@@ -159,8 +229,7 @@ def _leaky_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
         return [apply("_npi_where", positive, g, g * gamma), by_gamma]
     if kind == "selu":
         return [g * apply("_npi_where_lscalar", positive, node.output + _SELU_SCALE * _SELU_ALPHA, scalar=_SELU_SCALE)]
-    below = node.output + node.params.slope if kind == "elu" else _slope(node.params)
-    return [apply("_npi_where", positive, g, g * below)]
+    return [apply("_npi_where", positive, g, g * (node.output + node.params.slope))]
 
 
 define(
@@ -174,7 +243,7 @@ define(
     select_inputs=lambda params: ("data", "gamma") if params.act_type == "prelu" else ("data",),
     params=(
         Param("act_type", one_of("elu", "gelu", "leaky", "prelu", "rrelu", "selu"), "leaky", "The function."),
-        Param("slope", REAL, 0.25, "The factor below 0, for 'leaky' and 'elu'."),
+        real("slope", 0.25, "The factor below 0, for 'leaky' and 'elu'."),
         Param("lower_bound", REAL, 0.125),
         Param("upper_bound", REAL, 0.334),
     ),

@@ -14,11 +14,13 @@ from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, TypeRule, broadcast_shape, promoted_type, same_shape
+from mxsample.engine.kernel import device
 from mxsample.engine.params import BOOLEAN, NUMBER, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import PAIR, as_float, define, working_type
+from mxsample.ops.tensor.formulas import larger, mapping, smaller
 
 Operand = Any
 """An entry or a number."""
@@ -159,6 +161,29 @@ _ONLY_IN_NUMPY = (
 )
 
 
+_FORMULAS: dict[str, Any] = {
+    "add": device(lambda a, b: a + b),
+    "subtract": device(lambda a, b: a - b),
+    "multiply": device(lambda a, b: a * b),
+    "true_divide": device(lambda a, b: a / b),
+    "maximum": larger,
+    "minimum": smaller,
+    "equal": device(lambda a, b: a == b),
+    "not_equal": device(lambda a, b: a != b),
+    "greater": device(lambda a, b: a > b),
+    "greater_equal": device(lambda a, b: a >= b),
+    "less": device(lambda a, b: a < b),
+    "less_equal": device(lambda a, b: a <= b),
+}
+"""The ufuncs that a compiled loop may stand in for, on floats."""
+_AS_FAST_IN_NUMPY = ("add", "subtract", "multiply", "true_divide")
+
+
+@functools.cache
+def _swapped(formula: Any) -> Any:
+    return device(lambda a, b: formula(b, a))
+
+
 def _result_dtype(row: Binary, dtype: DType, number: float | None) -> DType:
     if row.result in ("bool", "truth"):
         return BOOL if row.result == "bool" else dtype
@@ -213,11 +238,28 @@ def _function(row: Binary, call: Call) -> Callable[[Any, Any, Array], Any]:
     return general if options or row.ufunc in ("maximum", "minimum", "fmax", "fmin") else ufunc
 
 
+def _in_a_loop(row: Binary, call: Call, plain: Kernel, reflected: bool = False) -> Kernel:
+    """NumPy spends a microsecond on a number, a broadcast or a cast, and computes float16 one element at a time."""
+    first, is_arithmetic = call.inputs[0], row.result not in ("bool", "truth")
+    if row.ufunc not in _FORMULAS or first.dtype.kind != "f" or call.inputs[-1].dtype != first.dtype:
+        return plain
+    if len(call.inputs) == 1:
+        if first.dtype == FLOAT16 and not is_arithmetic:  # NumPy rounds the number to float16 first.
+            return plain
+    elif call.inputs[1].shape == first.shape and first.dtype != FLOAT16 and row.ufunc in _AS_FAST_IN_NUMPY:
+        return plain
+    return mapping(call, plain, _swapped(_FORMULAS[row.ufunc]) if reflected else _FORMULAS[row.ufunc])
+
+
+def _with_array(row: Binary, call: Call) -> Kernel:
+    return _in_a_loop(row, call, _function(row, call))
+
+
 def _with_number(row: Binary, reflected: bool, call: Call) -> Kernel:
     function, dtype = _function(row, call), call.output.dtype
     kernel = (lambda data, scalar, out: function(scalar, data, out)) if reflected else function
     if dtype.kind == "f" or row.result in ("bool", "truth"):
-        return kernel
+        return _in_a_loop(row, call, kernel, reflected)
     lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
     wraps = row.ufunc in ("add", "subtract", "multiply")
 
@@ -266,7 +308,7 @@ def _define(row: Binary, form: str, name: str, *aliases: str) -> None:
     if form in ("same", "broadcast"):
         rule, note = (same_shape, "for arrays of one shape") if form == "same" else (broadcast_shape, "broadcast")
         examples = (Example(first, second), Example(second, first))
-        compute = functools.partial(_function, row)
+        compute = functools.partial(_with_array, row)
         define(name, f"{doc}, {note}.", rule, compute, inputs=PAIR, examples=examples, **parts)
     else:
         compute = functools.partial(_with_number, row, reflected)

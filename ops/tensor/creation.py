@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT64, INT64
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import DTypes, Shapes, declared_type, normalize_axis, same_shape, shape_from, type_from
+from mxsample.engine.kernel import device
 from mxsample.engine.params import (
     BOOLEAN,
     CONTEXT,
@@ -25,6 +26,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import PAIR, assign, define, fitting
+from mxsample.ops.tensor.formulas import mapping
 
 # MXNet writes an unset context as an empty string.
 _CONTEXT = Kind(lambda value: CONTEXT.parse(value) if value != "" else None, CONTEXT.expected, CONTEXT.annotation)
@@ -219,6 +221,16 @@ _source(
     examples=(Example(N=2, M=4, k=1),),
 )
 
+_unchanged = device(lambda x: x)
+
+
+def _cast(call: Call) -> Kernel:
+    """NumPy converts float16 one element at a time."""
+    return (
+        mapping(call, assign, _unchanged) if {call.inputs[0].dtype, call.output.dtype} == {FLOAT16, FLOAT32} else assign
+    )
+
+
 define(
     "_copy",
     "A copy of `data`.",
@@ -243,7 +255,7 @@ define(
     "Cast",
     "`data` converted to `dtype`. Conversion to an integer rounds towards zero.",
     same_shape,
-    lambda call: assign,
+    _cast,
     infer_type=declared_type,
     params=(Param("dtype", DTYPE, doc="The dtype of the result."),),
     aliases=("cast", "_npi_cast", "_npx_cast"),

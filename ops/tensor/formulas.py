@@ -1,11 +1,13 @@
 """Elementwise formulas, written once as `@device` functions and run both on whole arrays and in a compiled loop.
 
 A formula has no branches but `choose`, and its constants are float32, which neither NumPy nor Numba lets widen an
-operand. It does not use `fma`, which NumPy lacks. So it gives the same bits either way.
+operand. It does not use `fma`, which NumPy lacks. So it gives the same bits either way. The exception is one that calls
+`exp64` or its kin, which differ from NumPy's in the last bits of a float64.
 """
 
 import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,15 +17,35 @@ from mxsample.engine.dtypes import FLOAT32, FLOAT64, UINT32, DType
 from mxsample.engine.kernel import Real, device, float32_bits, float32_from_bits, is_device_function, rebind
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Kernel
+from mxsample.engine.spec import Shape
+from mxsample.ops.random.laws import elementary
+from mxsample.ops.random.laws.precision import specialise
 from mxsample.ops.tensor.declare import as_float, working_type
-from mxsample.ops.tensor.tiers import tiered
+from mxsample.ops.tensor.tiers import stack_buffer, tiered
 
 ZERO, HALF, ONE, TWO = map(np.float32, (0, 0.5, 1, 2))
+_CHUNK = 512
+
+# The C library's functions would keep a loop from vectorising.
+_ELEMENTARY = {specialise(getattr(elementary, name), FLOAT64): name for name in ("exp", "expm1", "log", "log1p")}
+exp64, expm1_64, log64, log1p_64 = _ELEMENTARY
+sincospi64 = specialise(elementary.sincospi, FLOAT64)
 
 
 @device
 def choose(condition: Any, if_true: Real, if_false: Real) -> Real:
     return if_true if condition else if_false
+
+
+@device
+def larger(a: Real, b: Real) -> Real:
+    """NaN if either is."""
+    return choose((a > b) | (a != a), a, b)
+
+
+@device
+def smaller(a: Real, b: Real) -> Real:
+    return choose((a < b) | (a != a), a, b)
 
 
 @device
@@ -39,21 +61,78 @@ def for_arrays(formula: Any, xp: Any) -> Any:
         return xp.where
     if formula is shifted_into_exponent:
         return lambda x: (x.view(UINT32) << 23).view(FLOAT32)
+    if formula is sincospi64:
+        return lambda x: (xp.sin(math.pi * x), xp.sin(math.pi * (0.5 - xp.abs(x))))
+    if formula in _ELEMENTARY:
+        return getattr(xp, _ELEMENTARY[formula])
     return rebind(formula, lambda v: xp if v is np else for_arrays(v, xp) if is_device_function(v) else v)
 
 
+_ELEMENT = {
+    (True, True): "[first + i * width + j]",
+    (True, False): "[top + i]",
+    (False, True): "[left + j]",
+    (False, False): "[0]",
+}
+"""The index of an operand's element, by whether the operand varies down the rows and along them."""
+
+
+def _as_matrix(shapes: Sequence[Shape], result: Shape) -> tuple[int, int, tuple[str, ...]] | None:
+    """The result as rows and columns of which each operand is the whole, a row, a column or one element."""
+    padded = [(1,) * (len(result) - len(shape)) + shape for shape in shapes]
+    for cut in range(max(len(result), 1)):
+        rows, columns = math.prod(result[:cut]), math.prod(result[cut:])
+        extents = [(math.prod(shape[:cut]), math.prod(shape[cut:])) for shape in padded]
+        if all(height in (1, rows) and width in (1, columns) for height, width in extents):
+            return rows, columns, tuple(_ELEMENT[height == rows, width == columns] for height, width in extents)
+    return None
+
+
 @functools.cache
-def _map_loop(formula: Any, arrays: int, values: int, changed: tuple[int, ...], widens: bool) -> Callable[..., None]:
-    inputs, numbers = [f"x{index}" for index in range(arrays)], [f"v{index}" for index in range(values)]
-    targets = ", ".join(f"{name}[i]" for name in (*(inputs[index] for index in changed), "out"))
-    arguments = codegen.listed([*(f"np.float64({name}[i])" if widens else f"{name}[i]" for name in inputs), *numbers])
-    lines = [f"def generated(count, {codegen.listed([*inputs, *numbers])}out):"]
-    lines += ["  for i in range(count):", f"   {targets} = formula({arguments})"]
-    return codegen.define(lines, {"formula": formula, "np": np, "__name__": __name__})
+def _map_loop(
+    formula: Any, elements: tuple[str, ...], values: int, changed: tuple[int, ...], result: DType, is_flat: bool
+) -> Callable[..., None]:
+    """Results go through the stack: LLVM does not vectorise a loop that finds its output to be one of its inputs."""
+    inputs, numbers = [f"x{index}" for index in range(len(elements))], [f"v{index}" for index in range(values)]
+    loaded = [name + element for name, element in zip(inputs, elements, strict=True)]
+    arguments = codegen.listed([*(f"np.float64({x})" if result == FLOAT64 else x for x in loaded), *numbers])
+    targets = [*(inputs[index] for index in changed), "out"]
+    lines = [
+        f"def generated(rows, columns, {codegen.listed([*inputs, *numbers])}out):",
+        *(f" new_{name} = stack_buffer(np.{result.type.__name__}, {_CHUNK})" for name in targets),
+        f" step = {'1' if is_flat else f'max(1, {_CHUNK} // columns)'}",
+        f" for top in range(0, {'1' if is_flat else 'rows'}, step):",
+        f"  height = {'1' if is_flat else 'min(step, rows - top)'}",
+        f"  for left in range(0, columns, {_CHUNK}):",
+        f"   first, width = top * columns + left, min({_CHUNK}, columns - left)",
+        "   for i in range(height):",
+        "    for j in range(width):",
+        f"     {', '.join(f'new_{name}[i * width + j]' for name in targets)} = formula({arguments})",
+    ]
+    for name in targets:
+        lines += ["   for j in range(height * width):", f"    {name}[first + j] = new_{name}[j]"]
+    return codegen.define(lines, {"formula": formula, "np": np, "stack_buffer": stack_buffer, "__name__": __name__})
+
+
+def mapping(
+    call: Call, plain: Kernel, formula: Any, precision: DType | None = None, shapes: Sequence[Shape] = ()
+) -> Kernel:
+    """`plain`, and once it has been used enough a loop of `formula(*inputs, *values)`, which must give the same.
+
+    The inputs broadcast from `shapes`, by default their own. The values have the dtype of the formula's arithmetic.
+    """
+    matrix = _as_matrix(shapes or [spec.shape for spec in call.inputs], call.output.shape)
+    if matrix is None:
+        return plain
+    (rows, columns, elements), op = matrix, call.op
+    result = precision or working_type(call.output.dtype)
+    loop = _map_loop(formula, elements, len(op.value_params), op.mutates, result, rows == 1)
+    values = result if result.kind == "f" else working_type(call.inputs[0].dtype)
+    return tiered(call, plain, loop, rows, columns, values=values)
 
 
 def from_formula(formula: Any, precision: DType | None = None) -> Compute:
-    """The compute function of `formula(*inputs, *values)`, for inputs of the result's shape, in `precision` if given.
+    """The compute function of `formula(*inputs, *values)`, in `precision` if that is given.
 
     If the operator mutates inputs, the formula returns their new values and then the result.
     """
@@ -70,13 +149,17 @@ def from_formula(formula: Any, precision: DType | None = None) -> Compute:
 
         if call.output.dtype.kind != "f" or any(spec.dtype != call.output.dtype for spec in call.inputs):
             return plain
-        loop = _map_loop(formula, count, len(call.op.value_params), changed, working == FLOAT64)
-        return tiered(call, plain, loop, call.output.size, values=working)
+        return mapping(call, plain, formula, working)
 
     return compute
 
 
-def polynomial(*coefficients: float) -> Any:
+def by_precision(single: Any, double: Compute) -> Compute:
+    """The formula `single`, which is as precise as a float32, unless the result is float64."""
+    return lambda call: (double if call.output.dtype == FLOAT64 else from_formula(single))(call)
+
+
+def polynomial(*coefficients: Real) -> Any:
     """The formula c0 + c1 x + c2 x**2 + ..., by Horner's rule."""
     names = {f"c{power}": coefficient for power, coefficient in enumerate(coefficients)}
     source = functools.reduce(lambda higher, name: f"{name} + x * ({higher})", reversed(names))
@@ -86,7 +169,7 @@ def polynomial(*coefficients: float) -> Any:
 _LOG2_E, _LOG_2_HIGH, _LOG_2_LOW = map(np.float32, (1.4426950408889634, 0.693359375, -2.1219444005469057e-4))
 # Adding it rounds to a whole number k, and leaves in the lowest bits the exponent field of 2**(k + 32).
 _ROUNDER = np.float32(1.5 * 2**23 + 127 + 32)
-_UNDO_32, _UNDERFLOW = map(np.float32, (2.0**-32, -104))
+_UNDO_32, _UNDERFLOW, _SATURATED = map(np.float32, (2.0**-32, -104, -20))
 _E2, _E3, _E4, _E5, _E6 = map(np.float32, (0.5, 0.16666577, 0.041666555, 0.0083631731, 0.0013926176))
 
 
@@ -107,3 +190,10 @@ def exp_of_negative(x: Real) -> Real:
     vanishes = x < _UNDERFLOW
     excess, scale = exp_parts(choose(vanishes, ZERO, x))
     return (ONE + excess) * scale * choose(vanishes, ZERO, _UNDO_32)
+
+
+@device
+def expm1_of_negative(x: Real) -> Real:
+    """exp(x) - 1 for a float32 that is not above 0."""
+    excess, scale = exp_parts(choose(x < _SATURATED, _SATURATED, x))
+    return excess * (scale * _UNDO_32) + (scale * _UNDO_32 - ONE)

@@ -12,7 +12,7 @@ from mxsample.engine.params import BOOLEAN, COUNT, INTEGER, INTEGER_TUPLE, Param
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import NUM_ARGS, as_list, assign, define, in_working_type, replaced, size_of
+from mxsample.ops.tensor.declare import NUM_ARGS, as_list, assign, define, in_working_type, on_cpu, replaced, size_of
 from mxsample.ops.tensor.indexing import WHOLE, unindex
 
 _MAX_PARTS = 1 << 20
@@ -51,7 +51,16 @@ def _joined_shape(axis: int | None, inputs: Shapes, outputs: Shapes) -> tuple[Sh
 
 def _concatenating(call: Call, axis: int | None) -> Kernel:
     concatenate = call.xp.concatenate
-    return lambda *arrays: concatenate(arrays[:-1], axis, arrays[-1], casting="unsafe")
+    if axis is None or len(call.inputs) != 2 or not on_cpu(call):
+        return lambda *arrays: concatenate(arrays[:-1], axis, arrays[-1], casting="unsafe")
+    before, cut = [slice(None)] * (axis % call.output.ndim), call.inputs[0].shape[axis]
+    start, end = (*before, slice(cut)), (*before, slice(cut, None))
+
+    def pair(first: Array, second: Array, out: Array) -> None:
+        """Half the time of `concatenate`, on small arrays."""
+        out[start], out[end] = first, second
+
+    return pair
 
 
 def _concat_gradient(axis: int | None, node: Node, heads: Sequence[Entry]) -> list[Entry]:

@@ -18,6 +18,7 @@ from mxsample.ops.tensor.declare import define, distinct_axes, first_only, fitti
 
 Lengths = tuple[Any, ...]
 _BLOCK, _MATRIX = Values((2, 3, 4)), Values((3, 4))
+_SMALL = 1 << 14
 _K = Param("k", INTEGER, 0, "The diagonal: 0 is the main one, and positive ones lie above it.")
 
 
@@ -140,17 +141,25 @@ _SOURCES: dict[str, Callable[[Any, Array, int], Array]] = {
 def _pad(call: Call, value: float) -> Kernel:
     params, shape = call.params, call.inputs[0].shape
     interior = _interior(params, shape)
+    inside = tuple(interior)
     filler = fitting(value, call.output.dtype, "the constant")
     # Axis by axis, so that each margin spans those of the axes before it.
     margins = [
-        ((*[slice(None)] * axis, part), interior[axis + 1 :], shape[axis], inside.start)
-        for axis, inside in enumerate(interior)
-        for part in (slice(0, inside.start), slice(inside.stop, call.output.shape[axis]))
+        ((*[slice(None)] * axis, part), interior[axis + 1 :], shape[axis], span.start)
+        for axis, span in enumerate(interior)
+        for part in (slice(0, span.start), slice(span.stop, call.output.shape[axis]))
         if part.stop > part.start
     ]
 
+    def over_the_filler(data: Array, out: Array) -> None:
+        out.fill(filler)
+        out[inside] = data
+
+    if params.mode == "constant" and call.output.size < _SMALL:
+        return over_the_filler
+
     def kernel(data: Array, out: Array) -> None:
-        out[tuple(interior)] = data
+        out[inside] = data
         for key, later, length, start in margins:
             if params.mode == "constant":
                 out[(*key, *later)] = filler

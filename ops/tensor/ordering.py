@@ -1,26 +1,30 @@
 """Operators that order the elements along an axis. Ties keep their order, and a NaN counts as the largest value."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT32, INT64, UINT32, UINT64, DType, largest_exact_integer
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, INT64, UINT32, UINT64, DType, largest_exact_integer
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, normalize_axis, shape_from, type_from
+from mxsample.engine.kernel import Buffer, Index, Real, device
 from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import KEEPDIMS, define, do_nothing, first_only, on_cpu, replaced, size_of
-from mxsample.ops.tensor.indexing import unindex
+from mxsample.ops.tensor.declare import KEEPDIMS, around, define, do_nothing, first_only, on_cpu, replaced, size_of
+from mxsample.ops.tensor.folds import COLUMNS
+from mxsample.ops.tensor.formulas import choose
+from mxsample.ops.tensor.tiers import stack_buffer, tiered, view
 
 Lengths = tuple[Any, ...]
 _DISTINCT = (np.arange(24, dtype=FLOAT32) * 7 % 24).reshape(2, 3, 4) / 8
 _SHORTEST_PACKED = 1024
+_SHORT_ROW = 32
+_FEW = 32
 
 
 def _lines(axis: int | None, shape: Lengths) -> tuple[Lengths, int]:
@@ -35,6 +39,36 @@ def _check_holds(dtype: DType, length: int) -> None:
 
 def _keeps_rows(call: Call) -> bool:
     return call.params.axis is not None and call.params.axis % call.inputs[0].ndim > 0
+
+
+@device
+def _beats(x: Real, best: Real, sign: Real) -> Any:
+    """Whether `x` takes the place of an earlier `best`. A NaN is the extreme at both ends, as in NumPy."""
+    return (sign * x > sign * best) | ((x != x) & (best == best))
+
+
+def _extreme_loop(blocks: Index, count: Index, inner: Index, sign: Real, data: Buffer, out: Buffer) -> None:
+    best, places = stack_buffer(np.float32, COLUMNS), stack_buffer(np.int32, COLUMNS)
+    for row in range(blocks if inner == 1 else 0):
+        value, place = data[row * count], 0
+        for i in range(1, count):
+            wins = _beats(data[row * count + i], value, sign)
+            value, place = choose(wins, data[row * count + i], value), choose(wins, i, place)
+        out[row] = place
+    for block in range(0 if inner == 1 else blocks):
+        for left in range(0, inner, COLUMNS):
+            source, width = data + (block * count * inner + left), min(COLUMNS, inner - left)
+            for j in range(width):
+                best[j], places[j] = source[j], 0
+            for i in range(1, count):
+                for j in range(width):
+                    wins = _beats(source[i * inner + j], best[j], sign)
+                    best[j], places[j] = (
+                        choose(wins, source[i * inner + j], best[j]),
+                        choose(wins, np.int32(i), places[j]),
+                    )
+            for j in range(width):
+                out[block * inner + left + j] = places[j]
 
 
 def _define_extreme(name: str, function: str, is_numpy: bool, fixed: Params | None = None, **parts: Any) -> None:
@@ -53,10 +87,18 @@ def _define_extreme(name: str, function: str, is_numpy: bool, fixed: Params | No
         _check_holds(call.output.dtype, lines[place])
         find, result = getattr(call.xp.ndarray, function), call.output.shape
 
-        def kernel(data: Array, out: Array) -> None:
+        def plain(data: Array, out: Array) -> None:
             out[...] = find(data, axis).reshape(result)
 
-        return kernel
+        (blocks, count, inner), dtype = around(lines, place), call.inputs[0].dtype
+        # NumPy's own is vectorised along float32 rows.
+        if (
+            dtype not in (FLOAT16, FLOAT32)
+            or count >= 2**31
+            or (dtype == FLOAT32 and inner == 1 and count > _SHORT_ROW)
+        ):
+            return plain
+        return tiered(call, plain, _extreme_loop, blocks, count, inner, np.float32(1 if function == "argmax" else -1))
 
     define(
         name,
@@ -143,11 +185,15 @@ def _argsort(call: Call) -> Kernel:
 def _put_back(g: Entry, indices: Entry, data: Shape, named_axis: int | None) -> Entry:
     """The gradient of an array from that of its elements at `indices` along an axis."""
     shape, axis = _lines(named_axis, data)
-    block = (math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
-    taken = replaced(block, 1, indices.shape[axis])
-    outer, inner = (apply("_arange", start=length, dtype=INT64, ctx=g.spec.ctx) for length in block[::2])
-    key = (outer.reshape((block[0], 1, 1)), indices.reshape(taken), inner)
-    return unindex(g, ("array",) * 3, block, *key)
+    outer, length, inner = around(shape, axis)
+
+    def multiples(count: int, step: int) -> Entry:
+        return apply("_arange", start=0, stop=count * step, step=step, dtype=INT64, ctx=g.spec.ctx)
+
+    places = indices.reshape((outer, indices.shape[axis], inner)).astype(INT64)
+    places = places if inner == 1 else places * inner + multiples(inner, 1)
+    places = places + multiples(outer, max(length * inner, 1)).reshape((outer, 1, 1))
+    return apply("_backward_take", g, places, shape=data)
 
 
 def _sort_gradient(node: Node, g: Entry) -> Entry:
@@ -203,14 +249,44 @@ def _topk_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes,
     return [dtype], [dtype, params.dtype if params.ret_typ == "both" else INT64][: len(outputs)]
 
 
+@device
+def _precedes(x: Real, other: Real, ascends: Any) -> Any:
+    low, high = choose(ascends, x, other), choose(ascends, other, x)
+    return (low < high) | ((high != high) & (low == low))
+
+
+@device
+def _insert_best(row: Buffer, count: Index, k: Index, ascends: Any, best: Buffer, places: Buffer) -> None:
+    """The first `k` of a row in order, by insertion. In a long row few elements get past the last of those so far."""
+    for i in range(count):
+        if i < k or _precedes(row[i], best[k - 1], ascends):
+            j = min(i, k - 1)
+            while j > 0 and _precedes(row[i], best[j - 1], ascends):
+                best[j], places[j] = best[j - 1], places[j - 1]
+                j -= 1
+            best[j], places[j] = row[i], i
+
+
+def _top_both(rows: Index, count: Index, k: Index, ascends: Any, data: Buffer, values: Buffer, indices: Buffer) -> None:
+    for row in range(rows):
+        _insert_best(data + row * count, count, k, ascends, values + row * k, indices + row * k)
+
+
+def _top_indices(rows: Index, count: Index, k: Index, ascends: Any, data: Buffer, indices: Buffer) -> None:
+    best = view(stack_buffer(np.int64, _FEW), data)
+    for row in range(rows):
+        _insert_best(data + row * count, count, k, ascends, best, indices + row * k)
+
+
 def _topk(call: Call) -> Kernel:
     xp, params, kind = call.xp, call.params, call.params.ret_typ
     shape, axis = _lines(params.axis, call.inputs[0].shape)
     if kind != "mask":
         _check_holds(call.outputs[-1].dtype, shape[axis])
-    order = _orderer(call, params.is_ascend, _count(params, shape[axis]))
+    (rows, count, inner), k = around(shape, axis), _count(params, shape[axis])
+    order = _orderer(call, params.is_ascend, k)
 
-    def kernel(data: Array, *outputs: Array) -> None:
+    def plain(data: Array, *outputs: Array) -> None:
         indices = order(data)
         if kind == "mask":
             outputs[0].fill(0)
@@ -220,7 +296,9 @@ def _topk(call: Call) -> Kernel:
         if kind != "indices":
             outputs[0][...] = xp.take_along_axis(data.reshape(shape), indices, axis)
 
-    return kernel if call.inputs[0].size else do_nothing
+    if kind != "mask" and inner == 1 and k <= _FEW and call.inputs[0].size:
+        return tiered(call, plain, _top_indices if kind == "indices" else _top_both, rows, count, k, params.is_ascend)
+    return plain if call.inputs[0].size else do_nothing
 
 
 def _topk_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, broadcast, merge_shapes, shape_from
 from mxsample.engine.params import BOOLEAN, COUNT, INTEGER_TUPLE, Param, Params, one_of
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Values
-from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import PAIR, define, distinct_axes, in_working_type, on_cpu, size_of
+from mxsample.engine.registry import Example, Kernel, Values, get_op
+from mxsample.engine.spec import Array, Shape, spec_of
+from mxsample.ops.tensor.declare import PAIR, define, distinct_axes, in_working_type, on_cpu, size_of, working_type
 
 Lengths = tuple[Any, ...]
 
@@ -268,13 +269,20 @@ def _dense_input(params: Params, shape: Shape) -> Shape:
 
 def _dense(call: Call) -> Kernel:
     data, weight, *bias = call.inputs
-    multiply, add = _multiplier(call, _dense_input(call.params, data.shape), weight.shape, False, True), call.xp.add
+    multiply = _multiplier(call, _dense_input(call.params, data.shape), weight.shape, False, True)
+    if not bias:
+        return in_working_type(call, multiply)
+    result, row = (
+        spec_of(shape, working_type(call.output.dtype), data.ctx) for shape in (call.output.shape, (bias[0].size,))
+    )
+    addition = get_op("broadcast_add")
+    add = addition.cpu(replace(call, op=addition, inputs=(result, row), outputs=(result,)))
 
     def with_bias(data: Array, weight: Array, bias: Array, out: Array) -> None:
         multiply(data, weight, out)
         add(out, bias if bias.ndim == 1 else bias.ravel(), out)
 
-    return in_working_type(call, with_bias if bias else multiply)
+    return in_working_type(call, with_bias)
 
 
 def _dense_gradient(node: Node, heads: Sequence[Entry]) -> list[Any]:

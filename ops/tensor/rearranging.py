@@ -15,11 +15,12 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import around, assign, copying, define, distinct_axes, first_only, replaced, size_of
-from mxsample.ops.tensor.tiers import tiered
+from mxsample.ops.tensor.tiers import stack_buffer, tiered, view
 
 Lengths = tuple[Any, ...]
 _BLOCK = Values((2, 3, 4))
 _TILE = 32
+_TILE_AREA = _TILE * _TILE
 _LARGE = 1 << 14
 
 
@@ -36,15 +37,29 @@ def _merged(shape: Shape, order: Shape) -> tuple[Shape, Shape]:
     return tuple(math.prod(shape[kept[place]] for place in run) for run in before), tuple(map(before.index, runs))
 
 
-def _transpose_matrices(count: Index, rows: Index, columns: Index, data: Buffer, out: Buffer) -> None:
-    """In tiles, so that each cache line that is read or written is used whole."""
-    for matrix in range(count):
-        source, target = data + matrix * rows * columns, out + matrix * rows * columns
+def _transpose_bands(first: Index, last: Index, rows: Index, columns: Index, data: Buffer, out: Buffer) -> None:
+    """Bands of `_TILE` rows of each matrix, a square at a time.
+
+    A square goes through the stack, since rows whose length is a power of two would evict each other from the cache.
+    """
+    square, bands = view(stack_buffer(np.int64, _TILE_AREA), data), (rows + _TILE - 1) // _TILE
+    for band in range(first, last):
+        start, top = band // bands * rows * columns, band % bands * _TILE
+        height = min(_TILE, rows - top)
         for left in range(0, columns, _TILE):
-            for top in range(0, rows, _TILE):
-                for j in range(left, min(left + _TILE, columns)):
-                    for i in range(top, min(top + _TILE, rows)):
-                        target[j * rows + i] = source[i * columns + j]
+            width = min(_TILE, columns - left)
+            source, target = data + (start + top * columns + left), out + (start + left * rows + top)
+            if height == width == _TILE:
+                for i in range(_TILE):
+                    for j in range(_TILE):
+                        square[i * _TILE + j] = source[i * columns + j]
+                for j in range(_TILE):
+                    for i in range(_TILE):
+                        target[j * rows + i] = square[i * _TILE + j]
+                continue
+            for j in range(width):
+                for i in range(height):
+                    target[j * rows + i] = source[i * columns + j]
 
 
 def _define_permutation(name: str, doc: str, order_of: Callable[[Params, int], Shape], **parts: Any) -> None:
@@ -62,7 +77,8 @@ def _define_permutation(name: str, doc: str, order_of: Callable[[Params, int], S
 
         shape, merged = _merged(call.inputs[0].shape, order)
         if merged in ((1, 0), (0, 2, 1)) and call.output.size >= _LARGE:
-            return tiered(call, plain, _transpose_matrices, *(1, *shape)[-3:])
+            count, rows, columns = (1, *shape)[-3:]
+            return tiered(call, plain, _transpose_bands, rows, columns, parts=count * -(-rows // _TILE))
         return plain
 
     def gradient(node: Node, g: Entry) -> Entry:

@@ -17,8 +17,17 @@ from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.binary import combine
 from mxsample.ops.tensor.broadcasting import check_broadcasts, spread
-from mxsample.ops.tensor.declare import KEEPDIMS, as_float, assign, define, distinct_axes, float_type, result_type
-from mxsample.ops.tensor.folds import fold, kept_shape, summing
+from mxsample.ops.tensor.declare import (
+    KEEPDIMS,
+    around,
+    as_float,
+    define,
+    distinct_axes,
+    float_type,
+    result_type,
+)
+from mxsample.ops.tensor.folds import fold, folding, kept_shape, running_totals, summing
+from mxsample.ops.tensor.tiers import tiered
 
 Axes = tuple[int, ...]
 Reducer = Callable[[Call, Axes], Kernel]
@@ -64,7 +73,7 @@ def _folding(name: str, accumulates: bool = False) -> Reducer:
     def reducer(call: Call, axes: Axes) -> Kernel:
         dtype = call.output.dtype
         function = fold(call, name, axes, **({"dtype": FLOAT64 if dtype.kind == "f" else dtype} if accumulates else {}))
-        return lambda data, out: _write(function(data), out)
+        return folding(call, lambda data, out: _write(function(data), out), name, axes)
 
     return reducer
 
@@ -80,22 +89,28 @@ def _extreme(name: str) -> Reducer:
 
 def _norm(call: Call, axes: Axes) -> Kernel:
     xp, total = call.xp, fold(call, "sum", axes, dtype=FLOAT64)
-    if call.params.ord == 1:
-        return lambda data, out: _write(total(xp.absolute(data, dtype=as_float(data.dtype))), out)
-    return lambda data, out: _write(xp.sqrt(total(xp.square(data, dtype=FLOAT64))), out)
+
+    def plain(data: Array, out: Array) -> None:
+        if call.params.ord == 1:
+            _write(total(xp.absolute(data, dtype=as_float(data.dtype))), out)
+        else:
+            _write(xp.sqrt(total(xp.square(data, dtype=FLOAT64))), out)
+
+    return folding(call, plain, f"norm{call.params.ord}", axes)
 
 
 def _variance(call: Call, axes: Axes, root: bool = False) -> Kernel:
     xp, total = call.xp, fold(call, "sum", axes, dtype=FLOAT64, keepdims=True)
     count = _count(call.inputs[0].shape, axes)
+    divisor = max(count - call.params.ddof, 0)
 
-    def kernel(data: Array, out: Array) -> None:
+    def plain(data: Array, out: Array) -> None:
         deviations = data - total(data) / count
         deviations *= deviations
-        variance = total(deviations) / max(count - call.params.ddof, 0)
+        variance = total(deviations) / divisor
         _write(xp.sqrt(variance) if root else variance, out)
 
-    return kernel
+    return folding(call, plain, "std" if root else "var", axes, divisor)
 
 
 def _reduce(name: str, x: Entry, axes: Axes) -> Entry:
@@ -260,10 +275,8 @@ _define(
 
 def _moments(call: Call) -> Kernel:
     axes = _mxnet_axes(Params(axis=call.params.axes), call.inputs[0].ndim)
-    mean, variance = (
-        _mean(replace(call, outputs=call.outputs[:1]), axes),
-        _variance(replace(call, params=_BIASED), axes),
-    )
+    single = replace(call, params=_BIASED, outputs=call.outputs[:1])
+    mean, variance = _mean(single, axes), _variance(single, axes)
     return lambda data, first, second: (mean(data, first), variance(data, second))
 
 
@@ -323,7 +336,13 @@ def _cumsum_shape(params: Params, shape: Shape) -> Shape:
 
 def _cumsum(call: Call) -> Kernel:
     cumsum, axis, dtype = call.xp.cumsum, call.params.axis, call.output.dtype
-    return lambda data, out: assign(cumsum(data, axis=axis, dtype=FLOAT64 if dtype.kind == "f" else dtype), out)
+
+    def plain(data: Array, out: Array) -> None:
+        out[...] = cumsum(data, axis=axis, dtype=FLOAT64 if dtype.kind == "f" else dtype)
+
+    if dtype.kind != "f":
+        return plain
+    return tiered(call, plain, running_totals, *around(call.output.shape, (axis or 0) % call.output.ndim))
 
 
 def _cumsum_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
@@ -341,5 +360,6 @@ define(
     params=(Param("axis", INTEGER, None, "The axis: by default, the array is flattened."), _DTYPE),
     aliases=("cumsum", "_npi_cumsum"),
     gradient=_cumsum_gradient,
+    rowwise=lambda call: (call.params.axis or 0) % call.output.ndim > 0,
     examples=(Example(_BLOCK), Example(_BLOCK, axis=1)),
 )

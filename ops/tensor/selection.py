@@ -11,15 +11,14 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, Shapes, broadcast_shape, merge_shapes, promoted_type, same_shape
-from mxsample.engine.kernel import Buffer, Index, Real, device
+from mxsample.engine.kernel import Real, device
 from mxsample.engine.params import BOOLEAN, NUMBER, REQUIRED, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.binary import combine
 from mxsample.ops.tensor.declare import as_float, define, fitting, type_of_inputs
-from mxsample.ops.tensor.formulas import choose, from_formula
-from mxsample.ops.tensor.tiers import tiered
+from mxsample.ops.tensor.formulas import choose, from_formula, mapping
 
 _CONDITION, _DATA = Values((2, 3), 0, 2, whole=True), Values((2, 3))
 
@@ -37,9 +36,14 @@ def _where_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shape
     return [condition, shape, shape], [shape]
 
 
-def _where_loop(count: Index, condition: Buffer, x: Buffer, y: Buffer, out: Buffer) -> None:
-    for i in range(count):
-        out[i] = choose(condition[i] != 0, x[i], y[i])
+@device
+def _either(condition: Any, x: Real, y: Real) -> Real:
+    return choose(condition != 0, x, y)
+
+
+@device
+def _either_swapped(condition: Any, y: Real, x: Real) -> Real:
+    return choose(condition != 0, x, y)
 
 
 def _where(call: Call) -> Kernel:
@@ -51,9 +55,7 @@ def _where(call: Call) -> Kernel:
     def plain(condition: Array, x: Array, y: Array, out: Array) -> None:
         out[...] = where(condition.reshape(shape), x, y)
 
-    if condition.size == x.size == y.size == out.size and x.dtype == y.dtype:
-        return tiered(call, plain, _where_loop, out.size)
-    return plain
+    return mapping(call, plain, _either, shapes=(shape, x.shape, y.shape)) if x.dtype == y.dtype else plain
 
 
 def _where_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
@@ -105,11 +107,6 @@ def _with_numbers(dtype: Any, *numbers: float | None) -> Any:
     return INT64 if dtype == BOOL else dtype
 
 
-def _where_number_loop(count: Index, wanted: Any, condition: Buffer, data: Buffer, number: Real, out: Buffer) -> None:
-    for i in range(count):
-        out[i] = choose((condition[i] != 0) == wanted, data[i], number)
-
-
 def _define_where_with_number(name: str, array: str) -> None:
     keeps = array == "x"
 
@@ -123,9 +120,8 @@ def _define_where_with_number(name: str, array: str) -> None:
             number = fitting(scalar, dtype, "scalar")
             out[...] = where(condition, data, number) if keeps else where(condition, number, data)
 
-        if call.inputs[0].size == call.inputs[1].size == call.output.size and call.inputs[1].dtype == dtype == FLOAT32:
-            return tiered(call, plain, _where_number_loop, call.output.size, keeps, values=dtype)
-        return plain
+        has_floats = call.inputs[1].dtype.kind == "f"
+        return mapping(call, plain, _either if keeps else _either_swapped) if has_floats else plain
 
     define(
         name,

@@ -8,11 +8,26 @@ import numpy as np
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.graph import Entry, apply
 from mxsample.engine.kernel import Real, device
-from mxsample.ops.tensor.formulas import choose, from_formula, polynomial
+from mxsample.ops.tensor.formulas import (
+    HALF,
+    ONE,
+    ZERO,
+    by_precision,
+    choose,
+    exp64,
+    exp_of_negative,
+    expm1_64,
+    from_formula,
+    log1p_64,
+    log64,
+    polynomial,
+    sincospi64,
+)
 from mxsample.ops.tensor.unary import Derivative, define_unary
 
 _PI, _INFINITY, _NAN = math.pi, math.inf, math.nan
 _LOG_PI, _HALF_LOG_2_PI, _ROOT_HALF = math.log(math.pi), math.log(2 * math.pi) / 2, math.sqrt(0.5)
+_ROOT_HALF32, _THREE, _SIX = map(np.float32, (_ROOT_HALF, 3, 6))
 
 # fmt: off
 # A Chebyshev fit of -log(erfc(x)) / (x (x + 3)), in 3 x / (x + 3) - 1, for x from 0 to 6.
@@ -23,6 +38,10 @@ _erf_series = polynomial(
     6.348724161449645e-08, 1.1594151735706017e-08, -6.157314398200803e-09, -6.330094528101742e-10,
     8.65274263234301e-10, 2.252971537140143e-10, 1.5665405938034427e-11,
 )
+_erf_series32 = polynomial(*map(np.float32, (
+    0.501406237, 0.166787697, 0.0432437863, 0.000335708256, -0.00135137552, 0.000175194464, 0.000119254001,
+    -1.40157596e-05, -6.92067304e-06,
+)))
 # A Chebyshev fit of erfinv(y) / (w u), where w = -log(1 - y) and u = 1 / sqrt(1 + w), in 2.375 u - 1.375.
 _erfinv_series = polynomial(
     0.9143124219123601, -0.05214465919302436, 0.020757462689156486, 0.003316828108612397, -0.0008361671407729874,
@@ -51,26 +70,34 @@ def _log_erfc(x: Real) -> Real:
 
 @device
 def _erf(x: Real) -> Real:
-    return np.copysign(np.expm1(_log_erfc(np.abs(x))), x)
+    return np.copysign(expm1_64(_log_erfc(np.abs(x))), x)
 
 
 @device
 def _gelu(x: Real) -> Real:
-    tail = 0.5 * np.exp(_log_erfc(np.abs(x) * _ROOT_HALF))
+    tail = 0.5 * exp64(_log_erfc(np.abs(x) * _ROOT_HALF))
     return choose(x < -40.0, -0.0, x * choose(x < 0.0, tail, 1.0 - tail))
 
 
 @device
+def _gelu32(x: Real) -> Real:
+    far = np.abs(x) * _ROOT_HALF32
+    near = choose(far > _SIX, _SIX, far)
+    tail = HALF * exp_of_negative(-far * (far + _THREE) * _erf_series32(_THREE * near / (near + _THREE) - ONE))
+    return choose(tail == ZERO, choose(x < ZERO, -ZERO, x), x * choose(x < ZERO, tail, ONE - tail))
+
+
+@device
 def _erfinv(y: Real) -> Real:
-    w = -np.log1p(-np.abs(y))
+    w = -log1p_64(-np.abs(y))
     u = 1.0 / np.sqrt(1.0 + w)
     return np.copysign(choose(w == _INFINITY, w, w * u * _erfinv_series(2.375 * u - 1.375)), y)
 
 
 @device
-def _angle(x: Real) -> Real:
-    """pi x, less a multiple of pi, taken off exactly."""
-    return _PI * (x - np.rint(x))
+def _sincospi(x: Real) -> tuple[Real, Real]:
+    """The sine and cosine of pi x, or both negated. The multiple of pi comes off exactly."""
+    return sincospi64(x - np.rint(x))
 
 
 @device
@@ -79,19 +106,19 @@ def _gammaln_of_positive(x: Real) -> Real:
     pair = x * (x + 7.0)  # The factors x, x + 1, ..., x + 7, multiplied from both ends.
     rising = choose(small, pair * (pair + 6.0) * (pair + 10.0) * (pair + 12.0), 1.0)
     z = choose(small, x + 8.0, x)
-    value = (z - 0.5) * (np.log(z) - 1.0) + (_HALF_LOG_2_PI - 0.5) + _gammaln_series(1.0 / (z * z)) / z - np.log(rising)
+    value = (z - 0.5) * (log64(z) - 1.0) + (_HALF_LOG_2_PI - 0.5) + _gammaln_series(1.0 / (z * z)) / z - log64(rising)
     return choose((x == 1.0) | (x == 2.0), 0.0, value)
 
 
 @device
 def _gammaln(x: Real) -> Real:
     value = _gammaln_of_positive(choose(x < 0.0, 1.0 - x, x))
-    return choose(x == -_INFINITY, -x, choose(x < 0.0, _LOG_PI - np.log(np.abs(np.sin(_angle(x)))) - value, value))
+    return choose(x == -_INFINITY, -x, choose(x < 0.0, _LOG_PI - log64(np.abs(_sincospi(x)[0])) - value, value))
 
 
 @device
 def _gamma(x: Real) -> Real:
-    below, size = np.floor(x), np.exp(_gammaln(x))
+    below, size = np.floor(x), exp64(_gammaln(x))
     at_integer = choose(x < 0.0, _NAN, np.copysign(np.rint(size), x))
     return choose(x == below, at_integer, choose((x < 0.0) & (np.floor(below / 2.0) * 2.0 != below), -size, size))
 
@@ -100,8 +127,8 @@ def _gamma(x: Real) -> Real:
 def _sum_of_eight(x: Real, squared: Any) -> Real:
     """1 / x + 1 / (x + 1) + ... + 1 / (x + 7), or the same of their squares."""
     total = 0.0 * x
-    for k in range(7, -1, -1):
-        term = 1.0 / (x + k)
+    for k in range(-7, 1):
+        term = 1.0 / (x - k)  # Unlike x + 0, it keeps the sign of a zero.
         total = total + (term * term if squared else term)
     return choose(x == _INFINITY, 0.0, total)
 
@@ -110,8 +137,9 @@ def _sum_of_eight(x: Real, squared: Any) -> Real:
 def _digamma(x: Real) -> Real:
     start = choose(x < 0.0, 1.0 - x, x)
     z = start + 8.0
-    value = np.log(z) - 0.5 / z - _digamma_series(1.0 / (z * z)) / (z * z) - _sum_of_eight(start, False)
-    return choose(x < 0.0, choose(x == np.floor(x), _NAN, value - _PI / np.tan(_angle(x))), value)
+    value = log64(z) - 0.5 / z - _digamma_series(1.0 / (z * z)) / (z * z) - _sum_of_eight(start, False)
+    sine, cosine = _sincospi(x)
+    return choose(x < 0.0, choose(x == np.floor(x), _NAN, value - _PI * cosine / sine), value)
 
 
 @device
@@ -120,7 +148,7 @@ def _trigamma(x: Real) -> Real:
     inverse = 1.0 / (start + 8.0)
     square = inverse * inverse
     value = inverse + square * (0.5 + inverse * _trigamma_series(square)) + _sum_of_eight(start, True)
-    return choose(x < 0.0, np.square(_PI / np.sin(_angle(x))) - value, value)
+    return choose(x < 0.0, np.square(_PI / _sincospi(x)[0]) - value, value)
 
 
 def _bell(x: Entry, rate: float) -> Entry:
@@ -142,5 +170,10 @@ for _name, (_doc, _formula, _derivative) in _SPECIAL.items():
     define_unary(
         _name, f"{_doc} each element.", from_formula(_formula, FLOAT64), _derivative, aliases=(f"_npx_{_name}",)
     )
-define_unary("_gelu", "x times the normal distribution function at x.", from_formula(_gelu, FLOAT64), _gelu_derivative)
+define_unary(
+    "_gelu",
+    "x times the normal distribution function at x.",
+    by_precision(_gelu32, from_formula(_gelu)),
+    _gelu_derivative,
+)
 define_unary("_trigamma", "The derivative of `digamma`.", from_formula(_trigamma, FLOAT64), None, gradient=None)

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT64, DType
+from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.dtypes import FLOAT64, INT64, DType
 from mxsample.engine.kernel import BufferOf, Primitive
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
@@ -21,23 +22,32 @@ from mxsample.ops.tensor.declare import on_cpu
 CALLS_BEFORE_COMPILING = 24
 _ELEMENTS_WORTH_A_CALL = 4096
 _ELEMENTS_WORTH_COMPILING = 1 << 24
+_NS_PER_ELEMENT = 0.3
 _use: collections.Counter[Hashable] = collections.Counter()
 
-stack_buffer = Primitive("stack_buffer", {})
+stack_buffer, view = Primitive("stack_buffer", {}), Primitive("view", {})
 
 
 def tiered(
-    call: Call, plain: Kernel, loop: Callable[..., Any], *constants: Any, values: DType = FLOAT64, checks: bool = False
+    call: Call,
+    plain: Kernel,
+    loop: Callable[..., Any],
+    *constants: Any,
+    values: DType = FLOAT64,
+    checks: bool = False,
+    parts: int = 0,
 ) -> Kernel:
     """`plain` at first, and later `loop(*constants, *arguments)`. Use is counted by loop and dtypes, over all shapes.
 
     VALUE parameters reach the loop in the dtype `values`. A loop that `checks` returns true, before it has written
-    anything, for input that it does not handle; `plain` then serves or refuses it.
+    anything, for input that it does not handle; `plain` then serves or refuses it. With `parts`, the loop's first
+    two arguments are a range of that many equal pieces of the work, which the threads share.
     """
     sizes = [spec.size for spec in (*call.inputs, *call.outputs)]
     if not on_cpu(call) or not all(sizes):
         return plain
     signature = (
+        *[INT64] * (2 if parts else 0),
         *(BufferOf(value.dtype) if isinstance(value, np.ndarray) else np.result_type(value) for value in constants),
         *(BufferOf(spec.dtype) for spec in call.inputs),
         *[values] * len(call.op.value_params),
@@ -50,7 +60,10 @@ def tiered(
         from mxsample.engine.cpu.compiler import compile_kernel
 
         numbers = [value.item() if isinstance(value, np.generic) else value for value in constants]
-        bound = functools.partial(compile_kernel(loop, *signature), *numbers)
+        kernel = compile_kernel(loop, *signature)
+        bound = functools.partial(
+            in_parts(kernel, parts, max(sizes) / parts * _NS_PER_ELEMENT) if parts else kernel, *numbers
+        )
         return functools.partial(lambda *arguments: bound(*arguments) and plain(*arguments)) if checks else bound
 
     if _use[family] >= CALLS_BEFORE_COMPILING or max(sizes) >= _ELEMENTS_WORTH_COMPILING:

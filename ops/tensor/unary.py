@@ -17,7 +17,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import assign, define, fitting, float_type, in_working_type, result_type
-from mxsample.ops.tensor.formulas import HALF, ONE, ZERO, from_formula
+from mxsample.ops.tensor.formulas import HALF, ONE, ZERO, by_precision, choose, exp_of_negative, from_formula, mapping
 
 Derivative = Callable[[Entry, Entry, Entry], Entry]
 """The input's gradient, from the head gradient g, the input x and the result y."""
@@ -53,12 +53,9 @@ def _ufunc(name: str) -> Compute:
     return compute
 
 
-def _inverse_of(name: str) -> Compute:
-    def compute(call: Call) -> Kernel:
-        ufunc, divide = getattr(call.xp, name), call.xp.true_divide
-        return in_working_type(call, lambda data, out: divide(1.0, ufunc(data, out), out))
-
-    return compute
+def _rcbrt(call: Call) -> Kernel:
+    cbrt, divide = call.xp.cbrt, call.xp.true_divide
+    return in_working_type(call, lambda data, out: divide(1.0, cbrt(data, out), out))
 
 
 def _rounding(on_floats: Compute) -> Compute:
@@ -74,16 +71,34 @@ def _not_for_bool(compute: Compute) -> Compute:
     return checked
 
 
-def _sigmoid(call: Call) -> Kernel:
-    xp = call.xp
-    negative, exp, add, divide = xp.negative, xp.exp, xp.add, xp.true_divide
-    one = call.backend.from_host(np.ones((), np.float32))
-    return in_working_type(call, lambda data, out: divide(one, add(exp(negative(data, out), out), one, out), out))
+@device
+def _sigmoid(x: Real) -> Real:
+    tail = exp_of_negative(-np.abs(x))
+    return choose(x < ZERO, tail, ONE) / (ONE + tail)
+
+
+def _sigmoid_of_float64(call: Call) -> Kernel:
+    negative, exp, add, divide = call.xp.negative, call.xp.exp, call.xp.add, call.xp.true_divide
+    return lambda data, out: divide(1.0, add(exp(negative(data, out), out), 1.0, out), out)
+
+
+@device
+def _positive_part(x: Real) -> Real:
+    return choose(x <= ZERO, ZERO, x)
 
 
 def _relu(call: Call) -> Kernel:
-    maximum, zero = call.xp.maximum, call.backend.from_host(np.zeros((), call.output.dtype))
-    return lambda data, out: maximum(data, zero, out=out)
+    maximum, zero = call.xp.maximum, call.output.dtype.type(0)
+
+    def plain(data: Array, out: Array) -> None:
+        maximum(data, zero, out=out)
+
+    return mapping(call, plain, _positive_part) if call.output.dtype.kind == "f" else plain
+
+
+@device
+def _rsqrt(x: Real) -> Real:
+    return ONE / np.sqrt(x)
 
 
 @device
@@ -172,12 +187,12 @@ for _name, (_doc, _derivative) in _FLOAT_UFUNCS.items():
     _domain = (1.5, 3.0) if _name == "arccosh" else (0.2, 0.8)
     define_unary(_name, f"{_doc} each element.", _ufunc(_name), _derivative, domain=_domain, aliases=(f"_npi_{_name}",))
 
-define_unary("rsqrt", "1 / sqrt(x) for each element.", _inverse_of("sqrt"), lambda g, x, y: g * y / (x * -2))
-define_unary("rcbrt", "1 / cbrt(x) for each element.", _inverse_of("cbrt"), lambda g, x, y: g * y / (x * -3))
+define_unary("rsqrt", "1 / sqrt(x) for each element.", from_formula(_rsqrt), lambda g, x, y: g * y / (x * -2))
+define_unary("rcbrt", "1 / cbrt(x) for each element.", _rcbrt, lambda g, x, y: g * y / (x * -3))
 define_unary(
     "sigmoid",
     "1 / (1 + exp(-x)) for each element.",
-    _sigmoid,
+    by_precision(_sigmoid, _sigmoid_of_float64),
     _one_pass("sigmoid", _sigmoid_backward, lambda y: 1 - y * 2),
     domain=(-2, 2),
     aliases=("_npx_sigmoid",),

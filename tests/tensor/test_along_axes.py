@@ -1,0 +1,92 @@
+"""Reductions, ordering and softmax against NumPy and SciPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
+
+import mxsample as mx
+from mxsample import autograd, nd
+
+RNG = np.random.default_rng(0)
+# Short and long rows, and few and many columns.
+LAYOUTS = [((5, 7), 1), ((3, 150), 1), ((2, 9, 4), 1), ((3, 1100), 0)]
+REDUCTIONS = {
+    "sum": (nd.sum, np.sum),
+    "mean": (nd.mean, np.mean),
+    "nansum": (nd.nansum, np.nansum),
+    "prod": (nd.prod, np.prod),
+    "max": (nd.max, np.max),
+    "norm": (nd.norm, np.linalg.norm),
+    "std": (lambda x, axis: mx.np.std(x, axis, ddof=1), lambda x, axis: np.std(x, axis, ddof=1)),
+    "cumsum": (nd.cumsum, np.cumsum),
+    "argmax": (nd.argmax, np.argmax),
+    "argmin": (nd.argmin, np.argmin),
+    "softmax": (nd.softmax, special.softmax),
+    "log_softmax": (nd.log_softmax, special.log_softmax),
+}
+
+
+def with_ties_and_nans(shape):
+    values = RNG.integers(-8, 9, shape).astype("float32") / 4
+    values.flat[RNG.integers(0, values.size, 3)] = np.nan
+    return values
+
+
+@pytest.mark.parametrize("name", REDUCTIONS)
+def test_along_one_axis(name, in_both_tiers):
+    function, reference = REDUCTIONS[name]
+    for shape, axis in LAYOUTS:
+        values = with_ties_and_nans(shape)
+        plain, compiled = in_both_tiers(lambda x, axis=axis: function(x, axis=axis), values)
+        assert_array_equal(plain, compiled)
+        assert_allclose(compiled, reference(values.astype(float), axis=axis), 2e-6, 1e-7 * ("log" in name))
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "prod", "max", "min"])
+def test_several_axes_and_their_complement(name):
+    values = RNG.uniform(0.5, 1.5, (2, 3, 4))
+    assert_allclose(getattr(nd, name)(values, axis=(0, 2)).asnumpy(), getattr(values, name)((0, 2)))
+    found = getattr(nd, name)(values, axis=(0, 2), exclude=True, keepdims=True)
+    assert_allclose(found.asnumpy(), getattr(values, name)(1, keepdims=True), strict=True)
+
+
+def test_float16_is_summed_in_a_wider_type(in_both_tiers):
+    for total in in_both_tiers(nd.sum, np.ones(5000, "float16")):
+        assert total.tolist() == [5000]
+
+
+@pytest.mark.parametrize("is_ascend", [False, True])
+def test_order_is_stable_and_a_nan_is_largest(is_ascend, in_both_tiers):
+    for shape, axis in LAYOUTS:
+        values = with_ties_and_nans(shape)
+        ranks = np.nan_to_num(values, nan=9)
+        order = np.argsort(ranks if is_ascend else -ranks, axis, kind="stable")
+        options = {"axis": axis, "is_ascend": is_ascend}
+        assert_array_equal(nd.argsort(values, **options).asnumpy(), order)
+        assert_array_equal(nd.sort(values, **options).asnumpy(), np.take_along_axis(values, order, axis))
+        first = order.take([0, 1, 2], axis)
+        for result in in_both_tiers(lambda x, o=options: nd.topk(x, k=3, **o), values):
+            assert_array_equal(result, first)
+        for result in in_both_tiers(lambda x, o=options: nd.topk(x, k=3, ret_typ="both", **o), values):
+            assert_array_equal(result, [np.take_along_axis(values, first, axis), first])
+
+
+@pytest.mark.parametrize("name", ["softmax", "log_softmax"])
+def test_softmax_of_masked_and_huge_scores_and_its_gradient(name, in_both_tiers):
+    def with_gradient(scores, head):
+        scores.attach_grad()
+        with autograd.record():
+            result = getattr(nd, name)(scores, temperature=2)
+        result.backward(head)
+        return [result, scores.grad]
+
+    for shape in ((700, 5), (2, 5000)):
+        scores, head = RNG.normal(0, 3, (2, *shape)).astype("float32")
+        scores[0, 0], scores[1] = -np.inf, scores[1] + 1000
+        probs = special.softmax(scores.astype(float) / 2, 1)
+        weighted = head * probs if name == "softmax" else head
+        expected = getattr(special, name)(scores.astype(float) / 2, 1)
+        for result, gradient in in_both_tiers(with_gradient, scores, head):
+            assert_allclose(result, expected, 3e-6, 1e-6 * (name == "log_softmax"))
+            assert_allclose(gradient, (weighted - probs * weighted.sum(1, keepdims=True)) / 2, 1e-5, 1e-6)
