@@ -14,9 +14,10 @@ FLOATS = ["float16", "float32", "float64"]
 INDEX_DTYPES = ["uint8", "int32", "int64", *FLOATS]
 # (rows, classes, draws): each way to cut the work, and both sides of each change of search.
 SIZES = [
-    *[(1, 1, 1), (3, 2, 1), (70, 1, 2), (33, 7, 1), (1000, 8, 3), (37, 64, 16), (37, 64, 17), (9, 65, 1), (40, 100, 3)],
-    *[(5, 128, 7), (300, 1000, 1), (3, 1000, 62), (3, 1000, 63), (2, 4097, 700), (1, 5, 300_001), (1, 3_000_001, 2)],
-]
+    (1, 1, 1), (3, 2, 1), (70, 1, 2), (33, 7, 1), (1100, 8, 3), (37, 9, 64), (37, 64, 65), (7, 17, 2), (7, 64, 3),
+    (9, 65, 1), (5, 100, 7), (40, 256, 3), (70, 257, 1), (300, 1000, 1), (70, 1024, 5), (3, 1000, 249), (3, 1000, 250),
+    (2, 4097, 2700), (1, 5, 300_001), (1, 200, 300_001), (1, 6_000_001, 5),
+]  # fmt: skip
 
 
 def weights_of(rows, classes, dtype="float32"):
@@ -101,11 +102,13 @@ def test_the_scale_of_the_weights_does_not_matter(dtype, scale, repeats):
 @pytest.mark.parametrize("bad", [np.nan, -0.25, np.inf, -np.inf])
 def test_a_bad_weight_is_refused_with_its_place(shape, draws, bad):
     weights = np.ones(shape, np.float32)
-    weights.flat[-2] = bad
-    place = ", ".join(map(str, np.unravel_index(weights.size - 2, shape)))
-    with pytest.raises(ValueError, match=rf"_sample_categorical: data\[{place}\] is {bad}") as refusal:
-        multinomial(array(weights), shape=draws)
-    assert isinstance(refusal.value, mx.MXNetError)
+    for position in (weights.size - 2, 1):
+        weights.flat[position] = bad
+        place = ", ".join(map(str, np.unravel_index(position, shape)))
+        with pytest.raises(ValueError, match=rf"_sample_categorical: data\[{place}\] is {bad}") as refusal:
+            multinomial(array(weights), shape=draws)
+        assert isinstance(refusal.value, mx.MXNetError)
+        weights.flat[position] = 1
 
 
 @pytest.mark.parametrize("shape", [(2, 3), (40, 3), (3, 200)])
@@ -120,7 +123,8 @@ def test_a_row_with_no_mass_is_refused_and_out_is_untouched(shape):
 
 
 def test_negative_zero_is_a_weight():
-    assert (multinomial(nd.array([[-0.0, 1] + [-0.0] * 99] * 2)).asnumpy() == 1).all()
+    for rows, zeros in [(2, 99), (20, 99), (5, 999)]:
+        assert (multinomial(nd.array([[-0.0, 1] + [-0.0] * zeros] * rows)).asnumpy() == 1).all()
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def assert_agrees_with_a_sort(name, values, options, draws=1):
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
-@pytest.mark.parametrize("classes", [1, 5, 64, 65, 128, 129, 1000, 8191])
+@pytest.mark.parametrize("classes", [1, 5, 65, 256, 257, 1000, 8191])
 def test_logits_of_every_kind(classes, options):
     assert_agrees_with_a_sort("logits", logits_of_every_kind(classes), options)
 
@@ -45,13 +45,15 @@ def test_logits_of_every_kind(classes, options):
 @pytest.mark.parametrize("dtype", ["float16", "float64"])
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_other_dtypes(options, dtype):
-    assert_agrees_with_a_sort("logits", logits_of_every_kind(4500, dtype), {"min_p": 0, **options}, draws=3)
+    for classes in (7, 50, 4500):
+        assert_agrees_with_a_sort("logits", logits_of_every_kind(classes, dtype), {"min_p": 0, **options}, draws=3)
 
 
 @pytest.mark.parametrize("options", OPTIONS[1:], ids=str)
 @pytest.mark.parametrize("classes", [6, 3000])
-def test_weights_of_every_kind(classes, options):
-    assert_agrees_with_a_sort("data", 3 * softmax(logits_of_every_kind(classes)), options, draws=400)
+@pytest.mark.parametrize("draws", [2, 400])
+def test_weights_of_every_kind(draws, classes, options):
+    assert_agrees_with_a_sort("data", 3 * softmax(logits_of_every_kind(classes)), options, draws)
 
 
 @pytest.mark.parametrize("options", [{}, {"top_k": 50}, {"top_p": 0.9}])
@@ -117,13 +119,14 @@ def test_draws_follow_the_filtered_law(options):
         assert_counts(np.bincount(drawn.asnumpy().ravel(), minlength=300), law)
 
 
-def test_each_row_has_its_own_options():
-    rng, logits = np.random.default_rng(0), logits_of_every_kind(900)
+@pytest.mark.parametrize("classes", [30, 900])
+def test_each_row_has_its_own_options(classes):
+    rng, logits = np.random.default_rng(0), logits_of_every_kind(classes).repeat(3, 0)
     options = {
-        "temperature": rng.choice([0, 0.5, 1, 2], 12).astype(np.float32),
-        "top_k": rng.choice([1, 5, 200, 10**6], 12),
-        "top_p": rng.choice([0.5, 0.9, 1], 12),
-        "min_p": rng.choice([0, 0.125], 12).astype(np.float16),
+        "temperature": rng.choice([0, 0.5, 1, 2], 36).astype(np.float32),
+        "top_k": rng.choice([1, 5, 200, 10**6], 36),
+        "top_p": rng.choice([0.5, 0.9, 1], 36),
+        "min_p": rng.choice([0, 0.125], 36).astype(np.float16),
     }
     assert_agrees_with_a_sort("logits", logits, options, draws=3)
     assert_agrees_with_a_sort("logits", logits, {"temperature": options["temperature"].tolist()})
@@ -160,7 +163,7 @@ def test_any_magnitude(logits, temperature, law, padding):
 
 @pytest.mark.parametrize("function", [categorical, filter_probs])
 @pytest.mark.parametrize("options", [{}, {"top_k": 2}, {"temperature": 0}], ids=str)
-@pytest.mark.parametrize("classes", [3, 200])
+@pytest.mark.parametrize("classes", [3, 300])
 def test_bad_rows_are_refused(function, options, classes):
     for place, value, message in [
         ((7, classes - 1), np.nan, rf"logits\[7, {classes - 1}\] is nan"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from index_reference import array
+from index_reference import array, logits_of_every_kind, softmax
 
 import mxsample as mx
 from mxsample import nd
@@ -38,6 +38,22 @@ def test_keys_by_row_and_by_shard(name, options, shape, draws):
     np.testing.assert_array_equal(far[1:], draw(values[1:], shard(key, 2**40 + 1)))
     assert (far != draw(values, key)).any()
     assert mx.random.get_state() == state
+
+
+@pytest.mark.parametrize("options", [{}, {"temperature": 0.7}, {"top_k": 9}, {"top_p": 0.99, "min_p": 1e-4}], ids=str)
+@pytest.mark.parametrize("replace", [True, False])
+@pytest.mark.parametrize("classes", [17, 100, 256])
+def test_a_narrow_row_gets_the_same_bits_in_a_tile_as_alone(classes, replace, options):
+    logits, keys = (
+        logits_of_every_kind(classes, "float64")[[0, 1, 2, 3, 4, 5, 7, 8, 11]],
+        mx.random.split(mx.random.key(1), 9),
+    )
+    for name, values in (("logits", logits), ("data", softmax(logits))):
+        arguments = {"shape": 2 + 30 * replace, "get_prob": True, "replace": replace, **options}
+        together = nd.random.categorical(**{name: values}, key=keys, **arguments)
+        for row in range(9):
+            alone = nd.random.categorical(**{name: values[row]}, key=keys[row], **arguments)
+            assert [part.tolist() for part in alone] == [part[row].tolist() for part in together]
 
 
 @pytest.mark.parametrize(("name", "options"), FORMS[:3], ids=str)

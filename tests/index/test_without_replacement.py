@@ -19,7 +19,7 @@ def test_every_order_has_its_probability(draws):
 
 
 def test_pairs_from_a_wide_row_have_their_probability():
-    weights = np.exp(2 * np.random.default_rng(0).standard_normal(200)).astype(np.float32)
+    weights = np.exp(2 * np.random.default_rng(0).standard_normal(260)).astype(np.float32)
     drawn = categorical(np.tile(weights, (40_000, 1)), shape=2, replace=False).asnumpy()
     assert_counts(*count_orders(drawn, weights))
 
@@ -46,7 +46,19 @@ def assert_wins_the_race(name, values, draws, **options):
 
 @pytest.mark.parametrize(
     ("classes", "draws"),
-    [(1, 1), (7, 3), (64, 64), (65, 20), (129, 1), (1000, 30), (1000, 251), (1025, 1025), (20_000, 5), (20_000, 1500)],
+    [
+        (1, 1),
+        (7, 3),
+        (64, 64),
+        (65, 20),
+        (256, 256),
+        (257, 1),
+        (1000, 30),
+        (1000, 251),
+        (1025, 1025),
+        (20_000, 5),
+        (20_000, 17_000),
+    ],
 )
 def test_draws_are_the_winners_of_a_race_of_all_classes(classes, draws):
     logits = logits_of_every_kind(classes)
@@ -66,16 +78,18 @@ def test_other_dtypes(dtype):
 
 @pytest.mark.parametrize("options", [{"top_k": 4}, {"top_k": 300}, {"top_p": 0.9}, {"min_p": 0.01}], ids=str)
 def test_after_filters(options):
-    assert_wins_the_race("logits", logits_of_every_kind(2000), 4, **options)
+    for classes in (100, 2000):
+        assert_wins_the_race("logits", logits_of_every_kind(classes), 4, **options)
 
 
 def test_more_draws_than_outcomes_are_refused():
     with pytest.raises(ValueError, match=r"6 draws with replace=False .* there are 5"):
         categorical(nd.ones(5), shape=(2, 3), replace=False)
-    weights = np.ones((3000, 300), np.float32)
-    weights[[1700, 2900], 2:] = 0
-    with pytest.raises(ValueError, match=r"data\[1700, :\] has 2 possible"):
-        categorical(weights, shape=3, replace=False)
+    for classes in (30, 300):
+        weights = np.ones((3000, classes), np.float32)
+        weights[1700, 2:] = weights[[1701, 2900], 1:] = 0
+        with pytest.raises(ValueError, match=r"data\[1700, :\] has 2 possible"):
+            categorical(weights, shape=3, replace=False)
     for options, possible in [({"top_k": 2}, 2), ({"temperature": 0}, 1)]:
         with pytest.raises(mx.MXNetError, match=f"logits has {possible} possible"):
             categorical(logits=nd.ones(5), shape=3, replace=False, **options)

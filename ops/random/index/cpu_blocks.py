@@ -178,9 +178,9 @@ def tally(builder: Any, values: Any, weights: Any, count: Any, pivot: Any) -> An
 
 @intrinsic_of(types.none, None)
 def prefetch_block(builder: Any, block: Any) -> Any:
-    """Start to bring a block into the second-level cache. Any address is safe."""
+    """Start to bring a block into the cache. Any address is safe."""
     kind = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), INT32, INT32, INT32])
     prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     for offset in range(0, BLOCK, 8 if block.type.pointee == DOUBLE else 16):
         line = builder.bitcast(builder.gep(block, [INT64(offset)]), BYTE.as_pointer())
-        builder.call(prefetch, [line, INT32(0), INT32(2), INT32(1)])
+        builder.call(prefetch, [line, INT32(0), INT32(3), INT32(1)])

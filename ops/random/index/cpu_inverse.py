@@ -16,6 +16,8 @@ from mxsample.ops.random.philox import locate, run_end
 BATCH = 1024
 """How many uniforms are made at a time."""
 BATCH_ROOM = BATCH + 2
+AHEAD = 32
+"""How many blocks before its turn a block is fetched from memory."""
 QUEUED = 64
 """Few enough draws that the first one's row is still in the cache once the last one's is summed."""
 _WALK_ROOM = COLUMNS * STRIP
@@ -53,10 +55,10 @@ def take_logarithms(values: Buffer, count: Index) -> None:
 
 @device_routine
 def _has_negative(row: Buffer, start: Index, stop: Index) -> bool:
-    index = start
-    while index < stop and not row[index] < 0:
-        index += 1
-    return index < stop
+    negative = False
+    for block in range(start, stop):
+        negative |= fold_block(row + block * BLOCK, 0)[1]
+    return negative
 
 
 @device_routine
@@ -76,13 +78,13 @@ def sum_blocks(start: Index, stop: Index, row: Buffer, classes: Index, ends: Buf
         return negative
     whole, block, masses = min(stop, classes // BLOCK), start, stack_buffer(np.float64, GROUP)
     while block + GROUP <= whole:
-        if fold_group(row + block * BLOCK, masses):
-            negative |= _has_negative(row, block * BLOCK, (block + GROUP) * BLOCK)
+        negative |= fold_group(row + block * BLOCK, masses)
         for member in range(GROUP):
-            prefetch_block(row + (block + member + 16) * BLOCK)
+            prefetch_block(row + (block + member + AHEAD) * BLOCK)
             total += masses[member]
             ends[block + member + 1] = total if cumulative else masses[member]
         block += GROUP
+    negative = negative and _has_negative(row, start, block)
     while block < stop:
         if block < whole:
             mass, flagged = fold_block(row + block * BLOCK, 0)

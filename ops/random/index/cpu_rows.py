@@ -19,7 +19,7 @@ from mxsample.ops.random.index.cpu_blocks import (
     rough_mass,
     weigh_strip,
 )
-from mxsample.ops.random.index.cpu_inverse import count_blocks
+from mxsample.ops.random.index.cpu_inverse import AHEAD, count_blocks
 from mxsample.ops.random.index.cpu_ir import LOG2_E, STRIP
 from mxsample.ops.random.index.cpu_select import NAN, end_list, without_first
 from mxsample.ops.random.index.definition import (
@@ -98,6 +98,7 @@ def survey(row: Row, temperature: Real, is_logits: bool, tops: Buffer) -> Law:
     peak, bad = masked, False
     for block in range(count_blocks(row.classes)):
         top, flagged = block_top(block_at(row, block), masked)
+        prefetch_block(row.data + (block + AHEAD) * BLOCK)
         tops[block] = top
         peak = top if top > peak else peak
         bad |= flagged

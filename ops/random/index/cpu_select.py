@@ -219,7 +219,7 @@ def sort_places(keys: Buffer, times: Buffer, count: Index, floor: Real, order: B
             order[chosen] = first + first_lane(lanes)
             top, chosen, lanes = max(top, keys[order[chosen]]), chosen + 1, without_first(lanes)
     passes = 0 if chosen <= STRIP // 2 else 2 if chosen < 2**14 else 3
-    bits = min((70 - np.int64(leading_zeros(np.uint64(chosen)))) // max(passes, 1), _MOST_BITS)
+    bits: Index = min((70 - np.int64(leading_zeros(np.uint64(chosen)))) // max(passes, 1), _MOST_BITS)
     density = min(((1 << passes * bits) - 1) / (top - floor), 1e300) if top > floor else 0.0
     source, target = order, spare
     for number in range(chosen):
