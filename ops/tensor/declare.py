@@ -5,8 +5,6 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, DType, promote
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node
@@ -14,7 +12,7 @@ from mxsample.engine.inference import DTypes, ShapeRule, TypeRule, normalize_axi
 from mxsample.engine.params import BOOLEAN, COUNT, REAL, REQUIRED, Param, Params, Role
 from mxsample.engine.prepare import Call, quiet_context
 from mxsample.engine.registry import Compute, FGradient, Kernel, Operator, get_op, register
-from mxsample.engine.spec import Array, Shape
+from mxsample.engine.spec import Array, Shape, Spec, spec_of
 
 PAIR = ("lhs", "rhs")
 NUM_ARGS = Param("num_args", COUNT.where(bool, "1 or more"), doc="The number of inputs.")
@@ -99,18 +97,39 @@ def do_nothing(*arguments: Any) -> None:
     """The kernel of a call with an empty result."""
 
 
-def in_working_type(call: Call, kernel: Kernel, count: int | None = None) -> Kernel:
-    """Let a kernel of one output see it, and the first `count` inputs (by default all), in one working dtype."""
-    dtype, empty = working_type(call.output.dtype), call.backend.empty
-    specs = call.inputs[:count]
-    if all(spec.dtype == dtype for spec in (*specs, call.output)):
+def as_call_of(name: str, call: Call) -> Call:
+    """The call as one of another operator on its first input, so as to borrow that operator's kernel."""
+    return dataclasses.replace(call, op=get_op(name), inputs=call.inputs[:1])
+
+
+def retyped(call: Call, dtype: DType) -> Call:
+    """The call with all its arrays in one dtype."""
+    inputs, outputs = (tuple(spec_of(s.shape, dtype, s.ctx) for s in specs) for specs in (call.inputs, call.outputs))
+    return dataclasses.replace(call, inputs=inputs, outputs=outputs)
+
+
+def in_working_type(call: Call, kernel: Kernel, dtype: DType | None = None) -> Kernel:
+    """Let a kernel of one output see all its arrays in one dtype, by default the working type of the result."""
+    working, empty, cast = retyped(call, dtype or working_type(call.output.dtype)), call.backend.empty, get_op("Cast")
+
+    def converter(source: Spec, target: Spec) -> Kernel | None:
+        step = dataclasses.replace(call, op=cast, inputs=(source,), outputs=(target,))
+        return None if source.dtype == target.dtype else cast.cpu(step)
+
+    before, after = list(map(converter, call.inputs, working.inputs)), converter(working.output, call.output)
+    if not (any(before) or after):
         return kernel
 
-    def converted(*arguments: Any) -> None:
-        *leading, out = arguments
-        result = empty(out.shape, dtype)
-        kernel(*(array.astype(dtype, copy=False) for array in leading[: len(specs)]), *leading[len(specs) :], result)
-        out[...] = result
+    def converted(*given: Any) -> None:
+        *arguments, out = given
+        for place, convert in enumerate(before):
+            if convert:
+                arguments[place] = empty(given[place].shape, working.output.dtype)
+                convert(given[place], arguments[place])
+        result = empty(out.shape, working.output.dtype) if after else out
+        kernel(*arguments, result)
+        if after:
+            after(result, out)
 
     return converted
 
@@ -127,16 +146,6 @@ def as_list(outputs: Entry | list[Entry]) -> list[Entry]:
 def real(name: str, default: Any = REQUIRED, doc: str = "") -> Param:
     """A number that may change from call to call."""
     return Param(name, REAL, default, doc, Role.VALUE)
-
-
-def as_call_of(name: str, call: Call) -> Call:
-    """The call as one of another operator on its first input, so as to borrow that operator's kernel."""
-    return dataclasses.replace(call, op=get_op(name), inputs=call.inputs[:1])
-
-
-def constant(call: Call, value: Any, dtype: DType) -> Array:
-    """A number as an array on the call's device. NumPy takes that faster than it converts a number."""
-    return call.backend.from_host(np.array(value, dtype))
 
 
 def copying(key: Any) -> Kernel:

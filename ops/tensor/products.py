@@ -14,7 +14,16 @@ from mxsample.engine.params import BOOLEAN, COUNT, INTEGER_TUPLE, Param, Params,
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values, get_op
 from mxsample.engine.spec import Array, Shape, spec_of
-from mxsample.ops.tensor.declare import PAIR, define, distinct_axes, in_working_type, on_cpu, size_of, working_type
+from mxsample.ops.tensor.declare import (
+    PAIR,
+    define,
+    distinct_axes,
+    in_working_type,
+    on_cpu,
+    retyped,
+    size_of,
+    working_type,
+)
 
 Lengths = tuple[Any, ...]
 
@@ -272,10 +281,8 @@ def _dense(call: Call) -> Kernel:
     multiply = _multiplier(call, _dense_input(call.params, data.shape), weight.shape, False, True)
     if not bias:
         return in_working_type(call, multiply)
-    result, row = (
-        spec_of(shape, working_type(call.output.dtype), data.ctx) for shape in (call.output.shape, (bias[0].size,))
-    )
-    addition = get_op("broadcast_add")
+    addition, result = get_op("broadcast_add"), retyped(call, working_type(call.output.dtype)).output
+    row = spec_of((bias[0].size,), result.dtype, result.ctx)
     add = addition.cpu(replace(call, op=addition, inputs=(result, row), outputs=(result,)))
 
     def with_bias(data: Array, weight: Array, bias: Array, out: Array) -> None:

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT32, FLOAT64
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
 from mxsample.engine.kernel import Buffer, Index, Real, device, float32_bits, float32_from_bits
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import as_call_of, as_float, do_nothing, on_cpu, working_type
+from mxsample.ops.tensor.declare import as_call_of, as_float, do_nothing, in_working_type, on_cpu, retyped, working_type
 from mxsample.ops.tensor.folds import LANES, total_of, totals_of
-from mxsample.ops.tensor.formulas import exp_of_negative, for_arrays
+from mxsample.ops.tensor.formulas import choose, exp64, exp_of_negative, for_arrays
 from mxsample.ops.tensor.tiers import stack_buffer, tiered
 
 Block = tuple[int, int, int]
@@ -31,28 +31,54 @@ def _flip_negative(bits: Any) -> Any:
 
 
 @device
-def _shift_row(row: Buffer, count: Index, sign: Real, scale: Real, out: Buffer) -> None:
+def _largest32(row: Buffer, count: Index, sign: Real) -> Real:
     top = np.int32(-0x80000000)
     for j in range(count):
         top = max(top, _flip_negative(np.int32(float32_bits(sign * row[j]))))
-    largest = float32_from_bits(np.uint32(_flip_negative(top)))
-    for j in range(count):
-        out[j] = (sign * row[j] - largest) * scale
+    return float32_from_bits(np.uint32(_flip_negative(top)))
 
 
-def _softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer) -> None:
-    lanes, scale, step = stack_buffer(np.float64, LANES), np.float32(1 / temperature), max(1, _BLOCK // count)
-    for first in range(0, rows, step):
-        height, block = min(step, rows - first), out + first * count
-        for row in range(height):
-            _shift_row(data + (first + row) * count, count, sign, scale, block + row * count)
-        for j in range(height * count):
-            block[j] = exp_of_negative(block[j])
-        for row in range(height):
-            weights = block + row * count
-            total = np.float32(total_of(weights, count, lanes))
-            for j in range(count):
-                weights[j] /= total
+@device
+def _largest64(row: Buffer, count: Index, sign: Real) -> Real:
+    top = sign * row[0]
+    for j in range(1, count):
+        top = choose(sign * row[j] > top, sign * row[j], top)
+    return top
+
+
+def _shifter(largest: Any) -> Any:
+    @device
+    def shift(rows: Index, count: Index, sign: Real, scale: Real, data: Buffer, out: Buffer) -> None:
+        for row in range(rows):
+            top = largest(data + row * count, count, sign)
+            for j in range(row * count, (row + 1) * count):
+                out[j] = (sign * data[j] - top) * scale
+
+    return shift
+
+
+_shift32, _shift64 = _shifter(_largest32), _shifter(_largest64)
+
+
+@functools.cache
+def _softmax_loop(dtype: DType) -> Callable[..., None]:
+    shift, exp = (_shift32, exp_of_negative) if dtype == FLOAT32 else (_shift64, exp64)
+    real = dtype.type
+
+    def softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer) -> None:
+        lanes, scale, step = stack_buffer(np.float64, LANES), real(1 / temperature), max(1, _BLOCK // count)
+        for first in range(0, rows, step):
+            height, block = min(step, rows - first), out + first * count
+            shift(height, count, sign, scale, data + first * count, block)
+            for j in range(height * count):
+                block[j] = exp(block[j])
+            for row in range(height):
+                weights = block + row * count
+                share = real(1 / total_of(weights, count, lanes))
+                for j in range(count):
+                    weights[j] *= share
+
+    return softmax_rows
 
 
 def _log_softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer) -> None:
@@ -60,8 +86,7 @@ def _log_softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, tempe
     scale, step = np.float32(1 / temperature), max(1, _BLOCK // count)
     for first in range(0, rows, step):
         height, block = min(step, rows - first), out + first * count
-        for row in range(height):
-            _shift_row(data + (first + row) * count, count, sign, scale, block + row * count)
+        _shift32(height, count, sign, scale, data + first * count, block)
         total = 0.0
         for start in range(0, height * count, _BLOCK):
             width = min(_BLOCK, height * count - start)
@@ -75,10 +100,14 @@ def _log_softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, tempe
                 block[j] -= logarithm
 
 
+def _working_type(call: Call) -> DType:
+    return working_type(np.result_type(as_float(call.inputs[0].dtype), call.output.dtype))
+
+
 def normalizer(call: Call, shape: Block, log: bool = False, sign: int = 1) -> Callable[[Array, float, Array], None]:
     """`kernel(data, temperature, out)` as array code, along the middle axis of the first input seen as `shape`."""
     xp, data = call.xp, call.inputs[0]
-    working = working_type(np.result_type(as_float(data.dtype), call.output.dtype))
+    working = _working_type(call)
     twinned = on_cpu(call) and working == FLOAT32 and shape[2] == 1
     exp = for_arrays(exp_of_negative, xp) if twinned else xp.exp
 
@@ -93,19 +122,19 @@ def normalizer(call: Call, shape: Block, log: bool = False, sign: int = 1) -> Ca
         if log:
             xp.subtract(scores, xp.log(totals).astype(working), out.reshape(shape))
         else:
-            xp.true_divide(weights, totals.astype(working), out.reshape(shape))
+            xp.multiply(weights, (1 / totals).astype(working), out.reshape(shape))
 
     return kernel if data.size else do_nothing
 
 
-def _has_float32_rows(call: Call, shape: Block) -> bool:
-    return call.inputs[0].dtype == call.output.dtype == FLOAT32 and shape[2] == 1
-
-
 def normalizing(call: Call, shape: Block, log: bool = False, sign: int = 1) -> Kernel:
     """`kernel(data, temperature, out)` for a call with those arguments."""
-    plain, loop = normalizer(call, shape, log, sign), _log_softmax_rows if log else _softmax_rows
-    return tiered(call, plain, loop, *shape[:2], np.float32(sign)) if _has_float32_rows(call, shape) else plain
+    working = _working_type(call)
+    if shape[2] != 1 or (log and working == FLOAT64):
+        return normalizer(call, shape, log, sign)
+    inner, loop = retyped(call, working), _log_softmax_rows if log else _softmax_loop(working)
+    kernel = tiered(inner, normalizer(inner, shape, log, sign), loop, *shape[:2], working.type(sign))
+    return in_working_type(call, kernel, working)
 
 
 def normalizing_at_one(call: Call, shape: Block) -> Kernel:
@@ -144,7 +173,7 @@ def _backward_loop(log: bool) -> Callable[..., None]:
 def backward(call: Call, shape: Block, log: bool) -> Kernel:
     """`kernel(head, result, scale, out)`."""
     xp, working = call.xp, working_type(call.output.dtype)
-    twinned = on_cpu(call) and _has_float32_rows(call, shape) and call.inputs[1].dtype == FLOAT32
+    twinned = on_cpu(call) and shape[2] == 1 and all(spec.dtype == FLOAT32 for spec in call.inputs)
     exp = for_arrays(exp_of_negative, xp) if twinned else xp.exp
 
     def plain(head: Array, result: Array, scale: float, out: Array) -> None:

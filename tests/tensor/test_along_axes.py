@@ -90,3 +90,11 @@ def test_softmax_of_masked_and_huge_scores_and_its_gradient(name, in_both_tiers)
         for result, gradient in in_both_tiers(with_gradient, scores, head):
             assert_allclose(result, expected, 3e-6, 1e-6 * (name == "log_softmax"))
             assert_allclose(gradient, (weighted - probs * weighted.sum(1, keepdims=True)) / 2, 1e-5, 1e-6)
+
+
+@pytest.mark.parametrize(("dtype", "result"), [("float64", "float64"), ("float64", "float32"), ("float16", "float16")])
+def test_softmax_in_other_dtypes(dtype, result, in_both_tiers):
+    scores = with_ties_and_nans((40, 7)).astype(dtype)
+    for probs in in_both_tiers(lambda x: nd.softmin(x, dtype=result), scores):
+        assert probs.dtype == result
+        assert_allclose(probs, special.softmax(-scores.astype(float), 1), 8 * np.finfo(result).eps)
