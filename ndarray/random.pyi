@@ -171,7 +171,7 @@ def geometric(p: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike
     It is an exponential variate, rounded up (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
-        p (from 1e-15 to 1): The probability of a success.
+        p (from 1e-14 to 1): The probability of a success.
     """
 def geometric_like(data: Any, p: Any, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
     """Draw the number of trials up to and including the first success, whose probability is `p`.
@@ -179,7 +179,7 @@ def geometric_like(data: Any, p: Any, out: Any = None, *, key: Any = None, **kwa
     It is an exponential variate, rounded up (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers, and the result has the shape and the dtype of `data`.
-        p (from 1e-15 to 1): The probability of a success.
+        p (from 1e-14 to 1): The probability of a success.
     """
 def gumbel(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
     """Draw from the Gumbel law of maxima, whose mean is loc + 0.5772 scale, by inversion.

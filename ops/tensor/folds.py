@@ -17,7 +17,7 @@ from mxsample.ops.tensor.declare import on_cpu
 from mxsample.ops.tensor.formulas import choose, larger, smaller
 from mxsample.ops.tensor.tiers import stack_buffer, tiered
 
-LANES = 64
+LANES, _LAST_LANES = 64, 8
 COLUMNS = 1024
 """How many columns a loop down them takes at a time."""
 _FAST_IN_NUMPY = 1024
@@ -85,10 +85,16 @@ def _row_total(fold: Fold) -> Any:
             return total
         for j in range(LANES):
             lanes[j] = term(np.float64(row[j]), centre)
-        for left in range(LANES, count, LANES):
-            for j in range(min(LANES, count - left)):
+        whole = count // LANES * LANES
+        for left in range(LANES, whole, LANES):
+            for j in range(LANES):
                 lanes[j] = merge(lanes[j], term(np.float64(row[left + j]), centre))
-        for j in range(LANES):
+        for j in range(count - whole):
+            lanes[j] = merge(lanes[j], term(np.float64(row[whole + j]), centre))
+        for left in range(_LAST_LANES, LANES, _LAST_LANES):
+            for j in range(_LAST_LANES):
+                lanes[j] = merge(lanes[j], lanes[left + j])
+        for j in range(_LAST_LANES):
             total = merge(total, lanes[j])
         return total
 
@@ -110,7 +116,7 @@ def totals_of(rows: np.ndarray) -> np.ndarray:
     if count > LANES:
         padded = np.zeros((len(rows), -(-count // LANES), LANES))
         padded.reshape(len(rows), -1)[:, :count] = rows
-        rows = padded.cumsum(1, out=padded)[:, -1]
+        rows = padded.cumsum(1, out=padded)[:, -1].reshape(len(rows), -1, _LAST_LANES).cumsum(1)[:, -1]
     return rows.cumsum(1, FLOAT64)[:, -1:]
 
 

@@ -86,7 +86,7 @@ def geometric(p: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike 
     It is an exponential variate, rounded up (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
-        p (from 1e-15 to 1): The probability of a success.
+        p (from 1e-14 to 1): The probability of a success.
     """
 def gumbel(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the Gumbel law of maxima, whose mean is loc + 0.5772 scale, by inversion.
