@@ -47,8 +47,8 @@ def assert_joint_law(drawn, n, p):
     assert_counts(np.bincount(drawn[:, 0] * (n + 1) + drawn[:, 1], minlength=masses.size), masses)
 
 
-# Up to 8 trials a class are made one by one. A node's binomial variate changes its method at a mean of 40.
-@pytest.mark.parametrize("n", [1, 2, 24, 25, 79, 81, 300])
+# As many trials as classes are made one by one. A node's binomial variate changes its method at a mean of 40.
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 25, 79, 81, 300])
 @pytest.mark.parametrize("p", [[0.2, 0.3, 0.5], [0.7, 0.29, 0.01]])
 def test_the_joint_law(n, p):
     assert_joint_law(counts(n, p, 300_000), n, p)
@@ -66,8 +66,8 @@ def test_slightly_wrong_counts_fail(n):
 @pytest.mark.parametrize(
     ("n", "classes", "rows"),
     [
-        *[(3, 2, 10**5), (17, 2, 10**5), (100, 20, 20_000), (160, 20, 20_000), (161, 20, 20_000), (9000, 33, 10_000)],
-        *[(3, 1000, 3000), (2000, 1025, 1000), (10**6, 1000, 1000), (5, 9000, 500), (10**5, 9000, 300)],
+        *[(2, 2, 10**5), (17, 2, 10**5), (100, 20, 20_000), (20, 20, 20_000), (21, 20, 20_000), (9000, 33, 10_000)],
+        *[(3, 1000, 3000), (1025, 1025, 1000), (10**6, 1000, 1000), (5, 9000, 500), (10**5, 9000, 300)],
     ],
 )
 @pytest.mark.parametrize("is_batch", [False, True])
@@ -83,14 +83,14 @@ def test_classes_and_their_sums_are_binomial(n, classes, rows, is_batch):
 
 
 def test_rows_with_totals_and_weights_of_their_own():
-    n, p = np.random.default_rng(0).integers(0, 400, 30_000), weights_of(11, 30_000)
+    n, p = np.random.default_rng(0).integers(0, 20, 30_000) ** 2, weights_of(11, 30_000)
     drawn = counts(array(n, "int64"), p, 2)
     assert (drawn.sum(-1) == n[:, None]).all() and not drawn[:, 0][p == 0].any()
     assert_follows(drawn[..., 5], stats.binom(n[:, None], p[:, 5:6]))
     assert_follows(drawn[..., 7:].sum(-1), stats.binom(n[:, None], p[:, 7:].sum(1, keepdims=True)))
 
 
-@pytest.mark.parametrize("n", [2, 60, 5000])
+@pytest.mark.parametrize("n", [2, 39, 2999, 5000])
 @pytest.mark.parametrize("classes", [3, 40, 3000])
 def test_shared_weights_draw_what_copies_draw(n, classes):
     key, p = mx.random.key(n), weights_of(classes)
@@ -100,7 +100,7 @@ def test_shared_weights_draw_what_copies_draw(n, classes):
     np.testing.assert_array_equal(counts(n, p, key=key), expected[0])
 
 
-@pytest.mark.parametrize("n", [12, 1000])
+@pytest.mark.parametrize("n", [3, 1000])
 def test_rows_and_calls_are_independent(n):
     first, second = (counts(n, [0.3, 0.2, 0.5], 100_000) for _ in range(2))
     assert_neighbours_independent(first[:, 0])
@@ -142,13 +142,13 @@ def test_a_million_tiny_classes_get_their_share():
         assert_mean([counts(n, array(p, "float32"))[1:].sum()], n / 100, np.sqrt(n / 100))
 
 
-@pytest.mark.parametrize("n", [9, 1000])
+@pytest.mark.parametrize("n", [7, 1000])
 @pytest.mark.parametrize("scale", [5e-324, 1e-300, 1, 2.5e307])
 def test_weights_of_any_size_are_divided_by_their_total(n, scale):
     assert_counts(counts(n, scale * np.array([0, 2, 6, 0, 2, 5, 0]), 10_000).sum(0), [0, 2, 6, 0, 2, 5, 0])
 
 
-@pytest.mark.parametrize("n", [9, 1000])
+@pytest.mark.parametrize("n", [2, 1000])
 @pytest.mark.parametrize(
     ("pvals", "shares"),
     [([1 / 6] * 6, [1] * 6), ([0.2, 0.2, 0.1], [2, 2, 6]), ([0, 0], [0, 1]), ([0.5, 0.499999, 0], [1, 1, 0])],
@@ -177,7 +177,7 @@ def test_float32_softmax_rows_are_accepted():
 
 @pytest.mark.parametrize("dtype", [*FLOATS, *INTEGERS])
 def test_every_dtype_gets_the_same_counts(dtype):
-    key, n = mx.random.key(0), array([5, 127])
+    key, n = mx.random.key(0), array([2, 127])
     drawn = counts(n, [1, 2, 3], 50, dtype, key=key)
     assert drawn.dtype == dtype
     np.testing.assert_array_equal(drawn, counts(n, [1, 2, 3], 50, key=key))

@@ -50,7 +50,7 @@ def test_counts(rows, classes, shape):
     same_on_both(lambda: with_every_keying(draw, rows))
 
 
-@pytest.mark.parametrize("n", [0, 24, 25, 4 * 10**15])
+@pytest.mark.parametrize("n", [0, 3, 4, 4 * 10**15])
 def test_counts_by_numpys_rule(n):
     pvals = [[0.2, 0.2, 0.1], [0.5, 0.499999, 0], [0, 0, 0]]
     same_on_both(lambda: mx.np.random.multinomial(n, array(pvals), (99, 3), get_prob=True))

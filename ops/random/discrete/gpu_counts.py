@@ -28,56 +28,64 @@ from mxsample.ops.random.discrete.each import is_within, watch
 from mxsample.ops.random.discrete.rules import STREAM, row_size_of
 from mxsample.ops.random.discrete.tree import (
     NODE_SUBSTREAM,
+    TRIAL_SUBSTREAM,
     adjusted,
     by_trials,
-    class_of_trial,
     divide,
     is_drawable,
-    join,
+    lighter_share,
     needs_adjusting,
-    top_step,
+    point_in,
+    step_down,
 )
 from mxsample.ops.random.discrete.variates import BINOMIAL
+from mxsample.ops.random.discrete.words import long_word
 from mxsample.ops.random.philox import locate
 
 _GROUP_COUNTS = 4096
 _BUSY_BLOCKS = 1024  # Enough for any device. Each has counts of its own in temp space.
-_SCRATCH_COUNTS = 1 << 23
+_SCRATCH_COUNTS = 1 << 22
 
 _binomial = BINOMIAL.draw
 
 
-@device
-def _count_nodes(classes: Index, step: Index) -> Index:
-    return (classes + step - 1) // (2 * step)
-
-
 def _plant(
-    rows: Index, group: Index, classes: Index, repeat: Index, tolerance: Real, weights: Buffer, trees: Buffer,
-    totals: Buffer, flag: Buffer,
+    rows: Index, group: Index, classes: Index, top: Index, repeat: Index, tolerance: Real, weights: Buffer,
+    trees: Buffer, flag: Buffer,
 ) -> None:  # fmt: skip
+    """`top` is the first node of the lowest level that has children. Place 0 of a tree keeps its plain total."""
     for first in range(block_index() * group, rows, block_count() * group):
         length, again, passes = min(group, rows - first), True, 0
         while again:
             for i in range(first * classes + thread_index(), (first + length) * classes, THREADS):
-                total = totals[i // classes] if passes > 0 else 1.0
-                trees[i] = adjusted(weights[i], i % classes == classes - 1, total, tolerance)
+                tree, leaf = trees + i // classes * 2 * classes, i % classes
+                tree[classes + leaf] = adjusted(weights[i], leaf == classes - 1, tree[0] if passes else 1.0, tolerance)
             barrier()
-            step = 1
-            while step < classes:
-                nodes = _count_nodes(classes, step)
-                for i in range(thread_index(), length * nodes, THREADS):
-                    join(trees + (first + i // nodes) * classes, (i % nodes * 2 + 1) * step, step)
+            level = top
+            while level > 0:
+                width = min(level, classes - level)
+                for i in range(thread_index(), length * width, THREADS):
+                    tree, node = trees + (first + i // width) * 2 * classes, level + i % width
+                    tree[node] = tree[2 * node] + tree[2 * node + 1]
                 barrier()
-                step += step
+                level >>= 1
             needed = False
             for row in range(first + thread_index(), first + length, THREADS):
-                totals[row] = trees[row * classes]
-                needed = needed or needs_adjusting(totals[row], tolerance)
-                if not is_drawable(totals[row], tolerance):
-                    refuse(flag, 0, row * repeat, totals[row])
+                total = trees[2 * classes * row + 1]
+                trees[2 * classes * row] = total
+                needed = needed or needs_adjusting(total, tolerance)
+                if not is_drawable(total, tolerance):
+                    refuse(flag, 0, row * repeat, total)
             again = block_any(needed) and passes == 0
             passes += 1
+
+
+@device
+def _leaf_of(word: Word, tree: Buffer, classes: Index) -> Index:
+    node, point = 1, point_in(tree, word)
+    while node < classes:
+        node, point = step_down(tree, node, point)
+    return node
 
 
 def _draw(
@@ -85,38 +93,40 @@ def _draw(
     rows: Index, most: Real, totals: Buffer, trees: Buffer, scratch: Buffer, out: Buffer,
     ticket: Word, keys: Buffer, keying: Index,
 ) -> None:  # fmt: skip
-    counts = scratch + block_index() * group * classes
+    """Bad totals and weights are refused only afterwards, so here they are taken for 0."""
+    nodes = 2 * classes
+    counts = scratch + block_index() * group * nodes
     for first in range(block_index() * group, draws, block_count() * group):
         length = min(group, draws - first)
-        for i in range(thread_index(), length * classes, THREADS):
-            total = totals[source_of(first + i // classes, n_repeat, n_size)]
+        for i in range(thread_index(), length * nodes, THREADS):
+            total = totals[source_of(first + i // nodes, n_repeat, n_size)]
             n = np.int64(total) if is_within(total, 0.0, most, 1) else 0
-            counts[i] = n if i % classes == 0 and not by_trials(n, classes) else 0
+            counts[i] = n if i % nodes == (0 if by_trials(n, classes) else 1) else 0  # Place 0 is no node.
         barrier()
-        step = top_step(classes)
-        while step > 0:
-            for i in range(thread_index(), length * _count_nodes(classes, step), THREADS):
-                draw, right = i % length, (i // length * 2 + 1) * step  # A warp has one node, so like work.
+        level = 1
+        while level < classes:
+            for i in range(thread_index(), length * min(level, classes - level), THREADS):
+                draw, node = i % length, level + i // length  # A warp has one node, so like work.
                 key, position = locate(ticket, keys, keying, row_size, first + draw)
-                share = trees[source_of(first + draw, repeat, rows) * classes + right]
-                trials, drawn = np.float64(counts[draw * classes + right - step]), 0.0
-                if trials > 0.0 and share != 0.0:
-                    drawn = _binomial(key, position * classes + right, NODE_SUBSTREAM, trials, abs(share))
-                divide(counts + draw * classes, right, step, share, np.int64(drawn))
+                tree = trees + source_of(first + draw, repeat, rows) * nodes
+                trials, share, drawn = np.float64(counts[draw * nodes + node]), lighter_share(tree, node), 0.0
+                if trials > 0.0 and 0.0 < share <= 0.5:
+                    drawn = _binomial(key, position * nodes + 2 * node, NODE_SUBSTREAM, trials, share)
+                divide(counts + draw * nodes, tree, node, np.int64(drawn))
             barrier()
-            step >>= 1
+            level += level
         team = max(THREADS // length, 1)
         for i in range(thread_index(), length * team, THREADS):
             draw = i // team
-            total = totals[source_of(first + draw, n_repeat, n_size)]
-            n = np.int64(total) if is_within(total, 0.0, most, 1) else 0
             key, position = locate(ticket, keys, keying, row_size, first + draw)
-            tree = trees + source_of(first + draw, repeat, rows) * classes
-            for trial in range(i % team, n if by_trials(n, classes) else 0, team):
-                atomic_add(counts, draw * classes + class_of_trial(key, position * n + trial, n, tree, classes), 1)
+            n, tree = counts[draw * nodes], trees + source_of(first + draw, repeat, rows) * nodes
+            for trial in range(i % team, n, team):
+                leaf = _leaf_of(long_word(key, position * n + trial, TRIAL_SUBSTREAM, n), tree, classes)
+                atomic_add(counts, draw * nodes + leaf, 1)
         barrier()
         for i in range(thread_index(), length * classes, THREADS):
-            out[first * classes + i] = counts[i]
+            out[first * classes + i] = counts[i + (i // classes + 1) * classes]
+        barrier()
 
 
 def _group_of(rows: int, classes: int) -> int:
@@ -126,19 +136,20 @@ def _group_of(rows: int, classes: int) -> int:
 def draw_counts(call: Call, plan: CountPlan) -> Kernel:
     classes, rows = plan.classes, plan.rows
     reals, out_dtype = BufferOf(FLOAT64), call.output.dtype
-    plant = compile_kernel(_plant, *[INT64] * 4, FLOAT64, BufferOf(plan.weights.dtype), reals, reals, FLAG)
+    plant = compile_kernel(_plant, *[INT64] * 5, FLOAT64, BufferOf(plan.weights.dtype), reals, FLAG)
     draw = compile_kernel(_draw, *[INT64] * 8, FLOAT64, reals, reals, BufferOf(INT64), BufferOf(out_dtype), *STREAM)
     row_group, group = _group_of(rows.size, classes), _group_of(plan.draws, classes)
     blocks = min(blocks_for(plan.draws, group), _BUSY_BLOCKS, max(_SCRATCH_COUNTS // classes, 1))
-    layout = Layout((rows.size * classes, FLOAT64), (rows.size, FLOAT64), (blocks * group * classes, INT64))
-    planting = blocks_for(rows.size, row_group), THREADS, rows.size, row_group, classes, rows.repeat, plan.tolerance
+    layout = Layout((2 * classes * rows.size, FLOAT64), (2 * classes * blocks * group, INT64))
+    top = 2 ** (classes - 1).bit_length() // 2
+    planting = blocks_for(rows.size, row_group), THREADS, rows.size, row_group, classes, top, rows.repeat
     sizes = plan.draws, group, classes, row_size_of(call.output, 1), *plan.totals[:2], *rows[:2], plan.most
 
     def kernel(n: Any, weights: Array, out: Array, stream: Stream, temp: TempSpace) -> None:
         plan.check_n(n)
         plan.check_weights(weights)
-        trees, totals, scratch = temp.shared(layout)
-        plant(*planting, rows.expand(weights), trees, totals, watch(call, plan.bad_draw))
+        trees, scratch = temp.shared(layout)
+        plant(*planting, plan.tolerance, rows.expand(weights), trees, watch(call, plan.bad_draw))
         draw(blocks, THREADS, *sizes, plan.totals_array(n), trees, scratch, out, *stream)
 
     return kernel

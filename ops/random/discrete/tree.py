@@ -1,44 +1,31 @@
 """What a count draw is, on both devices.
 
-The classes are the leaves of a binary tree. With `step` the lowest set bit of `right`, node number `right` divides the
-classes from `right - step` up to `right + step` at `right`. A row of weights becomes, in place, each node's share: the
-lighter side's part of the node's weight, with a minus sign if that is the left side.
+A row of weights is summed in a heap. Node 1 is the root, node h has the children 2 h and 2 h + 1, and class i is the
+leaf `classes + i`. A draw's counts form a second heap of the same shape.
 
-Many trials are divided at each node by one binomial variate (Devroye, "Non-uniform random variate generation", 1986,
-chapter XI). Unlike a chain of conditional binomials, the nodes of a level do not wait for each other, and no weight is
-ever found by subtraction. Few trials each find their class by inversion.
+More trials than classes are divided at each node by one binomial variate (Devroye, "Non-uniform random variate
+generation", 1986, chapter XI). Unlike a chain of conditional binomials, the nodes of a level do not wait for each
+other, and no weight is ever found by subtraction. Fewer trials each go down the tree with a uniform of their own.
 """
 
 import math
 
 import numpy as np
 
-from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine, float64_bits
-from mxsample.ops.random.discrete.words import short_word
-from mxsample.ops.random.philox import uniform53
+from mxsample.engine.kernel import Buffer, Index, Real, Word, device
+from mxsample.ops.random.philox import LOW_WORD, WORD_BITS, uniform53
 
-NODE_SUBSTREAM, HIGH_SUBSTREAM, LOW_SUBSTREAM = range(3)
-"""A node's variate is at `position * classes + right`. A trial's words are at `position * n + trial`, attempt `n`."""
+NODE_SUBSTREAM, TRIAL_SUBSTREAM = range(2)
+"""A node's variate is at `2 * (position * classes + node)`. A trial's word is `position * n + trial` of attempt `n`."""
 RESCALE = -1.0
 """The tolerance of a draw that divides every row by its total."""
 
-_TRIALS_FOR_EACH_CLASS = 8
-_MOST_TRIALS = 2**31
-_SIGN_BIT = np.uint64(2**63)
+_LEAST_TOTAL = 2.0**-900  # Below it, a uniform times the total may lose bits.
 
 
 @device
-def by_trials(n: Index, classes: Index) -> bool:
-    return n <= min(_TRIALS_FOR_EACH_CLASS * classes, _MOST_TRIALS)
-
-
-@device
-def top_step(classes: Index) -> Index:
-    """The step of the root, or 0 if there is one class."""
-    step = 1
-    while step < classes:
-        step += step
-    return step >> 1
+def by_trials(n: Real, classes: Index) -> bool:
+    return n <= classes
 
 
 @device
@@ -51,8 +38,8 @@ def row_total(weights: Buffer, classes: Index) -> Real:
 
 @device
 def needs_adjusting(total: Real, tolerance: Real) -> bool:
-    """Whether a row must be summed again: its total overflowed, or NumPy's rule gives the last class a remainder."""
-    return total == math.inf if tolerance == RESCALE else total < 1.0 - tolerance
+    """Whether a row must be summed again: it is too large or too small, or by NumPy's rule it has a remainder."""
+    return (total < _LEAST_TOTAL) | (total == math.inf) if tolerance == RESCALE else total < 1.0 - tolerance
 
 
 @device
@@ -61,7 +48,7 @@ def adjusted(weight: Real, is_last: bool, total: Real, tolerance: Real) -> Real:
     result = np.float64(weight)
     if needs_adjusting(total, tolerance):
         if tolerance == RESCALE:
-            result *= 2.0**-64
+            result *= 2.0**-64 if total > 1.0 else 2.0**900
         elif is_last:
             result += 1.0 - total
     return result
@@ -73,44 +60,28 @@ def is_drawable(total: Real, tolerance: Real) -> bool:
 
 
 @device
-def join(tree: Buffer, right: Index, step: Index) -> None:
-    """Replace the weights of a node's two sides by their sum and the node's share."""
-    first, second = tree[right - step], tree[right]
-    share = min(first, second) / (first + second)
-    share = share if (share > 0.0) & (share <= 0.5) else 0.0  # Also tames bad weights, which a gpu refuses later.
-    tree[right - step] = first + second
-    tree[right] = -share if first < second else share
+def lighter_share(tree: Buffer, node: Index) -> Real:
+    """The part of a node's weight that its lighter child has. It is NaN if the node has no weight."""
+    return min(tree[2 * node], tree[2 * node + 1]) / tree[node]
 
 
 @device
-def _is_left(share: Real) -> bool:
-    return float64_bits(share) >= _SIGN_BIT
+def divide(counts: Buffer, tree: Buffer, node: Index, drawn: Real) -> None:
+    """Give `drawn` of a node's trials to its lighter child, and the rest to the other."""
+    lighter = 2 * node + (1 if tree[2 * node + 1] < tree[2 * node] else 0)
+    counts[lighter ^ 1] = counts[node] - drawn
+    counts[lighter] = drawn
 
 
 @device
-def divide(counts: Buffer, right: Index, step: Index, share: Real, drawn: Index) -> None:
-    """Give `drawn` of a node's trials to its lighter side, and the rest to the other."""
-    n = counts[right - step]
-    moved = n - drawn if _is_left(share) else drawn
-    counts[right - step] = n - moved
-    counts[right] = moved
+def point_in(tree: Buffer, word: Word) -> Real:
+    """Where in the weight of the root a trial falls."""
+    return uniform53(word & LOW_WORD, word >> WORD_BITS) * tree[1]
 
 
 @device
-def edge_between(low: Real, high: Real, share: Real) -> Real:
-    """Where a node cuts its part of the unit interval. A side of weight 0 gets exactly nothing."""
-    return (low if _is_left(share) else high) - (high - low) * share
-
-
-@device_routine
-def class_of_trial(key: Word, number: Index, n: Index, tree: Buffer, classes: Index) -> Index:
-    u = uniform53(short_word(key, number, LOW_SUBSTREAM, n), short_word(key, number, HIGH_SUBSTREAM, n))
-    first, step, low, high = 0, top_step(classes), 0.0, 1.0
-    while step > 0:
-        if first + step < classes:
-            edge = edge_between(low, high, tree[first + step])
-            first += step if u >= edge else 0
-            low = edge if u >= edge else low
-            high = high if u >= edge else edge
-        step >>= 1
-    return first
+def step_down(tree: Buffer, node: Index, point: Real) -> tuple[Index, Real]:
+    """The child in which a point of a node falls, and where. Rounding never leads to a child without weight."""
+    left = tree[2 * node]
+    is_right = np.int64((point >= left) & (tree[2 * node + 1] > 0.0))
+    return 2 * node + is_right, point - left * np.float64(np.int32(is_right))
