@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.cpu.parallel import get_num_threads, in_parts
 from mxsample.engine.dtypes import UINT8, UINT32, UINT64
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.resources import SHARD_KEY, Layout, TempSpace
@@ -145,7 +145,9 @@ def tiled(
     """One kernel for a chain of calls that all allow `cut`. It ignores any arguments after `num_arguments`."""
     calls = [stage.prepared.call for stage in stages]
     largest = max(spec.size for call in calls for spec in (*call.inputs, *call.outputs))
-    pairs = -(-largest // (2 * TILE_SIZE))
+    # A lone call has nothing to keep in the cache, so its tiles need only be enough to go round.
+    size = TILE_SIZE if len(stages) > 1 else min(max(TILE_SIZE, -(-largest // get_num_threads())), 4 * TILE_SIZE)
+    pairs = -(-largest // (2 * size))
     step = -(-cut.rows // (2 * pairs))
     count = -(-cut.rows // step)
     tiles = {rows: _Tile(stages, cut, rows, num_arguments, wrap) for rows in {step, cut.rows - (count - 1) * step}}
