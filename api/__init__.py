@@ -7,7 +7,21 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
-from mxsample import attribute, autograd, base, context, contrib, error, name, ndarray, profiler, random, symbol, util
+from mxsample import (
+    attribute,
+    autograd,
+    base,
+    context,
+    contrib,
+    error,
+    executor,
+    name,
+    ndarray,
+    profiler,
+    random,
+    symbol,
+    util,
+)
 from mxsample import context as device
 from mxsample import ndarray as nd
 from mxsample import random as rnd
@@ -18,7 +32,6 @@ from mxsample.context import Context, Device, cpu, cpu_pinned, current_context, 
 from mxsample.engine.cpu.parallel import get_num_threads, set_num_threads
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.scope import AbsentModuleFinder
-from mxsample.symbol import executor
 from mxsample.util import (
     is_np_array,
     is_np_shape,

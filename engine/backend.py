@@ -54,6 +54,9 @@ class Backend(ABC):
     def guard(self, work: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap one eager kernel, or a whole plan, so that it runs on this device and raises its refusals on return."""
 
+    def release_unused(self) -> None:  # noqa: B027
+        """Empty the device's memory pool, if it has one."""
+
     def watch(self, explain: Callable[[int, int, Any], MXNetError]) -> Array:
         """A flag through which one call's kernels refuse, on a device whose kernels return before they have run."""
         raise NotImplementedError(f"kernels on {self.ctx} return a status")

@@ -20,6 +20,8 @@ class Context:
     __slots__ = ("device_id", "device_type")
     device_type: str
     device_id: int
+    devstr2type: ClassVar[dict[str, int]] = DEVICE_TYPE_IDS
+    devtype2str: ClassVar[dict[int, str]] = {code: name for name, code in DEVICE_TYPE_IDS.items()}
     _instances: ClassVar[dict[tuple[str, int], Context]] = {}
 
     def __new__(cls, device_type: str | Context, device_id: int = 0) -> Context:
@@ -34,6 +36,12 @@ class Context:
     @property
     def device_typeid(self) -> int:
         return DEVICE_TYPE_IDS[self.device_type]
+
+    def empty_cache(self) -> None:
+        """Give a GPU back the memory that CuPy's pool holds unused. The cpu has no pool."""
+        from mxsample.engine.backend import backend_of
+
+        backend_of(self).release_unused()
 
     def __repr__(self) -> str:
         return f"{self.device_type}({self.device_id})"

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import dataclasses
 import operator
+import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -152,15 +153,20 @@ def tiled(
     count = -(-cut.rows // step)
     tiles = {rows: _Tile(stages, cut, rows, num_arguments, wrap) for rows in {step, cut.rows - (count - 1) * step}}
 
+    # Operators differ a hundredfold in cost, so whether threads pay is judged from the last run.
+    tile_ns = len(stages) * largest / count * _NS_PER_ELEMENT
+
     def task(first: int, last: int, arguments: Sequence[Any]) -> None:
+        nonlocal tile_ns
+        began = time.perf_counter_ns()
         for start in range(first * step, last * step, step):
             tiles[min(step, cut.rows - start)].run(start, arguments)
-
-    run = in_parts(task, count, len(stages) * largest / count * _NS_PER_ELEMENT)
+        if first == 0:
+            tile_ns = (time.perf_counter_ns() - began + 1) / last
 
     def kernel(*arguments: Any) -> None:
         try:
-            run(arguments[:num_arguments])
+            in_parts(task, count, tile_ns)(arguments[:num_arguments])
         except MXNetError:
             # A tile's refusal counts positions from its own start, and need not be the first.
             _Tile(stages, cut, cut.rows, num_arguments, wrap).run(0, arguments[:num_arguments])
