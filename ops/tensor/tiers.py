@@ -81,4 +81,5 @@ def tiered(
         return final(*arguments)
 
     kernel: Any = functools.partial(counting)
+    kernel.before = None  # Without an attribute, a partial made from it would bypass it and call `counting` for ever.
     return kernel

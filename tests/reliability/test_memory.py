@@ -5,6 +5,7 @@ import sys
 import tracemalloc
 
 import pytest
+from processes import run_source
 
 import mxsample as mx
 from mxsample import autograd, nd, sym
@@ -107,3 +108,20 @@ def test_a_dropped_tape_frees_its_arrays_at_once(no_collector, backward):
     finally:
         tracemalloc.stop()
     assert held < 2 * 4 * x.size
+
+
+def test_a_graph_bound_before_its_kernels_were_compiled_leaves_nothing_behind():
+    growth = run_source("""
+        import sys
+        import mxsample as mx
+
+        graph = mx.sym.softmax(mx.sym.tanh(mx.sym.var("x"))).simple_bind(mx.cpu(), x=(4, 4))
+        blocks = []
+        for _ in range(2):
+            for _ in range(5000):
+                graph.forward(is_train=True)
+                graph.backward()
+            blocks.append(sys.getallocatedblocks())
+        print(blocks[1] - blocks[0])
+    """)
+    assert int(growth) < 1000
