@@ -20,7 +20,7 @@ from mxsample.engine.state import state
 from mxsample.ndarray.base import ArrayBase, as_array, check_writable, is_array_like, is_tracked, wrap
 from mxsample.ndarray.modes import modes
 from mxsample.ndarray.transfer import moved
-from mxsample.ops.tensor.indexing import select
+from mxsample.ops.tensor.indexing import select, template_item
 
 Key = list[Any]
 """Ints, slices, Nones, NumPy or CuPy arrays, and one ellipsis, with which NumPy gives a 0-d array and not a scalar."""
@@ -99,14 +99,7 @@ def _without_masks(key: Key, spec: Spec) -> Key:
 
 def _template(key: Key) -> tuple[Any, ...]:
     """A key without masks as an operator's `index`."""
-    template: list[Any] = []
-    for item in key:
-        if item.__class__ is slice:
-            ends = item.start, item.stop, item.step
-            template.append(tuple([end if end is None else operator.index(end) for end in ends]))
-        else:
-            template.append(item if item.__class__ in _BASIC else "..." if item is Ellipsis else "array")
-    return tuple(template)
+    return tuple(["array" if hasattr(item, "shape") else template_item(item) for item in key])
 
 
 def _for_operator(key: Key, indices: list[Array], spec: Spec) -> tuple[tuple[Any, ...], list[ArrayBase]]:

@@ -108,7 +108,7 @@ class NDArray(FluentMethods):
         return self._spec.shape[0]
 
     def __iter__(self) -> Iterator[Self]:
-        return map(self.__getitem__, range(len(self)))
+        return map(get_item, itertools.repeat(self), range(len(self)))
 
     def __repr__(self) -> str:
         return f"\n{self._on_host()}\n<{type(self).__name__} {'x'.join(map(str, self.shape))} @{self.context}>"

@@ -1,11 +1,14 @@
 """docs/operators.md: the reference of every sampler function and every operator."""
 
 import inspect
+import textwrap
 from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 import mxsample as mx
 from mxsample.catalog import describe
-from mxsample.engine.params import REQUIRED, Role
+from mxsample.engine.params import REQUIRED
 from mxsample.engine.registry import Operator, operators
 from mxsample.engine.signature import public_params
 from tools.stubs import public_names
@@ -17,13 +20,15 @@ Generated from the registry by `make generate`. `mx.list_ops()` and `help(mx.nd.
 
 Each operator is a function of `mx.nd` and of `mx.sym` under each of its names. Inputs come first and parameters next.
 Every function also takes `name=`, those of `nd` take `out=`, those of `sym` take `attr=`, and samplers take `key=`.
-Every operator runs on the cpu and has a gpu compute function, unless its entry says otherwise.
+Every operator has a gradient, and a cpu and a gpu compute function, unless its notes say otherwise. `ctx` and `dtype`
+are those of the result. `help` adds the values that each parameter accepts.
 
 - [Sampler functions](#sampler-functions)
 - [Sampling operators](#sampling-operators)
 - [Densities](#densities)
 - [Tensor operators](#tensor-operators)
 - [Internal operators](#internal-operators)"""
+_USUAL = ("ctx", "dtype")
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -53,30 +58,30 @@ def _sampler_functions() -> Iterator[str]:
         yield _table(["Function", "Result"], rows)
 
 
+def _literal(value: object) -> str:
+    return repr(str(value) if isinstance(value, np.dtype) else value)
+
+
 def _call(op: Operator, name: str) -> str:
-    params = [param.name + f"={param.default!r}" * (param.default is not REQUIRED) for param in public_params(op)]
+    params = [
+        param.name + f"={_literal(param.default)}" * (param.default is not REQUIRED) for param in public_params(op)
+    ]
     return f"`{name}({', '.join([*describe(op).inputs, *params])})`"
 
 
 def _facts(op: Operator) -> str:
     info = describe(op)
-    facts = [f"Gradient: {info.gradient}.", f"Resources: {', '.join(info.resources)}." * bool(info.resources)]
-    return " ".join(filter(None, [*facts, "Cpu only." * (op.gpu is None)]))
+    facts = [f"Gradient: {info.gradient}." * (info.gradient != "yes"), "Cpu only." * (op.gpu is None)]
+    return " ".join(filter(None, [*facts, f"Resources: {', '.join(info.resources)}." * bool(info.resources)]))
 
 
-def _entry(op: Operator) -> Iterator[str]:
-    name = public_names(op)[0]
-    others = ", ".join(f"`{other}`" for other in (op.name, *op.aliases) if other != name)
-    yield f"### {name}"
-    yield _call(op, name) + f", also {others}" * bool(others)
-    yield inspect.cleandoc(op.doc)
-    rows = [
-        [f"`{param.name}`", param.kind.expected + ", or an array" * (param.role is Role.OPERAND), param.doc]
-        for param in public_params(op)
+def _row(op: Operator) -> list[str]:
+    name, *others = public_names(op)
+    meanings = [
+        f"<br>`{param.name}`: {param.doc}" for param in public_params(op) if param.doc and param.name not in _USUAL
     ]
-    if rows:
-        yield _table(["Parameter", "Values", "Meaning"], rows)
-    yield _facts(op)
+    also = f"<br>Also {', '.join(f'`{other}`' for other in others)}" * bool(others)
+    return [_call(op, name) + also, _summary(op.doc) + "".join(meanings), _facts(op)]
 
 
 def reference() -> str:
@@ -86,11 +91,12 @@ def reference() -> str:
         sections[title].append(op)
     blocks = [_INTRODUCTION, "## Sampler functions", *_sampler_functions()]
     for title, members in sections.items():
-        blocks += [f"## {title}", *(block for op in members for block in _entry(op))]
-    internal = [[_call(op, op.name), _summary(op.doc), _facts(op)] for op in operators() if not public_names(op)]
+        blocks += [f"## {title}", _table(["Operator", "Result", "Notes"], list(map(_row, members)))]
+    internal = ", ".join(f"`{op.name}`" for op in operators() if not public_names(op))
     blocks += [
         "## Internal operators",
-        "Arithmetic, `mx.np`, the sampler functions and gradients call these. Their names appear in saved graphs.",
-        _table(["Operator", "Result", "Notes"], internal),
+        "Arithmetic, `mx.np`, `npx`, `contrib`, the sampler functions and gradients call these. Their names appear in\n"
+        "saved graphs, and `help(mx.nd.op.NAME)` describes each.",
+        textwrap.fill(internal, 120),
     ]
     return "\n\n".join(blocks) + "\n"

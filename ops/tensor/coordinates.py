@@ -1,13 +1,16 @@
 """`gather_nd` and `scatter_nd`: look-ups by coordinates along the leading axes."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from mxsample.engine.dtypes import INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, shape_from
+from mxsample.engine.kernel import Buffer, Index
 from mxsample.engine.params import SHAPE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
@@ -16,7 +19,8 @@ from mxsample.ops.tensor.broadcasting import check_broadcasts
 from mxsample.ops.tensor.declare import define, first_only, type_of_inputs
 from mxsample.ops.tensor.gathering import scatter_adder
 from mxsample.ops.tensor.indexing import assignment_gradients
-from mxsample.ops.tensor.positions import FROM_END, positions
+from mxsample.ops.tensor.positions import FROM_END, any_outside, position_at, positions
+from mxsample.ops.tensor.tiers import tiered
 
 Lengths = tuple[Any, ...]
 _BLOCK = Values((2, 3, 4))
@@ -37,13 +41,30 @@ def _coordinate_key(call: Call, which: int, shape: Shape) -> tuple[Shape, Callab
     return selected, lambda indices: tuple(convert(indices[axis, ...]) for axis, convert in enumerate(converters))
 
 
-def _gather_nd(call: Call) -> Kernel:
-    _, make = _coordinate_key(call, 1, call.inputs[0].shape)
+def _gather_loop(
+    lengths: Buffer, axes: Index, count: Index, inner: Index, data: Buffer, at: Buffer, out: Buffer
+) -> bool:
+    for axis in range(axes):
+        if any_outside(at + axis * count, count, lengths[axis]):
+            return True
+    for i in range(count):
+        place = 0
+        for axis in range(axes):
+            place = place * lengths[axis] + position_at(at, axis * count + i)
+        for j in range(inner):
+            out[i * inner + j] = data[place * inner + j]
+    return False
 
-    def kernel(data: Array, indices: Array, out: Array) -> None:
+
+def _gather_nd(call: Call) -> Kernel:
+    shape, (axes, *selected) = (spec.shape for spec in call.inputs)
+    _, make = _coordinate_key(call, 1, shape)
+
+    def plain(data: Array, indices: Array, out: Array) -> None:
         out[...] = data[make(indices)]
 
-    return kernel
+    extents = (axes, math.prod(selected), math.prod(shape[axes:]))
+    return tiered(call, plain, _gather_loop, np.array(shape, INT64), *extents, checks=True)
 
 
 def _scatter_nd_shape(params: Params, *shapes: Shape) -> Shape:

@@ -24,22 +24,26 @@ Template = tuple[Any, ...]
 WHOLE: tuple[int | None, ...] = (None, None, None)
 
 
-def _item(item: Any) -> Any:
-    if isinstance(item, str):
-        if item.startswith("("):
-            return _item(tuple(_item(part.strip()) for part in item[1:-1].split(",")))
-        word = item.strip("'")
-        return None if word == "None" else word if word in ("...", "array") else int(word)
-    if isinstance(item, tuple | slice):
+def template_item(item: Any) -> Any:
+    """An item of a Template, from one of Python's keys or from the text of graph JSON."""
+    if item is None or item.__class__ is int:
+        return item
+    if isinstance(item, slice | tuple):
         start, stop, step = (item.start, item.stop, item.step) if isinstance(item, slice) else item
         if step == 0:
-            raise ValueError
-        return tuple(None if part is None else operator.index(part) for part in (start, stop, step))
-    return None if item is None else "..." if item is Ellipsis else operator.index(item)
+            raise ValueError("a slice's step cannot be 0")
+        return tuple([part if part is None else operator.index(part) for part in (start, stop, step)])
+    if not isinstance(item, str):
+        return "..." if item is Ellipsis else operator.index(item)
+    if item.startswith("("):
+        return template_item(tuple(template_item(part.strip()) for part in item[1:-1].split(",")))
+    word = item.strip("'")
+    return None if word == "None" else word if word in ("...", "array") else int(word)
 
 
 def _template(value: Any) -> Template:
-    return tuple(map(_item, re.findall(r"\([^()]*\)|[^\s,]+", value[1:-1]) if isinstance(value, str) else value))
+    items = re.findall(r"\([^()]*\)|[^\s,]+", value[1:-1]) if isinstance(value, str) else value
+    return tuple(map(template_item, items))
 
 
 INDEX = Param(

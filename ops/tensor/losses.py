@@ -144,7 +144,7 @@ def _output_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shap
     if data is not None and label != data:
         before, _, after = _classes(params, data)
         if label is None:
-            label = before + after
+            label = before + (after or (1,) * params.multi_output)
         elif len({size_of(label), size_of(before + after)} - {None}) > 1:
             raise ArgumentError(f"label has shape {label}, but data of shape {data} needs {before + after}")
     return [data, label], [data]

@@ -21,7 +21,7 @@ Lengths = tuple[Any, ...]
 _BLOCK = Values((2, 3, 4))
 _TILE = 32
 _TILE_AREA = _TILE * _TILE
-_LARGE = 1 << 14
+_LARGE, _FEW = 1 << 14, 8
 
 
 def _merged(shape: Shape, order: Shape) -> tuple[Shape, Shape]:
@@ -176,7 +176,14 @@ def _define_repetition(name: str, doc: str, result_shape: Any, views: Any, **par
         def kernel(data: Array, out: Array) -> None:
             out.reshape(target)[...] = data.reshape(source)
 
-        return kernel
+        def copy_by_copy(data: Array, out: Array) -> None:
+            """NumPy would run its inner loop along the few copies of each element."""
+            copies = out.reshape(-1, target[1])
+            for index in range(target[1]):
+                copies[:, index] = data.ravel()
+
+        has_few_copies = len(target) == 3 and source[1:] == (1, 1) and target[2] == 1 and 0 < target[1] <= _FEW
+        return copy_by_copy if has_few_copies and call.output.size >= _LARGE else kernel
 
     def gradient(node: Node, g: Entry) -> Entry:
         source, target = views(node.params, node.inputs[0].shape)

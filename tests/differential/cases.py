@@ -450,6 +450,20 @@ maker("_npi_tensordot")(
         {"a_axes_summed": (0, 2), "b_axes_summed": (1, 0)},
     )
 )
+SUMS = {
+    "ij,jk": [(2, 3), (3, 4)],
+    "...i,...i->...": [(2, 3), (2, 3)],
+    "ij->j": [(2, 3)],
+    "i,j,j->ij": [(2,), (3,), (3,)],
+}
+
+
+@maker("_npi_einsum")
+def _(d):
+    subscripts = d.choice(list(SUMS))
+    return [d.array(shape) for shape in SUMS[subscripts]], {"subscripts": subscripts}
+
+
 maker("_npi_tensordot_int_axes")(lambda d: ([d.array((2, 3, 3)), d.array((3, 3, 4))], {"axes": d.randint(0, 2)}))
 
 

@@ -48,6 +48,33 @@ def test_large_transposes(shape, in_both_tiers):
         assert_array_equal(result, values.swapaxes(1, 2))
 
 
+def test_a_few_repeats_of_many_elements():
+    values = RNG.normal(size=(100, 90))
+    assert_array_equal(nd.repeat(values, 3, axis=1).asnumpy(), values.repeat(3, 1))
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "shapes"),
+    [
+        ("ij,jk", [(60, 50), (50, 40)]),
+        ("b...i,...i->...b", [(2, 4, 1, 3), (5, 3)]),
+        ("iij,k->ki", [(3, 3, 2), (4,)]),
+        ("Ba,a", [(2, 1), (3,)]),
+        (",i->", [(), (0,)]),
+    ],
+)
+def test_einsum(subscripts, shapes):
+    arrays = [np.asarray(RNG.normal(size=shape)) for shape in shapes]
+    found = mx.np.einsum(subscripts, *map(mx.np.array, arrays))
+    assert_allclose(found.asnumpy(), np.einsum(subscripts, *arrays), 1e-9, strict=True)
+
+
+@pytest.mark.parametrize("subscripts", ["ij", "ij,i", "ij,j->k", "ij,j->ii", "i.j,j", "...j,j->", "ii,j", "ijk,j"])
+def test_einsum_refuses_subscripts_that_do_not_fit(subscripts):
+    with pytest.raises(mx.MXNetError, match="einsum"):
+        mx.np.einsum(subscripts, mx.np.ones((2, 3)), mx.np.ones(3))
+
+
 @pytest.mark.parametrize("name", ["take", "pick"])
 @pytest.mark.parametrize("bad", [4, -1, np.nan])
 def test_an_index_out_of_range_is_refused_in_both_tiers(name, bad, in_both_tiers):
