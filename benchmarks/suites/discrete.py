@@ -28,7 +28,7 @@ def counts(n, *shape, size=None, flat=False):
     )
 
 
-def like_numpy(name, *parameters, size=M, numpy_name=None, mkl=None):
+def like_numpy(name, *parameters, size=M, numpy_name=None, mkl=None, dtype=None):
     """A parameter is a number, or (low, high, dtype) for an array of them. `mkl` has that library's keywords."""
 
     def values(convert=np.asarray):
@@ -36,13 +36,58 @@ def like_numpy(name, *parameters, size=M, numpy_name=None, mkl=None):
 
     def ours(mx):
         arrays = values(lambda array: mx.np.array(array, dtype=array.dtype))
-        return partial(getattr(mx.np.random, name), *arrays, size=size)
+        return partial(getattr(mx.np.random, name), *arrays, size=size, dtype=dtype)
 
     def theirs(rng):
         return partial(getattr(rng, numpy_name or name), *values(), size=size)
 
     peers = {} if mkl is None else {"mkl": lambda rng: partial(getattr(rng, name), *values(), size=size, **mkl)}
-    return Spelled(f"{parameters}, size {size:,}", mxsample=ours, numpy=theirs, **peers)
+    return Spelled(f"{parameters}, size {size:,}, {dtype or 'int64'}", mxsample=ours, numpy=theirs, **peers)
+
+
+def generalized(mu, alpha):
+    def on_mx(mx):
+        return partial(mx.nd.random.generalized_negative_binomial, mu, alpha, shape=M)
+
+    def on_numpy(rng):
+        return partial(rng.negative_binomial, 1 / alpha, 1 / (1 + mu * alpha), M)
+
+    return Spelled(f"mu = {mu}, alpha = {alpha}, size {M:,}", mxsample=on_mx, mxnet=on_mx, numpy=on_numpy)
+
+
+def zipfian(range_max):
+    return Spelled(
+        f"{M:,} below {range_max:,}",
+        mxsample=lambda mx: partial(mx.np.random.zipfian, range_max, M),
+        numpy=lambda rng: lambda: np.expm1(rng.random(M) * np.log1p(range_max)).astype(np.int64),
+    )
+
+
+def log_masses(name, torch_name, *ranges):
+    """Of a sample from 0 to 40, where each parameter is an array within its range."""
+
+    def values(convert):
+        return [convert(np.floor(between(0, 40, M))), *(convert(between(*each, M)) for each in ranges)]
+
+    def on_mx(mx):
+        return partial(getattr(mx.nd, f"random_pdf_{name}"), *values(mx.nd.array), is_log=True)
+
+    def on_torch(torch):
+        sample, *parameters = values(torch.from_numpy)
+        return partial(getattr(torch.distributions, torch_name)(*parameters).log_prob, sample)
+
+    return Spelled(f"{M:,} with parameters in {ranges}", mxsample=on_mx, mxnet=on_mx, torch=on_torch)
+
+
+def counts_with_probability(n, *shape):
+    def ours(mx):
+        return partial(mx.nd.random.multinomial, n, mx.nd.array(probabilities(*shape)), get_prob=True)
+
+    def on_torch(torch):
+        law = torch.distributions.Multinomial(n, torch.from_numpy(probabilities(*shape)))
+        return lambda: law.log_prob(law.sample())
+
+    return Spelled(f"n = {n}, weights of shape {shape}", mxsample=ours, torch=on_torch)
 
 
 def coins(size, as_logits=False, get_prob=False):
@@ -98,12 +143,15 @@ ROWS = {
     "counts-batch": counts(100, 20_000, 50),
     "counts-batch-of-totals": counts((1, 300), 50_000, 10),
     "counts-huge-n": counts(10**15, 100, size=2000),
+    "counts-narrow-batch": counts(2, 200_000, 3),
+    "counts-get-prob": counts_with_probability(10, 20_000, 50),
     "bernoulli-number": coins(4 * M),
     "bernoulli-logits": coins(M, as_logits=True),
     "bernoulli-get-prob": coins(M, as_logits=True, get_prob=True),
     "bernoulli-tiny": coins(32),
     "poisson-small": like_numpy("poisson", 0.5, mkl={"method": "PTPE"}),
     "poisson-100": like_numpy("poisson", 100, mkl={"method": "PTPE"}),
+    "poisson-100-float32": like_numpy("poisson", 100, mkl={"method": "PTPE"}, dtype="float32"),
     "poisson-huge": like_numpy("poisson", 1e9, mkl={"method": "PTPE"}),
     "poisson-small-array": like_numpy("poisson", (0, 3, "float32")),
     "poisson-large-array": like_numpy("poisson", (1e3, 1e6, "float64")),
@@ -111,9 +159,14 @@ ROWS = {
     "binomial-small": like_numpy("binomial", 10, 0.5, mkl={}),
     "binomial-1000": like_numpy("binomial", 1000, 0.3, mkl={}),
     "binomial-huge": like_numpy("binomial", 10**9, 0.3, mkl={}),
+    "binomial-array-float64": like_numpy("binomial", 1000, (0, 1, "float64"), dtype="float64"),
     "binomial-array": like_numpy("binomial", (1, 300, "int64"), (0, 1, "float32")),
     "negative-binomial": like_numpy("negative_binomial", 5, 0.3, mkl={}),
     "negative-binomial-array": like_numpy("negative_binomial", (0.5, 20, "float32"), (0.1, 0.9, "float32")),
+    "generalized-negative-binomial": generalized(100, 0.5),
+    "zipfian": zipfian(793_472),
+    "mass-poisson": log_masses("poisson", "Poisson", (0.1, 50)),
+    "mass-negative-binomial": log_masses("negative_binomial", "NegativeBinomial", (0.5, 20), (0.1, 0.9)),
     "geometric": like_numpy("geometric", 0.1, mkl={}),
     "geometric-array": like_numpy("geometric", (0.01, 0.9, "float32")),
     "randint-million": like_numpy("randint", 0, M, numpy_name="integers"),

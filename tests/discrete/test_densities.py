@@ -33,11 +33,14 @@ CASES = [
     *[("poisson", (lam,), SMALL) for lam in (1e-30, 0.3, 9.5, 700)],
     ("poisson", (1e15,), [0, 5e14, 1e15 - 9e7, 1e15, 1e15 + 1, 1e15 + 3e7]),
     *[("binomial", (40, p), SMALL) for p in (1e-20, 0.3, 1 - 1e-9)],
-    ("binomial", (1e15, 0.25), [0, 2.5e14 - 4e7, 2.5e14 + 1e6, 1e15 - 1, 1e15]),
+    ("binomial", (1e15, 0.3), [0, 3e14 - 4e7, 3e14 + 1e6, 1e15 - 1, 1e15]),
     ("binomial", (1e15, 3e-15), SMALL),
     *[("negative_binomial", given, SMALL) for given in [(1e-8, 0.5), (0.4, 0.01), (7.5, 0.6), (1e12, 1 - 2.0**-38)]],
     ("negative_binomial", (1e12, 0.5), [1e12 - 2e6, 1e12 + 1e5]),
-    *[("generalized_negative_binomial", given, SMALL) for given in [(3, 0.5), (1e-3, 20), (9.5, 1e-4), (9.5, 1e-13)]],
+    *[
+        ("generalized_negative_binomial", given, SMALL)
+        for given in [(3, 0.5), (1e-3, 20), (9.5, 1.02e-3), (9.5, 1e-4), (9.5, 1e-13)]
+    ],
     *[("geometric", (p,), [1, 2, 50, 3e14]) for p in (1e-14, 0.3, 1 - 1e-9)],
     *[("bernoulli", (p,), [0, 1]) for p in (1e-20, 0.3, 1 - 1e-9)],
     ("randint", (-3, 1e15), [-3, 0, 1e15 - 1]),

@@ -14,6 +14,7 @@ from mxsample.engine.inference import PartialShape, Shapes, broadcast
 from mxsample.engine.kernel import Index, device
 from mxsample.engine.params import SHAPE, Param, Params
 from mxsample.engine.spec import Array, Shape
+from mxsample.ops.random.laws.formulas import broadcasts_to
 
 APPENDED = Param("shape", SHAPE, None, "The shape of the draws for each element of the parameters.")
 SIZE = Param("size", SHAPE, None, "The shape of all the draws, to which the parameters must broadcast.")
@@ -25,8 +26,7 @@ def draws_shape(params: Params, *batches: PartialShape) -> PartialShape:
     known = [batch for batch in batches if batch is not None]
     together = broadcast(*known)
     if size:
-        pairs = zip(together[::-1], size[::-1], strict=False)
-        if len(together) > len(size) or any(ours not in (1, theirs, None) for ours, theirs in pairs):
+        if not broadcasts_to(together, size):
             raise ArgumentError(f"size is {size}, but the parameters have shape {together}, which must broadcast to it")
         return size
     return together + (getattr(params, "shape", None) or ()) if len(known) == len(batches) else None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT64, INT64, promote
+from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, broadcast, shape_from
@@ -20,9 +20,9 @@ from mxsample.ops.random.discrete.batches import aligned, draws_shape, source_of
 from mxsample.ops.random.discrete.count_plan import CountPlan, tolerance_of
 from mxsample.ops.random.discrete.each import for_each, is_within
 from mxsample.ops.random.discrete.masses import log_poisson
-from mxsample.ops.random.discrete.rules import probability_dtype
 from mxsample.ops.random.discrete.tree import RESCALE, adjusted, is_drawable, row_total
 from mxsample.ops.random.discrete.variates import LARGEST_COUNT, exp
+from mxsample.ops.random.laws.formulas import likelihood_dtype
 
 N = Param("n", NUMBER, doc="The number of trials.", role=Role.OPERAND)
 P = Param("p", NUMBER, doc="An array with the classes' weights along its last axis.", role=Role.OPERAND)
@@ -99,7 +99,7 @@ def _shape(params: Params, sample: Shape, *operands: Shape) -> Shape:
 
 def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
     sample, weights = inputs[0], inputs[-1]
-    return inputs, [None if sample is None or weights is None else probability_dtype(promote(sample, weights))]
+    return inputs, [None if sample is None or weights is None else likelihood_dtype([sample, weights])]
 
 
 def _compute(call: Call) -> Kernel:

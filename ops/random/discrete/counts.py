@@ -23,8 +23,10 @@ from mxsample.ops.random.discrete.count_density import (
     probability_kernel,
 )
 from mxsample.ops.random.discrete.count_plan import CountPlan
-from mxsample.ops.random.discrete.rules import CTX, GET_PROB, driver, exact_list, probability_dtype
+from mxsample.ops.random.discrete.rules import GET_PROB, driver, exact_list
 from mxsample.ops.random.front import Front, sampler
+from mxsample.ops.random.laws.formulas import likelihood_dtype
+from mxsample.ops.random.laws.operators import CTX
 
 _ALGORITHM = """The time does not grow with `n`: the trials are divided down a binary tree of the classes by binomial
         variates (Devroye, "Non-uniform random variate generation", 1986, chapter XI)."""
@@ -38,7 +40,7 @@ def _output_shapes(params: Params, weights: PartialShape, totals: Shapes, single
 
 
 def _output_types(params: Params, counts: Any, weights: Any) -> DTypes:
-    return [counts, None if weights is None else probability_dtype(weights)][: 1 + params.get_prob]
+    return [counts, None if weights is None else likelihood_dtype([weights])][: 1 + params.get_prob]
 
 
 def _counter(call: Call, weights: Spec) -> Kernel:
@@ -88,7 +90,7 @@ def _shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Sha
 
 def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
     follows = inputs[0] if params.n is ARRAY else FLOAT32
-    dtype = params.dtype or (None if follows is None else probability_dtype(follows))
+    dtype = params.dtype or (None if follows is None else likelihood_dtype([follows]))
     return inputs, _output_types(params, dtype, inputs[-1] if inputs else None)
 
 

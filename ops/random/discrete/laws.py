@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.kernel import Index, Real, Word
-from mxsample.ops.random.discrete.masses import digamma_excess, log_binomial, log_chance, log_poisson, ratio
+from mxsample.ops.random.discrete.masses import (
+    binomial_slope,
+    digamma_gap,
+    log_binomial,
+    log_chance,
+    log_poisson,
+    ratio,
+)
 from mxsample.ops.random.discrete.variates import (
     BINOMIAL,
     LARGEST_COUNT,
@@ -95,7 +102,7 @@ def _binomial_log_density(x: Real, n: Real, p: Real) -> Real:
 
 
 def _binomial_score(x: Real, n: Real, p: Real) -> tuple[Real, Real]:
-    return 0.0, ratio(x, p) - ratio(n - x, 1 - p)
+    return 0.0, binomial_slope(x, n - x, p)
 
 
 register_distribution(
@@ -139,7 +146,7 @@ def _negative_binomial_log_density(x: Real, k: Real, p: Real) -> Real:
 
 
 def _negative_binomial_score(x: Real, k: Real, p: Real) -> tuple[Real, Real]:
-    return digamma_excess(k, x) + log_chance(p, 1 - p) + log1p(ratio(x, k)), k / p - ratio(x, 1 - p)
+    return digamma_gap(k, x) + log_chance(p, 1 - p) + log1p(ratio(x, k)), binomial_slope(k, x, p)
 
 
 register_distribution(
@@ -182,7 +189,7 @@ def _generalized_score(x: Real, mu: Real, alpha: Real) -> tuple[Real, Real]:
     # log(1 + t) - t, which is all that is left of terms that cancel as alpha goes to 0.
     series = t * t * (t * (t * (t / 5 - 1 / 4) + 1 / 3) - 1 / 2)
     rest = series if abs(t) < 1e-3 else log_near((k + x) / (k + mu), t) - t
-    return k * t / mu if x > 0 else -k / (k + mu), -k * k * (digamma_excess(k, x) + rest)
+    return k * t / mu if x > 0 else -k / (k + mu), -k * k * (digamma_gap(k, x) + rest)
 
 
 register_distribution(

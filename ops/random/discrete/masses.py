@@ -7,7 +7,7 @@ written so that nothing of the size of the counts cancels.
 import math
 
 from mxsample.engine.kernel import Real, device, fma
-from mxsample.ops.random.laws import elementary
+from mxsample.ops.random.laws import elementary, special
 from mxsample.ops.random.laws.precision import specialise
 
 log, log1p, log_near, log_positive = map(
@@ -18,9 +18,7 @@ _SHIFT = 8  # Stirling's series starts here. A smaller argument is moved up by t
 _stirling = specialise(
     elementary.polynomial(1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156, -3617 / 122400)
 )
-_stirling_slope = specialise(
-    elementary.polynomial(-1 / 12, 1 / 120, -1 / 252, 1 / 240, -1 / 132, 691 / 32760, -1 / 12, 3617 / 8160)
-)
+_digamma_excess = specialise(special.digamma_excess)
 
 
 @device
@@ -50,9 +48,16 @@ def log_chance(p: Real, q: Real) -> Real:
 
 
 @device
+def _surplus(successes: Real, failures: Real, p: Real, q: Real) -> Real:
+    """By how much the successes exceed their mean. The smaller chance is the more precise."""
+    n = successes + failures
+    return fma(-n, p, successes) if p < q else fma(n, q, -failures)
+
+
+@device
 def log_binomial(successes: Real, failures: Real, p: Real, q: Real) -> Real:
     """The counts are real and at least 0, and q = 1 - p."""
-    n, gap = successes + failures, successes * q - failures * p
+    n, gap = successes + failures, _surplus(successes, failures, p, q)
     mixed = log_poisson(successes, n * p, gap) + log_poisson(failures, n * q, -gap) - log_poisson(n, n, 0.0)
     alike = n * log_chance(p if failures == 0.0 else q, q if failures == 0.0 else p) if n > 0.0 else 0.0
     return mixed if min(successes, failures) > 0.0 else alike
@@ -61,15 +66,12 @@ def log_binomial(successes: Real, failures: Real, p: Real, q: Real) -> Real:
 @device
 def _digamma_rest(z: Real) -> Real:
     """digamma(z) - log(z) + 1 / (2 z)."""
-    y = z + _SHIFT if z < _SHIFT else z
-    moved = log(y) - log(z) + 0.5 / z - 0.5 / y
-    for i in range(_SHIFT):
-        moved -= 1.0 / (z + i)
-    return _stirling_slope(1.0 / (y * y)) / (y * y) + (moved if z < _SHIFT else 0.0)
+    square = 1.0 / (z * z)
+    return _digamma_excess(z) + 0.5 / z if z < 1000.0 else square * fma(square, 1 / 120, -1 / 12)
 
 
 @device
-def digamma_excess(k: Real, x: Real) -> Real:
+def digamma_gap(k: Real, x: Real) -> Real:
     """digamma(k + x) - digamma(k) - log(1 + x / k), which keeps its precision however large k is."""
     return 0.5 * x / (k * (k + x)) + (_digamma_rest(k + x) - _digamma_rest(k)) if x > 0.0 else 0.0
 
@@ -78,3 +80,10 @@ def digamma_excess(k: Real, x: Real) -> Real:
 def ratio(count: Real, chance: Real) -> Real:
     """The derivative of count * log(chance), which is 0 for a count of 0 even at a chance of 0."""
     return count / chance if count > 0.0 else 0.0
+
+
+@device
+def binomial_slope(successes: Real, failures: Real, p: Real) -> Real:
+    """The derivative of `log_binomial` by p."""
+    mixed = _surplus(successes, failures, p, 1.0 - p) / (p * (1.0 - p))
+    return mixed if min(successes, failures) > 0.0 else ratio(successes, p) - ratio(failures, 1.0 - p)

@@ -7,17 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, UINT32, UINT64, DType
+from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
 from mxsample.engine.kernel import BufferOf
-from mxsample.engine.params import BOOLEAN, CONTEXT, Param
+from mxsample.engine.params import BOOLEAN, Param
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Spec
 
 STREAM = (UINT64, BufferOf(UINT32), INT64)
 """A Stream in a kernel's signature."""
-CTX = Param("ctx", CONTEXT, None, "The context of the result.")
 GET_PROB = Param("get_prob", BOOLEAN, False, "Whether a second output gives the logarithm of each draw's probability.")
-_NUMBERS = (float, int, np.generic)
 
 
 def driver(call: Call, module: str, function: str) -> Any:
@@ -36,17 +34,9 @@ def bits_of(dtype: DType) -> BufferOf:
     return BufferOf(np.dtype(f"u{dtype.itemsize}"))
 
 
-def probability_dtype(dtype: DType) -> DType:
-    return dtype if dtype.kind == "f" else FLOAT32
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, _NUMBERS) or (isinstance(value, np.ndarray) and not value.ndim)
-
-
 def exact_list(value: Any) -> Any:
     """A list as a float64 array, which an operator does not round to float32. A bad list is left for it to refuse."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         with contextlib.suppress(TypeError, ValueError):
             return np.array(value, FLOAT64)
     return value

@@ -17,8 +17,9 @@ from mxsample.engine.params import COUNT, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import ONE_KEY, RANDOM, TEMP_SPACE, TICKET
-from mxsample.ops.random.discrete.rules import CTX, driver
+from mxsample.ops.random.discrete.rules import driver
 from mxsample.ops.random.front import Front, sampler
+from mxsample.ops.random.laws.operators import CTX
 
 LONGEST_WITHOUT_BUCKETS = 2**17
 BUCKET_BITS = 15
@@ -90,7 +91,7 @@ def shuffle(F: Front, data: Any, *, key: Any = None, **kwargs: Any) -> Any:
 @sampler("random", "np")
 def permutation(F: Front, x: Any, *, key: Any = None, **kwargs: Any) -> Any:
     """The integers below `x` in random order, or if `x` is an array, a copy of it shuffled along its first axis."""
-    if isinstance(x, int | np.integer):
+    if isinstance(x, (int, np.integer)):
         return F._random_permutation(x, key=key, **kwargs)
     return F._shuffle(x, key=key, **kwargs)
 

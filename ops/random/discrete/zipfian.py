@@ -15,9 +15,10 @@ from mxsample.engine.registry import Example, Kernel, Operator, register
 from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.discrete.each import for_each
-from mxsample.ops.random.discrete.rules import CTX, STREAM
+from mxsample.ops.random.discrete.rules import STREAM
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws import Distribution, Domain, Parameter, expm1, log, log1p, register_distribution
+from mxsample.ops.random.laws.operators import CTX
 from mxsample.ops.random.laws.precision import specialise
 from mxsample.ops.random.philox import locate, philox, uniform53
 
