@@ -106,7 +106,7 @@ class SymbolMethods(FluentMethods):
     detach = _needs_values("detach", "use sym.BlockGrad")
 
     def __neg__(self) -> Self:
-        return self * -1.0
+        return self * -1
 
     def __abs__(self) -> Self:
         return function("abs", type(self))(self)
