@@ -20,7 +20,7 @@ from mxsample.ops.random.discrete.batches import aligned, draws_shape, source_of
 from mxsample.ops.random.discrete.count_plan import CountPlan, tolerance_of
 from mxsample.ops.random.discrete.each import for_each, is_within
 from mxsample.ops.random.discrete.masses import log_poisson
-from mxsample.ops.random.discrete.tree import RESCALE, adjusted, is_drawable, row_total
+from mxsample.ops.random.discrete.tree import RESCALE, adjusted, is_drawable, needs_adjusting, row_total
 from mxsample.ops.random.discrete.variates import LARGEST_COUNT, exp
 from mxsample.ops.random.laws.formulas import likelihood_dtype
 
@@ -41,13 +41,17 @@ def _probability(
 ) -> tuple[bool, Real]:  # fmt: skip
     """The multinomial law is that of independent Poisson counts, given their total."""
     n, row = totals[source_of(draw, n_repeat, n_size)], weights + source_of(draw, repeat, rows) * classes
-    plain, total = row_total(row, classes), 0.0
-    for i in range(classes):
-        total += adjusted(row[i], i == classes - 1, plain, tolerance)
+    plain = row_total(row, classes)
+    total = plain
+    if needs_adjusting(plain, tolerance):
+        total = 0.0
+        for i in range(classes):
+            total += adjusted(row[i], i == classes - 1, plain, tolerance)
+    scale = n / total
     result, trials, strays = -log_poisson(n, n, 0.0), 0.0, 0
     for i in range(classes):
         count = np.float64(sample[draw * classes + i])
-        mean = adjusted(row[i], i == classes - 1, plain, tolerance) / total * n
+        mean = adjusted(row[i], i == classes - 1, plain, tolerance) * scale
         result += log_poisson(count, mean, count - mean) if count > 0.0 else -mean
         trials += count
         strays += 0 if is_within(count, 0.0, n, 1) else 1

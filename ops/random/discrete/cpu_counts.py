@@ -6,6 +6,7 @@ and called by its address, so a call waits only for those that it needs.
 
 import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT32, UINT64
+from mxsample.engine.errors import MXNetError
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device, device_routine
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
@@ -49,6 +51,7 @@ _LARGEST = sys.float_info.max
 (_PLANT, _TALLY, _DIVIDE, _STORE, _TOLERANCE) = range(10, 15)
 
 _BYTES, _REALS, _INTEGERS, _CELLS = BufferOf(UINT8), BufferOf(FLOAT64), BufferOf(INT64), BufferOf(UINT32)
+_METHOD = (_INTEGERS, UINT64, INT64, INT64, _INTEGERS, _INTEGERS, _REALS, _REALS)
 
 
 @device
@@ -228,12 +231,6 @@ def _draw_counts(
     return 0
 
 
-@functools.cache
-def _method(is_by_trials: bool) -> int:
-    shared = (_INTEGERS, UINT64, INT64, INT64, _INTEGERS, _INTEGERS, _REALS, _REALS)
-    return compile_routine(_tally, *shared, _INTEGERS, _CELLS) if is_by_trials else compile_routine(_divide, *shared)
-
-
 def _guide_for(classes: int, repeat: int) -> tuple[int, int]:
     """The bits that choose a cell, and the least n for which a row that serves `repeat` draws gains from a guide."""
     least = (8 * classes + 64) // (repeat * classes.bit_length())
@@ -259,32 +256,34 @@ def draw_counts(call: Call, plan: CountPlan) -> Kernel:
     def task(
         start: int, stop: int, n: float, given: Array, weights: Array, out: Array, stream: Stream, temp: Any
     ) -> int:
-        return loop(start, stop, table, n, given, weights, out, *temp.private(layout), *stream)
+        counts, trees, guide = temp.private(layout)
+        return loop(start, stop, table, n, given, weights, out, counts, trees, guide, stream[0], stream[1], stream[2])
 
-    run = in_parts(task, plan.draws, 5 + 5 * classes)
+    @functools.lru_cache(maxsize=64)
+    def runner(n: float | None) -> Callable[..., Any]:
+        """For a number of trials, or for None, which stands for an array of them."""
+        if n is not None:
+            plan.check_n(n)
+        if n is None or by_trials(n, classes):
+            table[_TALLY] = compile_routine(_tally, *_METHOD, _INTEGERS, _CELLS)
+        if n is None or not by_trials(n, classes):
+            table[_DIVIDE] = compile_routine(_divide, *_METHOD)
+            return in_parts(task, plan.draws, 7 * classes)
+        return in_parts(task, plan.draws, 4 + 2 * n + classes * (0.3 + 0.5 / rows.repeat))
 
-    def require(*methods: bool) -> None:
-        for is_by_trials in methods:
-            table[_TALLY if is_by_trials else _DIVIDE] = _method(is_by_trials)
-
-    @functools.lru_cache(maxsize=16)
-    def accept(n: float) -> None:
+    def refusal(n: Any, weights: Array, arguments: tuple[Any, ...]) -> MXNetError:
         plan.check_n(n)
-        require(by_trials(n, classes))
+        plan.check_weights(weights)
+        draw = task(0, plan.draws, *arguments) - 1
+        row = arguments[2].reshape(-1, classes)[source_of(draw, rows.repeat, rows.size)]
+        return plan.bad_draw(draw, row.sum(dtype=FLOAT64))
 
     def kernel(n: Any, weights: Array, out: Array, stream: Stream, temp: TempSpace) -> None:
         if plan.n is None:
-            accept(n)
-            arguments = n, table, rows.expand(weights), out, stream, temp
+            run, arguments = runner(n), (n, table, rows.expand(weights), out, stream, temp)
         else:
-            arguments = -1.0, plan.totals_array(n), rows.expand(weights), out, stream, temp
+            run, arguments = runner(None), (-1.0, plan.totals_array(n), rows.expand(weights), out, stream, temp)
         if run(*arguments):
-            plan.check_n(n)
-            plan.check_weights(weights)
-            draw = task(0, plan.draws, *arguments) - 1
-            row = arguments[2].reshape(-1, classes)[source_of(draw, rows.repeat, rows.size)]
-            raise plan.bad_draw(draw, row.sum(dtype=FLOAT64))
+            raise refusal(n, weights, arguments)
 
-    if plan.n is not None:
-        require(True, False)
     return kernel
