@@ -10,7 +10,7 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, UINT64
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device, multiply_high
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device, leading_zeros, multiply_high
 from mxsample.engine.prepare import Call
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
@@ -25,45 +25,52 @@ from mxsample.ops.random.philox import LOW_WORD, locate, run_end
 _BLOCKS = 256
 _LONG_WORDS = 2 * _BLOCKS
 _ROOM = _LONG_WORDS + GATHER_MARGIN
-_GROUP = 64  # Words that are searched one by one if any of them is rejected.
+_GROUP = 64  # The words that one mask covers.
+_LANES = 4 * _BLOCKS + 8
 
 
-def _accepted_words(unsigned: Any, threshold_of: Any, accepted_word: Any) -> Any:
+def _accepted_words(unsigned: Any, threshold_of: Any, word_at: Any) -> Any:
     per_block = 16 // np.dtype(unsigned).itemsize
 
     @device
-    def count_rejected(candidates: Buffer, count: Index, bound: Word, threshold: Word) -> Index:
-        rejected = np.int32(0)
-        for i in range(count):
-            rejected = np.int32(rejected + (unsigned(candidates[i] * bound) < threshold))
-        return rejected
+    def list_rejected(kept: Buffer, count: Index, bound: Word, threshold: Word, lanes: Buffer) -> Index:
+        waiting = 0
+        for group in range(0, count, _GROUP):
+            mask = np.uint64(0)
+            for i in range(_GROUP):
+                mask |= np.uint64(unsigned(kept[group + i] * bound) < threshold) << np.uint64(_GROUP - 1 - i)
+            while mask:
+                i = np.int64(leading_zeros(mask))
+                mask ^= np.uint64(1) << np.uint64(_GROUP - 1 - i)
+                lanes[waiting] = group + i
+                waiting += group + i < count
+        return waiting
 
     @device
     def fill(key: Word, first: Index, blocks: Index, bound: Word, buffer: Buffer) -> None:
         """Write the accepted words of these blocks."""
-        spare = stack_buffer(np.uint64, _LONG_WORDS)
-        kept, fresh = view(buffer, unsigned), view(spare, unsigned)
-        count, threshold = blocks * per_block, unsigned(threshold_of(bound))
+        lanes, fresh = stack_buffer(np.int64, _LANES), stack_buffer(np.uint64, _LANES)
+        kept, threshold = view(buffer, unsigned), unsigned(threshold_of(bound))
         fill_blocks(key, first, blocks, 0, 0, buffer)
-        attempt = 0
-        # While many are rejected, another attempt for all, in vectors, is cheaper than one for each.
-        while threshold > unsigned(-1) // unsigned(64) and count_rejected(kept, count, bound, threshold) * 8 > blocks:
+        faults = np.int32(0)
+        for i in range(blocks * per_block):
+            faults = np.int32(faults + (unsigned(kept[i] * bound) < threshold))
+        waiting, attempt = list_rejected(kept, blocks * per_block, bound, threshold, lanes) if faults else 0, 0
+        while waiting:
             attempt += 1
-            fill_blocks(key, first, blocks, 0, attempt, spare)
-            for i in range(count):
-                old, new = kept[i], fresh[i]
-                kept[i] = new if unsigned(old * bound) < threshold else old
-        for group in range(0, count, _GROUP):
-            if count_rejected(kept + group, _GROUP, bound, threshold):
-                for i in range(group, min(group + _GROUP, count)):
-                    if unsigned(kept[i] * bound) < threshold:
-                        kept[i] = accepted_word(key, first * per_block + i, bound)
+            for lane in range((waiting + 7) & -8):  # Whole vectors leave no slow remainder loop.
+                fresh[lane] = word_at(key, first * per_block + lanes[lane], 0, attempt)
+            left = 0
+            for lane in range(waiting):
+                kept[lanes[lane]], lanes[left] = fresh[lane], lanes[lane]
+                left += unsigned(fresh[lane] * bound) < threshold
+            waiting = left
 
     return fill
 
 
-_fill_short = _accepted_words(np.uint32, words.short_threshold, words.accepted_short_word)
-_fill_long = _accepted_words(np.uint64, words.long_threshold, words.accepted_long_word)
+_fill_short = _accepted_words(np.uint32, words.short_threshold, words.short_word)
+_fill_long = _accepted_words(np.uint64, words.long_threshold, words.long_word)
 
 
 @device

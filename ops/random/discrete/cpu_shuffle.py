@@ -38,16 +38,23 @@ def _number(source: Buffer, index: Index) -> Word:
 @device
 def _fisher_yates(key: Word, start: Index, stop: Index, out: Buffer) -> None:
     buffer = stack_buffer(np.uint64, _LONG_WORDS)
-    words = view(buffer, np.uint32)
-    for first in range(start - start % 4, stop, _SHORT_WORDS):
-        end = min(first + _SHORT_WORDS, stop)
-        fill_blocks(key, first // 4, (end - first + 3) // 4, 0, 0, buffer)
-        for place in range(max(first, start), end):
-            word, bound = np.uint64(words[place - first]), np.uint64(place - start + 1)
+    partners, mine = stack_buffer(np.uint32, _SHORT_WORDS), out + start
+    first = start
+    while first < stop:
+        count, done = min(stop - first, _SHORT_WORDS - (first & 3)), first - start
+        fill_blocks(key, first >> 2, ((first & 3) + count + 3) >> 2, 0, 0, buffer)
+        words, doubts = view(buffer, np.uint32) + (first & 3), np.uint64(0)
+        for i in range(count):
+            word, bound = np.uint64(words[i]), np.uint64(done + i + 1) & LOW_WORD
+            partners[i] = scale_short(word, bound)
+            doubts += np.uint64((word * bound) & LOW_WORD < bound)
+        for i in range(count if doubts else 0):
+            word, bound = np.uint64(words[i]), np.uint64(done + i + 1)
             if (word * bound) & LOW_WORD < bound:
-                word = accepted_short_word(key, place, bound)
-            partner = start + np.int64(scale_short(word, bound))
-            out[place], out[partner] = out[partner], out[place]
+                partners[i] = scale_short(accepted_short_word(key, first + i, bound), bound)
+        for i in range(count):
+            mine[done + i], mine[partners[i]] = mine[partners[i]], mine[done + i]
+        first += count
 
 
 @functools.cache
