@@ -40,7 +40,7 @@ def of_power(exact):
     return Family(exact, [(2.5,), (1,), (0.3,)], [(0.01,), (1e4,), (1e-300,)], [(1e12,)])
 
 
-# A shape is raised below 1. The acceptance test changes to a series where z / sqrt(9 shape) is 2**-4, or 2**-7 in float64.
+# A shape below 1 is raised. The acceptance test is a series if z / sqrt(9 shape) is under 2**-4, or 2**-7 in float64.
 SHAPES = [2.5, 0.3, BELOW_ONE, 1, 30, 2000]
 
 FAMILIES = {

@@ -126,5 +126,8 @@ def test_the_gamma_function_and_its_relatives():
     np.testing.assert_allclose(evaluate(special.digamma, x), exact_special.digamma(x), rtol=1e-14, atol=2e-15)
     x = np.array([1e-200, 0.5, 3, 9.99, 10, 1e3, 1e15])
     with mpmath.workdps(50):
-        exact = [mpmath.loggamma(n + 1) - (n + 0.5) * mpmath.log(n) + n - mpmath.log(2 * mpmath.pi) / 2 for n in map(mpmath.mpf, x)]  # fmt: skip
+        exact = [
+            mpmath.log(mpmath.factorial(n) / mpmath.sqrt(2 * mpmath.pi * n) / (n / mpmath.e) ** n)
+            for n in map(mpmath.mpf, x)
+        ]
     np.testing.assert_allclose(evaluate(special.stirling_error, x), np.array(exact, float), rtol=1e-12)

@@ -26,9 +26,8 @@ _LOG_2_REST = constant(LOG_2 - float(np.float32(LOG_2)), 2.3190468138462996e-17)
 
 def horner(coefficients: Sequence[Any], variable: str) -> str:
     """Source for c0 + c1 x + c2 x**2 + ..., where each coefficient is a float or source."""
-    return functools.reduce(
-        lambda rest, c: f"fma({rest}, {variable}, {c})", coefficients[-2::-1], str(coefficients[-1])
-    )
+    *lower, highest = map(str, coefficients)
+    return functools.reduce(lambda rest, term: f"fma({rest}, {variable}, {term})", reversed(lower), highest)
 
 
 def polynomial(*coefficients: float) -> Any:

@@ -16,7 +16,7 @@ from mxsample.engine.errors import ArgumentError, bad_element
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import broadcast, shape_from, type_from
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device, fma
-from mxsample.engine.params import Param, Params, dtype_among
+from mxsample.engine.params import NUMBER, Param, Params, Role, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Stream, TempSpace
@@ -29,7 +29,13 @@ from mxsample.ops.random.laws.location_scale import normal
 from mxsample.ops.random.laws.operators import CTX
 from mxsample.ops.random.laws.simplex import SHAPE_PARAM, SIZE_PARAM, aligned_batch, vector_shape
 
+_FEWEST_SHARING = 32  # From this many draws with one root on, the cpu takes them a block at a time.
 _COVARIANCE = np.array([[[2, 0.5, 0.1], [0.5, 1, -0.3], [0.1, -0.3, 3]]] * 2, np.float32)
+
+
+def _exact(name: str) -> Param:
+    """As an operand, a list keeps its digits. Rounding them could make a singular matrix indefinite."""
+    return Param(name, NUMBER, doc="An array.", role=Role.OPERAND)
 
 
 def _square(name: str, shape: Shape) -> Shape:
@@ -114,14 +120,15 @@ register(
     Operator(
         "_multivariate_normal_root",
         doc="For each symmetric, positive semi-definite matrix in `cov`, a float64 matrix R such that R.T R is it.",
-        inputs=("cov",),
-        infer_shape=shape_from(lambda params, cov: _square("cov", cov)),
-        infer_type=type_from(lambda params, cov: FLOAT64),
+        inputs=(),
+        params=(_exact("cov"), CTX),
+        infer_shape=shape_from(lambda params, cov=(): _square("cov", cov)),
+        infer_type=type_from(lambda params, *cov: FLOAT64),
         gradient=lambda node, heads: [apply("_backward_multivariate_normal_root", heads[0], node.inputs[0])],
         refuses_late=True,
         cpu=_root,
         gpu=_root,
-        examples=(Example(_COVARIANCE),),
+        examples=(Example(cov=_COVARIANCE),),
     )
 )
 register(
@@ -147,24 +154,20 @@ def _transform(
     mean, root = means + offset_of(mean_axes, row) * n, roots + offset_of(root_axes, row) * n * n
     for i in range(n):
         x[i] = 0
-    for j in range(0, n - 3, 4):
-        z0, z1, z2, z3, r = z[j], z[j + 1], z[j + 2], z[j + 3], root + j * n
+    for j in range(n):
+        factor = z[j]
         for i in range(n):
-            x[i] = fma(z3, r[3 * n + i], fma(z2, r[2 * n + i], fma(z1, r[n + i], fma(z0, r[i], x[i]))))
-    for j in range(n & -4, n):
-        z0 = z[j]
-        for i in range(n):
-            x[i] = fma(z0, root[j * n + i], x[i])
+            x[i] = fma(factor, root[j * n + i], x[i])
     for i in range(n):
         x[i] = x[i] + np.float64(mean[i])
 
 
 def _draw(call: Call) -> Kernel:
-    (mean, root), (result, noise) = call.inputs, call.outputs
+    (root, mean), (result, noise) = call.inputs, call.outputs
     rows, length, backend = result.shape[:-1], result.shape[-1], call.backend
     check = checker(call, "mean", mean, FINITE)
     if result.size == 0:
-        return lambda means, *rest: check(means)
+        return lambda roots, means, *rest: check(means)
     standard = runner(Job(normal, (Operand("loc"), Operand("scale")), noise))
     mean_axes, root_axes = (
         backend.from_host(np.array(geometry(Operand("", aligned=aligned_batch(call.params, batch)), rows), INT64))
@@ -172,9 +175,15 @@ def _draw(call: Call) -> Kernel:
     )
     reals, axes = BufferOf(noise.dtype), BufferOf(INT64)
     signature = (reals, BufferOf(mean.dtype), axes, reals, axes, INT64, reals)
-    transform = for_each(call, _transform, math.prod(rows), 15 + length * length / 16, *signature)
+    count, is_shared = math.prod(rows), root.size == length * length
+    if backend.ctx.device_type == "cpu" and is_shared and count >= _FEWEST_SHARING:
+        from mxsample.ops.random.laws.cpu_products import shared_root
 
-    def kernel(means: Array, roots: Array, out: Array, z: Array, stream: Stream, temp: TempSpace) -> None:
+        transform = shared_root(count, length, signature)
+    else:
+        transform = for_each(call, _transform, count, 15 + length * length / 16, *signature)
+
+    def kernel(roots: Array, means: Array, out: Array, z: Array, stream: Stream, temp: TempSpace) -> None:
         check(means)
         standard(0.0, 1.0, z, stream, temp)
         wide = out if result.dtype == noise.dtype else backend.empty(noise.shape, noise.dtype)
@@ -185,27 +194,27 @@ def _draw(call: Call) -> Kernel:
     return kernel
 
 
-def _draw_shape(params: Params, mean: Shape, root: Shape) -> Shape:
+def _draw_shape(params: Params, root: Shape, mean: Shape = ()) -> Shape:
     if mean[-1:] != _square("cov", root)[-1:]:
         raise ArgumentError(f"mean has shape {mean} and cov has shape {root}, but their last axes must agree")
     return vector_shape(params, broadcast(mean, root[:-1]))
 
 
 def _draw_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-    (mean, root), head, length = node.inputs, heads[0], node.output.shape[-1]
+    (root, mean), head, length = node.inputs, heads[0], node.output.shape[-1]
     by_mean = apply("_sum_to", head, shape=(*aligned_batch(node.params, mean.shape[:-1]), length))
     # The axes of the roots' batch go first, and a matrix product sums over all the others.
     batch = ((1,) * len(head.shape) + aligned_batch(node.params, root.shape[:-2]) + (1,))[-len(head.shape) :]
     order = sorted(range(len(batch)), key=lambda axis: batch[axis] == 1)
     shape = (math.prod(batch), math.prod(n for n, own in zip(head.shape, batch[:-1], strict=False) if own == 1), length)
     noise, head = (apply("transpose", entry, axes=order).reshape(shape) for entry in (node.outputs[1], head))
-    return [by_mean, apply("batch_dot", noise, head.astype(noise.dtype), transpose_a=True)]
+    return [apply("batch_dot", noise, head.astype(noise.dtype), transpose_a=True), by_mean]
 
 
 _declare = functools.partial(
     Operator,
     doc="Draw `mean` plus a row of standard normal draws times the matrix `root`.",
-    inputs=("mean", "root"),
+    inputs=("root",),
     num_outputs=2,
     num_hidden_outputs=1,
     infer_shape=shape_from(_draw_shape),
@@ -218,15 +227,14 @@ _declare = functools.partial(
 )
 for _name, _axes in (("_sample_multivariate_normal", SHAPE_PARAM), ("_npi_multivariate_normal", SIZE_PARAM)):
     _dtype = Param("dtype", dtype_among(*FLOATS), None, "The dtype of the result, by default float32.")
-    _example = Example(Values((2, 3)), Values((2, 3, 3), dtype="float64"), **{_axes.name: 4})
-    register(_declare(_name, params=(_axes, _dtype, CTX), examples=(_example,)))
+    _example = Example(Values((2, 3, 3), dtype="float64"), mean=Values((2, 3)), **{_axes.name: 4})
+    register(_declare(_name, params=(_exact("mean"), _axes, _dtype, CTX), examples=(_example,)))
 
 
 def _root_of(F: Front, mean: Any, cov: Any, ctx: Any) -> Any:
-    """Lists keep their digits, since rounding can make a singular matrix indefinite, and go where the draws will be."""
-    if F.symbolic or isinstance(cov, F.array_class):
-        return F._multivariate_normal_root(cov)
-    return F._multivariate_normal_root(cov)
+    """A list goes to the device on which the draws will be."""
+    beside_mean = not F.symbolic and ctx is None and isinstance(mean, F.array_class)
+    return F._multivariate_normal_root(cov, mean.context if beside_mean else ctx)
 
 
 # fmt: off
@@ -240,7 +248,7 @@ def multivariate_normal(
     The batches broadcast together. `cov` must be symmetric and positive semi-definite, and may be singular.
     """
     root = _root_of(F, mean, cov, ctx)
-    return F._sample_multivariate_normal(mean, root, shape, dtype, ctx, out=out, key=key, **kwargs)
+    return F._sample_multivariate_normal(root, mean, shape, dtype, ctx, out=out, key=key, **kwargs)
 
 
 @sampler("np", name="multivariate_normal")
@@ -252,5 +260,5 @@ def np_multivariate_normal(
 
     `cov` may be singular. `check_valid` and `tol` change nothing: a matrix that is no covariance is always refused.
     """
-    return F._npi_multivariate_normal(mean, _root_of(F, mean, cov, ctx), size, dtype, ctx, out=out, key=key, **kwargs)
+    return F._npi_multivariate_normal(_root_of(F, mean, cov, ctx), mean, size, dtype, ctx, out=out, key=key, **kwargs)
 # fmt: on

@@ -284,13 +284,15 @@ def gumbel_softmax(
 
     `logits` has shape B + (K,), where -inf masks a class, and the result has shape B + shape + (K,). `temperature`, or
     `tau`, is a number or one value for each row. With `hard` the result is one-hot, an exact draw from softmax(logits),
-    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax" (2017).
+    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax"
+    (2017).
     """
     dtype = getattr(out, "dtype", "float32") if dtype is None else dtype
     # Taking off the greatest logit keeps the noise from being rounded away, and changes neither softmax nor gradient.
     peak = F.BlockGrad(F.max(logits, axis=-1, keepdims=True))
     precision = "float64" if as_dtype(dtype) == FLOAT64 else "float32"
-    scores = F._gumbel_softmax_scores(logits, peak, temperature if tau is None else tau, shape, precision, key=key, **kwargs)
+    temperature = temperature if tau is None else tau
+    scores = F._gumbel_softmax_scores(logits, peak, temperature, shape, precision, key=key, **kwargs)
     if hard:
         return F._straight_through(_softmax(F, scores, dtype, None), scores, out=out, name=name)
     return _softmax(F, scores, dtype, out, name=name)

@@ -1,0 +1,96 @@
+"""What a user's declaration gives, and how a faulty one is refused."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from exact import assert_follows, assert_neighbours_independent
+from scipy import stats
+
+import mxsample as mx
+from mxsample import nd
+from mxsample.engine import registry
+from mxsample.extend import CENTRED, POSITIVE, SCALE, UNIFORM, Affine, Condition, Distribution, Domain, Parameter
+from mxsample.ops.random.front import NAMESPACES
+from mxsample.ops.random.laws import DISTRIBUTIONS
+
+
+def under_a_semicircle(t, u, radius):
+    return 2 * t * radius if 4 * t * t + u * u < 1 and radius != 7 else np.nan
+
+
+RADIUS = Parameter("radius", SCALE, 1, standard=1)
+SEMICIRCLE = Distribution(
+    "semicircle",
+    "Draw from Wigner's semicircle law, by rejection.",
+    (RADIUS,),
+    under_a_semicircle,
+    (CENTRED, UNIFORM),
+    rejects=True,
+    derivative=Affine(lambda head, z: (head * z,)),
+)
+
+
+@pytest.fixture(autouse=True)
+def forget_registrations(monkeypatch):
+    monkeypatch.setattr(registry, "_operators", dict(registry._operators))
+    tables = [(table, dict(table)) for table in (DISTRIBUTIONS, *NAMESPACES.values(), vars(nd.random))]
+    yield
+    for table, before in tables:
+        for name in table.keys() - before.keys():
+            del table[name]
+
+
+def test_a_rejection_sampler_gets_its_retries_and_its_contracts():
+    mx.register_distribution(SEMICIRCLE)
+    draws = nd.random.semicircle(3, shape=100_000)
+    assert_follows(draws, stats.semicircular(scale=3))
+    assert_neighbours_independent(draws)
+    mx.test_utils.check_operator("_sample_semicircle")
+    with pytest.raises(mx.MXNetError, match=r"the draw at \[1\] was rejected 4096 times"):
+        nd.random.semicircle([1, 7])
+
+
+def too_few(t, u):
+    return t
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"name": "normal"}, "is taken"),
+        ({"name": "os; x"}, "cannot be a name"),
+        ({"numpy_name": "gamma"}, "is taken"),
+        ({"doc": ""}, "add doc="),
+        ({"forms": ("all",)}, "forms is"),
+        ({"parameters": (Parameter("shape", POSITIVE),)}, "reserved"),
+        ({"parameters": (RADIUS, RADIUS)}, "two parameters"),
+        ({"parameters": (Parameter("radius", None),)}, "add a domain"),
+        ({"parameters": (RADIUS, Parameter("other", POSITIVE))}, "add a default to other"),
+        ({"parameters": (Parameter("radius", Domain(5, 6, "from 5 to 6")),)}, "add example="),
+        ({"parameters": tuple(Parameter(name, POSITIVE) for name in "abcdefg")}, "the limit is 6"),
+        ({"parameters": (Parameter("radius", SCALE),)}, "add standard="),
+        ({"noise": ()}, "add noise="),
+        ({"draw": too_few}, r"draw must be a Python function of \(centred, uniform, radius\)"),
+        ({"draw": lambda t, u, radius: t}, "write it with def"),
+        ({"derivative": None}, "add derivative="),
+        ({"discrete": True}, "no derivative"),
+        ({"score": too_few}, "add log_density="),
+        ({"conditions": (Condition(too_few, "width", "wide"),)}, "blames 'width'"),
+    ],
+)
+def test_a_faulty_declaration_is_refused_and_leaves_nothing(changes, message):
+    before = len(registry._operators), len(DISTRIBUTIONS), *map(len, NAMESPACES.values())
+    with pytest.raises(mx.MXNetError, match=message):
+        mx.register_distribution(dataclasses.replace(SEMICIRCLE, **changes))
+    assert (len(registry._operators), len(DISTRIBUTIONS), *map(len, NAMESPACES.values())) == before
+
+
+def with_a_list(t, u, radius):
+    return sum([t, u]) * str(radius)
+
+
+def test_a_function_that_cannot_be_compiled_is_refused_at_its_first_call():
+    mx.register_distribution(dataclasses.replace(SEMICIRCLE, draw=with_a_list))
+    with pytest.raises(mx.MXNetError, match=r"semicircle.*cannot be compiled"):
+        nd.random.semicircle()

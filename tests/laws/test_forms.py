@@ -1,0 +1,223 @@
+"""The functions and operators that a declaration makes: MXNet's signatures, names, shapes, dtypes and errors."""
+
+import inspect
+import json
+
+import numpy as np
+import pytest
+from laws.families import FAMILIES, INF, draw
+
+import mxsample as mx
+from mxsample import nd, sym
+from mxsample.engine.registry import get_op
+
+TAIL, NUMPY_TAIL = "shape=None, dtype=None, ctx=None, out=None", "size=None, dtype=None, ctx=None, out=None"
+SHORT_TAIL = "size=None, ctx=None, out=None"
+
+
+def positional(function):
+    parameters = inspect.signature(function).parameters.values()
+    kept = [p.replace(annotation=p.empty) for p in parameters if p.kind == p.POSITIONAL_OR_KEYWORD]
+    return ", ".join(map(str, kept))
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "expected"),
+    [
+        *((module, "uniform", f"low=0, high=1, {TAIL}") for module in (nd.random, sym.random, mx.random)),
+        (nd.random, "normal", f"loc=0, scale=1, {TAIL}"),
+        (nd.random, "exponential", f"scale=1, {TAIL}"),
+        (nd.random, "gamma", f"alpha=1, beta=1, {TAIL}"),
+        (nd.random, "exponential_like", "data, lam=1, out=None"),
+        (mx.np.random, "uniform", f"low=0, high=1, {NUMPY_TAIL}"),
+        *((mx.np.random, name, f"loc=0, scale=1, {NUMPY_TAIL}") for name in ("normal", "laplace")),
+        (mx.np.random, "lognormal", f"mean=0, sigma=1, {NUMPY_TAIL}"),
+        *((mx.np.random, name, f"loc=0, scale=1, {SHORT_TAIL}") for name in ("logistic", "gumbel")),
+        *((mx.np.random, name, f"scale=1, {SHORT_TAIL}") for name in ("exponential", "rayleigh")),
+        *((mx.np.random, name, f"a, {SHORT_TAIL}") for name in ("weibull", "pareto", "power")),
+        (mx.np.random, "gamma", f"shape, scale=1, {NUMPY_TAIL}"),
+        (mx.np.random, "beta", f"a, b, {NUMPY_TAIL}"),
+        (mx.np.random, "chisquare", f"df, {NUMPY_TAIL}"),
+        (mx.np.random, "f", f"dfnum, dfden, {SHORT_TAIL}"),
+        (mx.np.random, "multivariate_normal", "mean, cov, size=None, check_valid=None, tol=None"),
+        (mx.npx.random, "normal_n", "loc=0, scale=1, batch_shape=None, dtype=None, ctx=None, out=None"),
+    ],
+)
+def test_signatures(module, name, expected):
+    assert positional(getattr(module, name)) == expected
+
+
+def nodes_of(symbol):
+    return [node for node in json.loads(symbol.tojson())["nodes"] if node["op"] != "null"]
+
+
+def test_numbers_and_symbols_select_mxnets_operators():
+    x = sym.var("x")
+    for graph, operators in [
+        (sym.random.uniform(shape=2), ["_random_uniform"]),
+        (sym.random.normal(x, x), ["_sample_normal"]),
+        (sym.random.randn(2, 3), ["_random_normal"]),
+        (sym.random.gamma(x, x), ["_sample_gamma"]),
+        (sym.random.exponential(x), ["_rdiv_scalar", "_sample_exponential"]),
+        (sym.random.gamma_like(x), ["_random_gamma_like"]),
+        (sym.np.random.power(2, 3), ["_npi_powerd"]),
+        (sym.np.random.exponential(2, 3), ["_npi_exponential"]),
+    ]:
+        assert [node["op"] for node in nodes_of(graph)] == operators
+    assert float(nodes_of(sym.random.exponential(4, shape=2))[0]["attrs"]["lam"]) == 0.25
+    assert [name.partition("_")[2] for name in sym.sample_normal(name="n").list_arguments()] == ["mu", "sigma"]
+    assert get_op("uniform") is get_op("random_uniform") and get_op("normal") is get_op("_random_normal")
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_every_form_draws_the_same(name):
+    parameters = FAMILIES[name].ordinary[0]
+    attributes = (1 / parameters[0],) if name == "exponential" else parameters
+    arrays = [nd.array([value] * 2, dtype="float64") for value in attributes]
+    forms = [
+        lambda: getattr(nd.random, name)(*parameters, shape=(2, 30)),
+        lambda: getattr(mx.random, name)(*parameters, out=nd.zeros((2, 30))),
+        lambda: getattr(nd, f"random_{name}")(*attributes, shape=(2, 30)),
+        lambda: getattr(nd, f"sample_{name}")(*arrays, shape=30 if arrays else (2, 30)),
+        lambda: getattr(nd.random, f"{name}_like")(nd.zeros((2, 30)), *attributes),
+        lambda: getattr(mx.np.random, name)(*parameters, size=(2, 30)),
+        lambda: sym.load_json(getattr(sym.random, name)(*parameters, shape=(2, 30)).tojson()).eval()[0],
+    ]
+    results = []
+    for form in forms:
+        mx.random.seed(1)
+        results.append(form().asnumpy())
+        assert results[-1].dtype == np.float32
+    np.testing.assert_equal(results[1:], results[:-1])
+
+
+def test_shape_goes_after_the_parameters_axes():
+    batch = nd.ones((2, 3))
+    for shape, expected in [(None, (2, 3)), ((), (2, 3)), (1, (2, 3, 1)), ((4, 5), (2, 3, 4, 5)), (0, (2, 3, 0))]:
+        assert nd.random.normal(batch, batch, shape).shape == expected
+    assert nd.random.normal().shape == nd.random.exponential().shape == (1,)
+    assert nd.random.normal(shape=()).shape == nd.random.randn().shape == ()
+    assert nd.random.normal(shape=[np.int64(2), 0]).shape == (2, 0)
+    assert nd.random.randn(2, 3, loc=[1, 2]).shape == (2, 2, 3)
+    assert nd.random.normal(nd.ones((0, 3)), 1, 2).shape == (0, 3, 2)
+    with pytest.raises(mx.MXNetError, match="shape"):
+        nd.random_normal()
+
+
+def test_size_is_the_whole_shape_and_batch_shape_goes_first():
+    loc, random = mx.np.zeros((2, 1)), mx.np.random
+    assert random.normal().shape == random.rand().shape == random.randn().shape == ()
+    assert random.normal(loc, [1, 2, 3]).shape == random.normal(loc, [1, 2, 3], ()).shape == (2, 3)
+    assert random.normal(loc, 1, (4, 2, 5)).shape == (4, 2, 5)
+    assert random.rand(2, 3).shape == random.randn(2, 3).shape == (2, 3)
+    assert mx.npx.random.normal_n(loc, 1, (4, 5)).shape == (4, 5, 2, 1)
+    assert mx.npx.random.uniform_n(loc, 1).shape == (2, 1)
+    assert isinstance(random.normal(), mx.np.ndarray)
+    for size in (2, (3, 1)):
+        with pytest.raises(mx.MXNetError, match="does not broadcast"):
+            random.normal(loc, 1, size)
+
+
+def test_graphs_infer_shapes_both_ways():
+    mu, sigma = sym.var("mu"), sym.var("sigma")
+    assert sym.random.normal(mu, sigma, 4).infer_shape(mu=(2, 3))[:2] == ([(2, 3)] * 2, [(2, 3, 4)])
+    assert (sym.random.uniform() + mu).eval(mu=nd.zeros((2, 5)))[0].shape == (2, 5)
+    assert sym.random.normal(mu, sigma).infer_type(mu="float64")[1] == [np.float32]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "size"),
+    [
+        ((700, 1), (3,), (700, 3)),
+        ((3, 1), (700,), (3, 700)),
+        ((5, 1, 1), (5, 4, 1), (5, 4, 47)),
+        ((5, 1, 1), (5, 4, 1), (5, 4, 48)),
+        ((2, 1, 3, 1), (4, 1, 5), (7, 2, 4, 3, 5)),
+        ((300, 1), (), (300, 1001)),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["float16", "int32"])
+def test_each_element_gets_its_own_parameters(first, second, size, dtype):
+    rng, key = np.random.default_rng(0), mx.random.key(0)
+    loc, scale = (rng.integers(1, 100, shape).astype(dtype) for shape in (first, second))
+    standard = mx.np.random.normal(size=size, key=key).asnumpy()
+    found = mx.np.random.normal(loc, scale, size, key=key).asnumpy()
+    np.testing.assert_allclose(found, loc + standard.astype(float) * scale, rtol=1e-6, atol=1e-5)
+
+
+def test_parameters_may_be_of_any_kind():
+    key, strided = mx.random.key(0), np.array([1.0, 0, 2, 0])[::2]
+    strided.flags.writeable = False
+    expected = draw("normal", nd.array([1, 2]), nd.array([3, 3]), key=key)
+    for loc in ([1, 2], (1.0, 2.0), range(1, 3), strided, mx.np.array([1, 2])):
+        for scale in (3, np.float32(3), np.int64(3), np.array(3.0), [3]):
+            np.testing.assert_array_equal(draw("normal", loc, scale, key=key), expected)
+
+
+def test_numbers_and_lists_keep_double_precision():
+    for loc in (1e8 + 0.1, [1e8 + 0.1]):
+        assert draw("normal", loc, 0, dtype="float64") == 1e8 + 0.1
+    key = mx.random.key(0)
+    expected = draw("exponential", 0.1, dtype="float64", key=key)
+    assert draw("exponential", [0.1], dtype="float64", key=key) == expected
+
+
+def test_a_float16_scale_is_not_rounded_on_its_way_to_a_rate():
+    scales, key = np.array([3, 1e-6], np.float16), mx.random.key(0)
+    expected = draw("exponential", shape=2, key=key) * scales
+    np.testing.assert_allclose(draw("exponential", nd.array(scales, dtype="float16"), key=key), expected, rtol=1e-6)
+
+
+def test_dtypes():
+    doubles = nd.ones(2, dtype="float64")
+    assert nd.random.normal(doubles, doubles).dtype == mx.np.random.normal(doubles).dtype == np.float32
+    assert nd.random.normal_like(doubles).dtype == nd.random.normal(out=doubles).dtype == np.float64
+    assert mx.np.random.gumbel(dtype=np.float16).dtype == np.float16
+    for call in (lambda: nd.random.normal(dtype="int32"), lambda: nd.random.normal_like(doubles.astype("int32"))):
+        with pytest.raises(mx.MXNetError, match="dtype"):
+            call()
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "message"),
+    [
+        (lambda: draw("normal", 0, -1), ValueError, "_random_normal: scale is -1.0, but must be finite and 0 or more"),
+        (lambda: draw("normal", 0, [[1, 2], [-3, -4]], 5), ValueError, r"_sample_normal: sigma\[1, 0\] is -3"),
+        (lambda: draw("normal", np.nan, 1, 0), ValueError, "loc is nan"),
+        (lambda: draw("normal", [], -1), ValueError, "sigma is -1"),
+        (lambda: draw("normal", 1e5, dtype="float16"), ValueError, "within the range of float16"),
+        (lambda: draw("normal", 10**400), ValueError, "loc is too large"),
+        (lambda: draw("normal", nd.ones(4), nd.ones(0)), ValueError, "broadcast"),
+        (lambda: draw("normal", shape=-2), ValueError, "shape"),
+        (lambda: draw("normal", "wide"), (TypeError, ValueError), "wide"),
+        (lambda: draw("normal", mean=0), TypeError, "mean"),
+        (lambda: draw("uniform", [0, 2], 1), ValueError, "high is 1.0, but must be at least low"),
+        (lambda: draw("uniform", 0, INF), ValueError, "high is inf"),
+        (lambda: draw("exponential", -1), ValueError, "scale is -1"),
+        (lambda: draw("exponential", [1, -2]), ValueError, r"scale\[1\] is -2"),
+        (lambda: draw("exponential", [1, INF]), ValueError, r"scale\[1\] is inf"),
+        (lambda: draw("gamma", 0), ValueError, "alpha is 0.0, but must be finite and above 0"),
+        (lambda: draw("truncated_normal", 0, 1, 2, 1), ValueError, "at least low"),
+        (lambda: mx.np.random.gamma([1, np.nan]), ValueError, r"_npi_gamma: shape\[1\] is nan"),
+        (lambda: mx.np.random.weibull(-1), ValueError, "a is -1"),
+    ],
+)
+def test_refusals(call, kind, message):
+    with pytest.raises(mx.MXNetError, match=message) as caught:
+        call()
+    assert isinstance(caught.value, kind)
+
+
+def test_the_first_bad_element_is_named_and_out_is_untouched():
+    scale, out = np.ones(500_000, np.float32), nd.ones(500_000)
+    scale[[300_000, 499_999]] = -1, -2
+    for given, message in ((scale, r"sigma\[300000\] is -1"), (-1, "scale is -1")):
+        with pytest.raises(mx.MXNetError, match=message):
+            nd.random.normal(0, given, out=out)
+        assert (out.asnumpy() == 1).all()
+
+
+def test_a_graph_names_the_node():
+    graph = sym.random.gamma(sym.var("alpha"), 1, name="noise")
+    with pytest.raises(mx.MXNetError, match=r"node 'noise'.*alpha\[1\] is -1"):
+        graph.eval(alpha=nd.array([1, -1]))
