@@ -30,7 +30,9 @@ REARRANGING = ["shuffle", "permutation"]
 
 numbers = st.sampled_from(HOSTILE)
 shapes = st.sampled_from([None, (), 0, 3, (2, 0), (2, 2)])
-blocks = arrays.arrays(np.float64, st.sampled_from([(0,), (1,), (2,), (2, 0), (0, 2), (0, 0), (2, 2)]), elements=numbers)
+blocks = arrays.arrays(
+    np.float64, st.sampled_from([(0,), (1,), (2,), (2, 0), (0, 2), (0, 0), (2, 2)]), elements=numbers
+)
 operands = numbers | blocks
 
 

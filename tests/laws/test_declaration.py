@@ -91,6 +91,6 @@ def with_a_list(t, u, radius):
 
 
 def test_a_function_that_cannot_be_compiled_is_refused_at_its_first_call():
-    mx.register_distribution(dataclasses.replace(SEMICIRCLE, draw=with_a_list))
-    with pytest.raises(mx.MXNetError, match=r"semicircle.*cannot be compiled"):
-        nd.random.semicircle()
+    mx.register_distribution(dataclasses.replace(SEMICIRCLE, name="listed", draw=with_a_list))
+    with pytest.raises(mx.MXNetError, match="listed cannot be compiled"):
+        nd.random.listed()

@@ -24,7 +24,8 @@ def positional(function):
 @pytest.mark.parametrize(
     ("module", "name", "expected"),
     [
-        *((module, "uniform", f"low=0, high=1, {TAIL}") for module in (nd.random, sym.random, mx.random)),
+        *((module, "uniform", f"low=0, high=1, {TAIL}") for module in (nd.random, mx.random)),
+        (sym.random, "uniform", "low=0, high=1, shape=None, dtype=None, ctx=None"),
         (nd.random, "normal", f"loc=0, scale=1, {TAIL}"),
         (nd.random, "exponential", f"scale=1, {TAIL}"),
         (nd.random, "gamma", f"alpha=1, beta=1, {TAIL}"),
@@ -158,8 +159,8 @@ def test_numbers_and_lists_keep_double_precision():
     for loc in (1e8 + 0.1, [1e8 + 0.1]):
         assert draw("normal", loc, 0, dtype="float64") == 1e8 + 0.1
     key = mx.random.key(0)
-    expected = draw("exponential", 0.1, dtype="float64", key=key)
-    assert draw("exponential", [0.1], dtype="float64", key=key) == expected
+    expected = draw("exponential", 0.7, dtype="float64", key=key)
+    assert draw("exponential", [0.7], dtype="float64", key=key) == expected
 
 
 def test_a_float16_scale_is_not_rounded_on_its_way_to_a_rate():

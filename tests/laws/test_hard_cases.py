@@ -11,7 +11,10 @@ from mxsample import autograd, nd
 
 either_gamma = pytest.mark.parametrize(
     "gamma",
-    [lambda alpha, count: nd.random.gamma([alpha], [1], count), lambda alpha, count: mx.np.random.gamma(alpha, 1, count)],
+    [
+        lambda alpha, count: nd.random.gamma([alpha], [1], count),
+        lambda alpha, count: mx.np.random.gamma(alpha, 1, count),
+    ],
     ids=["nd", "np"],
 )
 

@@ -26,7 +26,9 @@ def assert_gradients_match_differences(function, arrays, symmetric=()):
         direction = direction + direction.swapaxes(-1, -2) if place in symmetric else direction
 
         def along(step, place=place, direction=direction):
-            moved = [np.asarray(array, float) + step * direction * (i == place) for i, array in enumerate(arrays)]
+            moved = [
+                np.asarray(array, float) + (step * direction if i == place else 0) for i, array in enumerate(arrays)
+            ]
             return (function(*variables(moved)).asnumpy() * head).sum()
 
         expected = difference(along, [0], 0, 1e-4)
@@ -66,7 +68,9 @@ def test_dirichlet_density():
     np.testing.assert_allclose(nd.random_pdf_dirichlet(x, alpha, is_log=True).asnumpy(), expected, rtol=1e-12)
     np.testing.assert_allclose(nd.random_pdf_dirichlet(x, alpha).asnumpy(), np.exp(expected), rtol=1e-11)
     for is_log in (False, True):
-        assert_gradients_match_differences(lambda *a, is_log=is_log: nd.random_pdf_dirichlet(*a, is_log), [x, alpha / 4])
+        assert_gradients_match_differences(
+            lambda *a, is_log=is_log: nd.random_pdf_dirichlet(*a, is_log), [x, alpha / 4]
+        )
     outside = np.array([[0, -0.5, 1.5], [0.5, 0.5, 0.5], [0, 0, 1]])
     found = nd.random_pdf_dirichlet(outside, alpha[0]).asnumpy()
     assert found[0] == 0 < found[1] and found[2] == 0
@@ -122,7 +126,7 @@ def test_multivariate_normal_whitens_to_independent_normals(dtype):
 def test_a_singular_or_badly_scaled_covariance_is_exact():
     direction = np.array([0.1, 0.7, -0.3, 0])
     draws = draw("multivariate_normal", [0, 0, 0, 0.1], np.outer(direction, direction).tolist(), DRAWS, "float64")
-    np.testing.assert_allclose(draws, np.outer(draws[:, 0] * 10, direction) + [0, 0, 0, 0.1], atol=1e-14)
+    np.testing.assert_allclose(draws, np.outer(draws[:, 0] * 10, direction) + np.array([0, 0, 0, 0.1]), atol=1e-14)
     assert_follows(draws[:, 1], stats.norm(0, 0.7))
     scales = np.array([1e-12, 1, 1e12])
     draws = draw("multivariate_normal", [0, 0, 0], COV * np.outer(scales, scales), DRAWS)

@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
+from numba.core.errors import NumbaError
 
 from mxsample.engine.codegen import define, listed
 from mxsample.engine.cpu import parallel
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT32, UINT64
-from mxsample.engine.errors import MXNetError
+from mxsample.engine.errors import ArgumentTypeError, MXNetError
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.resources import Layout
 from mxsample.ops.random.laws import cpu_stages
@@ -148,7 +149,11 @@ def runner(job: Job) -> Runner:
     numbers = ["0.0" if operand.spec else f"{name} * 1.0" for name, operand in zip(names, job.operands, strict=True)]
     arrays = [name if operand.spec else "out" for name, operand in zip(names, job.operands, strict=True)]
     operands = listed([*numbers, *["0.0"] * unused, *arrays, *["out"] * unused])
-    scope = {"drive": compile_kernel(_ENTRY, *_SIGNATURE), "table": _table(job, program), "refusal": refusal}
+    try:
+        table = _table(job, program)
+    except NumbaError as error:
+        raise ArgumentTypeError(f"the functions of {job.law.name} cannot be compiled: {error}") from None
+    scope = {"drive": compile_kernel(_ENTRY, *_SIGNATURE), "table": table, "refusal": refusal}
     scope |= {"layout": Layout((Rows(program).end, UINT8)), "job": job, "size": job.output.size}
     signature = f"{listed(names)}out, stream, temp" + ", sample" * program.is_formula
     buffers = f"{'sample' if program.is_formula else 'out'}, out"

@@ -14,7 +14,7 @@ from mxsample.ops.random.laws.operators import numpy_names, numpy_operator_name
 Function = Callable[..., Any]
 
 # MXNet's versions of these have no dtype, so their next positional argument is the context.
-_WITHOUT_POSITIONAL_DTYPE = ("logistic", "gumbel", "exponential", "rayleigh", "weibull", "pareto", "power")
+_WITHOUT_POSITIONAL_DTYPE = ("logistic", "gumbel", "exponential", "rayleigh", "weibull", "pareto", "power", "f")
 
 
 def is_number(value: Any) -> bool:

@@ -43,7 +43,8 @@ def gamma_attempt(z: Real, e: Real, d: Real, c: Real) -> tuple[Real, Real]:
 def times_cube(x: Real, y: Real) -> Real:
     """x (1 + y)**3, without rounding 1 + y if y is small."""
     v = real(1) + y
-    return fma(x, y * fma(y, y + real(3), real(3)), x) if abs(y) < real(0.25) else x * v * (v * v)
+    is_near = (abs(y) < real(0.25)) & (x < real(INFINITY))
+    return fma(x, y * fma(y, y + real(3), real(3)), x) if is_near else x * v * (v * v)
 
 
 def _gamma_setup(alpha: Real, scale: Real) -> tuple[Real, Real, Real, Real]:
@@ -53,11 +54,9 @@ def _gamma_setup(alpha: Real, scale: Real) -> tuple[Real, Real, Real, Real]:
 
 def _gamma_draw(z: Real, e: Real, d: Real, c: Real, half_power: Real, factor: Real) -> Real:
     y, excess = gamma_attempt(z, e, d, c)
-    x = times_cube(factor, y)
-    if half_power != real(0):
-        # In two factors, it underflows only if the result does.
-        root = exp(excess * half_power)
-        x = x * root * root
+    # In two factors, the power underflows only if the result does.
+    root = exp(excess * half_power) if half_power != real(0) else real(1)
+    x = times_cube(factor * root, y) * root
     return x if excess == excess else excess
 
 

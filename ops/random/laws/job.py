@@ -1,9 +1,10 @@
 """One law, evaluated for every element of one output: all that a device's driver is told."""
 
+import functools
 import importlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from mxsample.engine.backend import backend_of
 from mxsample.engine.dtypes import DType
 from mxsample.engine.errors import ArgumentError, MXNetError, bad_element
 from mxsample.engine.inference import broadcast
-from mxsample.engine.kernel import Buffer, Index, device
+from mxsample.engine.kernel import Buffer, Index, Real, device
 from mxsample.engine.resources import TICKET
 from mxsample.engine.spec import Shape, Spec, spec_of
 from mxsample.ops.random.laws.declaration import Distribution
@@ -108,11 +109,27 @@ def runner(job: Job) -> Runner:
     return driver.runner(job)
 
 
+def _unused(uniform: Real) -> Real:
+    return 0.0
+
+
+@functools.cache
+def _only_checks(law: Distribution, kept: tuple[int, ...]) -> Distribution:
+    """A law that draws nothing of use, but refuses what `law` does of the parameters at these places."""
+    conditions = law.conditions if len(kept) == len(law.parameters) else ()
+    return Distribution(law.name, "", tuple(law.parameters[place] for place in kept), _unused, conditions=conditions)
+
+
 def _validator(job: Job) -> Runner:
-    """No draws are wanted, but bad parameters are refused all the same: by drawing once for each."""
-    if job.sample is not None or any(0 in operand.shape for operand in job.operands):
-        return lambda *arguments: None
-    backend = backend_of(job.output.ctx)
-    spare = spec_of(broadcast(*(operand.shape for operand in job.operands)), job.output.dtype, job.output.ctx)
-    run, stream = runner(replace(job, output=spare)), (0, backend.no_keys, TICKET)
-    return lambda *arguments: run(*arguments[:-3], backend.empty(spare.shape, spare.dtype), stream, arguments[-1])
+    """No result is wanted, but bad parameters are refused all the same."""
+    count, backend = len(job.operands), backend_of(job.output.ctx)
+    kept = tuple(place for place, operand in enumerate(job.operands) if 0 not in operand.shape)
+    operands = tuple(job.operands[place] for place in kept)
+    spare = spec_of(broadcast(*(operand.shape for operand in operands)), job.output.dtype, job.output.ctx)
+    run, stream = runner(Job(_only_checks(job.law, kept), operands, spare)), (0, backend.no_keys, TICKET)
+
+    def validate(*arguments: Any) -> None:
+        out, temp = backend.empty(spare.shape, spare.dtype), arguments[count + 2]
+        run(*(arguments[place] for place in kept), out, stream, temp)
+
+    return validate

@@ -1,8 +1,11 @@
 """The laws whose draw is a standard variate, scaled and shifted."""
 
+import contextlib
 import dataclasses
 import math
 from typing import Any
+
+import numpy as np
 
 from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.kernel import Real, fma
@@ -327,6 +330,16 @@ register_distribution(
 _SCALE_NUMBER = Param("scale", REAL.where(lambda scale: 0 <= scale < INFINITY, SCALE.text), 1)
 
 
+def _rate_of(F: Front, scale: Any) -> Any:
+    """1 / scale. It would be rounded to float32 for a list, and to float16 for an array of those."""
+    if isinstance(scale, list | tuple):
+        with contextlib.suppress(TypeError, ValueError):  # The operator says what is wrong with it.
+            scale = np.array(scale, np.float64)
+    elif not F.symbolic and getattr(scale, "dtype", None) == np.float16:
+        scale = F.Cast(scale, dtype="float32")
+    return F._rdiv_scalar(scale, scalar=1.0)
+
+
 @sampler("random")
 def exponential(
     F: Front,
@@ -352,7 +365,7 @@ def exponential(
             shape = 1
         return F._random_exponential(1 / scale if scale else INFINITY, shape, ctx, dtype, out=out, key=key, **kwargs)
     try:
-        return F._sample_exponential(F._rdiv_scalar(scale, scalar=1.0), shape, dtype, ctx, out=out, key=key, **kwargs)
+        return F._sample_exponential(_rate_of(F, scale), shape, dtype, ctx, out=out, key=key, **kwargs)
     except ArgumentError:
         F._npi_exponential(scale, dtype="float64")  # If the scale is at fault, this names it instead of the rate.
         raise

@@ -201,7 +201,7 @@ def _draw_shape(params: Params, root: Shape, mean: Shape = ()) -> Shape:
 
 
 def _draw_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-    (root, mean), head, length = node.inputs, heads[0], node.output.shape[-1]
+    (root, mean), head, length = node.inputs[:2], heads[0], node.output.shape[-1]
     by_mean = apply("_sum_to", head, shape=(*aligned_batch(node.params, mean.shape[:-1]), length))
     # The axes of the roots' batch go first, and a matrix product sums over all the others.
     batch = ((1,) * len(head.shape) + aligned_batch(node.params, root.shape[:-2]) + (1,))[-len(head.shape) :]

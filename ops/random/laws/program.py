@@ -118,7 +118,8 @@ class Program:
         return specialise(generate("check", [*self.parameters, "largest"], body, **scope))
 
     def _start(self) -> Any:
-        law, parameters = self.law, ", ".join(self.parameters)
+        # The sum turns -0.0 into 0.0: every domain with 0 has both, and 1 / -0.0 would be far outside.
+        law, parameters = self.law, ", ".join(f"{name} + 0.0" for name in self.parameters)
         body = [unpack(self.own_state, f"setup({parameters})" if law.setup else parameters)] * bool(self.own_state)
         if law.bounds is not None:
             body += [
