@@ -7,7 +7,6 @@ from numba import types
 from numba.extending import intrinsic
 
 from mxsample.engine.cpu.buffers import Pointer
-from mxsample.engine.cpu.compiler import compile_routine as compile_routine
 
 _INT64 = ir.IntType(64)
 MASK_BITS = 64
