@@ -211,7 +211,7 @@ def set_item(array: Any, key: Any, value: Any) -> None:
         else:
             value, is_plain = _foreign_data(value, spec), False
         if data.__class__ is not np.ndarray:
-            quiet_context().run(backend_of(spec.ctx).guard(operator.setitem), data, key, value)
+            quiet_context().run(backend_of(spec.ctx).guard(_set_on_device), spec, data, key, value)
         elif is_plain:  # NumPy has no cause to warn.
             data[key] = value
         else:
@@ -219,6 +219,12 @@ def set_item(array: Any, key: Any, value: Any) -> None:
     except _COMPLAINTS as error:
         raise _refusal(error) from None
     array._stamp[0] = clock()
+
+
+def _set_on_device(spec: Spec, data: Array, key: Any, value: Any) -> None:
+    """CuPy may copy with cudaMemcpy, whose source and target must not overlap."""
+    overlaps = value.__class__ is data.__class__ and backend_of(spec.ctx).xp.may_share_memory(data, value)
+    data[key] = value.copy() if overlaps else value
 
 
 def _is_whole_mask(key: Any, spec: Spec) -> bool:

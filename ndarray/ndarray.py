@@ -135,7 +135,11 @@ class NDArray(FluentMethods):
     def asscalar(self) -> Any:
         """The one element, as a NumPy scalar."""
         data = self._data
-        return (data if data.size == 1 and data.__class__ is np.ndarray else self._only_element("asscalar")).flat[0]
+        return (
+            data[0]
+            if self._spec.shape == (1,) and data.__class__ is np.ndarray
+            else self._only_element("asscalar").flat[0]
+        )
 
     def item(self, *index: Any) -> Any:
         """The one element, or the one at a flat or a full index, as a Python number."""

@@ -1,13 +1,16 @@
 """The methods that `mx.np` arrays and `sym.np` symbols share."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from mxsample.ndarray.ndarray import spread
 from mxsample.ndarray.numpy import elementwise, products, reductions, shapes
+from mxsample.ndarray.numpy.dispatch import check_order
+from mxsample.ops.random.front import Front
 
 
 class NumpyMethods:
     __slots__ = ()
+    _front: ClassVar[Front]
 
     sum, prod, mean, std, var = reductions.sum, reductions.prod, reductions.mean, reductions.std, reductions.var
     max, min, argmax, argmin = reductions.max, reductions.min, reductions.argmax, reductions.argmin
@@ -24,7 +27,9 @@ class NumpyMethods:
 
     def reshape(self, *lengths: Any, order: str = "C") -> Any:
         """`np.reshape` of this array. The shape may be one sequence, or spread over the arguments."""
-        return shapes.reshape(self, spread(lengths), order)
+        if order != "C":
+            check_order(order)
+        return self._front._npi_reshape(self, lengths[0] if len(lengths) == 1 else lengths)
 
     def transpose(self, *axes: Any) -> Any:
         """`np.transpose` of this array. The axes may be one sequence, or spread over the arguments."""

@@ -200,7 +200,7 @@ def _all_shaped(arrays: Sequence[Any]) -> list[Any]:
 
 def concatenate(seq: Any, axis: int | None = 0, out: Any = None) -> Any:
     """Arrays joined along an axis that they have, or with `axis=None` flattened and joined."""
-    arrays = _members(seq, "concatenate")
+    arrays = seq if seq.__class__ is list and seq else _members(seq, "concatenate")
     return front_of(*arrays)._npi_concatenate(*arrays, axis=axis, out=out)
 
 

@@ -39,7 +39,8 @@ def kept_shape(shape: Shape, axes: Collection[int]) -> Shape:
 
 def fold(call: Call, name: str, axes: tuple[int, ...], **options: Any) -> Callable[[Array], Array]:
     """The reduction of this name over `axes`. NumPy's functions spend microseconds before they reach these ufuncs."""
-    ufuncs = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
+    ufuncs: dict[str, Any] = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
+    ufuncs |= {"any": np.logical_or, "all": np.logical_and}
     function = ufuncs[name].reduce if on_cpu(call) and name in ufuncs else getattr(call.xp, name)
     return functools.partial(function, axis=axes, **options)
 

@@ -160,10 +160,14 @@ def by_precision(single: Any, double: Compute) -> Compute:
 
 
 def polynomial(*coefficients: Real) -> Any:
-    """The formula c0 + c1 x + c2 x**2 + ..., by Horner's rule."""
+    """The formula c0 + c1 x + c2 x**2 + ..., by Estrin's scheme, whose steps need not wait for each other."""
     names = {f"c{power}": coefficient for power, coefficient in enumerate(coefficients)}
-    source = functools.reduce(lambda higher, name: f"{name} + x * ({higher})", reversed(names))
-    return device(codegen.define([f"def generated(x): return {source}"], {**names, "__name__": __name__}))
+    terms, lines = list(names), ["def generated(x):"]
+    while len(terms) > 1:
+        sums = [" + x * ".join(terms[start : start + 2]) for start in range(0, len(terms), 2)]
+        terms = [f"t{index}" for index in range(len(sums))]
+        lines.append(f" {codegen.listed(terms)}x = {codegen.listed(sums)}x * x")
+    return device(codegen.define([*lines, " return t0"], {**names, "__name__": __name__}))
 
 
 _LOG2_E, _LOG_2_HIGH, _LOG_2_LOW = map(np.float32, (1.4426950408889634, 0.693359375, -2.1219444005469057e-4))

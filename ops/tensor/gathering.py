@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT16, FLOAT32, INT64, DType
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
@@ -26,7 +26,6 @@ from mxsample.ops.tensor.declare import (
     replaced,
     size_of,
     type_of_inputs,
-    working_type,
 )
 from mxsample.ops.tensor.positions import FROM_END, MODE, any_outside, position_at, positions
 from mxsample.ops.tensor.tiers import tiered
@@ -43,11 +42,11 @@ def _indices(*shape: int, below: int = 3) -> Values:
 def scatter_adder(call: Call) -> Callable[[Array, Any, Array], None]:
     """`add(out, key, values)`, which is `out[key] += values` with each repeat of an index counted."""
     xp, dtype = call.xp, call.output.dtype
-    if dtype != FLOAT16:
+    if dtype.itemsize >= 4:
         return xp.add.at
 
     def add(out: Array, key: Any, values: Array) -> None:
-        totals = out.astype(working_type(dtype))
+        totals = out.astype(FLOAT32 if dtype == FLOAT16 else INT32)  # CuPy has no narrower atomic sums of integers.
         xp.add.at(totals, key, values.astype(totals.dtype))
         out[...] = totals
 

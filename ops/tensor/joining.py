@@ -2,18 +2,21 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, merge_shapes, normalize_axis, same_shape
+from mxsample.engine.kernel import Buffer, Index
 from mxsample.engine.params import BOOLEAN, COUNT, INTEGER, INTEGER_TUPLE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import NUM_ARGS, as_list, assign, define, in_working_type, on_cpu, replaced, size_of
+from mxsample.ops.tensor.declare import NUM_ARGS, as_list, assign, define, in_working_type, replaced, size_of
 from mxsample.ops.tensor.indexing import WHOLE, unindex
+from mxsample.ops.tensor.tiers import tiered
 
 _MAX_PARTS = 1 << 20
 _PARTS = COUNT.where(lambda count: count <= _MAX_PARTS, f"a whole number from 0 to {_MAX_PARTS}")
@@ -49,18 +52,25 @@ def _joined_shape(axis: int | None, inputs: Shapes, outputs: Shapes) -> tuple[Sh
     return [replaced(common, axis, length) for length in lengths], [replaced(common, axis, total)]
 
 
+def _join_pair(rows: Index, left: Index, right: Index, first: Buffer, second: Buffer, out: Buffer) -> None:
+    for row in range(rows):
+        target = out + row * (left + right)
+        for j in range(left):
+            target[j] = first[row * left + j]
+        for j in range(right):
+            target[left + j] = second[row * right + j]
+
+
 def _concatenating(call: Call, axis: int | None) -> Kernel:
     concatenate = call.xp.concatenate
-    if axis is None or len(call.inputs) != 2 or not on_cpu(call):
-        return lambda *arrays: concatenate(arrays[:-1], axis, arrays[-1], casting="unsafe")
-    before, cut = [slice(None)] * (axis % call.output.ndim), call.inputs[0].shape[axis]
-    start, end = (*before, slice(cut)), (*before, slice(cut, None))
 
-    def pair(first: Array, second: Array, out: Array) -> None:
-        """Half the time of `concatenate`, on small arrays."""
-        out[start], out[end] = first, second
+    def plain(*arrays: Array) -> None:
+        concatenate(arrays[:-1], axis, arrays[-1], casting="unsafe")
 
-    return pair
+    if axis is None or [spec.dtype for spec in call.inputs] != [call.output.dtype] * 2:
+        return plain
+    widths = [math.prod(spec.shape[axis:]) for spec in call.inputs]
+    return tiered(call, plain, _join_pair, math.prod(call.output.shape[:axis]), *widths)
 
 
 def _concat_gradient(axis: int | None, node: Node, heads: Sequence[Entry]) -> list[Entry]:

@@ -88,7 +88,7 @@ def _define_extreme(name: str, function: str, is_numpy: bool, fixed: Params | No
         find, result = getattr(call.xp.ndarray, function), call.output.shape
 
         def plain(data: Array, out: Array) -> None:
-            out[...] = find(data, axis).reshape(result)
+            out[...] = find(data) if axis is None else find(data, axis).reshape(result)
 
         (blocks, count, inner), dtype = around(lines, place), call.inputs[0].dtype
         # NumPy's own is vectorised along float32 rows.

@@ -237,6 +237,7 @@ for _name in ("round", "sign"):
         _KEEP_DTYPE[_name][1],
         lambda g, x, y: g,
         promoted_type,
+        examples=(Example(Values((2, 3), -3, 3, whole=True)),),  # Finite differences leave whole numbers alone.
     )
 
 

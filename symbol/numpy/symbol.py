@@ -26,7 +26,6 @@ class NumpySymbol(NumpyMethods, Symbol):  # type: ignore[misc]
 
     __slots__ = ()
     _is_numpy = True
-    _front: Front
 
     @property
     def num_outputs(self) -> int:

@@ -8,5 +8,4 @@ from mxsample.engine.registry import operators
 
 @pytest.mark.parametrize("op", operators(), ids=lambda op: op.name)
 def test_contract(op):
-    is_straight_through = op.name.endswith(("_straight_through", "_ste"))
-    mx.test_utils.check_operator(op, skip=["finite_differences"] * is_straight_through)
+    mx.test_utils.check_operator(op, skip=["finite_differences"] * (op.name == "_straight_through"))
