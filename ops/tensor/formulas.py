@@ -1,11 +1,12 @@
 """Elementwise formulas, written once as `@device` functions and run both on whole arrays and in a compiled loop.
 
 A formula has no branches but `choose`, and its constants are float32, which neither NumPy nor Numba lets widen an
-operand. It does not use `fma`, which NumPy lacks. So it gives the same bits either way. The exception is one that calls
-`exp64` or its kin, which differ from NumPy's in the last bits of a float64.
+operand. So a float32 result has the same bits either way, unless it falls on a rounding boundary: on arrays `fused`
+rounds through float64. A float64 result may differ in its last bits, if it comes from `fused` or `exp64` and its kin.
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,13 +15,13 @@ import numpy as np
 
 from mxsample.engine import codegen
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, UINT32, DType
-from mxsample.engine.kernel import Real, device, float32_bits, float32_from_bits, is_device_function, rebind
+from mxsample.engine.kernel import Real, device, float32_bits, float32_from_bits, fma, is_device_function, rebind
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Kernel
 from mxsample.engine.spec import Shape
 from mxsample.ops.random.laws import elementary
 from mxsample.ops.random.laws.precision import specialise
-from mxsample.ops.tensor.declare import as_float, working_type
+from mxsample.ops.tensor.declare import as_float, on_cpu, working_type
 from mxsample.ops.tensor.tiers import stack_buffer, tiered
 
 ZERO, HALF, ONE, TWO = map(np.float32, (0, 0.5, 1, 2))
@@ -35,6 +36,12 @@ sincospi64 = specialise(elementary.sincospi, FLOAT64)
 @device
 def choose(condition: Any, if_true: Real, if_false: Real) -> Real:
     return if_true if condition else if_false
+
+
+@device
+def fused(a: Real, b: Real, c: Real) -> Real:
+    """a * b + c with one rounding. `a` is not a constant."""
+    return fma(a, b, c)
 
 
 @device
@@ -59,6 +66,8 @@ def for_arrays(formula: Any, xp: Any) -> Any:
     """A formula with its functions taken from `xp`, so that it applies to whole arrays."""
     if formula is choose:
         return xp.where
+    if formula is fused:
+        return lambda a, b, c: (a.astype(FLOAT64, copy=False) * b + c).astype(a.dtype, copy=False)
     if formula is shifted_into_exponent:
         return lambda x: (x.view(UINT32) << 23).view(FLOAT32)
     if formula is sincospi64:
@@ -154,9 +163,9 @@ def from_formula(formula: Any, precision: DType | None = None) -> Compute:
     return compute
 
 
-def by_precision(single: Any, double: Compute) -> Compute:
-    """The formula `single`, which is as precise as a float32, unless the result is float64."""
-    return lambda call: (double if call.output.dtype == FLOAT64 else from_formula(single))(call)
+def by_precision(single: Any, general: Compute) -> Compute:
+    """The formula `single`, which is as precise as a float32, where it serves. As array code it takes many passes."""
+    return lambda call: (from_formula(single) if on_cpu(call) and call.output.dtype != FLOAT64 else general)(call)
 
 
 def polynomial(*coefficients: Real) -> Any:
@@ -164,27 +173,27 @@ def polynomial(*coefficients: Real) -> Any:
     names = {f"c{power}": coefficient for power, coefficient in enumerate(coefficients)}
     terms, lines = list(names), ["def generated(x):"]
     while len(terms) > 1:
-        sums = [" + x * ".join(terms[start : start + 2]) for start in range(0, len(terms), 2)]
+        pairs = itertools.zip_longest(terms[::2], terms[1::2])
+        sums = [low if high is None else f"fused(x, {high}, {low})" for low, high in pairs]
         terms = [f"t{index}" for index in range(len(sums))]
         lines.append(f" {codegen.listed(terms)}x = {codegen.listed(sums)}x * x")
-    return device(codegen.define([*lines, " return t0"], {**names, "__name__": __name__}))
+    return device(codegen.define([*lines, " return t0"], {**names, "fused": fused, "__name__": __name__}))
 
 
 _LOG2_E, _LOG_2_HIGH, _LOG_2_LOW = map(np.float32, (1.4426950408889634, 0.693359375, -2.1219444005469057e-4))
 # Adding it rounds to a whole number k, and leaves in the lowest bits the exponent field of 2**(k + 32).
 _ROUNDER = np.float32(1.5 * 2**23 + 127 + 32)
 _UNDO_32, _UNDERFLOW, _SATURATED = map(np.float32, (2.0**-32, -104, -20))
-_E2, _E3, _E4, _E5, _E6 = map(np.float32, (0.5, 0.16666577, 0.041666555, 0.0083631731, 0.0013926176))
+_exp_series = polynomial(*map(np.float32, (0.5, 0.16666577, 0.041666555, 0.0083631731, 0.0013926176)))
 
 
 @device
 def exp_parts(x: Real) -> tuple[Real, Real]:
     """(p, s) such that exp(x) = (1 + p) s / 2**32, for a float32 from -104 to 0. p is within 0.42 of 0."""
-    rounded = x * _LOG2_E + _ROUNDER
-    k = rounded - _ROUNDER
-    r = x - k * _LOG_2_HIGH - k * _LOG_2_LOW
-    square = r * r
-    return r + square * (_E2 + r * _E3 + square * (_E4 + r * _E5 + square * _E6)), shifted_into_exponent(rounded)
+    rounded = fused(x, _LOG2_E, _ROUNDER)
+    minus_k = _ROUNDER - rounded
+    r = fused(minus_k, _LOG_2_LOW, fused(minus_k, _LOG_2_HIGH, x))
+    return fused(r * r, _exp_series(r), r), shifted_into_exponent(rounded)
 
 
 @device
@@ -193,7 +202,7 @@ def exp_of_negative(x: Real) -> Real:
     # A product that underflows takes some processors a hundred cycles, and masked logits would have many.
     vanishes = x < _UNDERFLOW
     excess, scale = exp_parts(choose(vanishes, ZERO, x))
-    return (ONE + excess) * scale * choose(vanishes, ZERO, _UNDO_32)
+    return fused(excess, scale, scale) * choose(vanishes, ZERO, _UNDO_32)
 
 
 @device

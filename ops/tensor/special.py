@@ -173,7 +173,7 @@ for _name, (_doc, _formula, _derivative) in _SPECIAL.items():
 define_unary(
     "_gelu",
     "x times the normal distribution function at x.",
-    by_precision(_gelu32, from_formula(_gelu)),
+    by_precision(_gelu32, from_formula(_gelu, FLOAT64)),
     _gelu_derivative,
 )
 define_unary("_trigamma", "The derivative of `digamma`.", from_formula(_trigamma, FLOAT64), None, gradient=None)

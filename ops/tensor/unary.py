@@ -77,9 +77,9 @@ def _sigmoid(x: Real) -> Real:
     return choose(x < ZERO, tail, ONE) / (ONE + tail)
 
 
-def _sigmoid_of_float64(call: Call) -> Kernel:
+def _sigmoid_by_ufuncs(call: Call) -> Kernel:
     negative, exp, add, divide = call.xp.negative, call.xp.exp, call.xp.add, call.xp.true_divide
-    return lambda data, out: divide(1.0, add(exp(negative(data, out), out), 1.0, out), out)
+    return in_working_type(call, lambda data, out: divide(1.0, add(exp(negative(data, out), out), 1.0, out), out))
 
 
 @device
@@ -192,7 +192,7 @@ define_unary("rcbrt", "1 / cbrt(x) for each element.", _rcbrt, lambda g, x, y: g
 define_unary(
     "sigmoid",
     "1 / (1 + exp(-x)) for each element.",
-    by_precision(_sigmoid, _sigmoid_of_float64),
+    by_precision(_sigmoid, _sigmoid_by_ufuncs),
     _one_pass("sigmoid", _sigmoid_backward, lambda y: 1 - y * 2),
     domain=(-2, 2),
     aliases=("_npx_sigmoid",),
