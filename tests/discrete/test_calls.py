@@ -198,3 +198,9 @@ def test_any_input_gives_whole_numbers_or_a_refusal(name, values, as_array, shap
     else:
         assert np.isfinite(values[: len(arguments)]).all()
         assert name == "randint" or ((drawn >= 0) & (drawn < 2**53)).all()
+
+
+def test_the_totals_of_a_graph_follow_its_weights():
+    counts = sym.random.multinomial(sym.var("n"), sym.var("p"), shape=3)
+    assert counts.infer_shape(p=(2, 4))[:2] == ([(2,), (2, 4)], [(2, 3, 4)])
+    assert counts.infer_type(p="float64")[:2] == ([np.float64] * 2, [np.float64])

@@ -32,10 +32,10 @@ def test_the_most_classes():
 
 
 def test_rand_zipfian_gives_the_expected_counts():
-    drawn, of_true, of_drawn = (x.asnumpy() for x in nd.contrib.rand_zipfian(nd.array([0, 3]), 100_000, 7))
+    drawn, of_true, of_drawn = (x.asnumpy() for x in nd.contrib.rand_zipfian(nd.array([0, 3, -1, 7]), 100_000, 7))
     assert (drawn.dtype, of_true.dtype, of_drawn.dtype) == (np.int64, np.float64, np.float64)
     assert_counts(np.bincount(drawn), masses(7))
-    np.testing.assert_allclose(of_true, 100_000 * masses(7)[[0, 3]])
+    np.testing.assert_allclose(of_true, [*100_000 * masses(7)[[0, 3]], 0, 0])
     np.testing.assert_allclose(of_drawn, 100_000 * masses(7)[drawn])
 
 
@@ -91,3 +91,8 @@ def test_bad_unique_draws_are_refused(range_max, shape, message):
 def test_bad_ranges_are_refused(range_max):
     with refused("range_max is"):
         nd.contrib.rand_zipfian(nd.array([0]), 3, range_max)
+
+
+def test_a_bad_number_of_draws_is_refused():
+    with refused("num_sampled is -1"):
+        nd.contrib.rand_zipfian(nd.array([0]), -1, 5)

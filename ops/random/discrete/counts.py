@@ -85,10 +85,14 @@ def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
 
 def _shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
     check_has_classes(params, inputs[-1] if inputs else None)
-    return inputs, _output_shapes(params, inputs[-1], inputs[:-1], (1,))
+    *totals, weights = inputs
+    if totals == [None] and weights is not None:  # As in MXNet, an `n` of unknown shape has one total for each row.
+        totals = [weights[:-1]]
+    return [*totals, weights], _output_shapes(params, weights, totals, (1,))
 
 
 def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+    inputs = [inputs[-1] if dtype is None else dtype for dtype in inputs]
     follows = inputs[0] if params.n is ARRAY else FLOAT32
     dtype = params.dtype or (None if follows is None else likelihood_dtype([follows]))
     return inputs, _output_types(params, dtype, inputs[-1] if inputs else None)

@@ -40,10 +40,10 @@ def _accepted_words(unsigned: Any, threshold_of: Any, word_at: Any) -> Any:
             for i in range(_GROUP):
                 mask |= np.uint64(unsigned(kept[group + i] * bound) < threshold) << np.uint64(_GROUP - 1 - i)
             while mask:
-                i = np.int64(leading_zeros(mask))
-                mask ^= np.uint64(1) << np.uint64(_GROUP - 1 - i)
-                lanes[waiting] = group + i
-                waiting += group + i < count
+                place = np.int64(leading_zeros(mask))
+                mask ^= np.uint64(1) << np.uint64(_GROUP - 1 - place)
+                lanes[waiting] = group + place
+                waiting += group + place < count
         return waiting
 
     @device

@@ -140,9 +140,10 @@ def rand_zipfian(
     """
     if ctx is None:
         ctx = getattr(true_classes, "context", None)
-    drawn = F._random_zipfian(range_max, num_sampled, ctx, INT64, key=key)
+    count = Param("num_sampled", COUNT).parse(num_sampled)
+    drawn = F._random_zipfian(range_max, count, ctx, INT64, key=key)
 
     def expected(classes: Any) -> Any:
-        return F.log1p(1 / (F.Cast(classes, dtype=FLOAT64) + 1)) * (num_sampled / math.log1p(range_max))
+        return F._random_pdf_zipfian(F.Cast(classes, dtype=FLOAT64), range_max) * count
 
     return drawn, expected(true_classes), expected(drawn)
