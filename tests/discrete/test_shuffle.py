@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 import pytest
-from discrete.support import FLOATS, INTEGERS, array, refused
+from discrete.support import FLOATS, INTEGERS, array, philox_words, refused
 from exact import assert_counts, assert_independent, assert_mean
 
 import mxsample as mx
 from mxsample import autograd, nd
 from mxsample.engine.caches import clear_all
 from mxsample.ops.random.discrete import shuffle
-
-LONGEST_WITHOUT_BUCKETS = 2**17
+from mxsample.ops.random.discrete.shuffle import LONGEST_WITHOUT_BUCKETS
 
 
 def permutation(length, **keywords):
@@ -44,6 +43,20 @@ def test_every_order_is_equally_likely_through_buckets(monkeypatch):
         monkeypatch.undo()
         clear_all()
     assert (dealt != permutation(8, key=key)).any()
+
+
+def test_a_shuffle_is_fisher_yates_with_unbiased_partners():
+    length, retries = LONGEST_WITHOUT_BUCKETS, 0
+    bounds = np.arange(1, length + 1, dtype=np.uint64)
+    for key in mx.random.split(mx.random.key(0), 4):
+        first, second = (philox_words(key, length, np.uint32, attempt=attempt) * bounds for attempt in range(2))
+        is_rejected = first % 2**32 < 2**32 % bounds
+        retries += is_rejected.sum()
+        order = list(range(length))
+        for place, partner in enumerate((np.where(is_rejected, second, first) >> 32).tolist()):
+            order[place], order[partner] = order[partner], order[place]
+        np.testing.assert_array_equal(permutation(length, key=key), order)
+    assert retries
 
 
 def test_swapping_with_any_place_fails():
