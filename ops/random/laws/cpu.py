@@ -21,14 +21,14 @@ from mxsample.ops.random.laws.declaration import MAX_PARAMETERS
 from mxsample.ops.random.laws.job import Job, Runner, geometry
 from mxsample.ops.random.laws.precision import generate, numbered
 from mxsample.ops.random.laws.program import Program, format_of, program_for
-from mxsample.ops.random.philox import join_words, locate, philox, run_end
+from mxsample.ops.random.philox import locate, run_end
 
 _COST_NS = 1.0  # Of one float32 noise, with its share of a draw.
 _SHORTEST_RUN = 48  # From this many draws with the same parameters on, they share one start.
 
 # The places in a table. After them come each noise's transform, each operand's gather and axes, and the axes.
-(_START, _DRAW, _STORE, _OPERANDS, _NOISES, _NOISE_ROWS, _WORDS, _RESULTS) = range(8)
-(_GROUP_BITS, _OUT_BYTES, _SAMPLE_BYTES, _RUN, _TILE, _ROW_SIZE, _FORMAT) = range(8, 15)
+(_FILL, _START, _DRAW, _STORE, _OPERANDS, _NOISES, _NOISE_ROWS, _WORDS, _RESULTS) = range(9)
+(_GROUP_BITS, _OUT_BYTES, _SAMPLE_BYTES, _RUN, _TILE, _ROW_SIZE, _FORMAT) = range(9, 16)
 _LISTS = _FORMAT + 4
 
 
@@ -39,10 +39,7 @@ def _make_noise(table: Buffer, scratch: Index, key: Word, position: Index, count
     skipped = position - (first << bits)
     blocks = ((skipped + count - 1) >> bits) + 1
     for noise in range(table[_NOISES]):
-        for block in range(blocks):
-            word0, word1, word2, word3 = philox(key, first + block, noise, 0)
-            words[2 * block] = join_words(word0, word1)
-            words[2 * block + 1] = join_words(word2, word3)
+        call(table[_FILL], (key, first, blocks, noise, words))
         row = scratch + table[_NOISE_ROWS] + noise * ROW_BYTES
         call(table[_LISTS + noise], (words, blocks, row - (skipped << 4 >> bits)))
 
@@ -124,6 +121,7 @@ def _table(job: Job, program: Program) -> np.ndarray:
         sources, sample_bytes = [cpu_stages.widen(job.sample)], job.sample.itemsize
     table = [0] * _LISTS + sources
     table[:_FORMAT] = [
+        cpu_stages.fill_words(),
         *(cpu_stages.start(program), cpu_stages.draw(program, constant), cpu_stages.store(program, output.dtype)),
         *(len(job.operands), len(program.noise), rows.noise, rows.words, rows.results),
         *(program.group.bit_length() - 1, output.dtype.itemsize, sample_bytes, run * constant),

@@ -27,6 +27,18 @@ def call(typing: Any, routine: Any, arguments: Any) -> Any:
 
 
 @intrinsic
+def use_widest_vectors(typing: Any) -> Any:
+    """Let the calling function use AVX-512 in full. On Intel's processors LLVM otherwise keeps to half its width."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        # llvmlite's own `add` takes only the attributes that it knows.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+@intrinsic
 def address_of(typing: Any, buffer: Any) -> Any:
     return types.int64(buffer), lambda context, builder, signature, values: builder.ptrtoint(values[0], _INT64)
 

@@ -5,6 +5,7 @@ They meet in rows of scratch memory, which stay in the first-level cache.
 """
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +13,13 @@ from mxsample.engine.codegen import listed
 from mxsample.engine.cpu.compiler import compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device, leading_zeros
-from mxsample.ops.random.laws.cpu_intrinsics import MASK_BITS, nan_mask
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
+from mxsample.ops.random.laws.cpu_intrinsics import MASK_BITS, nan_mask, use_widest_vectors
 from mxsample.ops.random.laws.job import offset_of
 from mxsample.ops.random.laws.noise import Noise
 from mxsample.ops.random.laws.precision import generate
 from mxsample.ops.random.laws.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, Program, unpack
-from mxsample.ops.random.philox import LOW_WORD, WORD_BITS
+from mxsample.ops.random.philox import LOW_WORD, WORD_BITS, join_words, philox
 
 TILE = 512
 LONG_TILE = 4096
@@ -30,7 +31,7 @@ FINE = 127 << REASON_SHIFT
 """A stage returns this, or else `reason << REASON_SHIFT | index` for what it refuses. The least is reported."""
 
 _DOUBLES = BufferOf(FLOAT64)
-_RETRY_LANES = 4
+_RETRY_LANES = 8
 
 
 class Rows:
@@ -49,7 +50,14 @@ def _elements(buffer: str, first: int, count: int, dtype: DType, index: str) -> 
     return [f"{buffer}[{(first + row * ROW_BYTES) // dtype.itemsize} + {index}]" for row in range(count)]
 
 
+def _stage(name: str, arguments: dict[str, Any], body: list[str], **scope: Any) -> int:
+    """The routine with this source, whose `arguments` are given with their types."""
+    function = generate(name, list(arguments), ["widest()", *body], widest=use_widest_vectors, FINE=FINE, **scope)
+    return compile_routine(function, *arguments.values())
+
+
 def _gather(source: Buffer, axes: Buffer, start: Index, count: Index, row: Buffer) -> Index:
+    use_widest_vectors()
     length, stride, lines, line_stride = axes[1], axes[2], axes[3], axes[4]
     done = 0
     while done < count:
@@ -94,10 +102,22 @@ def start(program: Program) -> int:
         f"        ({listed(states)}) = start({parameters}epsilon, finest)",
         "return status",
     ]
-    scope = {"check": program.check, "start": program.start, "view": view, "FINE": FINE}
-    return compile_routine(
-        generate("start_tile", ["count", "scratch", "format"], body, **scope), INT64, *[_DOUBLES] * 2
-    )
+    arguments = {"count": INT64, "scratch": _DOUBLES, "format": _DOUBLES}
+    return _stage("start_tile", arguments, body, check=program.check, start=program.start, view=view)
+
+
+def _fill_words(key: Word, first: Index, blocks: Index, substream: Index, words: Buffer) -> Index:
+    use_widest_vectors()
+    for block in range(blocks):
+        word0, word1, word2, word3 = philox(key, first + block, substream, 0)
+        words[2 * block] = join_words(word0, word1)
+        words[2 * block + 1] = join_words(word2, word3)
+    return FINE
+
+
+def fill_words() -> int:
+    """`(key, first, blocks, substream, words)`: Philox blocks, as pairs of 64-bit words."""
+    return compile_routine(_fill_words, UINT64, INT64, INT64, INT64, BufferOf(UINT64))
 
 
 @functools.cache
@@ -109,8 +129,8 @@ def transform(noise: Noise, precision: DType) -> int:
     values = [f"row[{noise.values} * i + {value}]" for value in range(noise.values)]
     body = [f"for i in range(blocks * {4 // count}):", f"    {unpack(values, f'make({listed(words)})')}", "return 0"]
     scope = {"make": noise.from_words(precision), "LOW_WORD": LOW_WORD, "WORD_BITS": WORD_BITS}
-    function = generate("transform", ["words", "blocks", "row"], body, **scope)
-    return compile_routine(function, BufferOf(UINT32 if count == 1 else UINT64), INT64, BufferOf(precision))
+    arguments = {"words": BufferOf(UINT32 if count == 1 else UINT64), "blocks": INT64, "row": BufferOf(precision)}
+    return _stage("transform", arguments, body, **scope)
 
 
 @device
@@ -150,7 +170,7 @@ def draw(program: Program, constant: bool) -> int:
             program.state if constant else _elements("scratch", rows.state, len(program.state), precision, index)
         )
 
-    scope = {"attempt": program.attempt, "FINE": FINE}
+    scope = {"attempt": program.attempt}
     firsts = _elements("scratch", rows.state, len(program.state), precision, "0")
     body = [f"{name} = {first}" for name, first in zip(program.state, firsts, strict=True)] * constant
     if law.cpu_batch is not None:
@@ -177,11 +197,13 @@ def draw(program: Program, constant: bool) -> int:
             f"        retried[lane] = again(key, position + lanes[lane], number, {state('lanes[lane]')})",
             "    waiting = settle(retried, lanes, waiting, drawn)",
         ]
-    function = generate("draw_tile", ["key", "position", "count", "scratch", "drawn"], [*body, "return FINE"], **scope)
-    return compile_routine(function, UINT64, INT64, INT64, BufferOf(precision), BufferOf(precision))
+    reals = BufferOf(precision)
+    arguments = {"key": UINT64, "position": INT64, "count": INT64, "scratch": reals, "drawn": reals}
+    return _stage("draw_tile", arguments, [*body, "return FINE"], **scope)
 
 
 def _store(drawn: Buffer, count: Index, out: Buffer, format: Buffer) -> Index:
+    use_widest_vectors()
     for i in range(count):
         out[i] = drawn[i]
     return FINE
@@ -193,6 +215,7 @@ def fits(x: Real, least: Real, most: Real) -> bool:
 
 
 def _store_checked(drawn: Buffer, count: Index, out: Buffer, format: Buffer) -> Index:
+    use_widest_vectors()
     least, most, fitting = format[0], format[1], 0
     for i in range(count):
         fitting += fits(drawn[i], least, most)

@@ -1,6 +1,5 @@
 """A law's public functions. They are generated, so that they have real signatures and cost next to nothing."""
 
-import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,10 +14,11 @@ Function = Callable[..., Any]
 
 # MXNet's versions of these have no dtype, so their next positional argument is the context.
 _WITHOUT_POSITIONAL_DTYPE = ("logistic", "gumbel", "exponential", "rayleigh", "weibull", "pareto", "power", "f")
+_NUMBERS = (float, int, np.generic, type(None))
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Number | np.generic | None) or (isinstance(value, np.ndarray) and value.ndim == 0)
+    return isinstance(value, _NUMBERS) or (isinstance(value, np.ndarray) and value.ndim == 0)
 
 
 def _function(law: Distribution, name: str, arguments: Sequence[str], body: list[str], doc: str) -> Function:

@@ -19,7 +19,7 @@ from mxsample.ops.random.laws.declaration import Affine, Distribution
 from mxsample.ops.random.laws.job import Job, Operand, runner
 
 CTX = Param("ctx", CONTEXT, None, "The context of the result.")
-_GET_PROB = Param("get_prob", BOOLEAN, False, "Whether to return the draws' log-likelihoods too.")
+GET_PROB = Param("get_prob", BOOLEAN, False, "Whether to return the draws' log-likelihoods too.")
 
 
 def numpy_names(law: Distribution) -> list[str]:
@@ -155,7 +155,7 @@ class Form:
         return Operator(
             name,
             doc=f"{law.doc.strip()}\n\n{doc}",
-            params=(*params, *[_GET_PROB] * offers_prob),
+            params=(*params, *[GET_PROB] * offers_prob),
             num_outputs=lambda params: 1 + (self.gets_prob(params) or self.saves_key(params)),
             num_hidden_outputs=lambda params: int(self.saves_key(params)),
             infer_shape=self.infer_shape,
