@@ -1,4 +1,4 @@
-"""What makes the Poisson and binomial samplers exact, checked more finely than any sample could."""
+"""What makes the scalar draws exact, checked more finely than any sample could, and that batches give the same."""
 
 import functools
 
@@ -13,6 +13,8 @@ from mxsample.engine.dtypes import FLOAT64, INT64, UINT64
 from mxsample.engine.kernel import BufferOf
 from mxsample.ops.random.discrete import variates
 from mxsample.ops.random.discrete.variates import BINOMIAL, INVERSION_LIMIT, POISSON, SUBSTREAM, propose, sure_below
+from mxsample.ops.random.laws import DISTRIBUTIONS
+from mxsample.ops.random.laws.precision import specialise
 
 REALS = BufferOf(FLOAT64)
 MEANS = [*np.linspace(INVERSION_LIMIT, INVERSION_LIMIT + 3, 31), *np.geomspace(44, 1e15, 60)]
@@ -99,3 +101,11 @@ def test_the_tail_beyond_the_table_is_drawn():
     """The table of this rate holds only 0, since all else has a mass of less than 2**-24."""
     ones = sum(int(mx.nd.random.poisson(5e-8, 10**7, dtype="uint8").asnumpy().sum()) for _ in range(40))
     assert 3 <= ones <= 45  # 20 are expected.
+
+
+@pytest.mark.parametrize(("name", "parameters"), [("bernoulli", [0.3]), ("randint", [-3.0, 1000.0])])
+def test_tuned_samplers_give_what_their_declarations_draw(name, parameters):
+    key, draw = mx.random.key(0), specialise(DISTRIBUTIONS[name].draw)
+    kernel = compile_kernel(draw, UINT64, INT64, *[FLOAT64] * len(parameters))
+    expected = [kernel(int(key.asnumpy().view(np.uint64)[0]), position, *parameters) for position in range(999)]
+    np.testing.assert_array_equal(getattr(mx.nd.random, name)(*parameters, 999, key=key).asnumpy(), expected)
