@@ -1,6 +1,7 @@
 """A CUDA device, through CuPy. Importing this module does not import CuPy."""
 
 import contextlib
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -43,7 +44,8 @@ class GpuBackend(Backend):
         self._device = self.xp.cuda.Device(ctx.device_id)
         self.capacity = self._device.mem_info[1]
         self._flags = Flags(self.xp)
-        self._stream = 0
+        self._busy_streams: set[int] = set()
+        self._lock = threading.Lock()
         self.empty = self._on_device(self.xp.empty)
         super().__init__(ctx)
 
@@ -56,6 +58,9 @@ class GpuBackend(Backend):
 
     def synchronize(self) -> None:
         self._device.synchronize()
+
+    def release_unused(self) -> None:
+        self._on_device(self.xp.get_default_memory_pool().free_all_blocks)()
 
     def watch(self, explain: Explain) -> Array:
         """A flag for the kernels of one call to `refuse` through. If one does, the guard raises `explain`'s error."""
@@ -87,23 +92,26 @@ class GpuBackend(Backend):
         return labelled
 
     def _on_device(self, work: Callable[..., Any]) -> Callable[..., Any]:
-        cuda, device = self.xp.cuda, self.ctx.device_id
+        cuda, device, busy, lock = self.xp.cuda, self.ctx.device_id, self._busy_streams, self._lock
         get_device, set_device, get_stream = cuda.runtime.getDevice, cuda.runtime.setDevice, cuda.get_current_stream
 
         def run(*arguments: Any, **keywords: Any) -> Any:
             previous = get_device()
             if previous != device:
                 set_device(device)
+            stream = get_stream(device).ptr
             try:
-                stream = get_stream(device).ptr
-                if stream != self._stream:
-                    # Inputs and temp space may still be in use on the last stream.
-                    self.synchronize()
-                    self._stream = stream
+                with lock:
+                    if len(busy) > (stream in busy):  # Inputs and temp space may still be in use on another stream.
+                        self.synchronize()
+                        busy.clear()
                 return work(*arguments, **keywords)
             except cuda.memory.OutOfMemoryError as error:
                 raise OutOfMemoryError(f"{self.ctx} is out of memory: {error}") from None
             finally:
+                # Only now, since another thread may have waited for the device before this work was queued.
+                with lock:
+                    busy.add(stream)
                 if previous != device:
                     set_device(previous)
 

@@ -106,7 +106,7 @@ def test_filters_keep_the_same_classes(gpu, classes, options):
         def work(name=name, values=values):
             probabilities = nd.random.filter_probs(**{name: array(values)}, **options)
             draws = nd.random.categorical(**{name: array(values)}, **options, shape=3, get_prob=True)
-            return [probabilities, probabilities > 0, *draws]
+            return [probabilities, array(probabilities.asnumpy() > 0), *draws]
 
         same_on_both(work)
 

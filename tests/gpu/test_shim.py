@@ -25,7 +25,9 @@ def faulty(data, fault):
         value = shuffle_xor(value, 1)
     if fault == 6:
         shared[thread] = 0
-    data[thread - (fault == 7)] = value
+    if fault == 8:
+        value = np.int64(value * 1e300)
+    data[thread - (fault == 7)] = value << (64 * (fault == 9))
 
 
 def launch(gpu, fault, dtype=INT64):
@@ -44,6 +46,8 @@ def launch(gpu, fault, dtype=INT64):
         (5, "thread 7 misses a shuffle"),
         (6, "a race in shared memory: it (writes|reads)"),
         (7, "a write of 8 bytes outside"),
+        (8, "a float does not fit"),
+        (9, "a shift is negative, or as wide"),
     ],
 )
 def test_a_fault_is_caught_and_the_next_launch_works(gpu, fault, complaint):
@@ -68,6 +72,8 @@ def test_a_buffer_of_the_wrong_dtype_is_caught(gpu):
         (lambda xp, array: xp.take(array, array.astype(int), mode="clip"), TypeError),
         (lambda xp, array: array.sum(initial=0), TypeError),
         (lambda xp, array: xp.maximum.reduce(array), NotImplementedError),
+        (lambda xp, array: array.__setitem__(slice(1, 4), array[:3]), AssertionError),
+        (lambda xp, array: xp.copyto(array[1:], array[:3]), AssertionError),
         (lambda xp, array: xp.errstate, AttributeError),
         (lambda xp, array: array.ctypes, AttributeError),
         (lambda xp, array: array.flags.writeable, AttributeError),

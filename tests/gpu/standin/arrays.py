@@ -86,6 +86,13 @@ def check_call(real, *arguments, **keywords):
         raise TypeError(f"CuPy's {getattr(real, '__name__', real)} does not take these arguments: {error}") from None
 
 
+def check_copy(target, source):
+    """CuPy copies between like arrays by cudaMemcpy, for which an overlap is undefined. NumPy allows for one."""
+    is_memcpy = (target.size, target.dtype) == (source.size, source.dtype) and target.flags.forc and source.flags.forc
+    if is_memcpy and target.ctypes.data != source.ctypes.data:
+        assert not np.may_share_memory(target, source), "CuPy would copy between overlapping arrays by cudaMemcpy"
+
+
 # CuPy needs the size of their result on the host.
 _WAITING = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount", "compress", "extract"}
 
@@ -99,6 +106,8 @@ def function_like(real, implementation):
         state.waits += name in _WAITING
         if "a" in named and not isinstance(named["a"], ndarray):
             raise TypeError(f"CuPy's {name} takes an array, not {type(named['a'])}")
+        if name == "copyto" and isinstance(named["src"], ndarray):
+            check_copy(named["dst"]._host, named["src"]._host)
         if name == "take":  # CuPy has no modes, and wraps.
             keywords["mode"] = "wrap"
         if name in ("sort", "argsort") and named.get("kind") not in (None, "stable"):
@@ -260,6 +269,10 @@ class ndarray:
         is_basic = not any(isinstance(part, list | np.ndarray) for part in index)
         if is_basic and not isinstance(value, ndarray) and np.ndim(value):
             raise ValueError("non-scalar numpy.ndarray cannot be used for fill")
+        if isinstance(value, ndarray) and is_basic:
+            check_copy(host[index if any(part is Ellipsis for part in index) else (*index, ...)], value._host)
+        elif isinstance(value, ndarray):
+            assert not np.may_share_memory(host, value._host), "CuPy scatters in place, in no order"
         host[index] = unwrap(value, numpy_allowed=True)
 
     def _derived(self, result):

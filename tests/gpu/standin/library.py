@@ -15,12 +15,28 @@ CAPACITY = 4 << 30
 _ALIGNMENT = 512
 
 
+class _Pool:
+    """It counts all that was allocated since it was last emptied, as if it kept it."""
+
+    held = 0
+
+    def total_bytes(self):
+        return self.held
+
+    def free_all_blocks(self):
+        self.held = 0
+
+
+_pool = _Pool()
+
+
 def empty(shape, dtype=float):
     """Aligned as on a device, and full of rubbish."""
     dtype = np.dtype(dtype)
     size = math.prod(shape if isinstance(shape, tuple | list) else (shape,)) * dtype.itemsize
     if size > CAPACITY:
         raise cupy.cuda.memory.OutOfMemoryError(size, 0)
+    _pool.held += size
     memory = np.full(size + _ALIGNMENT, 0x7B, np.uint8)
     start = -memory.ctypes.data % _ALIGNMENT
     return ndarray(memory[start : start + size].view(dtype).reshape(shape))
@@ -94,6 +110,7 @@ class Namespace:
 standin = Namespace(
     "",
     ndarray=ndarray,
+    get_default_memory_pool=lambda: _pool,
     empty=empty,
     empty_like=lambda like, dtype=None, shape=None: empty(like.shape if shape is None else shape, dtype or like.dtype),
     array=_upload(cupy.array, np.array),

@@ -2,7 +2,7 @@
 //
 // It is harsher than a device. Blocks and threads take their turns in changing orders, a warp runs as far ahead of the
 // others as it can, and shared memory starts as rubbish. A launch fails on an access outside its arguments, on a race in
-// shared memory, and on a barrier or shuffle that some thread does not reach.
+// shared memory, on a barrier or shuffle that some thread does not reach, and on undefined arithmetic.
 #undef _FORTIFY_SOURCE  // It forbids jumps between stacks.
 #include <setjmp.h>
 #include <stdarg.h>
@@ -164,6 +164,15 @@ CHECKS(1) CHECKS(2) CHECKS(4) CHECKS(8) CHECKS(16)
 void __asan_loadN_noabort(Address address, Address bytes) { check(address, bytes, READ); }
 void __asan_storeN_noabort(Address address, Address bytes) { check(address, bytes, WRITE); }
 void shim_atomic(const void *place, int bytes) { check((Address)place, bytes, ATOMIC); }
+
+#define UNDEFINED(name, what) void __ubsan_handle_##name() { fail(what); }
+UNDEFINED(add_overflow, "a signed sum overflows")
+UNDEFINED(sub_overflow, "a signed difference overflows")
+UNDEFINED(mul_overflow, "a signed product overflows")
+UNDEFINED(negate_overflow, "a negation overflows")
+UNDEFINED(divrem_overflow, "a signed quotient overflows")
+UNDEFINED(shift_out_of_bounds, "a shift is negative, or as wide as its type")
+UNDEFINED(float_cast_overflow, "a float does not fit the integer that it is cast to")
 
 void *shim_shared(int site, unsigned long bytes) {
   for (int index = 0; index < allocation_count; index++)

@@ -22,7 +22,9 @@ VERSION = VERSION.hexdigest()[:16]
 
 # g++ calls runtime.cpp before each access to memory. Constants stay out of tables, which would look like stray reads.
 _CHECKED = "-fsanitize=kernel-address --param=asan-instrumentation-with-call-threshold=0 --param=asan-globals=0"
-_KERNEL_OPTIONS = f"-O1 -ffp-contract=off -fwrapv -fno-strict-aliasing -fno-builtin -w {_CHECKED}"
+# It also calls runtime.cpp at arithmetic that C++ leaves undefined, where a device and the host do differ.
+_DEFINED = "-fsanitize=signed-integer-overflow,shift-exponent,float-cast-overflow"
+_KERNEL_OPTIONS = f"-O1 -ffp-contract=off -fno-strict-aliasing -fno-builtin -w {_CHECKED} {_DEFINED}"
 _DTYPES = {
     "bool": "?",
     "signed char": "b",
