@@ -84,8 +84,8 @@ def test_empty_cache_returns_the_pools_memory(gpu):
 def test_a_refusal_leaves_out_alone_and_the_next_call_works(gpu):
     with gpu:
         bad = nd.array([1, -1])
-        for sampler, dtype in [(nd.random.normal, "float32"), (nd.random.poisson, "float32")]:
-            out, parameters = nd.full(2, 7, dtype=dtype), (0, bad) if sampler is nd.random.normal else (bad,)
+        for sampler, parameters in [(nd.random.normal, (0, bad)), (nd.random.poisson, (bad,))]:
+            out = nd.full(2, 7)
             with pytest.raises(ValueError, match=r"\[1\] is -1"):
                 sampler(*parameters, out=out)
             assert out.tolist() == [7, 7]
@@ -121,7 +121,7 @@ def test_the_host_waits_once_for_a_call_or_a_pass_that_may_refuse_and_otherwise_
         assert waits_in(state, executor.forward) == 1
         assert waits_in(state, lambda: nd.random.categorical(logits=weights, top_p=0.5)) == 1
         assert waits_in(state, lambda: nd.random.normal(0, weights)) == 1
-        assert waits_in(state, lambda: nd.random.normal(shape=4) * weights) == 0
+        assert waits_in(state, lambda: nd.exp(weights) * weights) == 0
 
 
 @offline_only

@@ -56,4 +56,5 @@ def test_results_and_gradients_equal_the_cpus(op):
 
 @every_operator
 def test_contract(op, gpu):
-    mx.test_utils.check_operator(op, ctx=gpu)
+    # The gradients equal the cpu's, which are held to finite differences.
+    mx.test_utils.check_operator(op, ctx=gpu, skip="finite_differences")
