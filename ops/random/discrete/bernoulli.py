@@ -18,14 +18,14 @@ from mxsample.ops.random.discrete.batches import APPENDED, SIZE, aligned, shape_
 from mxsample.ops.random.discrete.coins import LOGIT, Coins, comes_up, four_digits
 from mxsample.ops.random.discrete.each import checker
 from mxsample.ops.random.discrete.masses import log1p, log_chance
-from mxsample.ops.random.discrete.rules import GET_PROB, driver, exact_list, row_size_of
+from mxsample.ops.random.discrete.rules import driver, exact_list, row_size_of
 from mxsample.ops.random.discrete.variates import exp
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws import PROBABILITY, Distribution, Parameter, formulas, register_distribution
 from mxsample.ops.random.laws.formulas import likelihood_dtype
 from mxsample.ops.random.laws.functions import is_number
 from mxsample.ops.random.laws.job import Operand
-from mxsample.ops.random.laws.operators import CTX
+from mxsample.ops.random.laws.operators import CTX, GET_PROB
 
 
 def _select_inputs(params: Params) -> tuple[str, ...]:

@@ -23,10 +23,10 @@ from mxsample.ops.random.discrete.count_density import (
     probability_kernel,
 )
 from mxsample.ops.random.discrete.count_plan import CountPlan
-from mxsample.ops.random.discrete.rules import GET_PROB, driver, exact_list
+from mxsample.ops.random.discrete.rules import driver, exact_list
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws.formulas import likelihood_dtype
-from mxsample.ops.random.laws.operators import CTX
+from mxsample.ops.random.laws.operators import CTX, GET_PROB
 
 _ALGORITHM = """The time does not grow with `n`: the trials are divided down a binary tree of the classes by binomial
         variates (Devroye, "Non-uniform random variate generation", 1986, chapter XI)."""

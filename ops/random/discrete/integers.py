@@ -18,12 +18,12 @@ from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Stream, TempS
 from mxsample.engine.spec import Array, Shape, Spec
 from mxsample.ops.random.discrete.batches import APPENDED, SIZE, aligned, shape_of_draws, source_of, spread
 from mxsample.ops.random.discrete.each import checker, for_each
-from mxsample.ops.random.discrete.rules import GET_PROB, driver
+from mxsample.ops.random.discrete.rules import driver
 from mxsample.ops.random.discrete.words import integer_below
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws import Condition, Distribution, Domain, Parameter, log, register_distribution
 from mxsample.ops.random.laws.functions import is_number
-from mxsample.ops.random.laws.operators import CTX
+from mxsample.ops.random.laws.operators import CTX, GET_PROB
 
 _BOUNDS = ("low", "high")
 

@@ -9,13 +9,11 @@ import numpy as np
 
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
 from mxsample.engine.kernel import BufferOf
-from mxsample.engine.params import BOOLEAN, Param
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Spec
 
 STREAM = (UINT64, BufferOf(UINT32), INT64)
 """A Stream in a kernel's signature."""
-GET_PROB = Param("get_prob", BOOLEAN, False, "Whether a second output gives the logarithm of each draw's probability.")
 
 
 def driver(call: Call, module: str, function: str) -> Any:
