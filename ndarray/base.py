@@ -12,7 +12,7 @@ from mxsample.engine.graph import Entry, clock
 from mxsample.engine.spec import Array, Spec, spec_of
 from mxsample.engine.state import state
 
-_DLPACK_CUDA = 2
+DLPACK_CUDA = 2
 
 
 class ArrayBase:
@@ -79,7 +79,7 @@ def as_array(cls: type[A], value: Any, ctx: Context, name: str = "data", exact: 
     if isinstance(value, ArrayBase):
         return value  # type: ignore[return-value]
     try:
-        if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] == _DLPACK_CUDA:
+        if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] == DLPACK_CUDA:
             ctx = gpu(value.__dlpack_device__()[1])
             backend = backend_of(ctx)
             data = backend.xp.from_dlpack(value)

@@ -10,12 +10,10 @@ from mxsample.engine.dtypes import CODE_OF_DTYPE, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.gpu.backend import num_gpus
 from mxsample.engine.spec import Array
-from mxsample.ndarray.base import wrap
+from mxsample.ndarray.base import DLPACK_CUDA, wrap
 from mxsample.ndarray.ndarray import NDArray
 
 __all__ = ["from_dlpack", "from_numpy", "to_dlpack_for_read", "to_dlpack_for_write"]
-
-_DLPACK_CUDA = 2
 
 
 class _Capsule:
@@ -39,7 +37,7 @@ class _Writable:
 def _imported(source: Any) -> Array:
     if hasattr(source, "__dlpack_device__"):
         kind, device_id = source.__dlpack_device__()
-        return (backend_of(gpu(device_id)).xp if kind == _DLPACK_CUDA else np).from_dlpack(source)
+        return (backend_of(gpu(device_id)).xp if kind == DLPACK_CUDA else np).from_dlpack(source)
     if type(source).__name__ != "PyCapsule":
         raise TypeError("it is neither a capsule nor has it a __dlpack__ method")
     try:

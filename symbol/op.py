@@ -7,7 +7,7 @@ from typing import Any
 import mxsample.ops  # noqa: F401 (registers the operators)
 from mxsample.engine.registry import find_op, operator_names
 from mxsample.engine.scope import missing_attribute
-from mxsample.ops.random.front import is_shape
+from mxsample.ndarray.namespaces import MULTINOMIAL_NAMES, multinomial_operator
 from mxsample.symbol.compose import function
 from mxsample.symbol.symbol import Symbol
 
@@ -16,14 +16,13 @@ from mxsample.symbol.symbol import Symbol
 def _either_multinomial(name: str) -> Callable[..., Any]:
     def multinomial(*arguments: Any, **keywords: Any) -> Any:
         """Index draws from one symbol, as in MXNet 1.x, or count draws from `(n, p)`, as in 2.0."""
-        counts = "n" in keywords or "p" in keywords or (len(arguments) > 1 and not is_shape(arguments[1]))
-        return function(name if counts else "_sample_categorical", Symbol, name)(*arguments, **keywords)
+        return function(multinomial_operator(arguments, keywords), Symbol, name)(*arguments, **keywords)
 
     return multinomial
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("sample_multinomial", "_sample_multinomial"):
+    if name in MULTINOMIAL_NAMES:
         return _either_multinomial(name)
     if find_op(name) is None:
         raise missing_attribute("mxsample.symbol", name)

@@ -200,7 +200,8 @@ def gumbel_softmax(logits: Any, temperature: Any = 1.0, hard: bool = False, shap
 
     `logits` has shape B + (K,), where -inf masks a class, and the result has shape B + shape + (K,). `temperature`, or
     `tau`, is a number or one value for each row. With `hard` the result is one-hot, an exact draw from softmax(logits),
-    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax" (2017).
+    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax"
+    (2017).
     """
 def key(seed: Any, ctx: Context | str | None = None, **kwargs: Any) -> Symbol:
     """A key: a uint32 array of shape (2,) that, passed as `key=`, makes any sampler a pure function.

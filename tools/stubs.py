@@ -11,7 +11,7 @@ from mxsample.engine.params import REQUIRED, Param, Role
 from mxsample.engine.registry import Operator, get_op, operators
 from mxsample.engine.signature import default_of, public_params
 from mxsample.ndarray.fluent import FLUENT_METHODS
-from mxsample.ndarray.numpy.extension import extension_names, extension_operator
+from mxsample.ndarray.namespaces import extension_names, extension_operator
 
 
 class Kind(NamedTuple):

@@ -1,5 +1,6 @@
 """Helpers for testing programs and operators, under the names that MXNet gives them."""
 
+from mxsample.ndarray.modes import use_np
 from mxsample.test_utils.comparison import (
     almost_equal,
     assert_allclose,
@@ -110,6 +111,7 @@ __all__ = [
     "set_default_context",
     "set_default_device",
     "simple_forward",
+    "use_np",
     "var_check",
     "verify_generator",
 ]

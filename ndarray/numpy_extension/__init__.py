@@ -9,8 +9,8 @@ import numpy
 from mxsample.ndarray.files import PathLike, read_file, write_npy, write_params
 from mxsample.ndarray.functions import waitall
 from mxsample.ndarray.modes import *
+from mxsample.ndarray.namespaces import extension_names, extension_operator
 from mxsample.ndarray.numpy.creation import from_dlpack
-from mxsample.ndarray.numpy.extension import extension_names, extension_operator
 from mxsample.ndarray.numpy.fallback import borrowed
 from mxsample.ndarray.numpy.multiarray import ndarray
 from mxsample.ndarray.numpy.queries import savez

@@ -29,8 +29,6 @@ def batch_dot(lhs: ArrayLike, rhs: ArrayLike, transpose_a: bool | None = False, 
     """
 def batch_flatten(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
     """`data` as a matrix, with the first axis kept and the others merged."""
-def broadcast_greater(lhs: ArrayLike, rhs: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
-    """1 where `lhs` > `rhs` and 0 elsewhere, broadcast."""
 def broadcast_like(lhs: ArrayLike, rhs: ArrayLike, lhs_axes: int | Sequence[int] | None = None, rhs_axes: int | Sequence[int] | None = None, out: NDArray | None = None, name: str | None = None) -> ndarray:
     """`lhs` broadcast to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`."""
 def cast(data: ArrayLike, dtype: DTypeLike | None = ..., out: NDArray | None = None, name: str | None = None) -> ndarray:

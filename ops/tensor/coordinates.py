@@ -16,13 +16,12 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import define, first_only, type_of_inputs
+from mxsample.ops.tensor.declare import Lengths, define, first_only, type_of_inputs
 from mxsample.ops.tensor.gathering import scatter_adder
 from mxsample.ops.tensor.indexing import assignment_gradients
 from mxsample.ops.tensor.positions import FROM_END, any_outside, position_at, positions
 from mxsample.ops.tensor.tiers import tiered
 
-Lengths = tuple[Any, ...]
 _BLOCK = Values((2, 3, 4))
 
 

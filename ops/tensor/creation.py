@@ -17,7 +17,6 @@ from mxsample.engine.params import (
     INTEGER,
     NUMBER,
     OPTIONAL_INTEGER_TUPLE,
-    Kind,
     Param,
     Params,
     Role,
@@ -28,10 +27,8 @@ from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import PAIR, assign, define, fitting
 from mxsample.ops.tensor.formulas import mapping
 
-# MXNet writes an unset context as an empty string.
-_CONTEXT = Kind(lambda value: CONTEXT.parse(value) if value != "" else None, CONTEXT.expected, CONTEXT.annotation)
 _PLACE = (
-    Param("ctx", _CONTEXT, None, "The device of the result."),
+    Param("ctx", CONTEXT, None, "The device of the result."),
     Param("dtype", DTYPE, None, "The dtype of the result: float32 by default."),
 )
 _PARTIAL_SHAPE = OPTIONAL_INTEGER_TUPLE.where(

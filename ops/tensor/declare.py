@@ -14,6 +14,8 @@ from mxsample.engine.prepare import Call, quiet_context
 from mxsample.engine.registry import Compute, FGradient, Kernel, Operator, get_op, register
 from mxsample.engine.spec import Array, Shape, Spec, spec_of
 
+Lengths = tuple[Any, ...]
+"""A shape in which a length may be None, which is unknown."""
 PAIR = ("lhs", "rhs")
 NUM_ARGS = Param("num_args", COUNT.where(bool, "1 or more"), doc="The number of inputs.")
 KEEPDIMS = Param("keepdims", BOOLEAN, False, "Whether the reduced axes stay, with length 1.")

@@ -18,6 +18,7 @@ from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import (
     KEEPDIMS,
+    Lengths,
     around,
     define,
     first_only,
@@ -30,7 +31,6 @@ from mxsample.ops.tensor.declare import (
 from mxsample.ops.tensor.positions import FROM_END, MODE, any_outside, position_at, positions
 from mxsample.ops.tensor.tiers import tiered
 
-Lengths = tuple[Any, ...]
 _BLOCK = Values((2, 3, 4))
 _ANY_MODE = Param("mode", one_of("raise", "clip", "wrap", FROM_END), "raise")
 

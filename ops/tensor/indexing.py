@@ -14,11 +14,10 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import NUM_ARGS, copying, define, first_only, type_of_inputs
+from mxsample.ops.tensor.declare import NUM_ARGS, Lengths, copying, define, first_only, type_of_inputs
 from mxsample.ops.tensor.gathering import scatter_adder
 from mxsample.ops.tensor.positions import FROM_END, positions
 
-Lengths = tuple[Any, ...]
 Template = tuple[Any, ...]
 """An index whose items are each an int, None, "...", (start, stop, step), or "array" for the next index array."""
 WHOLE: tuple[int | None, ...] = (None, None, None)

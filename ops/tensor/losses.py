@@ -18,6 +18,7 @@ from mxsample.engine.registry import Example, Kernel, Values, get_op
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.binary import combine
 from mxsample.ops.tensor.declare import (
+    Lengths,
     as_call_of,
     assign,
     define,
@@ -32,7 +33,6 @@ from mxsample.ops.tensor.positions import any_outside, position_at
 from mxsample.ops.tensor.softmax_kernels import normalizer, normalizing_at_one
 from mxsample.ops.tensor.tiers import tiered
 
-Lengths = tuple[Any, ...]
 _SCORES, _LABELS = Values((4, 3), -2, 2), Values((4,), 0, 3, whole=True)
 _GRAD_SCALE = Param("grad_scale", REAL, 1.0, "What the gradient is multiplied by.")
 _NORMALIZATION = Param(

@@ -14,9 +14,8 @@ from mxsample.engine.params import INTEGER, NUMBER, SHAPE, Kind, Param, Params, 
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import define, distinct_axes, first_only, fitting
+from mxsample.ops.tensor.declare import Lengths, define, distinct_axes, first_only, fitting
 
-Lengths = tuple[Any, ...]
 _BLOCK, _MATRIX = Values((2, 3, 4)), Values((3, 4))
 _SMALL = 1 << 14
 _K = Param("k", INTEGER, 0, "The diagonal: 0 is the main one, and positive ones lie above it.")

@@ -15,12 +15,21 @@ from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, Param, Params, one_o
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import KEEPDIMS, around, define, do_nothing, first_only, on_cpu, replaced, size_of
+from mxsample.ops.tensor.declare import (
+    KEEPDIMS,
+    Lengths,
+    around,
+    define,
+    do_nothing,
+    first_only,
+    on_cpu,
+    replaced,
+    size_of,
+)
 from mxsample.ops.tensor.folds import COLUMNS
 from mxsample.ops.tensor.formulas import choose
 from mxsample.ops.tensor.tiers import stack_buffer, tiered, view
 
-Lengths = tuple[Any, ...]
 _DISTINCT = (np.arange(24, dtype=FLOAT32) * 7 % 24).reshape(2, 3, 4) / 8
 _SHORTEST_PACKED = 1024
 _SHORT_ROW = 32

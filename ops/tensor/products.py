@@ -16,6 +16,7 @@ from mxsample.engine.registry import Example, Kernel, Values, get_op
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.declare import (
     PAIR,
+    Lengths,
     define,
     distinct_axes,
     in_working_type,
@@ -24,8 +25,6 @@ from mxsample.ops.tensor.declare import (
     size_of,
     working_type,
 )
-
-Lengths = tuple[Any, ...]
 
 
 def _multiplier(call: Call, left: Shape, right: Shape, flip_left: bool = False, flip_right: bool = False) -> Kernel:

@@ -14,10 +14,19 @@ from mxsample.engine.params import COUNT, INTEGER, INTEGER_TUPLE, SHAPE, Param, 
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import around, assign, copying, define, distinct_axes, first_only, replaced, size_of
+from mxsample.ops.tensor.declare import (
+    Lengths,
+    around,
+    assign,
+    copying,
+    define,
+    distinct_axes,
+    first_only,
+    replaced,
+    size_of,
+)
 from mxsample.ops.tensor.tiers import stack_buffer, tiered, view
 
-Lengths = tuple[Any, ...]
 _BLOCK = Values((2, 3, 4))
 _TILE = 32
 _TILE_AREA = _TILE * _TILE

@@ -10,9 +10,8 @@ from mxsample.engine.params import BOOLEAN, INTEGER, INTEGER_TUPLE, SHAPE, Kind,
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import PAIR, define, distinct_axes, size_of, type_of_inputs
+from mxsample.ops.tensor.declare import PAIR, Lengths, define, distinct_axes, size_of, type_of_inputs
 
-Lengths = tuple[int | None, ...]
 _EMPTY, _DROP = -5, -6  # Codes for what only npx can ask: a length of 0, and an axis of length 1 less.
 
 

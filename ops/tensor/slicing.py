@@ -12,8 +12,8 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import PAIR, copying, define, first_only, type_of_inputs
-from mxsample.ops.tensor.indexing import WHOLE, Lengths, Template, assignment_gradients, select, unindex
+from mxsample.ops.tensor.declare import PAIR, Lengths, copying, define, first_only, type_of_inputs
+from mxsample.ops.tensor.indexing import WHOLE, Template, assignment_gradients, select, unindex
 
 _BLOCK = Values((2, 3, 4))
 

@@ -2,7 +2,7 @@
 
 Compiling takes as long as some 100,000 small calls, so a graph that runs once must not wait for it; but a training loop
 must not pay NumPy's microsecond for each step of a formula. Both tiers do the same arithmetic in the same precision, so
-the move changes no bit, except that a float32 sum, which is taken in float64, may fall on a rounding boundary.
+the move changes no bit of a float32, unless a float64 from which it is rounded falls on a boundary.
 """
 
 import collections

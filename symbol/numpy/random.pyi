@@ -52,7 +52,7 @@ def exponential(scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Co
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         scale (finite and 0 or more): The scale.
     """
-def f(dfnum: Any, dfden: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
+def f(dfnum: Any, dfden: Any, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the F law, as a ratio of gamma variates.
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
@@ -100,7 +100,8 @@ def gumbel_softmax(logits: Any, temperature: Any = 1.0, hard: bool = False, shap
 
     `logits` has shape B + (K,), where -inf masks a class, and the result has shape B + shape + (K,). `temperature`, or
     `tau`, is a number or one value for each row. With `hard` the result is one-hot, an exact draw from softmax(logits),
-    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax" (2017).
+    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax"
+    (2017).
     """
 def laplace(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the Laplace law, whose variance is 2 scale**2, by inversion.

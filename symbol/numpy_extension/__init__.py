@@ -3,7 +3,7 @@
 # ruff: noqa: F401, F403
 from typing import TYPE_CHECKING, Any
 
-from mxsample.ndarray.numpy.extension import extension_names, extension_operator
+from mxsample.ndarray.namespaces import extension_names, extension_operator
 from mxsample.symbol.compose import function
 from mxsample.symbol.numpy.symbol import NumpySymbol
 from mxsample.symbol.numpy_extension import random

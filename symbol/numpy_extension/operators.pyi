@@ -29,8 +29,6 @@ def batch_dot(lhs: Symbol | None = None, rhs: Symbol | None = None, transpose_a:
     """
 def batch_flatten(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """`data` as a matrix, with the first axis kept and the others merged."""
-def broadcast_greater(lhs: Symbol | None = None, rhs: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
-    """1 where `lhs` > `rhs` and 0 elsewhere, broadcast."""
 def broadcast_like(lhs: Symbol | None = None, rhs: Symbol | None = None, lhs_axes: int | Sequence[int] | None = None, rhs_axes: int | Sequence[int] | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """`lhs` broadcast to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`."""
 def cast(data: Symbol | None = None, dtype: DTypeLike | None = ..., name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:

@@ -20,7 +20,8 @@ def gumbel_softmax(logits: Any, temperature: Any = 1.0, hard: bool = False, shap
 
     `logits` has shape B + (K,), where -inf masks a class, and the result has shape B + shape + (K,). `temperature`, or
     `tau`, is a number or one value for each row. With `hard` the result is one-hot, an exact draw from softmax(logits),
-    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax" (2017).
+    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax"
+    (2017).
     """
 def multinomial(n: Any, p: Any, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, **kwargs: Any) -> NumpySymbol:
     """Share `n` trials among the classes of each row of weights `p`, as `nd.random.multinomial(n, p)` does."""
