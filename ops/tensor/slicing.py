@@ -7,23 +7,44 @@ from typing import Any
 from mxsample.engine.errors import ArgumentError, OutOfRangeError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import normalize_axis, shape_from
+from mxsample.engine.kernel import Buffer, Index
 from mxsample.engine.params import INTEGER, INTEGER_TUPLE, NUMBER, OPTIONAL_INTEGER_TUPLE, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import PAIR, Lengths, copying, define, first_only, type_of_inputs
+from mxsample.ops.tensor.declare import PAIR, Lengths, around, copying, define, first_only, type_of_inputs
 from mxsample.ops.tensor.indexing import WHOLE, Template, assignment_gradients, select, unindex
+from mxsample.ops.tensor.tiers import tiered
 
 _BLOCK = Values((2, 3, 4))
+_SHORT_ROW = 64
+
+
+def _copy_rows(rows: Index, width: Index, first: Index, stride: Index, data: Buffer, out: Buffer) -> None:
+    for row in range(rows):
+        for j in range(width):
+            out[row * width + j] = data[first + row * stride + j]
+
+
+def _slicing(call: Call, index: Template) -> Kernel:
+    """NumPy pays a function call for each row, so short rows that are cut from one axis get a loop of their own."""
+    shape = call.inputs[0].shape
+    plain, spans = copying(select(index, shape).key), [range(n)[slice(*s)] for n, s in zip(shape, index, strict=False)]
+    cut = [axis for axis, span in enumerate(spans) if span != range(shape[axis])]
+    if len(call.inputs) > 1 or len(cut) != 1 or spans[cut[0]].step != 1:
+        return plain
+    span, (rows, length, inner) = spans[cut[0]], around(shape, cut[0])
+    if len(span) * inner > _SHORT_ROW:
+        return plain
+    return tiered(call, plain, _copy_rows, rows, len(span) * inner, span.start * inner, length * inner)
 
 
 def _define(name: str, doc: str, index_of: Callable[..., Template], **parts: Any) -> None:
     """Register the selection `index_of(params, *input shapes)` of the first input."""
 
     def compute(call: Call) -> Kernel:
-        shapes = [spec.shape for spec in call.inputs]
-        return copying(select(index_of(call.params, *shapes), shapes[0]).key)
+        return _slicing(call, index_of(call.params, *(spec.shape for spec in call.inputs)))
 
     def gradient(node: Node, g: Entry) -> Entry:
         shapes = [entry.shape for entry in node.inputs]

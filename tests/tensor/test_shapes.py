@@ -19,6 +19,7 @@ CASES = {
     "stack": (lambda x: nd.stack(x, -x, axis=3), np.stack([X, -X], 3)),
     "split": (lambda x: nd.split(x, 3, squeeze_axis=True), np.moveaxis(X, 1, 0)),
     "slice": (lambda x: nd.slice(x, (1, None), (None, 0), (1, -1)), X[1:, :0:-1]),
+    "slice_axis": (lambda x: x.slice_axis(1, -2, None), X[:, -2:]),
     "tile": (lambda x: x.tile((2, 1)), np.tile(X, (2, 1))),
     "repeat": (lambda x: x.repeat(2, axis=1), X.repeat(2, 1)),
     "flip": (lambda x: x.flip((0, 2)), X[::-1, :, ::-1]),
