@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 from mxsample.engine.cpu.buffers import Pointer
 
 _INT64 = ir.IntType(64)
+_INTERLEAVED = 4
 MASK_BITS = 64
 
 
@@ -33,6 +34,25 @@ def use_widest_vectors(typing: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         # llvmlite's own `add` takes only the attributes that it knows.
         set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+@intrinsic
+def interleave_loops_above(typing: Any) -> Any:
+    """Have the loops before this call work on several vectors at once. LLVM does so only for very short bodies, but a
+    polynomial or a round of Philox is one chain of dependent steps, which leaves half of the processor idle."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        module, seen = builder.module, set()
+        hint = module.add_metadata(["llvm.loop.interleave.count", ir.IntType(32)(_INTERLEAVED)])
+        for block in builder.function.blocks:
+            seen.add(block)
+            if block.terminator is not None and block.terminator.operands[-1] in seen:
+                loop = ir.MDValue(module, [], str(len(module.metadata)))
+                loop.operands = (loop, hint)  # A loop's node must start with itself.
+                block.terminator.set_metadata("llvm.loop", loop)
         return context.get_dummy_value()
 
     return types.none(), generate

@@ -14,7 +14,7 @@ from mxsample.engine.cpu.compiler import compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
-from mxsample.ops.random.laws.cpu_intrinsics import MASK_BITS, nan_mask, use_widest_vectors
+from mxsample.ops.random.laws.cpu_intrinsics import MASK_BITS, interleave_loops_above, nan_mask, use_widest_vectors
 from mxsample.ops.random.laws.job import offset_of
 from mxsample.ops.random.laws.noise import Noise
 from mxsample.ops.random.laws.precision import generate
@@ -52,7 +52,8 @@ def _elements(buffer: str, first: int, count: int, dtype: DType, index: str) -> 
 
 def _stage(name: str, arguments: dict[str, Any], body: list[str], **scope: Any) -> int:
     """The routine with this source, whose `arguments` are given with their types."""
-    function = generate(name, list(arguments), ["widest()", *body], widest=use_widest_vectors, FINE=FINE, **scope)
+    scope |= {"widest": use_widest_vectors, "interleave": interleave_loops_above, "FINE": FINE}
+    function = generate(name, list(arguments), ["widest()", *body], **scope)
     return compile_routine(function, *arguments.values())
 
 
@@ -112,6 +113,7 @@ def _fill_words(key: Word, first: Index, blocks: Index, substream: Index, words:
         word0, word1, word2, word3 = philox(key, first + block, substream, 0)
         words[2 * block] = join_words(word0, word1)
         words[2 * block + 1] = join_words(word2, word3)
+    interleave_loops_above()
     return FINE
 
 
@@ -127,7 +129,8 @@ def transform(noise: Noise, precision: DType) -> int:
     halves = ["words[{0} * i + {1}] & LOW_WORD", "words[{0} * i + {1}] >> WORD_BITS"]
     words = ["words[i]"] if count == 1 else [halves[word % 2].format(count // 2, word // 2) for word in range(count)]
     values = [f"row[{noise.values} * i + {value}]" for value in range(noise.values)]
-    body = [f"for i in range(blocks * {4 // count}):", f"    {unpack(values, f'make({listed(words)})')}", "return 0"]
+    body = [f"for i in range(blocks * {4 // count}):", f"    {unpack(values, f'make({listed(words)})')}"]
+    body += ["interleave()", "return FINE"]
     scope = {"make": noise.from_words(precision), "LOW_WORD": LOW_WORD, "WORD_BITS": WORD_BITS}
     arguments = {"words": BufferOf(UINT32 if count == 1 else UINT64), "blocks": INT64, "row": BufferOf(precision)}
     return _stage("transform", arguments, body, **scope)
@@ -181,6 +184,7 @@ def draw(program: Program, constant: bool) -> int:
         noise = _elements("scratch", rows.noise, len(program.noise), precision, "i")
         sources = listed(["key", "position + i"] if law.addressed else noise)
         body += ["for i in range(count):", f"    drawn[i] = attempt({sources}{state('i')})"]
+        body += ["interleave()"] * (not program.is_formula)
     if law.rejects:
         scope |= {"again": program.again, "stack_buffer": stack_buffer, "find": _find_rejected, "settle": _settle}
         body += [

@@ -268,7 +268,7 @@ register(
         gradient=lambda node, heads: [heads[0], None],
         cpu=_one_hot_of_greatest,
         gpu=_one_hot_of_greatest,
-        examples=(Example(Values((2, 3)), Values((2, 3))),),
+        examples=(Example(Values((2, 3), 0, 2, whole=True), Values((2, 3))),),
     )
 )
 
