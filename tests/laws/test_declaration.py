@@ -73,6 +73,7 @@ def too_few(t, u):
         ({"noise": ()}, "add noise="),
         ({"draw": too_few}, r"draw must be a Python function of \(centred, uniform, radius\)"),
         ({"draw": lambda t, u, radius: t}, "write it with def"),
+        ({"often_zero": "t"}, "must name an argument"),
         ({"derivative": None}, "add derivative="),
         ({"discrete": True}, "no derivative"),
         ({"score": too_few}, "add log_density="),

@@ -84,6 +84,7 @@ register_distribution(
         _TWO_GAMMAS,
         _beta_setup,
         rejects=True,
+        often_zero="steepness",
         float32=True,
         derivative=_beta_derivative,
         log_density=_beta_log_density,

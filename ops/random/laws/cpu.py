@@ -119,13 +119,14 @@ def _table(job: Job, program: Program) -> np.ndarray:
         sources, sample_bytes = [cpu_stages.transform(noise, program.precision) for noise in program.noise], 0
     else:
         sources, sample_bytes = [cpu_stages.widen(job.sample)], job.sample.itemsize
+    tile = LONG_TILE if job.law.cpu_batch else TILE * 8 // program.precision.itemsize
     table = [0] * _LISTS + sources
     table[:_FORMAT] = [
         cpu_stages.fill_words(),
         *(cpu_stages.start(program), cpu_stages.draw(program, constant), cpu_stages.store(program, output.dtype)),
         *(len(job.operands), len(program.noise), rows.noise, rows.words, rows.results),
         *(program.group.bit_length() - 1, output.dtype.itemsize, sample_bytes, run * constant),
-        *(LONG_TILE if constant and job.law.cpu_batch else TILE, job.row_size),
+        *(tile if constant else TILE, job.row_size),
     ]
     table[_FORMAT:_LISTS] = np.array(format_of(output.dtype)).view(INT64)
     place = len(table) + 2 * len(axes)

@@ -22,6 +22,7 @@ from mxsample.ops.random.laws.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, Pr
 from mxsample.ops.random.philox import LOW_WORD, WORD_BITS, join_words, philox
 
 TILE = 512
+"""As many float64s as a row holds. While the parameters stay the same, float32 noise takes twice as many."""
 LONG_TILE = 4096
 """For a law's own batch routine, while its parameters stay the same."""
 ROW_BYTES = 8 * TILE + 64
@@ -163,15 +164,27 @@ def _settle(retried: Buffer, lanes: Buffer, waiting: Index, drawn: Buffer) -> In
     return left
 
 
+def _first_attempts(program: Program, state: list[str], often_zero: str | None) -> list[str]:
+    noise = _elements("scratch", Rows(program).noise, len(program.noise), program.precision, "i")
+    sources = ["key", "position + i"] if program.law.addressed else noise
+
+    def loop(state: list[str]) -> str:
+        return f"for i in range(count): drawn[i] = attempt({listed([*sources, *state])})"
+
+    if often_zero is None:
+        return [loop(state), *["interleave()"] * (not program.is_formula)]
+    place = program.law.draw.__code__.co_varnames.index(often_zero) - len(sources)
+    with_zero = [f"np.{program.precision}(0)" if index == place else name for index, name in enumerate(state)]
+    return [f"if {state[place]} == 0:", f"    {loop(with_zero)}", "else:", f"    {loop(state)}", "interleave()"]
+
+
 @functools.cache
 def draw(program: Program, constant: bool) -> int:
     """`(key, position, count, scratch, drawn)`: the draws, from the noise and a state that is `constant` or not."""
     law, precision, rows = program.law, program.precision, Rows(program)
 
-    def state(index: str) -> str:
-        return listed(
-            program.state if constant else _elements("scratch", rows.state, len(program.state), precision, index)
-        )
+    def state(index: str) -> list[str]:
+        return program.state if constant else _elements("scratch", rows.state, len(program.state), precision, index)
 
     scope = {"attempt": program.attempt}
     firsts = _elements("scratch", rows.state, len(program.state), precision, "0")
@@ -181,15 +194,12 @@ def draw(program: Program, constant: bool) -> int:
         scope["fill"] = law.cpu_batch()
         body = [f"fill(key, position, count, {int(not constant)}, {buffers}drawn)"]
     else:
-        noise = _elements("scratch", rows.noise, len(program.noise), precision, "i")
-        sources = listed(["key", "position + i"] if law.addressed else noise)
-        body += ["for i in range(count):", f"    drawn[i] = attempt({sources}{state('i')})"]
-        body += ["interleave()"] * (not program.is_formula)
+        body += _first_attempts(program, state("i"), law.often_zero if constant else None)
     if law.rejects:
         scope |= {"again": program.again, "stack_buffer": stack_buffer, "find": _find_rejected, "settle": _settle}
         body += [
-            f"lanes = stack_buffer(np.int64, {TILE + _RETRY_LANES})",
-            f"retried = stack_buffer(np.{precision}, {TILE + _RETRY_LANES})",
+            f"lanes = stack_buffer(np.int64, {2 * TILE + _RETRY_LANES})",
+            f"retried = stack_buffer(np.{precision}, {2 * TILE + _RETRY_LANES})",
             "waiting, number = find(drawn, count, lanes), 0",
             "while waiting:",
             "    number += 1",
@@ -198,7 +208,7 @@ def draw(program: Program, constant: bool) -> int:
             f"    for lane in range({_RETRY_LANES}):",  # Whole vectors leave no slow remainder.
             "        lanes[waiting + lane] = 0",
             f"    for lane in range((waiting + {_RETRY_LANES - 1}) & -{_RETRY_LANES}):",
-            f"        retried[lane] = again(key, position + lanes[lane], number, {state('lanes[lane]')})",
+            f"        retried[lane] = again(key, position + lanes[lane], number, {listed(state('lanes[lane]'))})",
             "    waiting = settle(retried, lanes, waiting, drawn)",
         ]
     reals = BufferOf(precision)

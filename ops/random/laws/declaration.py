@@ -101,6 +101,8 @@ class Distribution:
     """`setup(*parameters)` is the work that draws with the same parameters share."""
     rejects: bool = False
     """Whether `draw` may return NaN, to be called again with new noise."""
+    often_zero: str | None = None
+    """The name of a state at whose 0 `draw` skips work. Unless it is named, a vectorised loop does that work anyway."""
     conditions: tuple[Condition, ...] = ()
     bounds: Scalar | None = None
     """`bounds(*parameters)` gives the least and the greatest draw. They hold after rounding to the output dtype."""

@@ -44,7 +44,7 @@ def _spacing(x: Real, epsilon: Real, finest: Real) -> Real:
 
 @device
 def _round_up(x: Real, epsilon: Real, finest: Real) -> Real:
-    spacing = _spacing(x, epsilon, finest)
+    spacing = _spacing(x if x != 0.0 else 1.0, epsilon, finest)  # The spacing at 0 is subnormal, which is slow.
     return np.ceil(x / spacing) * spacing
 
 

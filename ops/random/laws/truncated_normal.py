@@ -138,6 +138,7 @@ The method is rejection from a normal or a truncated exponential: Robert, "Simul
         (NORMAL, CENTRED, EXPONENTIAL),
         _setup,
         rejects=True,
+        often_zero="kept",
         conditions=(Condition(_is_ordered, "high", "at least low"),),
         bounds=_bounds,
         float32=True,
