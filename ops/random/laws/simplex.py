@@ -18,8 +18,8 @@ from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws import formulas
 from mxsample.ops.random.laws.declaration import FINITE, POSITIVE, Distribution, Domain, Parameter
-from mxsample.ops.random.laws.elementary import INFINITY, STEEPEST, log, log1p, log_positive
-from mxsample.ops.random.laws.gamma import METHOD, gamma_attempt, gamma_constants
+from mxsample.ops.random.laws.elementary import INFINITY, STEEPEST, log, log_positive
+from mxsample.ops.random.laws.gamma import METHOD, gamma_attempt, gamma_constants, times_cube
 from mxsample.ops.random.laws.implicit import log_gamma_slope
 from mxsample.ops.random.laws.job import Operand
 from mxsample.ops.random.laws.noise import EXPONENTIAL, NORMAL
@@ -70,14 +70,9 @@ def _softmax(F: Front, scores: Any, dtype: Any, out: Any, **keywords: Any) -> An
     return F.softmax(scores, dtype="float32" if dtype is None and out is None else dtype, out=out, **keywords)
 
 
-def _log_gamma_setup(alpha: Real) -> tuple[Real, Real, Real, Real]:
-    d, c, power = gamma_constants(alpha)
-    return d, c, power, log(d)
-
-
-def _log_gamma_draw(z: Real, e: Real, d: Real, c: Real, power: Real, log_d: Real) -> Real:
+def _log_gamma_draw(z: Real, e: Real, d: Real, c: Real, power: Real) -> Real:
     y, excess = gamma_attempt(z, e, d, c)
-    return log_d + (3 * log1p(y) - excess * power)
+    return log_positive(times_cube(d, y)) - excess * power
 
 
 def _log_gamma_derivative(x: Real, alpha: Real) -> Real:
@@ -100,7 +95,7 @@ _dirichlet = register_distribution(
         (Parameter("alpha", Domain(1e-150, 1e300, "from 1e-150 to 1e300"), doc="The shapes.", example=(0.8, 3)),),
         _log_gamma_draw,
         (NORMAL, EXPONENTIAL),
-        _log_gamma_setup,
+        gamma_constants,
         rejects=True,
         derivative=_log_gamma_derivative,
         log_density=_term,
