@@ -613,7 +613,7 @@ def random_randint(low: int | ArrayLike | None, high: int | ArrayLike | None, sh
     shape: The shape of the draws for each element of the parameters.
     ctx: The context of the result.
     dtype: The dtype of the result, by default int32.
-    get_prob: Whether a second output gives the logarithm of each draw's probability.
+    get_prob: Whether to return the draws' log-likelihoods too.
     """
 def random_rayleigh(scale: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:
     """Draw from the Rayleigh law, whose mode is `scale`, by inversion.
@@ -709,7 +709,7 @@ def sample_bernoulli(data: ArrayLike | None = None, prob: float | None = None, l
     shape: The shape of the draws for each element of the parameters.
     ctx: The context of the result.
     dtype: The dtype of the draws, by default float32.
-    get_prob: Whether a second output gives the logarithm of each draw's probability.
+    get_prob: Whether to return the draws' log-likelihoods too.
     """
 random_bernoulli = sample_bernoulli
 def sample_beta(a: float | ArrayLike | None, b: float | ArrayLike | None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None, device: Context | str | None = None) -> NDArray | Any:

@@ -485,6 +485,8 @@ def _(d):
     shape = tuple(length + 1 for length in d.shape(2, 3))
     attributes = d.some(grad_scale=2, normalization=d.choice(["batch", "valid"]), use_ignore=True, out_grad=True)
     layout = d.choice(["multi_output", "preserve_shape", "probabilities", "smooth_alpha"])
+    if layout in ("probabilities", "smooth_alpha"):
+        shape = shape[:2]  # Of more axes MXNet flattens the data, yet infers a label for each row of the last.
     if layout == "probabilities":
         return [d.array(shape), d.array(shape, 0, 1)], attributes
     if layout == "multi_output":

@@ -4,6 +4,8 @@ import operator
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
@@ -80,6 +82,15 @@ def test_operands_broadcast(left, right, in_both_tiers):
     a, b = (RNG.choice(POINTS[:60], shape).astype("float32") for shape in (left, right))
     for result in in_both_tiers(operator.sub, a, b):
         assert_array_equal(result, expected_of(np.subtract, a, b))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@given(shapes=mutually_broadcastable_shapes(num_shapes=2, max_dims=4, min_side=0, max_side=4))
+def test_any_shapes_broadcast_as_in_numpy(shapes, in_both_tiers):
+    a, b = (np.asarray(RNG.normal(size=shape), "float32") for shape in shapes.input_shapes)
+    with mx.np_shape():
+        for result in in_both_tiers(operator.sub, a, b):
+            assert_array_equal(result, a - b, strict=True)
 
 
 @pytest.mark.parametrize(
