@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from mxsample.ndarray.modes import is_np_default_dtype
 from mxsample.ndarray.ndarray import spread
 from mxsample.ndarray.numpy import elementwise, products, reductions, shapes
 from mxsample.ndarray.numpy.dispatch import check_order
@@ -11,6 +12,8 @@ from mxsample.ops.random.front import Front
 class NumpyMethods:
     __slots__ = ()
     _front: ClassVar[Front]
+    _prefers_float64 = staticmethod(is_np_default_dtype)
+    """For the samplers of `np.random`, which cannot import the modes."""
 
     sum, prod, mean, std, var = reductions.sum, reductions.prod, reductions.mean, reductions.std, reductions.var
     max, min, argmax, argmin = reductions.max, reductions.min, reductions.argmax, reductions.argmin
