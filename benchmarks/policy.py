@@ -50,7 +50,9 @@ class GraphStep(PolicyStep):
     def mxsample(self, mx):
         loss = mx.sym.MakeLoss(self.loss(mx.sym, *map(mx.sym.var, self.shapes)))
         gradients = {name: mx.nd.zeros(self.shapes[name]) for name in ("w1", "w2")}
-        executor = loss.bind(mx.cpu(), dict(zip(self.shapes, self.arrays(mx.nd.array), strict=True)), gradients)
+        executor = loss.bind(
+            mx.current_context(), dict(zip(self.shapes, self.arrays(mx.nd.array), strict=True)), gradients
+        )
 
         def step():
             executor.forward(is_train=True)

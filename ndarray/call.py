@@ -204,7 +204,7 @@ class _Source:
         if self.prepared.backend.ctx.device_type != "gpu":
             tests += [f"{name}._data.flags.writeable" for name in changed]
         for data in self.data:
-            apart = f"{data} is not _owner and {data}.base is None is _owner.base"
+            apart = f"{data} is not _owner and {data}.base is None is getattr(_owner, 'base', _owner)"
             tests.append(f"({data} is _y or {apart})" if op.elementwise else apart)
         self.lines.append("_y = out._data; _owner = _y if _y.base is None else _y.base")
         self.lines += [f"if {' and '.join(tests)}:", f" {self._launch(['_y'])}"]

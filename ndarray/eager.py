@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.codegen import define, listed
 from mxsample.engine.context import Context, current_context
@@ -154,10 +156,10 @@ class _Dispatcher:
 
 
 # What may stay as it was given: a structural argument must be hashable, and a value's type must fix its parsed type.
-_PLAIN_TYPES = ((int, float, bool), (int, float, bool, str))
+_PLAIN_TYPES = ((int, float, bool, np.float32, np.float64, np.int32, np.int64), (int, float, bool, str, type))
 
 
-_dispatcher: Callable[[Operator, type[ArrayBase]], _Dispatcher] = functools.cache(_Dispatcher)
+_dispatcher: Callable[..., _Dispatcher] = functools.cache(_Dispatcher)
 
 
 def function(name: str, cls: type[ArrayBase]) -> Callable[..., Any]:

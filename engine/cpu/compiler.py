@@ -11,7 +11,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import compiler, registry, serialize
+from numba.core import codegen, compiler, registry, serialize
 from numba.core.compiler_lock import global_compiler_lock
 
 from mxsample.engine.cpu import buffers, intrinsics
@@ -29,11 +29,28 @@ def _translate(value: Any) -> Any:
     return getattr(intrinsics, value.name) if isinstance(value, Primitive) else value
 
 
+class _WideLibrary(codegen.JITCodeLibrary):
+    """Code that uses AVX-512 in full. On Intel's processors LLVM otherwise keeps to half its width."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration:  # llvmlite's own `add` takes only the attributes that it knows.
+                set.add(function.attributes, '"prefer-vector-width"="512"')
+        super().add_ir_module(module)
+
+
+class _Compiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, unset: None, *rest: Any) -> None:
+        library = _WideLibrary(target.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *rest)
+
+
 def _jit(function: Any, digest: str, **options: Any) -> Any:
     copy = rebind(function, _translate)
     # Numba links by name, and a cached kernel brings its names from another process: they must say what they hold.
     copy.__qualname__ = f"{function.__name__}_{digest[:24]}"
-    return numba.njit(copy, **_OPTIONS, **options)
+    return numba.njit(copy, pipeline_class=_Compiler, **_OPTIONS, **options)
 
 
 @functools.cache

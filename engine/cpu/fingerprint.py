@@ -25,7 +25,9 @@ def fingerprint(value: Any) -> str:
 @functools.cache
 def _describe_function(function: types.FunctionType) -> str:
     named, enclosed = free_values(function)
-    return fingerprint((function.__code__, function.__dict__.get("device_inline"), *named.items(), *enclosed))
+    # Loading a cached kernel imports the module that it came from, so one that has moved is another kernel.
+    own = function.__module__, function.__code__, function.__dict__.get("device_inline")
+    return fingerprint((*own, *named.items(), *enclosed))
 
 
 def _describe(value: Any) -> str:

@@ -37,3 +37,9 @@ def test_an_out_that_does_not_fit_is_refused_and_untouched(out):
 def test_a_result_too_large_for_memory_is_refused():
     with pytest.raises(MemoryError, match="bytes"):
         nd.broadcast_add(nd.ones((10**7, 1)), nd.ones((1, 10**7)))
+
+
+def test_out_may_be_memory_of_another_library_that_an_input_shares():
+    memory = np.arange(6, dtype=np.float32)
+    nd.negative(nd.from_dlpack(memory[:-1]), out=nd.from_dlpack(memory[1:]))
+    assert memory.tolist() == [0, 0, -1, -2, -3, -4]

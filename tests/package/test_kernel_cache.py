@@ -39,3 +39,18 @@ def test_a_truncated_kernel_is_compiled_again(tmp_path):
     path.write_bytes(damaged)
     run(tmp_path)
     assert path.read_bytes() != damaged
+
+
+def test_an_edited_or_renamed_kernel_is_compiled_again(tmp_path):
+    def result(module, number):
+        (tmp_path / f"{module}.py").write_text(
+            "from mxsample.engine.kernel import device\n"
+            f"@device\ndef helper(): return {number}\n"
+            "def kernel(): return helper()\n"
+        )
+        call = f"import mxsample.engine.cpu.compiler as c, {module} as m; print(c.compile_kernel(m.kernel)())"
+        printed = output_of(start_python("-B", "-c", call, cwd=tmp_path, MXSAMPLE_CACHE_DIR=tmp_path / "cache"))
+        (tmp_path / f"{module}.py").unlink()
+        return int(printed)
+
+    assert [result("first", 1), result("first", 2), result("second", 2)] == [1, 2, 2]
