@@ -51,6 +51,15 @@ def test_an_element_draws_what_its_parameters_would_as_numbers(name, dtype):
         np.testing.assert_array_equal(mixed[index :: len(rows)], alone[index :: len(rows)])
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("run", [191, 193, 1025])
+def test_runs_that_share_parameters_draw_what_single_elements_would(run, dtype):
+    """Each run starts elsewhere in a Philox block and in a tile."""
+    alpha, key = np.array([0.5, 2, 0.1, 40, 1] * 3), mx.random.key(2)
+    shared = draw("gamma", alpha, shape=run, dtype=dtype, key=key)
+    np.testing.assert_array_equal(shared.ravel(), draw("gamma", alpha.repeat(run), dtype=dtype, key=key))
+
+
 @every_law
 def test_neighbours_and_calls_are_independent(name):
     first, second = (draw(name, *FAMILIES[name].ordinary[0], shape=40_000) for _ in range(2))

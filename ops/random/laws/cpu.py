@@ -23,8 +23,8 @@ from mxsample.ops.random.laws.precision import generate, numbered
 from mxsample.ops.random.laws.program import Program, format_of, program_for
 from mxsample.ops.random.philox import locate, run_end
 
-_COST_NS = 1.0  # Of one float32 noise, with its share of a draw.
-_SHORTEST_RUN = 48  # From this many draws with the same parameters on, they share one start.
+# From this many elements with the same parameters on, they share one start. A formula has more work to share.
+_SHORTEST_RUN, _SHORTEST_FORMULA_RUN = 192, 48
 
 # The places in a table. After them come each noise's transform, each operand's gather and axes, and the axes.
 (_FILL, _START, _DRAW, _STORE, _OPERANDS, _NOISES, _NOISE_ROWS, _WORDS, _RESULTS) = range(9)
@@ -114,7 +114,7 @@ def _table(job: Job, program: Program) -> np.ndarray:
     output, rows = job.output, Rows(program)
     axes = [geometry(operand, output.shape) for operand in job.operands]
     run = math.gcd(output.size, *(1 if stride else length for _, length, stride, *_ in axes))
-    constant = run >= _SHORTEST_RUN or run == output.size
+    constant = run >= (_SHORTEST_FORMULA_RUN if program.is_formula else _SHORTEST_RUN) or run == output.size
     if job.sample is None:
         sources, sample_bytes = [cpu_stages.transform(noise, program.precision) for noise in program.noise], 0
     else:
@@ -134,6 +134,14 @@ def _table(job: Job, program: Program) -> np.ndarray:
         table += [cpu_stages.gather(operand.spec.dtype) if operand.spec else 0, place]
         place += len(own)
     return np.array(table + [number for own in axes for number in own], INT64)
+
+
+def _cost_ns(job: Job, program: Program) -> float:
+    """Roughly, of one element."""
+    if program.is_formula or job.law.addressed:
+        return 3.0
+    noise = 0.1 * program.precision.itemsize * len(program.noise) * (2 if job.law.rejects else 1)
+    return noise + 0.25 * sum(operand.spec is not None for operand in job.operands)
 
 
 def runner(job: Job) -> Runner:
@@ -157,7 +165,7 @@ def runner(job: Job) -> Runner:
     signature = f"{listed(names)}out, stream, temp" + ", sample" * program.is_formula
     buffers = f"{'sample' if program.is_formula else 'out'}, out"
     work = f"table, temp.private(layout)[0], {operands}{buffers}, stream[0], stream[1], stream[2])"
-    cost = _COST_NS * (len(program.noise) or 4) * program.precision.itemsize / 4 * (4 if program.is_formula else 1)
+    cost = _cost_ns(job, program)
     if job.output.size * cost < parallel.THREADING_THRESHOLD_NS:  # Two calls fewer are a fifth of a small draw's time.
         whole = f"drive(0, size, {work}"
     else:
