@@ -131,8 +131,8 @@ def test_graphs_infer_shapes_both_ways():
     [
         ((700, 1), (3,), (700, 3)),
         ((3, 1), (700,), (3, 700)),
-        ((5, 1, 1), (5, 4, 1), (5, 4, 47)),
-        ((5, 1, 1), (5, 4, 1), (5, 4, 48)),
+        ((5, 1, 1), (5, 4, 1), (5, 4, 191)),
+        ((5, 1, 1), (5, 4, 1), (5, 4, 192)),
         ((2, 1, 3, 1), (4, 1, 5), (7, 2, 4, 3, 5)),
         ((300, 1), (), (300, 1001)),
     ],
@@ -167,6 +167,17 @@ def test_a_float16_scale_is_not_rounded_on_its_way_to_a_rate():
     scales, key = np.array([3, 1e-6], np.float16), mx.random.key(0)
     expected = draw("exponential", shape=2, key=key) * scales
     np.testing.assert_allclose(draw("exponential", nd.array(scales, dtype="float16"), key=key), expected, rtol=1e-6)
+
+
+def test_numpys_default_dtype_reaches_the_samplers_that_it_does_in_mxnet():
+    random = mx.np.random
+    with mx.util.np_default_dtype():
+        for draws in (random.uniform(), random.randn(2), random.gamma(2), mx.npx.random.normal_n()):
+            assert draws.dtype == np.float64
+        assert sym.np.random.normal(size=2).infer_type()[1] == [np.float64]
+        for draws in (random.gumbel(), random.normal(dtype="float32"), nd.random.normal()):
+            assert draws.dtype == np.float32
+        assert random.normal(out=mx.np.zeros(2, dtype="float16")).dtype == np.float16
 
 
 def test_dtypes():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from exact import assert_counts, assert_follows, assert_independent, assert_mean
 from laws.families import INF, difference, draw, variables
+from processes import run_source
 from scipy import special, stats
 
 import mxsample as mx
@@ -151,6 +152,25 @@ def test_multivariate_normal_gradients(sampler):
     assert_gradients_match_differences(sample, [means[0, 0], COV], symmetric=[1])
 
 
+def test_multivariate_normal_density():
+    rng, density = np.random.default_rng(0), nd.random_pdf_multivariate_normal
+    x, mean, cov = rng.normal(size=(4, 2, 5, 3)), rng.normal(size=(4, 1, 3)), np.stack([COV, np.eye(3)])
+    expected = [[stats.multivariate_normal(mean[i, 0], cov[j]).logpdf(x[i, j]) for j in range(2)] for i in range(4)]
+    np.testing.assert_allclose(density(x, mean, cov, is_log=True).asnumpy(), expected, rtol=1e-12)
+    np.testing.assert_allclose(density(x, mean, cov).asnumpy(), np.exp(expected), rtol=1e-11)
+    for is_log, arrays in (
+        (True, [x, mean, cov]),
+        (False, [x, mean[0, 0], COV]),
+        (True, [x[0, 0, 0], mean[0, 0], COV]),
+    ):
+        assert_gradients_match_differences(lambda *a, is_log=is_log: density(*a, is_log), arrays, symmetric=[2])
+    np.testing.assert_equal(density([[INF, 0, 0], [0, np.nan, 0]], [0, 0, 0], COV).asnumpy(), [0, np.nan])
+    assert density(np.ones((0, 3)), [0, 0, 0], COV).shape == (0,)
+    for arrays, message in (([x, mean, np.ones((3, 3))], "positive definite"), ([x[1:], mean, cov], "first axes")):
+        with pytest.raises(mx.MXNetError, match=message):
+            density(*arrays)
+
+
 def test_shapes():
     vectors, matrices = np.ones((2, 3), np.float32), np.broadcast_to(COV, (2, 3, 3))
     for name, arrays in (("dirichlet", [vectors]), ("multivariate_normal", [vectors, matrices])):
@@ -205,3 +225,14 @@ def test_a_saved_graph_draws_what_nd_does(name, arrays, keywords):
 def test_refusals(name, arguments, message):
     with pytest.raises(mx.MXNetError, match=message):
         draw(name, *arguments)
+
+
+def test_a_key_gives_the_same_bits_before_and_after_softmax_is_compiled():
+    run_source("""
+        import mxsample as mx
+
+        key, values = mx.random.key(0), [[0.5, 1, 2, 3, 4] * 4] * 10
+        for sampler in (mx.nd.random.dirichlet, mx.nd.random.gumbel_softmax):
+            for dtype in ("float64", "float32"):
+                assert len({sampler(values, dtype=dtype, key=key).asnumpy().tobytes() for _ in range(60)}) == 1
+        """)

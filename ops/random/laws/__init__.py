@@ -1,6 +1,15 @@
 """Elementwise distributions: the declaration that gives one all its forms, and the continuous laws."""
 
-from mxsample.ops.random.laws import beta, gamma, location_scale, multivariate_normal, powers, simplex, truncated_normal
+from mxsample.ops.random.laws import (
+    beta,
+    gamma,
+    location_scale,
+    multivariate_normal,
+    powers,
+    simplex,
+    truncated_normal,
+    vector_densities,
+)
 from mxsample.ops.random.laws.declaration import (
     FINITE,
     LOCATION,
@@ -50,4 +59,5 @@ __all__ = [
     "simplex",
     "sincospi",
     "truncated_normal",
+    "vector_densities",
 ]

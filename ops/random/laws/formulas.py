@@ -22,6 +22,8 @@ from mxsample.ops.random.laws.noise import SAMPLE
 from mxsample.ops.random.laws.precision import generate, numbered
 from mxsample.ops.random.laws.program import unpack
 
+IS_LOG = Param("is_log", BOOLEAN, False, "Whether to return its natural logarithm.")
+
 
 def _formula(law: Distribution, parameters: Sequence[Parameter], body: list[str], **parts: Any) -> Distribution:
     scope = {"log_density": law.log_density, "score": law.score, "derivative": law.derivative}
@@ -180,9 +182,6 @@ def density_operator(law: Distribution) -> Operator:
         batch = broadcast(*shapes)
         return _shape_of_sample(sample, batch, sample[: len(batch)])
 
-    def dtype(params: Params, sample: DType, *dtypes: DType) -> DType:
-        return sample if sample in FLOATS else likelihood_dtype(dtypes)
-
     def gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
         sample, values = node.inputs[0], [node.argument(name) for name in input_names(law)]
         values = aligned_values(values, _left_aligned(sample.spec, [getattr(v, "spec", None) for v in values]))
@@ -198,14 +197,18 @@ def density_operator(law: Distribution) -> Operator:
 
         The parameters broadcast together, to the first axes of `sample`. {law.density_doc}
         """,
-        params=(*operand_params(law), Param("is_log", BOOLEAN, False, "Whether to return its natural logarithm.")),
+        params=(*operand_params(law), IS_LOG),
         infer_shape=shape_from(shape),
-        infer_type=type_from(dtype),
+        infer_type=type_from(density_dtype),
         gradient=gradient if law.score is not None else None,
         refuses_late=True,
         examples=_examples(law, (3,), is_log=True),
         **_compute(law, lambda params: density(law, params.is_log), operands_of),
     )
+
+
+def density_dtype(params: Params, sample: DType, *dtypes: DType) -> DType:
+    return sample if sample in FLOATS else likelihood_dtype(dtypes)
 
 
 def likelihood_dtype(dtypes: Sequence[DType]) -> DType:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mxsample.engine.codegen import define, listed
 from mxsample.engine.params import REQUIRED
+from mxsample.ops.random.front import Front
 from mxsample.ops.random.laws.declaration import Distribution
 from mxsample.ops.random.laws.operators import numpy_names, numpy_operator_name
 
@@ -14,6 +15,7 @@ Function = Callable[..., Any]
 
 # MXNet's versions of these have no dtype, so their next positional argument is the context.
 _WITHOUT_POSITIONAL_DTYPE = ("logistic", "gumbel", "exponential", "rayleigh", "weibull", "pareto", "power", "f")
+_FOLLOWING_THE_DTYPE_MODE = ("uniform", "normal", "lognormal", "gamma", "beta", "chisquare", "f")
 _NUMBERS = (float, int, np.generic, type(None))
 
 
@@ -21,9 +23,15 @@ def is_number(value: Any) -> bool:
     return isinstance(value, _NUMBERS) or (isinstance(value, np.ndarray) and value.ndim == 0)
 
 
+def default_dtype(F: Front, out: Any) -> str | None:
+    """float64 after `npx.set_np(dtype=True)`, for the samplers that MXNet lets follow it."""
+    return "float64" if out is None and F.array_class._prefers_float64() else None  # type: ignore[attr-defined]
+
+
 def _function(law: Distribution, name: str, arguments: Sequence[str], body: list[str], doc: str) -> Function:
     scope = {f"_default{index}": parameter.default for index, parameter in enumerate(law.parameters)}
-    function = define([f"def generated(F, {listed(arguments)}**kwargs):", *body], {"_is_number": is_number, **scope})
+    scope |= {"_is_number": is_number, "_default_dtype": default_dtype}
+    function = define([f"def generated(F, {listed(arguments)}**kwargs):", *body], scope)
     function.__name__ = function.__qualname__ = name
     function.__module__, function.__doc__ = __name__, f"{law.doc.strip()}\n\n{doc}"
     return function
@@ -74,7 +82,8 @@ def numpy_function(law: Distribution, batched: bool = False) -> Function:
     size, suffix = ("batch_shape", "_n") if batched else ("size", "")
     tail = ["ctx=None", "out=None", "*"]
     tail.insert(3 if name in _WITHOUT_POSITIONAL_DTYPE else 0, "dtype=None")
-    body = [f" return F.{numpy_operator_name(law)}{suffix}({listed(names)}{size}, ctx, dtype, out=out, {passed})"]
+    body = [" if dtype is None: dtype = _default_dtype(F, out)"] * (name in _FOLLOWING_THE_DTYPE_MODE)
+    body += [f" return F.{numpy_operator_name(law)}{suffix}({listed(names)}{size}, ctx, dtype, out=out, {passed})"]
     place = "`batch_shape` goes before their axes." if batched else "`size` is the shape of the whole result."
     doc = f"The parameters are numbers or arrays, and broadcast together. {place}{_describe(law, names)}"
     return _function(law, name + suffix, [*_declared(law, names, True), f"{size}=None", *tail, *keywords], body, doc)

@@ -11,7 +11,7 @@ from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.kernel import Real, fma
 from mxsample.engine.params import REAL, Param
 from mxsample.engine.registry import register
-from mxsample.ops.random.front import Front, sampler
+from mxsample.ops.random.front import NAMESPACES, Front, sampler
 from mxsample.ops.random.laws.declaration import LOCATION, SCALE, Affine, Condition, Distribution, Domain, Parameter
 from mxsample.ops.random.laws.elementary import INFINITY, LOG_2, exp, log, log1p, log_positive, sincospi
 from mxsample.ops.random.laws.functions import is_number, numpy_function
@@ -138,16 +138,19 @@ def _spread(lengths: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     return lengths[0] if len(lengths) == 1 else lengths
 
 
+_np_uniform, _np_normal = NAMESPACES["np"]["uniform"], NAMESPACES["np"]["normal"]
+
+
 @sampler("np", name="randn")
 def np_randn(F: Front, *size: Any, **kwargs: Any) -> Any:
     """Standard normal draws, with the lengths of `size` as separate arguments."""
-    return F._npi_normal(0, 1, _spread(size, kwargs), **kwargs)
+    return _np_normal(F, 0, 1, _spread(size, kwargs), **kwargs)
 
 
 @sampler("np")
 def rand(F: Front, *size: Any, **kwargs: Any) -> Any:
     """Uniform draws from 0 up to 1, with the lengths of `size` as separate arguments."""
-    return F._npi_uniform(0, 1, _spread(size, kwargs), **kwargs)
+    return _np_uniform(F, 0, 1, _spread(size, kwargs), **kwargs)
 
 
 def _laplace_variate(t: Real) -> Real:

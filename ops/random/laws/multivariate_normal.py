@@ -6,7 +6,7 @@ it is stable for singular and nearly singular matrices, and unlike the eigenvect
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from mxsample.engine.params import NUMBER, Param, Params, Role, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Stream, TempSpace
-from mxsample.engine.spec import Array, Shape, spec_of
+from mxsample.engine.spec import Array, Shape, Spec, spec_of
 from mxsample.ops.random.discrete.each import checker, for_each
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws.declaration import FINITE, Domain
@@ -30,10 +30,10 @@ from mxsample.ops.random.laws.operators import CTX
 from mxsample.ops.random.laws.simplex import SHAPE_PARAM, SIZE_PARAM, aligned_batch, vector_shape
 
 _FEWEST_SHARING = 32  # From this many draws with one root on, the cpu takes them a block at a time.
-_COVARIANCE = np.array([[[2, 0.5, 0.1], [0.5, 1, -0.3], [0.1, -0.3, 3]]] * 2, np.float32)
+EXAMPLE_COV = np.array([[[2, 0.5, 0.1], [0.5, 1, -0.3], [0.1, -0.3, 3]]] * 2, np.float32)
 
 
-def _exact(name: str) -> Param:
+def array_param(name: str) -> Param:
     """As an operand, a list keeps its digits. Rounding them could make a singular matrix indefinite."""
     return Param(name, NUMBER, doc="An array.", role=Role.OPERAND)
 
@@ -44,18 +44,18 @@ def _square(name: str, shape: Shape) -> Shape:
     return shape
 
 
-def _transposed(matrices: Array) -> Array:
+def transposed(matrices: Array) -> Array:
     return matrices.swapaxes(-1, -2)
 
 
-def _decompose(xp: Any, cov: Array) -> tuple[Array, Array, Array, Array]:
+def decompose(xp: Any, cov: Array) -> tuple[Array, Array, Array, Array]:
     """The deviations as a row, the correlations, and those's eigenvalues and eigenvectors."""
     # On a gpu, a refusal does not stop the work that follows it.
     wide = xp.where(xp.isfinite(cov), cov, 0).astype(FLOAT64)
     deviations = xp.sqrt(xp.maximum(wide.diagonal(0, -2, -1), 0))[..., None, :]
     divisors = xp.where(deviations > 0, deviations, 1)
-    correlations = xp.clip(wide / divisors / _transposed(divisors), -1e100, 1e100)
-    correlations = (correlations + _transposed(correlations)) / 2
+    correlations = xp.clip(wide / divisors / transposed(divisors), -1e100, 1e100)
+    correlations = (correlations + transposed(correlations)) / 2
     return deviations, correlations, *xp.linalg.eigh(correlations)
 
 
@@ -73,11 +73,9 @@ def _is_mirrored(index: Index, cov: Buffer, length: Index, tolerance: Real) -> t
     return abs(np.float64(cov[index]) - matrix[column * length + row]) <= tolerance * deviations, cov[index]
 
 
-def _root(call: Call) -> Kernel:
-    xp, cov = call.xp, call.inputs[0]
-    if cov.size == 0:
-        return lambda matrices, out: None
-    tolerance = 1e-2 if cov.dtype == FLOAT16 else 1e-4
+def checked_decomposition(call: Call, cov: Spec, eigenvalues: Domain) -> Callable[[Array], tuple[Array, ...]]:
+    """`decompose`, for matrices that must be finite and symmetric, and whose relative eigenvalues have that domain."""
+    xp, tolerance = call.xp, _tolerance(cov)
 
     def explain(index: int, value: Any) -> ArgumentError:
         text = "part of a symmetric matrix whose diagonal is 0 or more"
@@ -85,16 +83,33 @@ def _root(call: Call) -> Kernel:
 
     check_finite = checker(call, "cov", cov, FINITE)
     check_mirrored = for_each(call, _is_mirrored, cov.size, 8, BufferOf(cov.dtype), INT64, FLOAT64, explain=explain)
-    definite = Domain(-tolerance, math.inf, "0 or more: a covariance is positive semi-definite")
     least = spec_of(cov.shape[:-2], FLOAT64, cov.ctx)
-    check_definite = checker(call, "the least relative eigenvalue of cov", least, definite)
+    check_definite = checker(call, "the least relative eigenvalue of cov", least, eigenvalues)
 
-    def kernel(matrices: Array, out: Array) -> None:
+    def checked(matrices: Array) -> tuple[Array, ...]:
         check_finite(matrices)
         check_mirrored(matrices, cov.shape[-1], tolerance)
-        deviations, _, values, vectors = _decompose(xp, matrices)
+        _, _, values, _ = parts = decompose(xp, matrices)
         check_definite(xp.ascontiguousarray(values[..., :1] / xp.maximum(values[..., -1:], 1)))
-        xp.multiply((vectors * _roots(xp, values)) @ _transposed(vectors), deviations, out)
+        return parts
+
+    return checked
+
+
+def _tolerance(cov: Spec) -> float:
+    return 1e-2 if cov.dtype == FLOAT16 else 1e-4
+
+
+def _root(call: Call) -> Kernel:
+    xp, cov = call.xp, call.inputs[0]
+    if cov.size == 0:
+        return lambda matrices, out: None
+    definite = Domain(-_tolerance(cov), math.inf, "0 or more: a covariance is positive semi-definite")
+    checked = checked_decomposition(call, cov, definite)
+
+    def kernel(matrices: Array, out: Array) -> None:
+        deviations, _, values, vectors = checked(matrices)
+        xp.multiply((vectors * _roots(xp, values)) @ transposed(vectors), deviations, out)
 
     return kernel
 
@@ -103,15 +118,15 @@ def _root_backward(call: Call) -> Kernel:
     xp = call.xp
 
     def kernel(head: Array, cov: Array, out: Array) -> None:
-        deviations, correlations, values, vectors = _decompose(xp, cov)
+        deviations, correlations, values, vectors = decompose(xp, cov)
         roots, inverses = _roots(xp, values), xp.where(deviations > 0, 1 / deviations, 0)
         # For a symmetric root S, S dS + dS S is the change of its square: a division, in the eigenvectors' basis.
-        rotated, sums = _transposed(vectors) @ (head * deviations) @ vectors, roots + _transposed(roots)
-        solved = xp.where(sums > 0, (rotated + _transposed(rotated)) / (2 * sums), 0)
-        by_correlations = vectors @ solved @ _transposed(vectors)
-        by_deviations = (head * ((vectors * roots) @ _transposed(vectors))).sum(-2, keepdims=True)
+        rotated, sums = transposed(vectors) @ (head * deviations) @ vectors, roots + transposed(roots)
+        solved = xp.where(sums > 0, (rotated + transposed(rotated)) / (2 * sums), 0)
+        by_correlations = vectors @ solved @ transposed(vectors)
+        by_deviations = (head * ((vectors * roots) @ transposed(vectors))).sum(-2, keepdims=True)
         by_deviations -= 2 * (by_correlations * correlations).sum(-2, keepdims=True) * inverses
-        out[...] = (by_correlations * _transposed(inverses) + xp.eye(out.shape[-1]) * by_deviations / 2) * inverses
+        out[...] = (by_correlations * transposed(inverses) + xp.eye(out.shape[-1]) * by_deviations / 2) * inverses
 
     return kernel if call.output.size else lambda head, cov, out: None
 
@@ -121,14 +136,14 @@ register(
         "_multivariate_normal_root",
         doc="For each symmetric, positive semi-definite matrix in `cov`, a float64 matrix R such that R.T R is it.",
         inputs=(),
-        params=(_exact("cov"), CTX),
+        params=(array_param("cov"), CTX),
         infer_shape=shape_from(lambda params, cov=(): _square("cov", cov)),
         infer_type=type_from(lambda params, *cov: FLOAT64),
         gradient=lambda node, heads: [apply("_backward_multivariate_normal_root", heads[0], node.inputs[0])],
         refuses_late=True,
         cpu=_root,
         gpu=_root,
-        examples=(Example(cov=_COVARIANCE),),
+        examples=(Example(cov=EXAMPLE_COV),),
     )
 )
 register(
@@ -140,7 +155,7 @@ register(
         infer_type=type_from(lambda params, head, cov: FLOAT64),
         cpu=_root_backward,
         gpu=_root_backward,
-        examples=(Example(Values((2, 3, 3)), _COVARIANCE),),
+        examples=(Example(Values((2, 3, 3)), EXAMPLE_COV),),
     )
 )
 
@@ -194,10 +209,15 @@ def _draw(call: Call) -> Kernel:
     return kernel
 
 
+def shape_of_means(mean: Shape, cov: Shape) -> Shape:
+    """That of one vector for each law of the batch."""
+    if mean[-1:] != _square("cov", cov)[-1:]:
+        raise ArgumentError(f"mean has shape {mean} and cov has shape {cov}, but their last axes must agree")
+    return broadcast(mean, cov[:-1])
+
+
 def _draw_shape(params: Params, root: Shape, mean: Shape = ()) -> Shape:
-    if mean[-1:] != _square("cov", root)[-1:]:
-        raise ArgumentError(f"mean has shape {mean} and cov has shape {root}, but their last axes must agree")
-    return vector_shape(params, broadcast(mean, root[:-1]))
+    return vector_shape(params, shape_of_means(mean, root))
 
 
 def _draw_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
@@ -228,7 +248,7 @@ _declare = functools.partial(
 for _name, _axes in (("_sample_multivariate_normal", SHAPE_PARAM), ("_npi_multivariate_normal", SIZE_PARAM)):
     _dtype = Param("dtype", dtype_among(*FLOATS), None, "The dtype of the result, by default float32.")
     _example = Example(Values((2, 3, 3), dtype="float64"), mean=Values((2, 3)), **{_axes.name: 4})
-    register(_declare(_name, params=(_exact("mean"), _axes, _dtype, CTX), examples=(_example,)))
+    register(_declare(_name, params=(array_param("mean"), _axes, _dtype, CTX), examples=(_example,)))
 
 
 def _root_of(F: Front, mean: Any, cov: Any, ctx: Any) -> Any:

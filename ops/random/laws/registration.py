@@ -18,7 +18,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {}
 """Every registered law, by name."""
 
 _RESERVED = {"F", "shape", "size", "dtype", "ctx", "device", "out", "key", "keyed", "name", "attr", "kwargs", "data"}
-_RESERVED |= {"sample", "is_log", "get_prob", "is_train", "batch_shape", "of", "by", "trailing"}
+_RESERVED |= {"sample", "is_log", "get_prob", "is_train", "batch_shape", "of", "by"}
 
 
 def _check_name(word: Any, reserved: set[str]) -> None:
@@ -36,9 +36,10 @@ def _check_parameters(law: Distribution) -> None:
     if len(parameters) > MAX_PARAMETERS:
         raise ArgumentError(f"it has {len(parameters)} parameters, and the limit is {MAX_PARAMETERS}")
     names = [parameter.name for parameter in parameters]
-    for spelling in (names, formulas.input_names(law), operators.numpy_names(law)):
+    numpy_names = operators.numpy_names(law)
+    for spelling in (names, formulas.input_names(law), numpy_names):
         for index, name in enumerate(spelling):
-            _check_name(name, _RESERVED - {"shape"} if name != names[index] == "alpha" else _RESERVED)
+            _check_name(name, _RESERVED - {"shape"} if spelling is numpy_names else _RESERVED)
             if name in spelling[:index]:
                 raise ArgumentError(f"two parameters are called {name!r}: rename one")
     for before, parameter in zip((None, *parameters), parameters, strict=False):

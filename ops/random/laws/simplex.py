@@ -2,26 +2,22 @@
 
 import dataclasses
 import sys
-from collections.abc import Sequence
 from typing import Any
 
-from mxsample.engine.dtypes import FLOAT32, FLOAT64, FLOATS, as_dtype
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, as_dtype
 from mxsample.engine.errors import ArgumentError
-from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, broadcast, shape_from, type_from
 from mxsample.engine.kernel import Real
-from mxsample.engine.params import BOOLEAN, SHAPE, Param, Params
+from mxsample.engine.params import SHAPE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
-from mxsample.engine.resources import TEMP_SPACE
-from mxsample.engine.spec import Array, Shape, spec_of
+from mxsample.engine.spec import Array, Shape
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws import formulas
 from mxsample.ops.random.laws.declaration import FINITE, POSITIVE, Distribution, Domain, Parameter
 from mxsample.ops.random.laws.elementary import INFINITY, STEEPEST, log, log_positive
 from mxsample.ops.random.laws.gamma import METHOD, gamma_attempt, gamma_constants, times_cube
 from mxsample.ops.random.laws.implicit import log_gamma_slope
-from mxsample.ops.random.laws.job import Operand
 from mxsample.ops.random.laws.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.laws.operators import CTX, Form, dtype_param
 from mxsample.ops.random.laws.registration import register_distribution
@@ -88,7 +84,7 @@ def _term_score(x: Real, alpha: Real) -> tuple[Real, Real]:
 
 
 # Its "density" is one component's term of the Dirichlet law's log-density.
-_dirichlet = register_distribution(
+log_gammas = register_distribution(
     Distribution(
         "dirichlet",
         f"Draw logarithms of gamma variates, whose softmax follows the Dirichlet law.\n\n{METHOD}",
@@ -103,9 +99,9 @@ _dirichlet = register_distribution(
         forms=(),
     )
 )
-_ALPHAS = Values((2, 3), 0.8, 3)
-_register_scores(_dirichlet, "_sample_dirichlet_scores", SHAPE_PARAM, Example(alpha=_ALPHAS, shape=4))
-_register_scores(_dirichlet, "_npi_dirichlet_scores", SIZE_PARAM, Example(alpha=_ALPHAS, size=4))
+EXAMPLE_ALPHA = Values((2, 3), 0.8, 3)
+_register_scores(log_gammas, "_sample_dirichlet_scores", SHAPE_PARAM, Example(alpha=EXAMPLE_ALPHA, shape=4))
+_register_scores(log_gammas, "_npi_dirichlet_scores", SIZE_PARAM, Example(alpha=EXAMPLE_ALPHA, size=4))
 
 
 # fmt: off
@@ -131,69 +127,6 @@ def np_dirichlet(
     scores = F._npi_dirichlet_scores(alpha, size, "float64", ctx, key=key, **kwargs)
     return _softmax(F, scores, dtype, out, name=name)
 # fmt: on
-
-
-def _aligned_alpha(sample: Shape, alpha: Shape) -> Shape:
-    return alpha[:-1] + (1,) * (len(sample) - len(alpha)) + alpha[-1:]
-
-
-def _density_shape(params: Params, sample: Shape, alpha: Shape) -> Shape:
-    if not alpha or alpha[-1:] != sample[-1:] or not formulas.broadcasts_to(_aligned_alpha(sample, alpha), sample):
-        raise ArgumentError(f"sample has shape {sample}, but must have the first axes and the last of alpha's, {alpha}")
-    return sample[:-1] or (1,)
-
-
-def _density(call: Call) -> Kernel:
-    xp, (sample, alpha), law = call.xp, call.inputs, formulas.density(_dirichlet, True)
-    aligned = _aligned_alpha(sample.shape, alpha.shape)
-    terms, totals = (spec_of(shape, FLOAT64, sample.ctx) for shape in (sample.shape, (*aligned[:-1], 1)))
-    each = formulas.formula_kernel(law, call, sample, [Operand("alpha", alpha, aligned)], terms)
-    whole = formulas.formula_kernel(law, call, totals, [Operand("the total of alpha", totals)], totals)
-
-    def kernel(x: Array, alphas: Array, out: Array, temp: Any) -> None:
-        parts, normaliser = xp.empty(terms.shape, FLOAT64), xp.empty(totals.shape, FLOAT64)
-        each(x, alphas, parts, temp)
-        whole(xp.ones(totals.shape), alphas.reshape(aligned).sum(-1, FLOAT64, keepdims=True), normaliser, temp)
-        value = parts.sum(-1, keepdims=True)
-        if bool(sample.shape[-1]):  # One component outside the support outweighs another at a pole.
-            value = xp.where((parts == -INFINITY).any(-1, keepdims=True), -INFINITY, value)
-        value -= normaliser
-        out[...] = (value if call.params.is_log else xp.exp(value)).reshape(out.shape)
-
-    return kernel
-
-
-def _density_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-    sample, alpha = node.inputs[0], node.inputs[1].reshape(_aligned_alpha(*(entry.shape for entry in node.inputs)))
-    factor = apply("_greater_scalar", node.output, scalar=-INFINITY) if node.params.is_log else node.output
-    head = (heads[0] * factor).reshape((*sample.shape[:-1], 1))
-    slope = formulas.slopes(_dirichlet, "log_density", head, sample, [alpha])
-    total = apply("_sum_to", alpha.astype(FLOAT64), shape=(*alpha.shape[:-1], 1))
-    by_total = apply("_backward_dirichlet_law", apply("ones_like", total), alpha=total, of="log_density", by=1)
-    return [slope(0), *formulas.operand_gradients(lambda by: slope(by) - head * by_total, [alpha])]
-
-
-register(
-    Operator(
-        "_random_pdf_dirichlet",
-        aliases=("random_pdf_dirichlet",),
-        doc="""The density of the Dirichlet law at each vector along the last axis of `sample`.
-
-        `alpha` has shape B + (K,), and `sample` starts with B. A vector's sum is not checked, but the density is 0 if a
-        component is outside [0, 1].
-        """,
-        inputs=("sample", "alpha"),
-        params=(Param("is_log", BOOLEAN, False, "Whether to return its natural logarithm."),),
-        infer_shape=shape_from(_density_shape),
-        infer_type=type_from(lambda params, x, alpha: x if x in FLOATS else formulas.likelihood_dtype([alpha])),
-        resources=(TEMP_SPACE,),
-        gradient=_density_gradient,
-        refuses_late=True,
-        cpu=_density,
-        gpu=_density,
-        examples=(Example(Values((2, 4, 3)), _ALPHAS, is_log=True),),
-    )
-)
 
 
 def _gumbel_setup(logits: Real, peak: Real, temperature: Real) -> tuple[Real, Real]:
