@@ -28,18 +28,6 @@ def call(typing: Any, routine: Any, arguments: Any) -> Any:
 
 
 @intrinsic
-def use_widest_vectors(typing: Any) -> Any:
-    """Let the calling function use AVX-512 in full. On Intel's processors LLVM otherwise keeps to half its width."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        # llvmlite's own `add` takes only the attributes that it knows.
-        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
-        return context.get_dummy_value()
-
-    return types.none(), generate
-
-
-@intrinsic
 def interleave_loops_above(typing: Any) -> Any:
     """Have the loops before this call work on several vectors at once. LLVM does so only for very short bodies, but a
     polynomial or a round of Philox is one chain of dependent steps, which leaves half of the processor idle."""

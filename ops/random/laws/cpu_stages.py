@@ -14,7 +14,7 @@ from mxsample.engine.cpu.compiler import compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
-from mxsample.ops.random.laws.cpu_intrinsics import MASK_BITS, interleave_loops_above, nan_mask, use_widest_vectors
+from mxsample.ops.random.laws.cpu_intrinsics import MASK_BITS, interleave_loops_above, nan_mask
 from mxsample.ops.random.laws.job import offset_of
 from mxsample.ops.random.laws.noise import Noise
 from mxsample.ops.random.laws.precision import generate
@@ -53,13 +53,12 @@ def _elements(buffer: str, first: int, count: int, dtype: DType, index: str) -> 
 
 def _stage(name: str, arguments: dict[str, Any], body: list[str], **scope: Any) -> int:
     """The routine with this source, whose `arguments` are given with their types."""
-    scope |= {"widest": use_widest_vectors, "interleave": interleave_loops_above, "FINE": FINE}
-    function = generate(name, list(arguments), ["widest()", *body], **scope)
+    scope |= {"interleave": interleave_loops_above, "FINE": FINE}
+    function = generate(name, list(arguments), body, **scope)
     return compile_routine(function, *arguments.values())
 
 
 def _gather(source: Buffer, axes: Buffer, start: Index, count: Index, row: Buffer) -> Index:
-    use_widest_vectors()
     length, stride, lines, line_stride = axes[1], axes[2], axes[3], axes[4]
     done = 0
     while done < count:
@@ -109,7 +108,6 @@ def start(program: Program) -> int:
 
 
 def _fill_words(key: Word, first: Index, blocks: Index, substream: Index, words: Buffer) -> Index:
-    use_widest_vectors()
     for block in range(blocks):
         word0, word1, word2, word3 = philox(key, first + block, substream, 0)
         words[2 * block] = join_words(word0, word1)
@@ -217,7 +215,6 @@ def draw(program: Program, constant: bool) -> int:
 
 
 def _store(drawn: Buffer, count: Index, out: Buffer, format: Buffer) -> Index:
-    use_widest_vectors()
     for i in range(count):
         out[i] = drawn[i]
     return FINE
@@ -229,7 +226,6 @@ def fits(x: Real, least: Real, most: Real) -> bool:
 
 
 def _store_checked(drawn: Buffer, count: Index, out: Buffer, format: Buffer) -> Index:
-    use_widest_vectors()
     least, most, fitting = format[0], format[1], 0
     for i in range(count):
         fitting += fits(drawn[i], least, most)
