@@ -1,4 +1,4 @@
-"""Reductions and prefix sums over a warp or a block. Each adds in a fixed order, so results are reproducible.
+"""Reductions over a warp or a block, and prefix sums over a warp. Each adds in a fixed order.
 
 Every thread of the warp or block must make the call, and a block must be a whole number of warps. `scratch` is a shared
 buffer of 32 elements of the value's dtype, which is free again on return.
@@ -62,19 +62,3 @@ def warp_scan(value: Any) -> Any:
         if lane_index() >= 1 << level:
             result += lower
     return result
-
-
-@device
-def block_scan(value: Any, scratch: Buffer) -> tuple[Any, Any]:
-    """The sum of the values of the threads up to and including this one, and the sum of all."""
-    result = warp_scan(value)
-    if lane_index() == WARP - 1:
-        scratch[warp_index()] = result
-    barrier()
-    total = scratch[0]
-    for warp in range(1, block_size() // WARP):
-        if warp == warp_index():
-            result += total
-        total += scratch[warp]
-    barrier()
-    return result, total

@@ -69,11 +69,6 @@ template <typename T, typename... V> DEVICE void store_group(T *place, STD::tupl
   store_each(group.items, values);
   *(decltype(group) *)place = group;
 }
-template <int... index, typename T> DEVICE auto load_group(const T *place) {
-  Group<T, sizeof...(index)> group;
-  if (group.fits(place)) group = *(const decltype(group) *)place; else group = {{place[index]...}};
-  return STD::make_tuple(widen(group.items[index])...);
-}
 
 template <typename T, typename V> DEVICE T atomic_add(T *place, V value) { return atomicAdd(place, (T)value); }
 template <typename V> DEVICE long long atomic_add(long long *place, V value) {

@@ -53,11 +53,9 @@ shuffle = Intrinsic("__shfl_sync(0xffffffffu, {0}, (int){1})", 0)
 """`shuffle(value, lane)`: that lane's value."""
 shuffle_up = Intrinsic("__shfl_up_sync(0xffffffffu, {0}, (unsigned){1})", 0)
 """`shuffle_up(value, distance)`: the value of the lane that much lower, or its own if there is none."""
-shuffle_down = Intrinsic("__shfl_down_sync(0xffffffffu, {0}, (unsigned){1})", 0)
 shuffle_xor = Intrinsic("__shfl_xor_sync(0xffffffffu, {0}, (int){1})", 0)
 ballot = Intrinsic("(unsigned long long)__ballot_sync(0xffffffffu, {0})", UINT64)
 """A word whose bit i is the condition that lane i passed."""
-count_bits = Intrinsic("(long long)__popcll({0})", INT64)
 lowest_bit = Intrinsic("(long long)__ffsll((long long){0}) - 1", INT64)
 """The position of the lowest set bit, or -1."""
 
@@ -68,11 +66,6 @@ atomic_max = Intrinsic("atomic_max({0} + {1}, {2})", 0)
 
 store_group = Intrinsic("store_group({0} + {1}, {2})")
 """`store_group(buffer, index, (a, b, c, d))`: 2, 4, 8 or 16 neighbours, in one instruction where they are aligned."""
-
-
-def load_group(buffer: Any, index: Any, count: int) -> Any:
-    """A tuple of `count` neighbours (a constant: 2, 4, 8 or 16), read in one instruction where they are aligned."""
-    raise TypeError("load_group can only be called from a gpu kernel")
 
 
 def shared_buffer(dtype: Any, length: int) -> Any:

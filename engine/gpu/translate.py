@@ -156,11 +156,6 @@ def _allocate(space: str, env: Any, dtype: Any, length: Any) -> Any:
     return Data(f"({name} + 0)", pointer)
 
 
-def _load_group(env: Any, buffer: Any, index: Any, count: Any) -> Any:
-    code = f"load_group<{', '.join(map(str, range(count.obj)))}>(&{jit._indexing(buffer, index, env).code})"
-    return Data(code, Tuple([buffer.ctype.child_type] * count.obj))
-
-
 def _math(name: str, result: DType | None, env: Any, *arguments: Any) -> Any:
     real = FLOAT32 if all(_dtype(env, argument) == FLOAT32 for argument in arguments) else FLOAT64
     code = f"{name}({', '.join(_cast(env, argument, real).code for argument in arguments)})"
@@ -217,7 +212,6 @@ _CALLS: dict[Any, Any] = {
     max: _Hook(_extreme, "larger"),
     threads.shared_buffer: _Hook(_allocate, "__shared__ "),
     threads.local_buffer: _Hook(_allocate, ""),
-    threads.load_group: _Hook(_load_group),
 }
 
 

@@ -127,11 +127,6 @@ def bytes_up_to(builder: Any, block: Any, limit: Any) -> Any:
 
 
 @intrinsic_of(types.int64, types.uint64)
-def count_lanes(builder: Any, lanes: Any) -> Any:
-    return builder.ctpop(lanes)
-
-
-@intrinsic_of(types.int64, types.uint64)
 def first_lane(builder: Any, lanes: Any) -> Any:
     return builder.cttz(lanes, cgutils.false_bit)
 

@@ -21,7 +21,6 @@ const unsigned long long *shim_exchange(int site, unsigned long long value, int 
 #define LANE ((int)threadIdx.x & 31)
 #define __shfl_sync(mask, value, lane) shim_shuffle(__COUNTER__, value, (lane) & 31)
 #define __shfl_up_sync(mask, value, distance) shim_shuffle(__COUNTER__, value, LANE - (int)(distance))
-#define __shfl_down_sync(mask, value, distance) shim_shuffle(__COUNTER__, value, LANE + (int)(distance))
 #define __shfl_xor_sync(mask, value, bits) shim_shuffle(__COUNTER__, value, LANE ^ (bits))
 #define __ballot_sync(mask, condition) shim_ballot(__COUNTER__, condition)
 #define UNCHECKED static __attribute__((no_sanitize_address))
@@ -56,7 +55,6 @@ ATOMIC(atomicMax, value > old ? value : old)
 #define __double_as_longlong(x) __builtin_bit_cast(long long, (double)(x))
 #define __longlong_as_double(x) __builtin_bit_cast(double, (long long)(x))
 #define __umul64hi(x, y) ((unsigned long long)((unsigned __int128)(x) * (y) >> 64))
-#define __popcll __builtin_popcountll
 #define __ffsll __builtin_ffsll
 static int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 
