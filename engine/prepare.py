@@ -137,7 +137,6 @@ class Prepared:
         self.keyed = op.is_keyed(params)
         resources = op.requested_resources(params)
         self.draws = op.is_random and bool(resources)
-        self.takes_ticket = self.draws and not self.keyed
         self.temp = (backend.temp,) if TEMP_SPACE in resources else ()
         keying = keying_of(inputs[-1], outputs[0]) if self.keyed else TICKET
         honoured = tuple(request if request in op.requests else "write" for request in requests)

@@ -78,6 +78,8 @@ def as_array(cls: type[A], value: Any, ctx: Context, name: str = "data", exact: 
     """
     if isinstance(value, ArrayBase):
         return value  # type: ignore[return-value]
+    if hasattr(value, "bfloat16") and str(value.dtype) == "torch.bfloat16":
+        value = value.float()  # NumPy lacks the dtype, in which language models often give their logits.
     try:
         if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] == DLPACK_CUDA:
             ctx = gpu(value.__dlpack_device__()[1])

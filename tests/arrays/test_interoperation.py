@@ -127,6 +127,7 @@ def test_pytorch_tensors_pass_both_ways():
     assert (ours + tensor.T).tolist() == [[2, 1], [1, 4]]
     assert nd.array(tensor.double()).dtype == onp.float32 and np.array(tensor.long()).dtype == "int64"
     assert nd.random.categorical(torch.eye(3).flip(0).T).tolist() == [2, 1, 0]
+    assert nd.random.categorical(logits=torch.eye(2).bfloat16(), temperature=0).tolist() == [0, 1]
     assert ours[torch.tensor([1])].tolist() == [[0, 2]]
     with pytest.raises(mx.MXNetError, match="detach"):
         nd.array(torch.ones(1, requires_grad=True))

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from differential.cases import MAKERS, Dice
+from differential.cases import MAKERS
+from differential.dice import Dice
 
 
 def plain(array):

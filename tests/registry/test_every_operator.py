@@ -8,4 +8,4 @@ from mxsample.engine.registry import operators
 
 @pytest.mark.parametrize("op", operators(), ids=lambda op: op.name)
 def test_contract(op):
-    mx.test_utils.check_operator(op, skip=["finite_differences"] * (op.name == "_straight_through"))
+    mx.test_utils.check_operator(op)
