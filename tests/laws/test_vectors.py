@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from exact import assert_counts, assert_follows, assert_independent, assert_mean
 from laws.families import INF, difference, draw, variables
+from processes import run_source
 from scipy import special, stats
 
 import mxsample as mx
@@ -224,3 +225,14 @@ def test_a_saved_graph_draws_what_nd_does(name, arrays, keywords):
 def test_refusals(name, arguments, message):
     with pytest.raises(mx.MXNetError, match=message):
         draw(name, *arguments)
+
+
+def test_a_key_gives_the_same_bits_before_and_after_softmax_is_compiled():
+    run_source("""
+        import mxsample as mx
+
+        key, values = mx.random.key(0), [[0.5, 1, 2, 3, 4] * 4] * 10
+        for sampler in (mx.nd.random.dirichlet, mx.nd.random.gumbel_softmax):
+            for dtype in ("float64", "float32"):
+                assert len({sampler(values, dtype=dtype, key=key).asnumpy().tobytes() for _ in range(60)}) == 1
+        """)

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, FLOATS, INT64
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64
 from mxsample.engine.errors import ArgumentError, bad_element
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import broadcast, shape_from, type_from
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device, fma
-from mxsample.engine.params import NUMBER, Param, Params, Role, dtype_among
+from mxsample.engine.params import NUMBER, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Stream, TempSpace
@@ -26,7 +26,7 @@ from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws.declaration import FINITE, Domain
 from mxsample.ops.random.laws.job import Job, Operand, geometry, offset_of, runner
 from mxsample.ops.random.laws.location_scale import normal
-from mxsample.ops.random.laws.operators import CTX
+from mxsample.ops.random.laws.operators import CTX, dtype_param
 from mxsample.ops.random.laws.simplex import SHAPE_PARAM, SIZE_PARAM, aligned_batch, vector_shape
 
 _FEWEST_SHARING = 32  # From this many draws with one root on, the cpu takes them a block at a time.
@@ -246,9 +246,8 @@ _declare = functools.partial(
     gpu=_draw,
 )
 for _name, _axes in (("_sample_multivariate_normal", SHAPE_PARAM), ("_npi_multivariate_normal", SIZE_PARAM)):
-    _dtype = Param("dtype", dtype_among(*FLOATS), None, "The dtype of the result, by default float32.")
     _example = Example(Values((2, 3, 3), dtype="float64"), mean=Values((2, 3)), **{_axes.name: 4})
-    register(_declare(_name, params=(array_param("mean"), _axes, _dtype, CTX), examples=(_example,)))
+    register(_declare(_name, params=(array_param("mean"), _axes, dtype_param(FLOAT32), CTX), examples=(_example,)))
 
 
 def _root_of(F: Front, mean: Any, cov: Any, ctx: Any) -> Any:

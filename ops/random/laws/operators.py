@@ -1,9 +1,11 @@
 """The operators that draw from a law. They differ only in how they name its parameters and shape its result."""
 
 import dataclasses
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from mxsample.engine.codegen import define, listed
 from mxsample.engine.dtypes import BOOL, FLOAT16, FLOAT32, FLOATS, INT64, INTEGERS, UINT32, UINT64, DType, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.gradient import zero_gradient
@@ -17,6 +19,7 @@ from mxsample.engine.spec import Shape
 from mxsample.ops.random.laws import formulas
 from mxsample.ops.random.laws.declaration import Affine, Distribution
 from mxsample.ops.random.laws.job import Job, Operand, runner
+from mxsample.ops.random.laws.precision import numbered
 
 CTX = Param("ctx", CONTEXT, None, "The context of the result.")
 GET_PROB = Param("get_prob", BOOLEAN, False, "Whether to return the draws' log-likelihoods too.")
@@ -28,6 +31,14 @@ def numpy_names(law: Distribution) -> list[str]:
 
 def numpy_operator_name(law: Distribution) -> str:
     return law.numpy_operator or f"_npi_{law.numpy_name or law.name}"
+
+
+def _saving_key(draw: Kernel, count: int, call: Call) -> Kernel:
+    """`draw`, with a second output that gets its ticket's key. It is generated, since small draws notice `*args`."""
+    given = f"{listed(numbered('p', count))}out"
+    save = "key.view(UINT64).fill(stream[0])" if call.backend.ctx.device_type == "gpu" else "pack(key, 0, stream[0])"
+    lines = [f"def generated({given}, key, stream, temp):", f" {save}", f" draw({given}, stream, temp)"]
+    return define(lines, {"draw": draw, "UINT64": UINT64, "pack": struct.Struct("=Q").pack_into})
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -94,13 +105,7 @@ class Form:
         if self.default_dtype is None:
             return lambda data, *arguments: draw(*arguments)
         if self.saves_key(call.params):
-
-            def draw_and_save_key(*arguments: Any) -> None:
-                *given, key, stream, temp = arguments
-                key.view(UINT64).fill(stream[0])
-                draw(*given, stream, temp)
-
-            return draw_and_save_key
+            return _saving_key(draw, len(operands), call)
         if self.gets_prob(call.params):
             rate = formulas.formula_kernel(
                 formulas.density(self.law, True), call, call.output, operands, call.outputs[1]
@@ -169,8 +174,8 @@ class Form:
         )
 
 
-def dtype_param(law: Distribution, default: DType) -> Param:
-    kind = dtype_among(*FLOATS, *(*INTEGERS, BOOL) * law.discrete)
+def dtype_param(default: DType, discrete: bool = False) -> Param:
+    kind = dtype_among(*FLOATS, *(*INTEGERS, BOOL) * discrete)
     return Param("dtype", kind, None, f"The dtype of the result, by default {default}.")
 
 
@@ -185,7 +190,7 @@ def _example_arrays(law: Distribution, names: Sequence[str]) -> dict[str, Values
 def mxnet_operators(law: Distribution) -> Iterator[Operator]:
     """`_random_X`, `_random_X_like` and `_sample_X`."""
     names = [parameter.name for parameter in law.parameters]
-    numbers, dtype = _value_params(law, names, Role.VALUE), dtype_param(law, FLOAT32)
+    numbers, dtype = _value_params(law, names, Role.VALUE), dtype_param(FLOAT32, law.discrete)
     example = {p.name: int(p.example[1]) if p.domain.whole else p.example[1] for p in law.parameters}
     yield Form(law, names, lambda params, batch: params.shape).operator(
         f"_random_{law.name}",
@@ -227,7 +232,7 @@ def numpy_operator(law: Distribution, batched: bool = False) -> Operator:
     return Form(law, names, shape_of, default_dtype=dtype).operator(
         numpy_operator_name(law) + "_n" * batched,
         "The parameters broadcast together" + (", and `size` goes before their axes." if batched else ", to `size`."),
-        [*_value_params(law, names, Role.OPERAND), size, CTX, dtype_param(law, dtype)],
+        [*_value_params(law, names, Role.OPERAND), size, CTX, dtype_param(dtype, law.discrete)],
         Example(**_example_arrays(law, names), size=(5, 3)),
         resources=(RANDOM, TEMP_SPACE),
     )

@@ -2,27 +2,32 @@
 
 import dataclasses
 import sys
+from collections.abc import Sequence
 from typing import Any
 
-from mxsample.engine.dtypes import FLOAT32, FLOAT64, as_dtype
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, as_dtype
 from mxsample.engine.errors import ArgumentError
+from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, broadcast, shape_from, type_from
-from mxsample.engine.kernel import Real
+from mxsample.engine.kernel import Buffer, BufferOf, Index, Real
 from mxsample.engine.params import SHAPE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.spec import Array, Shape
+from mxsample.ops.random.discrete.each import for_each
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws import formulas
 from mxsample.ops.random.laws.declaration import FINITE, POSITIVE, Distribution, Domain, Parameter
-from mxsample.ops.random.laws.elementary import INFINITY, STEEPEST, log, log_positive
+from mxsample.ops.random.laws.elementary import INFINITY, STEEPEST, exp, log, log_positive
 from mxsample.ops.random.laws.gamma import METHOD, gamma_attempt, gamma_constants, times_cube
 from mxsample.ops.random.laws.implicit import log_gamma_slope
 from mxsample.ops.random.laws.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.laws.operators import CTX, Form, dtype_param
+from mxsample.ops.random.laws.precision import specialise
 from mxsample.ops.random.laws.registration import register_distribution
 from mxsample.ops.random.laws.special import digamma, log_gamma, times_log
 
+_BLOCK = 2048
 SHAPE_PARAM = Param("shape", SHAPE, None, "The axes to put between the batch's and the last.")
 SIZE_PARAM = Param("size", SHAPE, None, "The axes to put first.")
 
@@ -58,12 +63,68 @@ class _Scores(Form):
 
 def _register_scores(law: Distribution, name: str, axes: Param, example: Example) -> None:
     form = _Scores(law, formulas.input_names(law), vector_shape)
-    params = [*formulas.operand_params(law), axes, dtype_param(law, FLOAT32), CTX]
+    params = [*formulas.operand_params(law), axes, dtype_param(FLOAT32), CTX]
     register(form.operator(name, "The last axis holds the components of a draw.", params, example))
 
 
-def _softmax(F: Front, scores: Any, dtype: Any, out: Any, **keywords: Any) -> Any:
-    return F.softmax(scores, dtype="float32" if dtype is None and out is None else dtype, out=out, **keywords)
+def _normalize(block: Index, height: Index, rows: Index, n: Index, scores: Buffer, out: Buffer) -> None:
+    """A block of rows at a time, so that the loop of exponentials is long enough to vectorise."""
+    first, last = block * height, min((block + 1) * height, rows)
+    for row in range(first, last):
+        top = scores[row * n]
+        for i in range(row * n, (row + 1) * n):
+            top = scores[i] if scores[i] > top else top
+        for i in range(row * n, (row + 1) * n):
+            out[i] = scores[i] - top
+    for i in range(first * n, last * n):
+        out[i] = exp(out[i])
+    for row in range(first, last):
+        total = 0.0
+        for i in range(row * n, (row + 1) * n):
+            total += out[i]
+        for i in range(row * n, (row + 1) * n):
+            out[i] = out[i] * (1 / total)
+
+
+def _normalizer(call: Call) -> Kernel:
+    result, backend = call.output, call.backend
+    if result.size == 0:
+        return lambda scores, out: None
+    n, precision = result.shape[-1], FLOAT64 if result.dtype == FLOAT64 else FLOAT32
+    rows, height = result.size // n, 1 if backend.ctx.device_type == "gpu" else max(_BLOCK // n, 1)
+    signature = (INT64, INT64, INT64, BufferOf(FLOAT64), BufferOf(precision))
+    normalize = for_each(call, specialise(_normalize, precision), -(-rows // height), 1.5 * height * n, *signature)
+
+    def kernel(scores: Array, out: Array) -> None:
+        wide = out if result.dtype == precision else backend.empty(result.shape, precision)
+        normalize(height, rows, n, scores, wide)
+        if wide is not out:
+            out[...] = wide
+
+    return kernel
+
+
+def _softmax_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    return [apply("_backward_softmax", heads[0].astype(FLOAT64), node.output.astype(FLOAT64), axis=-1, scale=1.0)]
+
+
+register(
+    Operator(
+        "_softmax_of_scores",
+        doc="""The softmax of float64 scores along their last axis, straight into `dtype`.
+
+        Unlike those of `softmax`, its bits are the same on every call and device, as a draw's must be.
+        """,
+        inputs=("scores",),
+        params=(dtype_param(FLOAT32),),
+        infer_shape=shape_from(lambda params, scores: vector_shape(params, scores)),
+        infer_type=lambda params, inputs, outputs: ([FLOAT64], [params.dtype or FLOAT32]),
+        gradient=_softmax_gradient,
+        cpu=_normalizer,
+        gpu=_normalizer,
+        examples=(Example(Values((2, 3), dtype="float64"), dtype="float64"),),
+    )
+)
 
 
 def _log_gamma_draw(z: Real, e: Real, d: Real, c: Real, power: Real) -> Real:
@@ -115,7 +176,7 @@ def dirichlet(
     A draw is the softmax of the logarithms of gamma variates (Marsaglia and Tsang, 2000), so no shape is too small.
     """
     scores = F._sample_dirichlet_scores(alpha, shape, "float64", ctx, key=key, **kwargs)
-    return _softmax(F, scores, dtype, out, name=name)
+    return F._softmax_of_scores(scores, dtype, out=out, name=name)
 
 
 @sampler("np", name="dirichlet")
@@ -125,7 +186,7 @@ def np_dirichlet(
 ) -> Any:
     """Draw probability vectors from the Dirichlet law. The result has shape `size + alpha.shape`."""
     scores = F._npi_dirichlet_scores(alpha, size, "float64", ctx, key=key, **kwargs)
-    return _softmax(F, scores, dtype, out, name=name)
+    return F._softmax_of_scores(scores, dtype, out=out, name=name)
 # fmt: on
 
 
@@ -221,6 +282,7 @@ def gumbel_softmax(
     precision = "float64" if as_dtype(dtype) == FLOAT64 else "float32"
     temperature = temperature if tau is None else tau
     scores = F._gumbel_softmax_scores(logits, peak, temperature, shape, precision, key=key, **kwargs)
+    softmax = F._softmax_of_scores if precision == "float64" else F.softmax
     if hard:
-        return F._straight_through(_softmax(F, scores, dtype, None), scores, out=out, name=name)
-    return _softmax(F, scores, dtype, out, name=name)
+        return F._straight_through(softmax(scores, dtype=dtype), scores, out=out, name=name)
+    return softmax(scores, dtype=dtype, out=out, name=name)
