@@ -472,6 +472,15 @@ def random_pdf_multinomial(sample: Symbol | None = None, n: float | Symbol | Non
     p: An array with the classes' weights along its last axis.
     is_log: Whether to give its natural logarithm.
     """
+def random_pdf_multivariate_normal(sample: Symbol | None = None, mean: float | Symbol | None = ..., cov: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the multivariate normal law at each vector along the last axis of `sample`.
+
+    `mean` has shape B + (K,), `cov` has B + (K, K) and is positive definite, and `sample` starts with B.
+
+    mean: An array.
+    cov: An array.
+    is_log: Whether to return its natural logarithm.
+    """
 def random_pdf_negative_binomial(sample: Symbol | None = None, k: float | Symbol | None = ..., p: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the negative_binomial law at `sample`: 0 outside its support.
 
@@ -1542,18 +1551,19 @@ __all__ = ['Activation', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 'ElementWiseS
     'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet', 'random_pdf_exponential', 'random_pdf_f',
     'random_pdf_gamma', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric', 'random_pdf_gumbel',
     'random_pdf_laplace', 'random_pdf_logistic', 'random_pdf_lognormal', 'random_pdf_multinomial',
-    'random_pdf_negative_binomial', 'random_pdf_normal', 'random_pdf_pareto', 'random_pdf_poisson', 'random_pdf_power',
-    'random_pdf_randint', 'random_pdf_rayleigh', 'random_pdf_standard_cauchy', 'random_pdf_standard_t',
-    'random_pdf_truncated_normal', 'random_pdf_uniform', 'random_pdf_weibull', 'random_pdf_zipfian', 'random_poisson',
-    'random_power', 'random_randint', 'random_rayleigh', 'random_standard_cauchy', 'random_standard_t',
-    'random_truncated_normal', 'random_uniform', 'random_weibull', 'random_zipfian', 'rcbrt', 'reciprocal', 'relu',
-    'repeat', 'reshape', 'reshape_like', 'reverse', 'rint', 'rmsprop_update', 'round', 'rsqrt', 'sample_bernoulli',
-    'sample_beta', 'sample_binomial', 'sample_categorical', 'sample_chisquare', 'sample_exponential', 'sample_f',
-    'sample_gamma', 'sample_generalized_negative_binomial', 'sample_geometric', 'sample_gumbel', 'sample_laplace',
-    'sample_logistic', 'sample_lognormal', 'sample_multinomial', 'sample_negative_binomial', 'sample_normal',
-    'sample_pareto', 'sample_poisson', 'sample_power', 'sample_rayleigh', 'sample_standard_cauchy', 'sample_standard_t',
-    'sample_truncated_normal', 'sample_uniform', 'sample_weibull', 'sample_zipfian', 'scatter_nd', 'sgd_mom_update',
-    'sgd_update', 'shape_array', 'shuffle', 'sigmoid', 'sign', 'signsgd_update', 'sin', 'sinh', 'size_array', 'slice',
-    'slice_axis', 'slice_like', 'smooth_l1', 'softmax', 'softmax_cross_entropy', 'softmin', 'softsign', 'sort',
-    'space_to_depth', 'split', 'sqrt', 'square', 'squeeze', 'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes',
-    'take', 'tan', 'tanh', 'tile', 'topk', 'transpose', 'trunc', 'uniform', 'where', 'zeros_like']
+    'random_pdf_multivariate_normal', 'random_pdf_negative_binomial', 'random_pdf_normal', 'random_pdf_pareto',
+    'random_pdf_poisson', 'random_pdf_power', 'random_pdf_randint', 'random_pdf_rayleigh', 'random_pdf_standard_cauchy',
+    'random_pdf_standard_t', 'random_pdf_truncated_normal', 'random_pdf_uniform', 'random_pdf_weibull',
+    'random_pdf_zipfian', 'random_poisson', 'random_power', 'random_randint', 'random_rayleigh',
+    'random_standard_cauchy', 'random_standard_t', 'random_truncated_normal', 'random_uniform', 'random_weibull',
+    'random_zipfian', 'rcbrt', 'reciprocal', 'relu', 'repeat', 'reshape', 'reshape_like', 'reverse', 'rint',
+    'rmsprop_update', 'round', 'rsqrt', 'sample_bernoulli', 'sample_beta', 'sample_binomial', 'sample_categorical',
+    'sample_chisquare', 'sample_exponential', 'sample_f', 'sample_gamma', 'sample_generalized_negative_binomial',
+    'sample_geometric', 'sample_gumbel', 'sample_laplace', 'sample_logistic', 'sample_lognormal', 'sample_multinomial',
+    'sample_negative_binomial', 'sample_normal', 'sample_pareto', 'sample_poisson', 'sample_power', 'sample_rayleigh',
+    'sample_standard_cauchy', 'sample_standard_t', 'sample_truncated_normal', 'sample_uniform', 'sample_weibull',
+    'sample_zipfian', 'scatter_nd', 'sgd_mom_update', 'sgd_update', 'shape_array', 'shuffle', 'sigmoid', 'sign',
+    'signsgd_update', 'sin', 'sinh', 'size_array', 'slice', 'slice_axis', 'slice_like', 'smooth_l1', 'softmax',
+    'softmax_cross_entropy', 'softmin', 'softsign', 'sort', 'space_to_depth', 'split', 'sqrt', 'square', 'squeeze',
+    'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes', 'take', 'tan', 'tanh', 'tile', 'topk', 'transpose',
+    'trunc', 'uniform', 'where', 'zeros_like']

@@ -2,7 +2,7 @@
 
 A formula has no branches but `choose`, and its constants are float32, which neither NumPy nor Numba lets widen an
 operand. So a float32 result has the same bits either way, unless it falls on a rounding boundary: on arrays `fused`
-rounds through float64. A float64 result may differ in its last bits, if it comes from `fused` or `exp64` and its kin.
+rounds through float64. On the cpu, a float64 result of `fused`, or of `exp64` and its kin, always comes from the loop.
 """
 
 import functools

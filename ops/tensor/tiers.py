@@ -2,7 +2,8 @@
 
 Compiling takes as long as some 100,000 small calls, so a graph that runs once must not wait for it; but a training loop
 must not pay NumPy's microsecond for each step of a formula. Both tiers do the same arithmetic in the same precision, so
-the move changes no bit of a float32, unless a float64 from which it is rounded falls on a boundary.
+the move changes no bit, unless a float64 from which a result is rounded falls on a boundary. NumPy cannot match a
+float64 `fma`, so a float64 loop that has one is compiled at once: a seeded run must repeat exactly.
 """
 
 import collections
@@ -14,7 +15,7 @@ import numpy as np
 
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import FLOAT64, INT64, DType
-from mxsample.engine.kernel import BufferOf, Primitive
+from mxsample.engine.kernel import BufferOf, Primitive, fma, free_values, is_device_function
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.ops.tensor.declare import on_cpu
@@ -26,6 +27,14 @@ _NS_PER_ELEMENT = 0.3
 _use: collections.Counter[Hashable] = collections.Counter()
 
 stack_buffer, view = Primitive("stack_buffer", {}), Primitive("view", {})
+
+
+@functools.cache
+def _uses_fma(function: Any) -> bool:
+    named, enclosed = free_values(function)
+    return any(
+        value is fma or (is_device_function(value) and _uses_fma(value)) for value in (*named.values(), *enclosed)
+    )
 
 
 def tiered(
@@ -66,7 +75,8 @@ def tiered(
         )
         return functools.partial(lambda *arguments: bound(*arguments) and plain(*arguments)) if checks else bound
 
-    if _use[family] >= CALLS_BEFORE_COMPILING or max(sizes) >= _ELEMENTS_WORTH_COMPILING:
+    has_no_twin = call.output.dtype == FLOAT64 and _uses_fma(loop)
+    if has_no_twin or _use[family] >= CALLS_BEFORE_COMPILING or max(sizes) >= _ELEMENTS_WORTH_COMPILING:
         return compiled()
     weight = 1 + max(sizes) // _ELEMENTS_WORTH_A_CALL
 

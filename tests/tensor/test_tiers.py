@@ -1,0 +1,27 @@
+"""A result never depends on how often its operator has been called."""
+
+import numpy as np
+import pytest
+
+from mxsample import autograd, nd
+
+FUNCTIONS = {
+    **{name: getattr(nd, name) for name in ("softmax", "log_softmax", "sigmoid", "tanh", "erf", "gammaln", "cumsum")},
+    "softrelu": lambda x: nd.Activation(x, act_type="softrelu"),
+    "elu": lambda x: nd.LeakyReLU(x, act_type="elu"),
+    "centred": lambda x: x - x.mean(axis=1, keepdims=True),
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_values_and_gradients_keep_their_bits(in_both_tiers, name, dtype):
+    def value_and_gradient(x, head):
+        x.attach_grad()
+        with autograd.record():
+            y = FUNCTIONS[name](x).reshape(x.shape)
+        y.backward(head)
+        return [y, x.grad]
+
+    arrays = (3 * np.random.default_rng(0).standard_normal((2, 7, 150))).astype(dtype)
+    np.testing.assert_array_equal(*in_both_tiers(value_and_gradient, *arrays))
