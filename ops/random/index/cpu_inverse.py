@@ -6,7 +6,7 @@
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer
-from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
+from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine, float64_bits
 from mxsample.ops.random.index.cpu_blocks import GROUP, fold_block, fold_group, prefetch_block
 from mxsample.ops.random.index.cpu_ir import STRIP
 from mxsample.ops.random.index.cpu_lanes import COLUMNS, entry, set_entry, spread, transpose, where
@@ -207,7 +207,9 @@ def invert_together(
     while span > 1:  # As `find_block`, but one step for all draws at a time, so that none waits for its last.
         half = span >> 1
         for place in range(count):
-            offsets[place] += half * (all_ends[offsets[place] + half] <= targets[place])
+            # The sign bit stands in for a comparison, which LLVM would make into a branch.
+            beyond = np.int64(float64_bits(targets[place] - all_ends[offsets[place] + half])) >> 63
+            offsets[place] += half + (-half & beyond)
         span -= half
     for place in range(count):
         begin = (offsets[place] - first_end(room, rows[place])) * BLOCK
@@ -221,8 +223,8 @@ def invert_together(
         for start in range(0, BLOCK, COLUMNS):
             transpose(data + start, offsets + strip * STRIP, table)
             for column in range(COLUMNS):
-                running = where(skipped <= column, running + entry(table, column), running)
-                passed = where(running <= target, passed + 1, passed)
+                running += where(skipped <= column, entry(table, column), 0.0)
+                passed += where(running <= target, 1.0, 0.0)
             skipped = skipped - COLUMNS
         set_entry(steps, strip, passed)
     for place in range(count):

@@ -76,6 +76,11 @@ def where(builder: Any, flags: Any, chosen: Any, other: Any) -> Any:
     return builder.select(flags, _as_lanes(builder, chosen), _as_lanes(builder, other))
 
 
+@intrinsic_of(_REALS, _REALS, _REALS)
+def lesser(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+
+
 @intrinsic_of(types.boolean, _FLAGS)
 def in_any(builder: Any, flags: Any) -> Any:
     return builder.icmp_unsigned("!=", builder.bitcast(flags, ir.IntType(STRIP)), ir.IntType(STRIP)(0))

@@ -21,6 +21,7 @@ from mxsample.ops.random.index.cpu_lanes import (
     fill_entries,
     in_all,
     in_any,
+    lesser,
     look_up_entries,
     set_entry,
     set_every,
@@ -108,11 +109,10 @@ def _weigh(tile: Tile) -> bool:
     for index in range(classes):
         score = (entry(logits, index) - top) * sharpness
         set_entry(tile.scores, index, where(score > -LARGEST, score, -LARGEST))
-        set_entry(tile.weights, index, exponential(score))
-    for index in range(0 if tile.is_logits else classes):
-        set_entry(
-            tile.weights, index, where(sharpness == 1, entry(tile.values, index) / peak, entry(tile.weights, index))
-        )
+        weight = exponential(score)
+        if not tile.is_logits:
+            weight = where(sharpness == 1, entry(tile.values, index) / peak, weight)
+        set_entry(tile.weights, index, weight)
     return in_all(valid & (peak > masked) & (peak < INFINITY))
 
 
@@ -130,8 +130,9 @@ def _drop(tile: Tile, floor: Lanes, last: Lanes) -> None:
     for index in range(tile.classes):
         value = entry(tile.values, index)
         kept = (value > floor) | ((value == floor) & (last >= index))
-        set_entry(tile.values, index, where(kept, value, masked_value(tile.is_logits)))
-        set_entry(tile.weights, index, where(kept, entry(tile.weights, index), 0.0))
+        # Written as choices between the old and the new, these would become masked stores, which are slow on AMD.
+        set_entry(tile.values, index, lesser(value, where(kept, INFINITY, masked_value(tile.is_logits))))
+        set_entry(tile.weights, index, entry(tile.weights, index) * where(kept, 1.0, 0.0))
 
 
 @device_routine

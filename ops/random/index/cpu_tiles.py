@@ -83,7 +83,7 @@ def invert_tile(sums: Buffer, classes: Index, draws: Index, uniforms: Buffer, pi
     for draw in range(draws):
         target, passed = every(uniforms + draw, draws) * entry(sums, classes - 1), spread(0)
         for index in range(classes - 1):
-            passed = where(entry(sums, index) <= target, passed + 1, passed)
+            passed += where(entry(sums, index) <= target, 1.0, 0.0)
         set_every(picks + draw, draws, passed)
 
 
