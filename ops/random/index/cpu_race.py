@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import view
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
 from mxsample.ops.random.index.cpu_blocks import block_top, bytes_up_to, lanes_above, lanes_from, list_lanes
 from mxsample.ops.random.index.cpu_filter import sample_rank, total_of, value_at
@@ -20,9 +20,8 @@ from mxsample.ops.random.index.cpu_rows import (
     score,
     score_at,
     weigh,
-    widen,
 )
-from mxsample.ops.random.index.cpu_select import end_list, greatest, scattered
+from mxsample.ops.random.index.cpu_select import CHUNK, end_list, greatest, scattered
 from mxsample.ops.random.index.definition import (
     BLOCK,
     BYTE_SUBSTREAM,
@@ -64,21 +63,23 @@ def _fill_leading_bytes(key: Word, race: Index, classes: Index, leading: Buffer)
 def enter(key: Word, race: Index, count: Index, law: Law, space: Space) -> None:
     """Make `weights` the list of the candidates' keys, -inf if masked, and `spare_weights` that of their times.
 
-    Each step has its own loop, since the processor cannot overlap the turns of one that is much longer.
+    Each step has its own loop, since the processor cannot overlap the turns of one that is much longer. A chunk stays
+    in the cache from one loop to the next.
     """
-    masked, keys, times = masked_value(law.is_logits), space.weights, space.spare_weights
-    leading = view(space.spare, np.int32)
-    for place in range(count):
-        leading[place] = view(space.order, np.uint8)[space.members[place]]
-    for place in range(rounded_up(count)):
-        times[place] = race_uniform(key, race, np.int64(space.members[place]), leading[place])
-    for place in range(rounded_up(count)):
-        times[place] = exponential_of(times[place])
-    widen(space.values, count, keys)
-    score(keys, count, law)
-    for place in range(rounded_up(count)):
-        keys[place] = min(race_key(keys[place], times[place]), INFINITY if space.values[place] > masked else -INFINITY)
-    end_list(keys, count)
+    masked, leading = masked_value(law.is_logits), stack_buffer(np.int32, CHUNK)
+    for first in range(0, count, CHUNK):
+        values, members, length = space.values + first, space.members + first, min(count - first, CHUNK)
+        keys, times = space.weights + first, space.spare_weights + first
+        for place in range(length):
+            leading[place] = view(space.order, np.uint8)[members[place]]
+        for place in range(rounded_up(length)):
+            times[place] = race_uniform(key, race, np.int64(members[place]), leading[place])
+        for place in range(rounded_up(length)):
+            times[place], keys[place] = exponential_of(times[place]), values[place]
+        score(keys, length, law)
+        for place in range(rounded_up(length)):
+            keys[place] = min(race_key(keys[place], times[place]), INFINITY if values[place] > masked else -INFINITY)
+    end_list(space.weights, count)
 
 
 @device
