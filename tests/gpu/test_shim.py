@@ -25,14 +25,16 @@ def faulty(data, fault):
         value = shuffle_xor(value, 1)
     if fault == 6:
         shared[thread] = 0
+    if fault == 10:
+        value = data[63 - thread]
     if fault == 8:
         value = np.int64(value * 1e300)
     data[thread - (fault == 7)] = value << (64 * (fault == 9))
 
 
-def launch(gpu, fault, dtype=INT64):
+def launch(gpu, fault, dtype=INT64, blocks=1):
     data = backend_of(gpu).from_host(np.arange(64, dtype=dtype))
-    compile_kernel(faulty, BufferOf(INT64), INT64)(1, 64, data, fault)
+    compile_kernel(faulty, BufferOf(INT64), INT64)(blocks, 64, data, fault)
     return data.get()
 
 
@@ -48,12 +50,18 @@ def launch(gpu, fault, dtype=INT64):
         (7, "a write of 8 bytes outside"),
         (8, "a float does not fit"),
         (9, "a shift is negative, or as wide"),
+        (10, "a race in global memory"),
     ],
 )
 def test_a_fault_is_caught_and_the_next_launch_works(gpu, fault, complaint):
     with pytest.raises(AssertionError, match=complaint):
         launch(gpu, fault)
     assert launch(gpu, 0).tolist() == [63 - (thread ^ 1) for thread in range(64)]
+
+
+def test_a_race_between_blocks_is_caught(gpu):
+    with pytest.raises(AssertionError, match="reads what another block wrote"):
+        launch(gpu, 0, blocks=2)
 
 
 def test_a_buffer_of_the_wrong_dtype_is_caught(gpu):

@@ -1,8 +1,8 @@
 // Runs a CUDA grid on one host thread. Each CUDA thread is a coroutine that gives way at a barrier or a shuffle.
 //
 // It is harsher than a device. Blocks and threads take their turns in changing orders, a warp runs as far ahead of the
-// others as it can, and shared memory starts as rubbish. A launch fails on an access outside its arguments, on a race in
-// shared memory, on a barrier or shuffle that some thread does not reach, and on undefined arithmetic.
+// others as it can, and shared memory starts as rubbish. A launch fails on an access outside its arguments, on a race,
+// on a barrier or shuffle that some thread does not reach, and on undefined arithmetic.
 #undef _FORTIFY_SOURCE  // It forbids jumps between stacks.
 #include <setjmp.h>
 #include <stdarg.h>
@@ -35,9 +35,12 @@ unsigned long long offers[2][MAX_THREADS];
 int any_condition, barrier_result;
 
 // Time passes at each barrier. Two threads may touch one place only if a barrier that joins them lies between.
-long now, block_synced, warp_synced[MAX_THREADS / 32];
+long now, launch_started, block_started, block_synced, warp_synced[MAX_THREADS / 32];
 struct Touch { long time; int thread; };
 struct Shadow { Touch write, read, other_read, atomic; } shadows[SHARED_BYTES];
+// Global memory has a shadow for only so many places. The latest takes over from any other with its hash.
+constexpr int HASH_BITS = 18;
+struct Watched { Address address; Shadow shadow; } watched[1 << HASH_BITS];
 alignas(64) char shared[SHARED_BYTES];
 struct Allocation { int site; Address start, bytes; } allocations[256];
 int allocation_count;
@@ -102,6 +105,7 @@ void run_warp(unsigned first, bool backwards) {
 void run_block() {
   unsigned warps = (blockDim.x + 31) / 32;
   for (unsigned index = 0; index < blockDim.x; index++) threads[index].state = READY, threads[index].turn = 0;
+  block_started = ++now;
   for (unsigned phase = blockIdx.x + 1;; phase++) {
     block_synced = ++now;
     barrier_result = any_condition;
@@ -117,35 +121,50 @@ void run_block() {
   }
 }
 
-void check_race(const Touch &touch, const char *ours, const char *theirs) {
+void check_race(const Touch &touch, bool is_shared, const char *ours, const char *theirs) {
+  if (touch.time < (is_shared ? block_started : launch_started)) return;
+  if (touch.time < block_started) fail("a race in global memory: it %s what another block %s", ours, theirs);
   bool same_warp = (unsigned)touch.thread / 32 == threadIdx.x / 32;
   if (touch.time < block_synced || (unsigned)touch.thread == threadIdx.x) return;
   if (!same_warp || touch.time >= warp_synced[threadIdx.x / 32])
-    fail("a race in shared memory: it %s what thread %d %s, with no barrier between", ours, touch.thread, theirs);
+    fail("a race in %s memory: it %s what thread %d %s, with no barrier between", is_shared ? "shared" : "global", ours,
+         touch.thread, theirs);
 }
 
 enum Access { READ, WRITE, ATOMIC };
+
+// In global memory, kernels may write one value from several threads, and peek at a flag that atomics change.
+void record(Shadow &shadow, Access access, bool is_shared) {
+  Touch touch = {now, (int)threadIdx.x};
+  const char *verb = access == READ ? "reads" : "writes";
+  if (is_shared || access != WRITE) check_race(shadow.write, is_shared, verb, "wrote");
+  if (access == WRITE || (is_shared && access == READ)) check_race(shadow.atomic, is_shared, verb, "changed");
+  if (access == WRITE || (is_shared && access == ATOMIC))
+    check_race(shadow.read, is_shared, verb, "read"), check_race(shadow.other_read, is_shared, verb, "read");
+  if (access == READ && (shadow.read.thread != touch.thread || shadow.read.time < block_started))
+    shadow.other_read = shadow.read;
+  (access == READ ? shadow.read : access == WRITE ? shadow.write : shadow.atomic) = touch;
+}
 
 void check_shared(Address offset, Address bytes, Access access) {
   int index = 0;
   while (index < allocation_count && offset - allocations[index].start >= allocations[index].bytes) index++;
   if (index == allocation_count || offset + bytes > allocations[index].start + allocations[index].bytes)
     fail("an access outside a shared buffer");
-  Shadow &shadow = shadows[offset];
-  Touch touch = {now, (int)threadIdx.x};
-  const char *verb = access == READ ? "reads" : "writes";
-  check_race(shadow.write, verb, "wrote");
-  if (access != ATOMIC) check_race(shadow.atomic, verb, "changed");
-  if (access != READ) check_race(shadow.read, verb, "read"), check_race(shadow.other_read, verb, "read");
-  if (access == READ && shadow.read.thread != touch.thread) shadow.other_read = shadow.read;
-  (access == READ ? shadow.read : access == WRITE ? shadow.write : shadow.atomic) = touch;
+  record(shadows[offset], access, true);
+}
+
+void check_global(Address address, Access access) {
+  Watched &place = watched[address * 0x9E3779B97F4A7C15ul >> (64 - HASH_BITS)];
+  if (place.address != address) place = {address};
+  record(place.shadow, access, false);
 }
 
 void check(Address address, Address bytes, Access access) {
   if (address - (Address)stacks < sizeof stacks) return;
   if (address - (Address)shared < SHARED_BYTES) return check_shared(address - (Address)shared, bytes, access);
   for (int index = 0; index < buffer_count; index++)
-    if (address >= buffers[2 * index] && address + bytes <= buffers[2 * index + 1]) return;
+    if (address >= buffers[2 * index] && address + bytes <= buffers[2 * index + 1]) return check_global(address, access);
   const Place *places[] = {&threadIdx, &blockIdx, &blockDim, &gridDim};
   for (const Place *place : places)
     if (address == (Address)place) return;
@@ -202,6 +221,7 @@ const char *shim_launch(void (*entry)(void **), unsigned blocks, unsigned block_
                         const Address *bounds, int count) {
   if (_setjmp(failure)) return message;
   kernel = entry, arguments = values, buffers = bounds, buffer_count = count;
+  launch_started = ++now;
   gridDim.x = blocks, blockDim.x = block_size;
   for (unsigned step = 0; step < blocks; step++) {
     blockIdx.x = step & 1 ? step / 2 : blocks - 1 - step / 2;
