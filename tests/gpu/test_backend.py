@@ -75,7 +75,7 @@ def test_running_out_of_memory_is_an_error_of_ours(gpu):
 
 def test_empty_cache_returns_the_pools_memory(gpu):
     pool = backend_of(gpu).xp.get_default_memory_pool()
-    nd.zeros(1 << 20, gpu)
+    nd.zeros(1 << 25, gpu)  # Larger than any block that the pool could share with an array still in use.
     before = pool.total_bytes()
     gpu.empty_cache()
     assert pool.total_bytes() < before
