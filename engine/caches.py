@@ -8,7 +8,10 @@ T = TypeVar("T")
 
 
 class BoundedCache(dict[Hashable, T]):
-    """A dict that starts afresh when it is full. Unlike an LRU cache, a hit costs one plain look-up."""
+    """A dict that drops every other item when it is full.
+
+    Unlike with an LRU cache, a hit costs one plain look-up, and a loop over slightly too many shapes still has hits.
+    """
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -16,7 +19,8 @@ class BoundedCache(dict[Hashable, T]):
 
     def put(self, key: Hashable, value: T) -> T:
         if len(self) >= self.capacity:
-            self.clear()
+            for old in list(self)[::2]:
+                self.pop(old, None)
         self[key] = value
         return value
 

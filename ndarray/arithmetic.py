@@ -11,7 +11,7 @@ from mxsample.engine.errors import ArgumentTypeError
 from mxsample.ndarray.base import ArrayBase, as_array, is_array_like
 from mxsample.ndarray.eager import direct_call
 
-_CACHED_CALLS = 1024
+_CACHED_CALLS = 2048
 
 Method = Callable[[Any, Any], Any]
 

@@ -11,13 +11,14 @@ from mxsample.engine.gradient import backpropagate
 from mxsample.engine.graph import Entry, Node, clock
 from mxsample.engine.prepare import prepare, quiet_context
 from mxsample.engine.registry import get_op
-from mxsample.engine.spec import Array, Spec
+from mxsample.engine.spec import Array, Shape, Spec
 from mxsample.engine.state import state
 from mxsample.ndarray.base import ArrayBase, as_array, wrap
 from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.eager import function
 from mxsample.ndarray.pullback import Pullback, pullbacks
 from mxsample.ndarray.tape import CONSTANT, release
+from mxsample.ndarray.views import last_write
 
 _ONE_HEAD, _NO_HEAD = (True,), (False,)
 _SMALLEST_ADOPTED_BYTES = 1 << 16
@@ -52,7 +53,7 @@ class _Pass:
             key += values
             pullback = pullbacks.get(key) or pullbacks.put(key, Pullback(call, wanted, values, present))
         for index in pullback.needed:
-            if stamps[index][0] > node.order:
+            if stamps[index][0] > node.order and last_write(stamps[index], arrays[index]) > node.order:
                 names = call.op.input_names(call.params)
                 raise changed_in_place(call.op.name, names[index] if index < len(names) else "its output")
         try:
@@ -79,7 +80,7 @@ class _Pass:
             ones = filled(spec, 1)
             return head._entry, wrap(self.cls, ones, spec.ctx) if self.create_graph else ones
         given = as_array(self.cls, gradient, spec.ctx, "the head gradient")
-        fits = given._spec.shape == spec.shape or given._spec.size == spec.size == 1
+        fits = _without_ones(given._spec.shape) == _without_ones(spec.shape)
         if not fits or given._spec.dtype != spec.dtype or given._spec.ctx is not spec.ctx:
             raise ArgumentError(
                 f"the head gradient is {given._spec} on {given._spec.ctx}, but its head is {spec} on {spec.ctx}"
@@ -89,6 +90,10 @@ class _Pass:
         # It may be a gradient buffer, which this pass will overwrite while another variable still waits for it.
         data = copied(given._data, spec) if given._stamp[0] else given._data
         return head._entry, data.reshape(spec.shape)
+
+
+def _without_ones(shape: Shape) -> list[int]:
+    return [length for length in shape if length != 1]
 
 
 def filled(spec: Spec, value: int) -> Array:
@@ -166,6 +171,7 @@ def backward(heads: Sequence[ArrayBase], head_gradients: Sequence[Any], retain_g
             and _can_adopt(buffer, gradients, node)
         ):
             buffer._data = gradients[node]
+            del buffer._stamp[1:]
         else:
             backend_of(spec.ctx).guard(buffer._data.__setitem__)(..., 0 if gradients[node] is None else gradients[node])
 

@@ -11,6 +11,7 @@ from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.graph import Entry, clock
 from mxsample.engine.spec import Array, Spec, spec_of
 from mxsample.engine.state import state
+from mxsample.ndarray.views import Stamp, share
 
 DLPACK_CUDA = 2
 
@@ -23,14 +24,14 @@ class ArrayBase:
     _spec: Spec
     _entry: Entry | None
     """Its place on the tape, if it is a marked variable or was computed from one while recording."""
-    _stamp: list[int]
-    """One item: the time of the last write in place. Views share the list."""
+    _stamp: Stamp
+    """Its first item is the time of the last write in place. Views share it."""
 
 
 A = TypeVar("A", bound=ArrayBase)
 
 
-def wrap(cls: type[A], data: Array, ctx: Context, stamp: list[int] | None = None) -> A:
+def wrap(cls: type[A], data: Array, ctx: Context, stamp: Stamp | None = None) -> A:
     """An array around `data`, which is C-contiguous, on `ctx` and of a supported dtype."""
     array = object.__new__(cls)
     array._data = data
@@ -42,7 +43,7 @@ def wrap(cls: type[A], data: Array, ctx: Context, stamp: list[int] | None = None
 
 def view_of(cls: type[A], source: ArrayBase, data: Array) -> A:
     """An array around a contiguous part of `source`'s memory. It is not on the tape."""
-    return wrap(cls, data, source._spec.ctx, source._stamp)
+    return wrap(cls, data, source._spec.ctx, share(source))
 
 
 def is_tracked(array: ArrayBase) -> bool:
@@ -63,6 +64,17 @@ def begin_write(array: ArrayBase) -> None:
     array._stamp[0] = clock()
 
 
+def check_holds_no_record(value: Any, name: str) -> None:
+    """Refuse lists with an array that is being recorded, since reading them as numbers would cut off its gradient."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, ArrayBase) and is_tracked(item):
+            raise ArgumentTypeError(f"{name} is a list with a recorded array: join them with stack, or detach() it")
+        if isinstance(item, list | tuple) and not {int, float}.issuperset(map(type, item)):
+            pending += item
+
+
 def is_array_like(value: Any) -> bool:
     """Whether `value` stands for an array, rather than for a number."""
     if isinstance(value, np.ndarray):
@@ -78,6 +90,8 @@ def as_array(cls: type[A], value: Any, ctx: Context, name: str = "data", exact: 
     """
     if isinstance(value, ArrayBase):
         return value  # type: ignore[return-value]
+    if state.recording:
+        check_holds_no_record(value, name)
     if hasattr(value, "bfloat16") and str(value.dtype) == "torch.bfloat16":
         value = value.float()  # NumPy lacks the dtype, in which language models often give their logits.
     try:
@@ -90,6 +104,8 @@ def as_array(cls: type[A], value: Any, ctx: Context, name: str = "data", exact: 
                 cls, backend.guard(data.copy)() if state.recording or not data.flags.c_contiguous else data, ctx
             )
         data = np.asarray(value)
+        if exact and data.dtype.kind == "f" and isinstance(value, list | tuple):
+            data = _unrounded(value, data)
         if data.dtype not in CODE_OF_DTYPE:
             data = data.astype(as_dtype(data.dtype))
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
@@ -100,6 +116,15 @@ def as_array(cls: type[A], value: Any, ctx: Context, name: str = "data", exact: 
     elif state.recording:
         data = data.copy()
     return wrap(cls, backend_of(ctx).from_host(data), ctx)
+
+
+def _unrounded(value: Any, data: np.ndarray) -> np.ndarray:
+    """NumPy makes floats of a list of integers on both sides of 2**63, such as random 64-bit seeds."""
+    if data.size and data.max() >= 2.0**63:
+        items = np.array(value, object)
+        if all(isinstance(item, int | np.integer) and 0 <= item < 2**64 for item in items.flat):
+            return items.astype(np.uint64)
+    return data
 
 
 def context_among(values: Any) -> Context | None:

@@ -14,6 +14,7 @@ from mxsample.engine.resources import TICKET
 from mxsample.engine.state import state
 from mxsample.ndarray.base import ArrayBase, check_writable, view_of, wrap
 from mxsample.ndarray.tape import record
+from mxsample.ndarray.views import check_not_a_view
 
 _MAX_UNROLLED_ARRAYS = 12
 _ALREADY_PARSED = ((float, REAL), (float, NUMBER), (int, NUMBER), (int, INTEGER))
@@ -32,13 +33,15 @@ class EagerCall:
         stamps = [array._stamp for array in inputs]
         targets = () if out is None else self._check_out(out)
         changed = [*targets, *[inputs[index] for index in self.op.mutates]]
+        entries = [array._entry for array in inputs] if state.recording else ()
+        recorded = any(entry and entry.needs_grad for entry in entries)
         try:
             for array in changed:
                 check_writable(array)
+                if recorded:
+                    check_not_a_view(array)
         except MXNetError as error:
             raise error.within(self.op.name) from None
-        entries = [array._entry for array in inputs] if state.recording else ()
-        recorded = any(entries)
         if recorded:  # The gradient may need the old value of an input that is about to be overwritten.
             saved = list(arrays)
             for index, array in enumerate(inputs):

@@ -18,7 +18,7 @@ from mxsample.engine.state import state
 from mxsample.ndarray.base import ArrayBase, as_array, context_among, is_array_like
 from mxsample.ndarray.call import EagerCall
 
-_CACHED_CALLS = 512
+_CACHED_CALLS = 2048
 
 
 class _Dispatcher:

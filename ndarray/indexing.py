@@ -19,7 +19,9 @@ from mxsample.engine.spec import Array, Spec, spec_of
 from mxsample.engine.state import state
 from mxsample.ndarray.base import ArrayBase, as_array, check_writable, is_array_like, is_tracked, wrap
 from mxsample.ndarray.modes import modes
+from mxsample.ndarray.tape import forget_result
 from mxsample.ndarray.transfer import moved
+from mxsample.ndarray.views import check_not_a_view, note_write, share, watch_rows
 from mxsample.ops.tensor.indexing import select, template_item
 
 Key = list[Any]
@@ -171,7 +173,9 @@ def get_item(array: Any, key: Any) -> Any:
     result._data = part
     result._spec = spec_of(shape, spec.dtype, spec.ctx)
     result._entry = None
-    result._stamp = array._stamp if is_view else [0]
+    result._stamp = share(array) if is_view else [0]
+    if is_view and state.recording:
+        watch_rows(array)
     return result
 
 
@@ -218,7 +222,10 @@ def set_item(array: Any, key: Any, value: Any) -> None:
             quiet_context().run(data.__setitem__, key, value)
     except _COMPLAINTS as error:
         raise _refusal(error) from None
-    array._stamp[0] = clock()
+    if len(array._stamp) == 1:
+        array._stamp[0] = clock()
+    else:
+        note_write(array, key[0], clock())
 
 
 def _set_on_device(spec: Spec, data: Array, key: Any, value: Any) -> None:
@@ -252,7 +259,9 @@ def _set_recorded(array: Any, key: Key, indices: list[Array], value: Any) -> Non
     entry = array._entry
     if entry is None or entry.node.op is None or entry.node.op.name != "_index_assign":
         check_writable(array)
+    check_not_a_view(array)
     result = _assigned_by_operator(array, key, indices, value)
     backend_of(array._spec.ctx).guard(operator.setitem)(array._data, ..., result._data)
     array._entry = result._entry
+    forget_result(result)  # The gradient does not read it, and the tape would hold a buffer for each row filled.
     array._stamp[0] = clock()

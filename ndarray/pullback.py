@@ -110,4 +110,4 @@ def _parsed(param: Param, formula: Formula, values: Sequence[Any]) -> Any:
     return param.parse(formula(values))
 
 
-pullbacks: BoundedCache[Pullback] = BoundedCache(4096)
+pullbacks: BoundedCache[Pullback] = BoundedCache(8192)

@@ -7,6 +7,7 @@ from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.spec import Array
 from mxsample.ndarray.base import ArrayBase, begin_write
+from mxsample.ndarray.views import Stamp
 
 GRADIENT_REQUESTS = ("write", "add", "null")
 
@@ -47,7 +48,7 @@ def record(
     entries: Sequence[Entry | None],
     values: tuple[Any, ...],
     arrays: Sequence[Array],
-    stamps: Sequence[list[int]],
+    stamps: Sequence[Stamp],
     results: Sequence[ArrayBase],
 ) -> None:
     """Put a call on the tape, if one of its inputs' `entries` needs a gradient.
@@ -70,6 +71,13 @@ def record(
         for result in results:
             result._entry = _new_entry(Entry, (node, slot))
             slot += 1  # noqa: SIM113 (enumerate costs more)
+
+
+def forget_result(result: ArrayBase) -> None:
+    """Have the tape keep the first input, which has the same spec, in the place of this result of one output."""
+    if result._entry is not None:
+        origin, wanted, values, arrays, stamps = result._entry.node.saved
+        result._entry.node.saved = origin, wanted, values, (*arrays[:-1], arrays[0]), stamps
 
 
 def release(node: Node) -> None:

@@ -104,3 +104,8 @@ def test_a_saved_graph_derives_keys_from_its_input():
 def test_refusals(call, message):
     with pytest.raises(mx.MXNetError, match=message):
         call()
+
+
+def test_a_list_may_hold_any_64_bit_seeds():
+    seeds = [2**63 + 1, 5, 2**64 - 1]
+    assert mx.random.key(seeds).tolist() == [mx.random.key(seed).tolist() for seed in seeds]
