@@ -7,6 +7,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numba
@@ -39,23 +40,48 @@ class _WideLibrary(codegen.JITCodeLibrary):
         super().add_ir_module(module)
 
 
-class _Compiler(compiler.Compiler):
+class _LinkedLibrary(_WideLibrary):
+    """A device function, which is only ever linked into a kernel.
+
+    Numba would make machine code for it as well, and so once more for every level of calls above it.
+    """
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        """Numba asks it only to store a pointer in the machine code, for the Python wrapper that there is not."""
+        return SimpleNamespace(set_env=lambda name, environment: None)
+
+
+class _KernelCompiler(compiler.Compiler):
     def __init__(self, typing: Any, target: Any, unset: None, *rest: Any) -> None:
         library = _WideLibrary(target.codegen(), "kernel")
         library.enable_object_caching()
         super().__init__(typing, target, library, *rest)
 
 
+class _DeviceCompiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, unset: None, *rest: Any) -> None:
+        super().__init__(typing, target, _LinkedLibrary(target.codegen(), "device"), *rest)
+
+
 def _jit(function: Any, digest: str, **options: Any) -> Any:
     copy = rebind(function, _translate)
     # Numba links by name, and a cached kernel brings its names from another process: they must say what they hold.
     copy.__qualname__ = f"{function.__name__}_{digest[:24]}"
-    return numba.njit(copy, pipeline_class=_Compiler, **_OPTIONS, **options)
+    return numba.njit(copy, **_OPTIONS, **options)
 
 
 @functools.cache
 def _device_function(function: Any) -> Any:
-    return _jit(function, fingerprint(function), forceinline=function.device_inline, no_cpython_wrapper=True)
+    options = {"forceinline": function.device_inline, "no_cpython_wrapper": True}
+    return _jit(function, fingerprint(function), pipeline_class=_DeviceCompiler, **options)
 
 
 @functools.cache
@@ -73,7 +99,11 @@ def build(function: Callable[..., Any], *signature: Any, for_python: bool = True
     """Numba's result of compiling a kernel afresh. `build(...).library.get_asm_str()` shows its machine code."""
     types = tuple(map(_numba_type, signature))
     dispatcher = _jit(
-        function, fingerprint((function, signature, for_python)), nogil=True, no_cpython_wrapper=not for_python
+        function,
+        fingerprint((function, signature, for_python)),
+        pipeline_class=_KernelCompiler,
+        nogil=True,
+        no_cpython_wrapper=not for_python,
     )
     dispatcher.compile(types)
     return dispatcher.overloads[types]
