@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
@@ -33,20 +34,44 @@ _SAVED_AS = {
 """The operators that MXNet 1.9.1 knows by another name."""
 _NEVER_OMITTED = {"slice_axis": ("end",), "_npi_bernoulli": ("prob", "logit"), "_npi_choice": ("a",)}
 """The parameters that MXNet requires even when they are None."""
+_BY_SCALE = {f"{form}_exponential_by_scale": f"{form}_exponential" for form in ("_random", "_sample")}
+_SCALE = "__scale__"
+"""MXNet's exponential operators take only the rate. This attribute, which it ignores, gives us the scale back."""
+
+
+def _rate_node(node: Node) -> Node | None:
+    """The node that turns an array of scales into the rates that MXNet needs."""
+    if node.op is None or node.op.name not in _BY_SCALE or node.params.scale is not ARRAY:
+        return None
+    return Node(get_op("_rdiv_scalar"), inputs=node.inputs[:1], name=f"{node.name}_rate", attrs={"scalar": "1.0"})
+
+
+def _saved_form(node: Node) -> tuple[str, dict[str, str]]:
+    """The operator and the attributes under which MXNet reads a node."""
+    name = _SAVED_AS.get(node.op.name, node.op.name) if node.op else "null"
+    attributes = dict.fromkeys(_NEVER_OMITTED.get(name, ()), "None") | (node.attrs or {})
+    if name in _BY_SCALE:
+        name, scale = _BY_SCALE[name], node.params.scale
+        attributes[_SCALE] = attributes.pop("scale", "None")
+        if scale is not ARRAY:
+            attributes["lam"] = str(1 / scale if scale else math.inf)
+    if name.startswith("_random_negative_binomial") and "k" in attributes:  # MXNet parses it as an int.
+        attributes["k"] = attributes["k"].removesuffix(".0")
+    return name, dict(sorted(attributes.items()))
 
 
 def to_json(entries: Sequence[Entry]) -> str:
-    nodes = post_order(entries)
+    rates = {node: _rate_node(node) for node in post_order(entries)}
+    nodes = [each for node, rate in rates.items() for each in (rate, node) if each]
     number = {node: index for index, node in enumerate(nodes)}
 
     def triples(entries: Sequence[Entry]) -> list[list[int]]:
         return [[number[node], slot, 0] for node, slot in entries]
 
     def record(node: Node) -> dict[str, Any]:
-        op_name = _SAVED_AS.get(node.op.name, node.op.name) if node.op else "null"
-        attributes = dict(sorted((dict.fromkeys(_NEVER_OMITTED.get(op_name, ()), "None") | (node.attrs or {})).items()))
+        (op_name, attributes), rate = _saved_form(node), rates.get(node)
         return {"op": op_name, "name": node.name, **({"attrs": attributes} if attributes else {})} | {
-            "inputs": triples(node.inputs)
+            "inputs": triples([rate.output, *node.inputs[1:]] if rate else node.inputs)
         }
 
     graph_attributes: dict[str, Any] = {"mxnet_version": ["int", MXNET_VERSION]}
@@ -116,6 +141,15 @@ def _read_node(record: Any, nodes: Sequence[Node], total: int) -> Node:
         declared_dtype(variable)
         return variable
 
+    if op_name in _BY_SCALE.values() and _SCALE in attributes:
+        op_name, scale = f"{op_name}_by_scale", attributes.pop(_SCALE)
+        attributes.pop("lam", None)
+        if scale != "None":
+            attributes["scale"] = scale
+        elif op_name.startswith("_sample") and inputs:
+            if inputs[0].node.op is not get_op("_rdiv_scalar"):
+                raise ArgumentError(f"it has the attribute {_SCALE}, but its rate is not the inverse of a scale")
+            inputs = (*inputs[0].node.inputs, *inputs[1:])
     op = _operator_saved_as(op_name, len(inputs), attributes)
     given = parameters_among(op, attributes)
     for operand in op.operand_names:

@@ -97,7 +97,8 @@ def dirichlet(alpha: Any, shape: int | Sequence[int] | None = None, dtype: DType
 def exponential(scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the exponential law whose mean is `scale`, by inversion.
 
-    `scale` is a number or an array, and `shape` goes after its axes. The operators behind it take the rate, 1 / scale.
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        scale (finite and 0 or more): The scale.
     """
 def exponential_like(data: Any, lam: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the exponential law whose mean is 1 / lam, by inversion.

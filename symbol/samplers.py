@@ -13,12 +13,12 @@ from mxsample.symbol.symbol import Symbol
 
 def _front(cls: type[Symbol], sampler: str) -> Front:
     def function_of(operator: str) -> Callable[..., Any]:
-        # MXNet names these nodes after the sampler's function or a sign, and all others after their operator.
+        # MXNet names these nodes after the sampler's function, and all others after their operator.
         if operator == f"_random_{sampler}" and sampler.endswith("_like"):
             return function(operator, cls, sampler)
         if (sampler, operator) == ("multinomial", "_sample_categorical"):
             return function(operator, cls, "_sample_multinomial")
-        return function(operator, cls, "_rdivscalar" if operator == "_rdiv_scalar" else None)
+        return function(operator, cls, operator.removesuffix("_by_scale").lower())
 
     return Front(cls, function_of, symbolic=True)
 

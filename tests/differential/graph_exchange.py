@@ -32,6 +32,7 @@ DETERMINISTIC = {
 }
 RANDOM = {
     "multinomial": lambda S, x, **_: S.Group([S.random.multinomial(x, 4), S.sample_multinomial(x, dtype="uint8")]),
+    "whole k": lambda S, **_: S.random.negative_binomial(3 if S.__name__ == "mxnet.symbol" else 3.0, 0.5, shape=2),
     "randint": lambda S, **_: S.random.randint(-3, 5, shape=(2, 2)),
     "shuffle": lambda S, x, **_: S.random.shuffle(x),
     "randn": lambda S, **_: S.random.randn(2, 3),

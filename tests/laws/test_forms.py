@@ -163,10 +163,36 @@ def test_numbers_and_lists_keep_double_precision():
     assert draw("exponential", [0.7], dtype="float64", key=key) == expected
 
 
-def test_a_float16_scale_is_not_rounded_on_its_way_to_a_rate():
+def test_a_float16_scale_keeps_its_value():
     scales, key = np.array([3, 1e-6], np.float16), mx.random.key(0)
     expected = draw("exponential", shape=2, key=key) * scales
     np.testing.assert_allclose(draw("exponential", nd.array(scales, dtype="float16"), key=key), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_exponential_law_is_exact_at_every_scale_in_arrays_graphs_and_files(dtype):
+    scales, key = nd.array([0, -0.0, 1e-40, 1e-30, 49, 1e25], dtype=dtype), mx.random.key(0)
+    standard = draw("exponential", shape=(6, 3), dtype=dtype, key=key)
+    scales.attach_grad()
+    with mx.autograd.record():
+        draws = nd.random.exponential(scales, 3, dtype, key=key)
+    draws.backward()
+    np.testing.assert_array_equal(draws.asnumpy(), standard * scales.asnumpy()[:, None])
+    np.testing.assert_allclose(scales.grad.asnumpy(), standard.sum(1), rtol=1e-6)
+
+    built = sym.random.exponential(sym.var("x"), 3, dtype, key=sym.var("key"))
+    for graph in (built, sym.load_json(built.tojson())):
+        executor = graph.bind(mx.cpu(), {"x": scales, "key": key}, {"x": nd.zeros_like(scales)})
+        np.testing.assert_array_equal(executor.forward(True)[0].asnumpy(), draws.asnumpy())
+        executor.backward()
+        np.testing.assert_array_equal(executor.grad_dict["x"].asnumpy(), scales.grad.asnumpy())
+    # 1 / (1 / 49) is not 49.
+    loaded = sym.load_json(sym.random.exponential(49, (6, 3), dtype, key=sym.var("key")).tojson())
+    np.testing.assert_array_equal(loaded.eval(key=key)[0].asnumpy(), standard * 49)
+
+
+def test_a_whole_number_of_failures_is_saved_as_mxnet_parses_it():
+    assert [nodes_of(sym.random.negative_binomial(k, 0.5))[0]["attrs"]["k"] for k in (30.0, 2.5)] == ["30", "2.5"]
 
 
 def test_numpys_default_dtype_reaches_the_samplers_that_it_does_in_mxnet():

@@ -1,22 +1,17 @@
 """The laws whose draw is a standard variate, scaled and shifted."""
 
-import contextlib
 import dataclasses
 import math
 from typing import Any
 
-import numpy as np
-
-from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.kernel import Real, fma
-from mxsample.engine.params import REAL, Param
 from mxsample.engine.registry import register
 from mxsample.ops.random.front import NAMESPACES, Front, sampler
 from mxsample.ops.random.laws.declaration import LOCATION, SCALE, Affine, Condition, Distribution, Domain, Parameter
 from mxsample.ops.random.laws.elementary import INFINITY, LOG_2, exp, log, log1p, log_positive, sincospi
-from mxsample.ops.random.laws.functions import is_number, numpy_function
+from mxsample.ops.random.laws.functions import is_number, mxnet_function, numpy_function
 from mxsample.ops.random.laws.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM, Noise
-from mxsample.ops.random.laws.operators import numpy_operator
+from mxsample.ops.random.laws.operators import mxnet_operators, numpy_operator
 from mxsample.ops.random.laws.precision import real
 from mxsample.ops.random.laws.registration import register_distribution
 from mxsample.ops.random.laws.special import LOG_ROOT_TWO_PI
@@ -281,8 +276,9 @@ register_distribution(
     )
 )
 
-# MXNet's exponential operators take the rate, but its functions and NumPy's take the scale.
-register_distribution(
+# MXNet's exponential operators take the rate, but its functions and NumPy's take the scale. A detour through
+# 1 / scale would spoil the gradient, so those have operators of their own. Files still get MXNet's: see graph_json.
+_by_scale = register_distribution(
     Distribution(
         "exponential_by_scale",
         "Draw from the exponential law whose mean is `scale`, by inversion.",
@@ -295,6 +291,10 @@ register_distribution(
         forms=("numpy",),
     )
 )
+for _operator in mxnet_operators(_by_scale):
+    if not _operator.name.endswith("_like"):
+        register(dataclasses.replace(_operator, aliases=()))
+sampler("random", name="exponential")(mxnet_function(_by_scale))
 
 
 def _inverse(lam: Real) -> Real:
@@ -328,47 +328,3 @@ register_distribution(
         forms=("operators", "density"),
     )
 )
-
-
-_SCALE_NUMBER = Param("scale", REAL.where(lambda scale: 0 <= scale < INFINITY, SCALE.text), 1)
-
-
-def _rate_of(F: Front, scale: Any) -> Any:
-    """1 / scale. It would be rounded to float32 for a list, and to float16 for an array of those."""
-    if isinstance(scale, list | tuple):
-        with contextlib.suppress(TypeError, ValueError):  # The operator says what is wrong with it.
-            scale = np.array(scale, np.float64)
-    elif not F.symbolic and getattr(scale, "dtype", None) == np.float16:
-        scale = F.Cast(scale, dtype="float32")
-    return F._rdiv_scalar(scale, scalar=1.0)
-
-
-@sampler("random")
-def exponential(
-    F: Front,
-    scale: Any = 1,
-    shape: Any = None,
-    dtype: Any = None,
-    ctx: Any = None,
-    out: Any = None,
-    *,
-    key: Any = None,
-    **kwargs: Any,
-) -> Any:
-    """Draw from the exponential law whose mean is `scale`, by inversion.
-
-    `scale` is a number or an array, and `shape` goes after its axes. The operators behind it take the rate, 1 / scale.
-    """
-    if is_number(scale):
-        try:
-            scale = _SCALE_NUMBER.parse(scale)
-        except MXNetError as error:
-            raise error.within("exponential") from None
-        if shape is None and out is None and not F.symbolic:
-            shape = 1
-        return F._random_exponential(1 / scale if scale else INFINITY, shape, ctx, dtype, out=out, key=key, **kwargs)
-    try:
-        return F._sample_exponential(_rate_of(F, scale), shape, dtype, ctx, out=out, key=key, **kwargs)
-    except ArgumentError:
-        F._npi_exponential(scale, dtype="float64")  # If the scale is at fault, this names it instead of the rate.
-        raise
