@@ -200,6 +200,13 @@ def _parts_from(forward: Callable[..., Any], parts: dict[str, Any]) -> dict[str,
     compute = _compute_from(forward)
     inputs = tuple(name for name in positional[1:] if name not in params)
     parts = {"doc": inspect.getdoc(forward) or "", "inputs": inputs, "cpu": compute, "gpu": compute, **parts}
+    for name in inputs:
+        default = signature.parameters[name].default
+        if default is not inspect.Parameter.empty and name in parts["inputs"] and parts.get("select_inputs") is None:
+            raise ArgumentTypeError(
+                f"{name} has a default, but would be an input, which is required: "
+                f"add params=[Param({name!r}, REAL, {default!r:.100})] with the kind that fits, or drop the default"
+            )
     if not (parts["inputs"] or params or parts.get("variadic")):
         raise ArgumentTypeError("forward takes no arrays: its first argument is the array module, as in (xp, data)")
     try:

@@ -61,6 +61,7 @@ def too_few(t, u):
         ({"name": "normal"}, "is taken"),
         ({"name": "os; x"}, "cannot be a name"),
         ({"numpy_name": "gamma"}, "is taken"),
+        *(({part: name}, "reserved") for part in ("name", "numpy_name") for name in ("seed", "get_state", "set_state")),
         ({"doc": ""}, "add doc="),
         ({"forms": ("all",)}, "forms is"),
         ({"parameters": (Parameter("shape", POSITIVE),)}, "reserved"),
@@ -95,3 +96,17 @@ def test_a_function_that_cannot_be_compiled_is_refused_at_its_first_call():
     mx.register_distribution(dataclasses.replace(SEMICIRCLE, name="listed", draw=with_a_list))
     with pytest.raises(mx.MXNetError, match="listed cannot be compiled"):
         nd.random.listed()
+
+
+def halved(t):
+    return mx.extend.log(t) / 2
+
+
+def through_a_module(t, u, radius):
+    return halved(np.abs(u)) * radius
+
+
+def test_a_helper_that_is_called_through_its_module_gets_advice():
+    mx.register_distribution(dataclasses.replace(SEMICIRCLE, name="dotted", draw=through_a_module))
+    with pytest.raises(mx.MXNetError, match=r"write `from mxsample\.extend import log`"):
+        nd.random.dotted()

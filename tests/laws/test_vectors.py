@@ -236,3 +236,13 @@ def test_a_key_gives_the_same_bits_before_and_after_softmax_is_compiled():
             for dtype in ("float64", "float32"):
                 assert len({sampler(values, dtype=dtype, key=key).asnumpy().tobytes() for _ in range(60)}) == 1
         """)
+
+
+@pytest.mark.parametrize("module", [nd.random, mx.np.random])
+def test_a_refusal_names_the_sampler_that_was_called(module):
+    with pytest.raises(ValueError, match=r"^dirichlet: alpha\[0\] is 0"):
+        module.dirichlet([0, 1, 1])
+    with pytest.raises(ValueError, match=r"^dirichlet: dtype is 'int32'"):
+        module.dirichlet([1, 1], dtype="int32")
+    with pytest.raises(ValueError, match=r"^gumbel_softmax: temperature is 0"):
+        module.gumbel_softmax([0, 1], 0)

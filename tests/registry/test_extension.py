@@ -121,3 +121,10 @@ def test_the_example_outside_the_package(tmp_path):
     output = output_of(start_python(ROOT / "examples" / "extension.py", cwd=tmp_path))
     assert output.count("passes its contract tests") == 3
     assert "mean 0.30 and deviation 0.15" in output and "a[1] is -2" in output
+
+
+def test_an_argument_with_a_default_does_not_become_an_input(name):
+    with pytest.raises(TypeError, match=r"k has a default.*Param\('k', REAL, 2\)"):
+        mx.register_op(name, lambda xp, x, k=2: x * k, infer_shape=same_shape)
+    mx.register_op(name, lambda xp, x, k=2: x * k, infer_shape=same_shape, inputs=["x"])
+    assert getattr(nd, name)(nd.array([3])).asscalar() == 6

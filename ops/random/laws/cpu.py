@@ -19,7 +19,7 @@ from mxsample.ops.random.laws.cpu_intrinsics import address_of, buffer_at, call
 from mxsample.ops.random.laws.cpu_stages import FINE, LONG_TILE, REASON_SHIFT, ROW_BYTES, TILE, Rows
 from mxsample.ops.random.laws.declaration import MAX_PARAMETERS
 from mxsample.ops.random.laws.job import Job, Runner, geometry
-from mxsample.ops.random.laws.precision import generate, numbered
+from mxsample.ops.random.laws.precision import calls_through_modules, generate, numbered
 from mxsample.ops.random.laws.program import Program, format_of, program_for
 from mxsample.ops.random.philox import locate, run_end
 
@@ -144,6 +144,13 @@ def _cost_ns(job: Job, program: Program) -> float:
     return noise + 0.25 * sum(operand.spec is not None for operand in job.operands)
 
 
+def _cause(job: Job, error: Exception) -> str:
+    for function in (*vars(job.law).values(), *(condition.holds for condition in job.law.conditions)):
+        for module, name in calls_through_modules(function, set()):
+            return f"{name} is called through its module: write `from {module} import {name}`, and call `{name}(...)`"
+    return str(error)
+
+
 def runner(job: Job) -> Runner:
     program = program_for(job.law, job.output.dtype)
 
@@ -159,7 +166,7 @@ def runner(job: Job) -> Runner:
     try:
         table = _table(job, program)
     except NumbaError as error:
-        raise ArgumentTypeError(f"the functions of {job.law.name} cannot be compiled: {error}") from None
+        raise ArgumentTypeError(f"the functions of {job.law.name} cannot be compiled: {_cause(job, error)}") from None
     scope = {"drive": compile_kernel(_ENTRY, *_SIGNATURE), "table": table, "refusal": refusal}
     scope |= {"layout": Layout((Rows(program).end, UINT8)), "job": job, "size": job.output.size}
     signature = f"{listed(names)}out, stream, temp" + ", sample" * program.is_formula

@@ -4,10 +4,13 @@ Numba widens `float32 * 0.5` to float64, so such a function writes its constants
 a copy in which `real`, and every other `ByPrecision`, stands for one of its two meanings.
 """
 
+import dis
 import functools
 import hashlib
+import inspect
 import linecache
 import types
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +53,26 @@ def _specialise_function(function: types.FunctionType, dtype: DType) -> Any:
     copy = rebind(function, lambda value: specialise(value, dtype))
     copy.__dict__.update({"device_inline": True, **function.__dict__, "specialised": True})
     return copy
+
+
+def calls_through_modules(function: Any, seen: set[Any]) -> Iterator[tuple[str, str]]:
+    """The module and name of each helper that `function`, or one that it calls, reaches as in `helpers.h`.
+
+    `specialise` replaces only what a function names directly, so these are not compiled.
+    """
+    if not isinstance(function, types.FunctionType) or function in seen:
+        return
+    seen.add(function)
+    scope = function.__globals__ | dict(inspect.getclosurevars(function).nonlocals)
+    owner = None
+    for step in dis.get_instructions(function):
+        value = scope.get(step.argval) if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF") else None
+        yield from calls_through_modules(value, seen)
+        if isinstance(owner, types.ModuleType) and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            value = getattr(owner, step.argval, None)
+            if owner is not np and isinstance(value, types.FunctionType | ByPrecision):
+                yield owner.__name__, step.argval
+        owner = value
 
 
 def generate(name: str, arguments: list[str], body: list[str], **scope: Any) -> Any:

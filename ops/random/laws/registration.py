@@ -19,6 +19,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {}
 
 _RESERVED = {"F", "shape", "size", "dtype", "ctx", "device", "out", "key", "keyed", "name", "attr", "kwargs", "data"}
 _RESERVED |= {"sample", "is_log", "get_prob", "is_train", "batch_shape", "of", "by"}
+_BESIDE_THE_SAMPLERS = {"seed", "get_state", "set_state"}
 
 
 def _check_name(word: Any, reserved: set[str]) -> None:
@@ -91,7 +92,7 @@ def _check_functions(law: Distribution) -> None:
 
 def _check(law: Distribution) -> None:
     for name in (law.name, law.numpy_name or law.name, (law.numpy_operator or "op").lstrip("_")):
-        _check_name(name, set())
+        _check_name(name, _BESIDE_THE_SAMPLERS)
     if not isinstance(law.doc, str) or not law.doc.strip():
         raise ArgumentError("add doc=, a sentence that says what the law is")
     if not set(law.forms) <= set(FORMS):

@@ -1,12 +1,13 @@
 """Random probability vectors: the Dirichlet law and the Gumbel softmax. Each is the softmax of elementwise scores."""
 
 import dataclasses
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, as_dtype
-from mxsample.engine.errors import ArgumentError
+from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, broadcast, shape_from, type_from
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Real
@@ -165,6 +166,15 @@ _register_scores(log_gammas, "_sample_dirichlet_scores", SHAPE_PARAM, Example(al
 _register_scores(log_gammas, "_npi_dirichlet_scores", SIZE_PARAM, Example(alpha=EXAMPLE_ALPHA, size=4))
 
 
+def _step_of(sampler: str, operator: Any, *arguments: Any, **keywords: Any) -> Any:
+    """Call one of a sampler's operators, so that a refusal names the sampler, which is what the user called."""
+    try:
+        return operator(*arguments, **keywords)
+    except MXNetError as error:
+        error.args = (re.sub(r"^\w*_scores\b", sampler, str(error)),)
+        raise
+
+
 # fmt: off
 @sampler("random")
 def dirichlet(
@@ -175,8 +185,8 @@ def dirichlet(
 
     A draw is the softmax of the logarithms of gamma variates (Marsaglia and Tsang, 2000), so no shape is too small.
     """
-    scores = F._sample_dirichlet_scores(alpha, shape, "float64", ctx, key=key, **kwargs)
-    return F._softmax_of_scores(scores, dtype, out=out, name=name)
+    scores = _step_of("dirichlet", F._sample_dirichlet_scores, alpha, shape, "float64", ctx, key=key, **kwargs)
+    return _step_of("dirichlet", F._softmax_of_scores, scores, dtype, out=out, name=name)
 
 
 @sampler("np", name="dirichlet")
@@ -185,8 +195,8 @@ def np_dirichlet(
     *, key: Any = None, name: str | None = None, **kwargs: Any,
 ) -> Any:
     """Draw probability vectors from the Dirichlet law. The result has shape `size + alpha.shape`."""
-    scores = F._npi_dirichlet_scores(alpha, size, "float64", ctx, key=key, **kwargs)
-    return F._softmax_of_scores(scores, dtype, out=out, name=name)
+    scores = _step_of("dirichlet", F._npi_dirichlet_scores, alpha, size, "float64", ctx, key=key, **kwargs)
+    return _step_of("dirichlet", F._softmax_of_scores, scores, dtype, out=out, name=name)
 # fmt: on
 
 
@@ -281,7 +291,9 @@ def gumbel_softmax(
     peak = F.BlockGrad(F.max(logits, axis=-1, keepdims=True))
     precision = "float64" if as_dtype(dtype) == FLOAT64 else "float32"
     temperature = temperature if tau is None else tau
-    scores = F._gumbel_softmax_scores(logits, peak, temperature, shape, precision, key=key, **kwargs)
+    scores = _step_of(
+        "gumbel_softmax", F._gumbel_softmax_scores, logits, peak, temperature, shape, precision, key=key, **kwargs
+    )
     softmax = F._softmax_of_scores if precision == "float64" else F.softmax
     if hard:
         return F._straight_through(softmax(scores, dtype=dtype), scores, out=out, name=name)
