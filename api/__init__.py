@@ -101,7 +101,7 @@ _LAZY = {
     **{module: module for module in ("distributed", "extend", "numpy", "numpy_extension", "test_utils", "viz")},
     "np": "numpy",
     "npx": "numpy_extension",
-    "visualization": "viz",
+    "visualization": "visualization",
     "register_distribution": "extend:register_distribution",
     "register_op": "extend:register_op",
 }
@@ -109,10 +109,9 @@ sys.meta_path.append(AbsentModuleFinder)
 
 if TYPE_CHECKING:
     from mxsample import distributed as distributed
-    from mxsample import extend, numpy, numpy_extension, test_utils, viz
+    from mxsample import extend, numpy, numpy_extension, test_utils, visualization, viz
     from mxsample import numpy as np
     from mxsample import numpy_extension as npx
-    from mxsample import viz as visualization
     from mxsample.extend import register_distribution, register_op
 else:
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mxsample.ndarray import _internal as _internal
 from mxsample.ndarray import contrib as contrib
+from mxsample.ndarray import linalg as linalg
 from mxsample.ndarray import op as op
 from mxsample.ndarray import random as random
 from mxsample.ndarray.creation import *

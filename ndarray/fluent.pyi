@@ -4,6 +4,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 from numpy.typing import ArrayLike, DTypeLike
+from mxsample.engine.context import Context
 from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.ndarray import NDArray
 class FluentMethods(ArrayBase):
@@ -86,8 +87,8 @@ class FluentMethods(ArrayBase):
         """The L1 or L2 norm over the given axes."""
     def one_hot(self, depth: int | None, on_value: float | None = 1.0, off_value: float | None = 0.0, dtype: DTypeLike | None = None, out: NDArray | None = None, name: str | None = None) -> Self:
         """A row for each index, with `on_value` at that index. An index out of range leaves its row all `off_value`."""
-    def ones_like(self, out: NDArray | None = None, name: str | None = None) -> Self:
-        """An array of ones with the shape and dtype of `data`."""
+    def ones_like(self, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | None = None, name: str | None = None, *, device: Context | str | None = None) -> Self:
+        """An array of ones with the shape of `data`, and by default its dtype."""
     def pad(self, mode: str | None, pad_width: int | Sequence[int] | None, constant_value: float | None = 0, out: NDArray | None = None, name: str | None = None) -> Self:
         """`data` with margins that hold a constant, or repeat or mirror its edges."""
     def pick(self, index: ArrayLike, axis: int | None = -1, keepdims: bool | None = False, mode: str | None = 'raise', out: NDArray | None = None, name: str | None = None) -> Self:
@@ -160,7 +161,7 @@ class FluentMethods(ArrayBase):
         """The `k` largest or smallest elements along an axis, in order."""
     def trunc(self, out: NDArray | None = None, name: str | None = None) -> Self:
         """The integer part of each element."""
-    def zeros_like(self, out: NDArray | None = None, name: str | None = None) -> Self:
-        """An array of zeros with the shape and dtype of `data`."""
+    def zeros_like(self, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | None = None, name: str | None = None, *, device: Context | str | None = None) -> Self:
+        """An array of zeros with the shape of `data`, and by default its dtype."""
 FLUENT_METHODS: tuple[str, ...]
 def add_fluent_methods(cls: type[FluentMethods]) -> None: ...

@@ -1,4 +1,4 @@
-"""Which operator a name stands for in `npx`, in `contrib` and as `sample_multinomial`, for `nd` and `sym`."""
+"""Which operator a name stands for in `npx`, `contrib`, `linalg` and as `sample_multinomial`, for `nd` and `sym`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -42,3 +42,14 @@ def with_contrib_operators(
         return function_of(f"_contrib_{name}", name) if find_op(f"_contrib_{name}") else sampler(name)
 
     return get, lambda: [*sampler_names(), *_names_after("_contrib_")]
+
+
+def linalg_operators(function_of: Callable[[str, str], Any]) -> tuple[Any, Any]:
+    """The `__getattr__` and `__dir__` of `linalg`, from `function_of(operator, name)`."""
+
+    def get(name: str) -> Any:
+        if find_op(f"_linalg_{name}") is None:
+            raise missing_attribute("linalg", name)
+        return function_of(f"_linalg_{name}", name)
+
+    return get, lambda: _names_after("_linalg_")

@@ -57,6 +57,19 @@ def FullyConnected(data: ArrayLike | None = None, weight: ArrayLike | None = Non
     no_bias: Whether there is no bias.
     flatten: Whether all axes but the first are the features, or only the last.
     """
+def L2Normalization(data: ArrayLike, eps: float | None = 1e-10, mode: str | None = 'instance', out: NDArray | Sequence[NDArray] | None = None, name: str | None = None) -> NDArray:
+    """`data` divided by its Euclidean norm.
+
+    eps: What is added to the sum of squares.
+    mode: The norm is over all axes but the first, over the second, or over all but the first two.
+    """
+def LayerNorm(data: ArrayLike, gamma: ArrayLike, beta: ArrayLike, axis: int | None = -1, eps: float | None = 1e-05, output_mean_var: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None) -> NDArray | Any:
+    """`data` brought to mean 0 and variance 1 along an axis, then times `gamma` and plus `beta` along it.
+
+    axis: The axis to normalise along.
+    eps: What is added to the variance.
+    output_mean_var: Whether to return the means and the standard deviations too.
+    """
 def LeakyReLU(data: ArrayLike | None = None, gamma: ArrayLike | None = None, act_type: str | None = 'leaky', slope: float | None = 0.25, lower_bound: float | None = 0.125, upper_bound: float | None = 0.334, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """x where x > 0, and elsewhere slope * x ('leaky'), gamma * x ('prelu') or slope * (exp(x) - 1) ('elu'); or the 'selu' or 'gelu' of x. 'rrelu' has the mean of its bounds as its slope, and only predicts.
 
@@ -150,6 +163,39 @@ def SwapAxis(data: ArrayLike, dim1: int | None = 0, dim2: int | None = 0, out: N
 swapaxes = SwapAxis
 def identity(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """A copy of `data`."""
+def linalg_gemm(A: ArrayLike, B: ArrayLike, C: ArrayLike, transpose_a: bool | None = False, transpose_b: bool | None = False, alpha: float | None = 1.0, beta: float | None = 1.0, axis: int | None = -2, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The matrix products `alpha A B`, plus `beta C`.
+
+    transpose_a: Whether to transpose `A` first.
+    transpose_b: Whether to transpose `B` first.
+    alpha: The factor of the product.
+    beta: The factor of `C`.
+    axis: The axis of the matrices' rows. The last holds their columns.
+    """
+def linalg_gemm2(A: ArrayLike, B: ArrayLike, transpose_a: bool | None = False, transpose_b: bool | None = False, alpha: float | None = 1.0, axis: int | None = -2, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The matrix products `alpha A B`.
+
+    transpose_a: Whether to transpose `A` first.
+    transpose_b: Whether to transpose `B` first.
+    alpha: The factor of the product.
+    axis: The axis of the matrices' rows. The last holds their columns.
+    """
+def linalg_inverse(A: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The inverse of each matrix."""
+def linalg_potrf(A: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The lower Cholesky factor of each positive definite matrix, of which only the lower triangle is read."""
+def linalg_slogdet(A: ArrayLike, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None) -> list[NDArray]:
+    """The sign of each matrix's determinant, and the logarithm of its absolute value."""
+def linalg_sumlogdiag(A: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The sum of the logarithms of each matrix's diagonal."""
+def linalg_trsm(A: ArrayLike, B: ArrayLike, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The solution `X` of `A X = alpha B`, for each triangular `A`. Its other triangle is not read.
+
+    transpose: Whether to transpose `A` first.
+    rightside: Whether the equation is `X A = alpha B`.
+    lower: Whether `A` is lower triangular, or else upper.
+    alpha: The factor of `B`.
+    """
 def cumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The running sums along an axis.
 
@@ -1316,8 +1362,12 @@ def one_hot(indices: ArrayLike, depth: int | None, on_value: float | None = 1.0,
     off_value: The value elsewhere.
     dtype: The dtype of the result: float32 by default.
     """
-def ones_like(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
-    """An array of ones with the shape and dtype of `data`."""
+def ones_like(data: ArrayLike, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | None = None, name: str | None = None, *, device: Context | str | None = None) -> NDArray:
+    """An array of ones with the shape of `data`, and by default its dtype.
+
+    ctx: The device of the result.
+    dtype: By default, that of `data`.
+    """
 def pick(data: ArrayLike, index: ArrayLike, axis: int | None = -1, keepdims: bool | None = False, mode: str | None = 'raise', out: NDArray | None = None, name: str | None = None) -> NDArray:
     """One element of each line of `data` along an axis, at that line's `index`.
 
@@ -1527,30 +1577,35 @@ def trunc(data: ArrayLike, out: NDArray | None = None, name: str | None = None) 
     """The integer part of each element."""
 def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """`x` where `condition` is not zero, and `y` elsewhere. `condition` has their shape, or one value for each row."""
-def zeros_like(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
-    """An array of zeros with the shape and dtype of `data`."""
+def zeros_like(data: ArrayLike, ctx: Context | str | None = None, dtype: DTypeLike | None = None, out: NDArray | None = None, name: str | None = None, *, device: Context | str | None = None) -> NDArray:
+    """An array of zeros with the shape of `data`, and by default its dtype.
+
+    ctx: The device of the result.
+    dtype: By default, that of `data`.
+    """
 __all__ = ['Activation', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 'ElementWiseSum', 'Embedding', 'Flatten',
-    'FullyConnected', 'LeakyReLU', 'LinearRegressionOutput', 'LogisticRegressionOutput', 'MAERegressionOutput',
-    'MakeLoss', 'Pad', 'Reshape', 'SequenceLast', 'SequenceMask', 'SequenceReverse', 'SliceChannel', 'Softmax',
-    'SoftmaxActivation', 'SoftmaxOutput', 'SwapAxis', 'abs', 'adam_update', 'add_n', 'arccos', 'arccosh', 'arcsin',
-    'arcsinh', 'arctan', 'arctanh', 'argmax', 'argmax_channel', 'argmin', 'argsort', 'batch_dot', 'batch_take',
-    'broadcast_add', 'broadcast_axes', 'broadcast_axis', 'broadcast_div', 'broadcast_equal', 'broadcast_greater',
-    'broadcast_greater_equal', 'broadcast_hypot', 'broadcast_lesser', 'broadcast_lesser_equal', 'broadcast_like',
-    'broadcast_logical_and', 'broadcast_logical_or', 'broadcast_logical_xor', 'broadcast_maximum', 'broadcast_minimum',
-    'broadcast_minus', 'broadcast_mod', 'broadcast_mul', 'broadcast_not_equal', 'broadcast_plus', 'broadcast_power',
-    'broadcast_sub', 'broadcast_to', 'cast', 'cbrt', 'ceil', 'choose_element_0index', 'clip', 'concat', 'cos', 'cosh',
-    'crop', 'cumsum', 'degrees', 'depth_to_space', 'diag', 'digamma', 'dot', 'elemwise_add', 'elemwise_div',
-    'elemwise_mul', 'elemwise_sub', 'erf', 'erfinv', 'exp', 'expand_dims', 'expm1', 'fix', 'flatten', 'flip', 'floor',
-    'gamma', 'gammaln', 'gather_nd', 'hard_sigmoid', 'identity', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid',
-    'log_softmax', 'logical_not', 'make_loss', 'masked_log_softmax', 'masked_softmax', 'max', 'max_axis', 'mean', 'min',
-    'min_axis', 'mish', 'moments', 'nag_mom_update', 'nanprod', 'nansum', 'negative', 'norm', 'normal', 'one_hot',
-    'ones_like', 'pad', 'pick', 'prod', 'radians', 'random_bernoulli', 'random_beta', 'random_binomial',
-    'random_chisquare', 'random_exponential', 'random_f', 'random_gamma', 'random_generalized_negative_binomial',
-    'random_geometric', 'random_gumbel', 'random_laplace', 'random_logistic', 'random_lognormal',
-    'random_negative_binomial', 'random_normal', 'random_pareto', 'random_pdf_bernoulli', 'random_pdf_beta',
-    'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet', 'random_pdf_exponential', 'random_pdf_f',
-    'random_pdf_gamma', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric', 'random_pdf_gumbel',
-    'random_pdf_laplace', 'random_pdf_logistic', 'random_pdf_lognormal', 'random_pdf_multinomial',
+    'FullyConnected', 'L2Normalization', 'LayerNorm', 'LeakyReLU', 'LinearRegressionOutput', 'LogisticRegressionOutput',
+    'MAERegressionOutput', 'MakeLoss', 'Pad', 'Reshape', 'SequenceLast', 'SequenceMask', 'SequenceReverse',
+    'SliceChannel', 'Softmax', 'SoftmaxActivation', 'SoftmaxOutput', 'SwapAxis', 'abs', 'adam_update', 'add_n',
+    'arccos', 'arccosh', 'arcsin', 'arcsinh', 'arctan', 'arctanh', 'argmax', 'argmax_channel', 'argmin', 'argsort',
+    'batch_dot', 'batch_take', 'broadcast_add', 'broadcast_axes', 'broadcast_axis', 'broadcast_div', 'broadcast_equal',
+    'broadcast_greater', 'broadcast_greater_equal', 'broadcast_hypot', 'broadcast_lesser', 'broadcast_lesser_equal',
+    'broadcast_like', 'broadcast_logical_and', 'broadcast_logical_or', 'broadcast_logical_xor', 'broadcast_maximum',
+    'broadcast_minimum', 'broadcast_minus', 'broadcast_mod', 'broadcast_mul', 'broadcast_not_equal', 'broadcast_plus',
+    'broadcast_power', 'broadcast_sub', 'broadcast_to', 'cast', 'cbrt', 'ceil', 'choose_element_0index', 'clip',
+    'concat', 'cos', 'cosh', 'crop', 'cumsum', 'degrees', 'depth_to_space', 'diag', 'digamma', 'dot', 'elemwise_add',
+    'elemwise_div', 'elemwise_mul', 'elemwise_sub', 'erf', 'erfinv', 'exp', 'expand_dims', 'expm1', 'fix', 'flatten',
+    'flip', 'floor', 'gamma', 'gammaln', 'gather_nd', 'hard_sigmoid', 'identity', 'linalg_gemm', 'linalg_gemm2',
+    'linalg_inverse', 'linalg_potrf', 'linalg_slogdet', 'linalg_sumlogdiag', 'linalg_trsm', 'log', 'log10', 'log1p',
+    'log2', 'log_sigmoid', 'log_softmax', 'logical_not', 'make_loss', 'masked_log_softmax', 'masked_softmax', 'max',
+    'max_axis', 'mean', 'min', 'min_axis', 'mish', 'moments', 'nag_mom_update', 'nanprod', 'nansum', 'negative', 'norm',
+    'normal', 'one_hot', 'ones_like', 'pad', 'pick', 'prod', 'radians', 'random_bernoulli', 'random_beta',
+    'random_binomial', 'random_chisquare', 'random_exponential', 'random_f', 'random_gamma',
+    'random_generalized_negative_binomial', 'random_geometric', 'random_gumbel', 'random_laplace', 'random_logistic',
+    'random_lognormal', 'random_negative_binomial', 'random_normal', 'random_pareto', 'random_pdf_bernoulli',
+    'random_pdf_beta', 'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet', 'random_pdf_exponential',
+    'random_pdf_f', 'random_pdf_gamma', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric',
+    'random_pdf_gumbel', 'random_pdf_laplace', 'random_pdf_logistic', 'random_pdf_lognormal', 'random_pdf_multinomial',
     'random_pdf_multivariate_normal', 'random_pdf_negative_binomial', 'random_pdf_normal', 'random_pdf_pareto',
     'random_pdf_poisson', 'random_pdf_power', 'random_pdf_randint', 'random_pdf_rayleigh', 'random_pdf_standard_cauchy',
     'random_pdf_standard_t', 'random_pdf_truncated_normal', 'random_pdf_uniform', 'random_pdf_weibull',

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mxsample.symbol import _internal as _internal
 from mxsample.symbol import contrib as contrib
+from mxsample.symbol import linalg as linalg
 from mxsample.symbol import op as op
 from mxsample.symbol import random as random
 from mxsample.symbol.functions import *

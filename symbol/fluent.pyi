@@ -4,6 +4,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 from numpy.typing import DTypeLike
+from mxsample.engine.context import Context
 from mxsample.symbol.compose import SymbolBase
 from mxsample.symbol.symbol import Symbol
 class FluentMethods(SymbolBase):
@@ -90,8 +91,8 @@ class FluentMethods(SymbolBase):
         """The L1 or L2 norm over the given axes."""
     def one_hot(self, depth: int | None = ..., on_value: float | None = 1.0, off_value: float | None = 0.0, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Self:
         """A row for each index, with `on_value` at that index. An index out of range leaves its row all `off_value`."""
-    def ones_like(self, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Self:
-        """An array of ones with the shape and dtype of `data`."""
+    def ones_like(self, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, device: Context | str | None = None, **kwargs: Any) -> Self:
+        """An array of ones with the shape of `data`, and by default its dtype."""
     def pad(self, mode: str | None = ..., pad_width: int | Sequence[int] | None = ..., constant_value: float | None = 0, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Self:
         """`data` with margins that hold a constant, or repeat or mirror its edges."""
     def pick(self, index: Symbol | None = None, axis: int | None = -1, keepdims: bool | None = False, mode: str | None = 'raise', name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Self:
@@ -166,5 +167,5 @@ class FluentMethods(SymbolBase):
         """The `k` largest or smallest elements along an axis, in order."""
     def trunc(self, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Self:
         """The integer part of each element."""
-    def zeros_like(self, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Self:
-        """An array of zeros with the shape and dtype of `data`."""
+    def zeros_like(self, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, device: Context | str | None = None, **kwargs: Any) -> Self:
+        """An array of zeros with the shape of `data`, and by default its dtype."""

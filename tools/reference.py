@@ -19,6 +19,7 @@ _INTRODUCTION = """\
 Generated from the registry by `make generate`. `mx.list_ops()` and `help(mx.nd.NAME)` show the same at run time.
 
 Each operator is a function of `mx.nd` and of `mx.sym` under each of its names. Inputs come first and parameters next.
+`linalg_NAME` is also `linalg.NAME`.
 Every function also takes `name=`, those of `nd` take `out=`, those of `sym` take `attr=`, and samplers take `key=`.
 Every operator has a gradient, and a cpu and a gpu compute function, unless its notes say otherwise. `ctx` and `dtype`
 are those of the result. `help` adds the values that each parameter accepts.

@@ -181,6 +181,11 @@ def _extension_stub(kind: Kind) -> list[str]:
     return [_operator_definition(name, op, kind) for name, op in named.items()]
 
 
+def _linalg_stub(kind: Kind) -> list[str]:
+    names = dir(importlib.import_module("mxsample.ndarray.linalg"))
+    return [_operator_definition(name, get_op(f"_linalg_{name}"), kind) for name in names]
+
+
 def _file(parts: list[str]) -> str:
     body = "\n".join(parts)
     code = re.sub(r'""".*?"""', "", body, flags=re.DOTALL)
@@ -203,6 +208,8 @@ def stubs() -> dict[str, str]:
             "def add_fluent_methods(cls: type[FluentMethods]) -> None: ...",
         ],
         "symbol.fluent": _fluent_stub("SymbolBase", SYM),
+        "ndarray.linalg": _linalg_stub(ND),
+        "symbol.linalg": _linalg_stub(SYM),
         # Only type checkers import these two.
         "ndarray.numpy_extension.operators": _extension_stub(NP),
         "symbol.numpy_extension.operators": _extension_stub(SYM_NP),

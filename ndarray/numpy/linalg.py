@@ -1,15 +1,14 @@
-"""`np.linalg`. `norm` has a gradient; NumPy or CuPy computes the others, which have none."""
+"""`np.linalg`. The functions written here have gradients; NumPy or CuPy computes the others, which have none."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from mxsample.ndarray.numpy import reductions
 from mxsample.ndarray.numpy.dispatch import ARRAYS, shaped
 from mxsample.ndarray.numpy.fallback import borrowed
 
 _BORROWED = """
-    cholesky cond det eig eigh eigvals eigvalsh inv lstsq matrix_power matrix_rank multi_dot pinv qr slogdet solve svd
-    tensorinv tensorsolve
+    cond det eig eigh eigvals eigvalsh lstsq matrix_power matrix_rank multi_dot pinv qr solve svd tensorinv tensorsolve
 """
 
 
@@ -29,6 +28,29 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     return reductions.sum(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)
 
 
+def cholesky(a: Any, *, upper: bool = False) -> Any:
+    """The lower, or the upper, Cholesky factor of each positive definite matrix. Only that triangle is read."""
+    if upper:
+        return ARRAYS.SwapAxis(cholesky(ARRAYS.SwapAxis(shaped(a), -1, -2)), -1, -2)
+    return ARRAYS._linalg_potrf(shaped(a))
+
+
+def inv(a: Any) -> Any:
+    """The inverse of each matrix."""
+    return ARRAYS._linalg_inverse(shaped(a))
+
+
+class SlogdetResult(NamedTuple):
+    sign: Any
+    logabsdet: Any
+
+
+def slogdet(a: Any) -> SlogdetResult:
+    """The sign of each matrix's determinant, and the logarithm of its absolute value."""
+    a = shaped(a)
+    return SlogdetResult(*(ARRAYS._view(part, a.shape[:-2]) for part in ARRAYS._linalg_slogdet(a)))
+
+
 def __getattr__(name: str) -> Any:
     if name not in _BORROWED.split():
         raise AttributeError(f"np.linalg has no attribute {name!r}")
@@ -36,4 +58,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(["norm", *_BORROWED.split()])
+    return sorted(["cholesky", "inv", "norm", "slogdet", *_BORROWED.split()])

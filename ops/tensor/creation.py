@@ -7,7 +7,16 @@ import numpy as np
 
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64
 from mxsample.engine.gradient import zero_gradient
-from mxsample.engine.inference import DTypes, Shapes, declared_type, normalize_axis, same_shape, shape_from, type_from
+from mxsample.engine.inference import (
+    DTypes,
+    Shapes,
+    declared_type,
+    normalize_axis,
+    promoted_type,
+    same_shape,
+    shape_from,
+    type_from,
+)
 from mxsample.engine.kernel import device
 from mxsample.engine.params import (
     BOOLEAN,
@@ -40,6 +49,10 @@ _REPEAT = Param("repeat", COUNT.where(bool, "1 or more"), 1, "How many times eac
 _FINITE = NUMBER.where(math.isfinite, "a finite number")
 
 
+def _likeness_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+    return (promoted_type if params.dtype is None else declared_type)(params, inputs, outputs)
+
+
 def _source(name: str, doc: str, shape: Any, compute: Compute, **parts: Any) -> None:
     rule = shape_from(shape)
     define(name, doc, rule, compute, inputs=(), infer_type=declared_type, gradient=zero_gradient, **parts)
@@ -61,9 +74,11 @@ for _name, _value in (("zeros", 0), ("ones", 1)):
     )
     define(
         f"{_name}_like",
-        f"An array of {_name} with the shape and dtype of `data`.",
+        f"An array of {_name} with the shape of `data`, and by default its dtype.",
         same_shape,
         _filled(_value),
+        infer_type=_likeness_type,
+        params=(_PLACE[0], Param("dtype", DTYPE, None, "By default, that of `data`.")),
         aliases=(f"_np_{_name}_like",),
         gradient=zero_gradient,
         elementwise=True,

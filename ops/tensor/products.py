@@ -72,9 +72,9 @@ def _dot(call: Call) -> Kernel:
     return in_working_type(call, _multiplier(call, left, right, flip_a, flip_b))
 
 
-def _product_gradients(name: str, g: Entry, a: Entry, b: Entry, flip_a: bool, flip_b: bool) -> list[Any]:
+def product_gradients(name: str, g: Entry, a: Entry, b: Entry, flip_a: bool, flip_b: bool, **params: Any) -> list[Any]:
     def product(lhs: Entry, rhs: Entry, transpose_a: bool, transpose_b: bool) -> Entry:
-        return apply(name, lhs, rhs, transpose_a=transpose_a, transpose_b=transpose_b)
+        return apply(name, lhs, rhs, transpose_a=transpose_a, transpose_b=transpose_b, **params)
 
     by_a = a.needs_grad and (product(b, g, flip_b, True) if flip_a else product(g, b, False, not flip_b))
     by_b = b.needs_grad and (product(g, a, True, flip_a) if flip_b else product(a, g, not flip_a, False))
@@ -82,7 +82,7 @@ def _product_gradients(name: str, g: Entry, a: Entry, b: Entry, flip_a: bool, fl
 
 
 def _matrix_gradients(g: Entry, a: Entry, b: Entry, flip_a: bool = False, flip_b: bool = False) -> list[Any]:
-    return _product_gradients("dot", g.reshape((a.shape[flip_a], b.shape[not flip_b])), a, b, flip_a, flip_b)
+    return product_gradients("dot", g.reshape((a.shape[flip_a], b.shape[not flip_b])), a, b, flip_a, flip_b)
 
 
 def _dot_gradient(node: Node, heads: Sequence[Entry]) -> list[Any]:
@@ -112,7 +112,7 @@ define(
 )
 
 
-def _batch_shape(params: Params, lhs: Lengths, rhs: Lengths) -> Lengths:
+def batch_shape(params: Params, lhs: Lengths, rhs: Lengths) -> Lengths:
     if min(len(lhs), len(rhs)) < 2:
         raise ArgumentError(f"shapes {lhs} and {rhs} must be batches of matrices")
     (first, rows), (second, columns) = _parted(lhs[-2:], params.transpose_a), _parted(rhs[-2:], not params.transpose_b)
@@ -132,12 +132,12 @@ def _batch_dot(call: Call) -> Kernel:
 define(
     "batch_dot",
     "The matrix products over the last two axes. The axes before them broadcast.",
-    shape_from(_batch_shape, partial=True),
+    shape_from(batch_shape, partial=True),
     _batch_dot,
     inputs=PAIR,
     params=_TRANSPOSES,
     aliases=("_npx_batch_dot",),
-    gradient=lambda node, heads: _product_gradients(
+    gradient=lambda node, heads: product_gradients(
         "batch_dot", heads[0], node.inputs[0], node.inputs[1], node.params.transpose_a, node.params.transpose_b
     ),
     examples=(
@@ -152,7 +152,7 @@ def _with_two_axes(a: Lengths, b: Lengths) -> tuple[Lengths, Lengths]:
 
 
 def _matmul_shape(params: Params, a: Lengths, b: Lengths) -> Lengths:
-    *batch, rows, columns = _batch_shape(Params(transpose_a=False, transpose_b=False), *_with_two_axes(a, b))
+    *batch, rows, columns = batch_shape(Params(transpose_a=False, transpose_b=False), *_with_two_axes(a, b))
     return (*batch, *[rows] * (len(a) > 1), *[columns] * (len(b) > 1))
 
 
@@ -170,7 +170,7 @@ def _matmul_gradient(node: Node, heads: Sequence[Entry]) -> list[Any]:
         return _matrix_gradients(heads[0], a.reshape(_as_matrix(a.shape, False)), b.reshape(_as_matrix(b.shape, True)))
     a = a.reshape(_with_two_axes(a.shape, b.shape)[0])
     g = heads[0].reshape((*broadcast(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]))
-    return _product_gradients("batch_dot", g, a, b, False, False)
+    return product_gradients("batch_dot", g, a, b, False, False)
 
 
 define(

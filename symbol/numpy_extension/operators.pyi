@@ -75,6 +75,13 @@ def gammaln(data: Symbol | None = None, name: str | None = None, attr: dict[str,
     """log(|gamma(x)|) for each element."""
 def gather_nd(data: Symbol | None = None, indices: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """The elements or slices of `data` whose coordinates run along the first axis of `indices`."""
+def layer_norm(data: Symbol | None = None, gamma: Symbol | None = None, beta: Symbol | None = None, axis: int | None = -1, eps: float | None = 1e-05, output_mean_var: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
+    """`data` brought to mean 0 and variance 1 along an axis, then times `gamma` and plus `beta` along it.
+
+    axis: The axis to normalise along.
+    eps: What is added to the variance.
+    output_mean_var: Whether to return the means and the standard deviations too.
+    """
 def leaky_relu(data: Symbol | None = None, gamma: Symbol | None = None, act_type: str | None = 'leaky', slope: float | None = 0.25, lower_bound: float | None = 0.125, upper_bound: float | None = 0.334, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """x where x > 0, and elsewhere slope * x ('leaky'), gamma * x ('prelu') or slope * (exp(x) - 1) ('elu'); or the 'selu' or 'gelu' of x. 'rrelu' has the mean of its bounds as its slope, and only predicts.
 

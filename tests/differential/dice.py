@@ -8,6 +8,7 @@ import numpy as np
 class Dice(random.Random):
     def __init__(self, name, number):
         super().__init__(f"{name} {number}")
+        self.name = name
         self.dtype = ("float32", "float64", "float32")[number % 3]
         self.numpy = np.random.RandomState(self.getrandbits(32))
 

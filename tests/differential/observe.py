@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from differential.cases import MAKERS
 from differential.dice import Dice
+from differential.matrix_cases import MAKERS
 
 
 def plain(array):

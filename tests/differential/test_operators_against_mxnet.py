@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from differential.cases import MAKERS, Dice
+from differential.dice import Dice
+from differential.matrix_cases import MAKERS
 from differential.observe import observe
 
 import mxsample as mx
@@ -24,6 +25,7 @@ WRONG_IN_MXNET = {
         "_npi_var": "is zero",
         "_npi_where_lscalar": "is that of the other branch",
         "'out_grad'": "of SoftmaxOutput does not follow the head gradient",
+        "'output_mean_var'": "of LayerNorm ignores the head gradients of the mean and the deviation",
         "'selu'": "uses the result where it needs the input",
     },
     "inferred": {

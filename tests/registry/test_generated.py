@@ -1,7 +1,9 @@
 """The stubs and the operator reference follow the registry, and the stubs serve a user's program."""
 
+import importlib
 import re
 
+import pytest
 from processes import ROOT, output_of, start_python
 
 PROGRAM = """
@@ -51,3 +53,15 @@ def test_mypy_understands_a_users_program(tmp_path):
     found |= {int(line): name for line, name in re.findall(r'program\.py:(\d+): note: Revealed .*\b(\w+)"', report)}
     expected = {number: line.split("# ")[1] for number, line in enumerate(PROGRAM.split("\n"), 1) if "# " in line}
     assert found == expected, report
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("visualization", "print_summary"),
+        *((f"contrib.{kind}", "rand_zipfian") for kind in ("ndarray", "symbol")),
+        *((f"{kind}.linalg", "gemm2") for kind in ("ndarray", "symbol")),
+    ],
+)
+def test_mxnets_dotted_names_can_be_imported(module, name):
+    assert callable(getattr(importlib.import_module(f"mxsample.{module}"), name))

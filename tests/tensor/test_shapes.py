@@ -93,3 +93,17 @@ def test_products(in_both_tiers):
         assert_allclose(result, X @ weight.T + bias, atol=1e-6)
     assert_allclose(nd.dot(X, weight, transpose_b=True).asnumpy(), X @ weight.T, atol=1e-6)
     assert_allclose(nd.batch_dot(X, X, transpose_a=True).asnumpy(), X.mT @ X, atol=1e-6)
+
+
+def test_a_likeness_takes_a_dtype():
+    data = nd.ones((2,), dtype="float64")
+    made = [
+        nd.zeros_like(data),
+        nd.zeros_like(data, dtype="int32"),
+        nd.ones_like(data, dtype="uint8", ctx=data.context),
+    ]
+    assert [(y.dtype, y.asnumpy().tolist()) for y in made] == [
+        (np.float64, [0, 0]),
+        (np.int32, [0, 0]),
+        (np.uint8, [1, 1]),
+    ]
