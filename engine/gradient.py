@@ -54,7 +54,7 @@ def input_gradients(node: Node, heads: Sequence[Entry | None]) -> list[tuple[Ent
         return [(entry, None) for entry in node.inputs if entry.needs_grad]
     try:
         if op.gradient is None:
-            raise UnsupportedError("it has no gradient; if none should pass, put BlockGrad or detach() before it")
+            raise UnsupportedError(f"it has no gradient; {op.gradient_advice}")
         filled = [zeros(spec) if head is None else head for head, spec in zip(heads, node.specs, strict=True)]
         gradients = list(op.gradient(node, filled))
     except MXNetError as error:

@@ -67,6 +67,8 @@ class Operator:
     gpu: Compute | None = None
     infer_type: TypeRule = promoted_type
     gradient: FGradient | None = None
+    gradient_advice: str = "if none should pass, put BlockGrad or detach() before it"
+    """What the refusal of backward says to do, if there is no gradient."""
     aliases: tuple[str, ...] = ()
     params: tuple[Param, ...] = ()
     inputs: tuple[str, ...] = ("data",)

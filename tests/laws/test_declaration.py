@@ -110,3 +110,17 @@ def test_a_helper_that_is_called_through_its_module_gets_advice():
     mx.register_distribution(dataclasses.replace(SEMICIRCLE, name="dotted", draw=through_a_module))
     with pytest.raises(mx.MXNetError, match=r"write `from mxsample\.extend import log`"):
         nd.random.dotted()
+
+
+def flat(x, radius):
+    return -radius
+
+
+def test_backward_through_a_density_without_a_score_says_to_add_one():
+    mx.register_distribution(dataclasses.replace(SEMICIRCLE, name="scoreless", log_density=flat))
+    radius = nd.ones(1)
+    radius.attach_grad()
+    with mx.autograd.record():
+        density = nd.random_pdf_scoreless(nd.zeros(1), radius)
+    with pytest.raises(mx.MXNetError, match="add score="):
+        density.backward()

@@ -23,6 +23,7 @@ from mxsample.ops.random.laws.precision import generate, numbered
 from mxsample.ops.random.laws.program import unpack
 
 IS_LOG = Param("is_log", BOOLEAN, False, "Whether to return its natural logarithm.")
+ADD_SCORE = "add score= to the Distribution, a function that gives the derivatives of its log_density"
 
 
 def _formula(law: Distribution, parameters: Sequence[Parameter], body: list[str], **parts: Any) -> Distribution:
@@ -201,6 +202,7 @@ def density_operator(law: Distribution) -> Operator:
         infer_shape=shape_from(shape),
         infer_type=type_from(density_dtype),
         gradient=gradient if law.score is not None else None,
+        gradient_advice=ADD_SCORE,
         refuses_late=True,
         examples=_examples(law, (3,), is_log=True),
         **_compute(law, lambda params: density(law, params.is_log), operands_of),

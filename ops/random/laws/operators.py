@@ -166,6 +166,7 @@ class Form:
             infer_shape=self.infer_shape,
             infer_type=self.infer_type,
             gradient=zero_gradient if not takes_arrays else self.gradient if has_gradient else None,
+            gradient_advice=formulas.ADD_SCORE,
             refuses_late=lambda call: law.discrete or self.has_arrays(call.params),
             cpu=self.compute,
             gpu=self.compute,
