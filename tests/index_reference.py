@@ -94,6 +94,28 @@ def count_orders(draws, weights):
     return np.bincount(np.ravel_multi_index(draws.T, law.shape), minlength=law.size), law.ravel()
 
 
+def ordered_logits(classes):
+    """By name, float64 rows in the orders and ranges that defeat a careless choice of pivots."""
+    ranks = np.arange(classes)
+    ramp, normal = 5 * ranks / classes, 3 * np.random.default_rng(0).standard_normal(classes)
+    return {
+        "ascending": ramp,
+        "descending": -ramp,
+        "ascending Zipf": -np.log(classes - ranks),
+        "sorted normal": np.sort(normal),
+        "organ pipe": -abs(2 * ramp - 5),
+        "valley": abs(2 * ramp - 5),
+        "sawtooth of blocks": ranks % 64 / 16 + ramp / 80,
+        "sawtooth of 987 teeth": ramp * 987 % 5,
+        "runs": ranks // 100 / classes * 500,
+        "tied": np.zeros(classes),
+        "far apart": 1.0 * ranks,
+        "geometric": -np.exp(16 * ramp),
+        "half masked by a number": np.where(ranks % 2, normal, -1e30),
+        "one masked by a number": np.where(ranks, ramp - 2, -1e30),
+    }
+
+
 def logits_of_every_kind(classes, dtype="float32", seed=0):
     """One row of each: peaked, flat, tied, constant, sparse, sorted both ways, masked by a number, and one-hot."""
     rng = np.random.default_rng(seed)
