@@ -74,6 +74,18 @@ def batched_without_replacement(rows, classes, draws):
     )
 
 
+def ordered_without_replacement(description, make, draws):
+    def on_numpy(rng):
+        values = make()
+        return lambda: np.argsort(np.log(rng.standard_exponential(values.size)) - values)[:draws]
+
+    return Spelled(
+        f"{draws:,} of {description}",
+        mxsample=lambda mx: partial(mx.nd.random.categorical, logits=mx.nd.array(make()), shape=draws, replace=False),
+        numpy=on_numpy,
+    )
+
+
 def choice(classes, draws, replace=True, weighted=False):
     weights = functools.cache(lambda: softmax(logits(classes).astype(np.float64)) if weighted else None)
 
@@ -91,6 +103,10 @@ def sparse(values):
     return np.where(np.random.default_rng(1).random(values.shape) < 0.01, values, np.float32(-np.inf))
 
 
+def ramp():
+    return np.tile(np.linspace(0, 5, VOCABULARY, dtype=np.float32), (64, 1))
+
+
 KINDS = {
     "batch-1": lambda: logits(1, VOCABULARY),
     "flat": lambda: logits(64, VOCABULARY) / 30,
@@ -98,6 +114,10 @@ KINDS = {
     "peaked": lambda: logits(64, VOCABULARY) * 3,
     "tied": lambda: (logits(64, VOCABULARY) / 3).round(),
     "sparse": lambda: sparse(logits(64, VOCABULARY)),
+    "ascending": ramp,
+    "descending": lambda: -ramp(),
+    "organ-pipe": lambda: -abs(2 * ramp() - 5),
+    "sawtooth": lambda: ramp() * 987 % 5,
     "float16": lambda: logits(64, VOCABULARY).astype(np.float16),
     "float64": lambda: logits(64, VOCABULARY).astype(np.float64),
     "4096x1000": lambda: logits(4096, 1000),
@@ -141,9 +161,16 @@ ROWS = {
         f"no-replacement-{rows}x{classes}": batched_without_replacement(rows, classes, draws)
         for rows, classes, draws in [(65_536, 8, 2), (16_384, 100, 5), (4096, 1000, 50), (64, VOCABULARY, 10)]
     },
+    "no-replacement-far-apart": ordered_without_replacement(
+        "400,000 logits that rise by 1", partial(np.arange, 400_000, dtype=np.float32), 130_000
+    ),
+    "no-replacement-masked": ordered_without_replacement(
+        "400,000 logits, half of them -1e30", lambda: np.where(np.arange(400_000) % 2, logits(400_000), -1e30), 400_000
+    ),
     "choice-one": choice(10, 1, weighted=True),
     "choice-uniform": choice(1000, M),
     "choice-weighted": choice(1000, M, weighted=True),
     "choice-few-distinct": choice(10**9, 10_000, replace=False),
+    "choice-some-distinct": choice(200_000, 30_000, replace=False),
     "choice-many-distinct": choice(M, M // 2, replace=False),
 }

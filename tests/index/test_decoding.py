@@ -5,7 +5,15 @@ import pytest
 from exact import assert_counts
 from hypothesis import given
 from hypothesis import strategies as st
-from index_reference import array, filtered_scores, inverse_cdf, log_probabilities, logits_of_every_kind, softmax
+from index_reference import (
+    array,
+    filtered_scores,
+    inverse_cdf,
+    log_probabilities,
+    logits_of_every_kind,
+    ordered_logits,
+    softmax,
+)
 
 import mxsample as mx
 from mxsample import nd, sym
@@ -59,6 +67,17 @@ def test_weights_of_every_kind(draws, classes, options):
 @pytest.mark.parametrize("options", [{}, {"top_k": 50}, {"top_p": 0.9}])
 def test_a_vocabulary(options):
     assert_agrees_with_a_sort("logits", logits_of_every_kind(50_257), {"temperature": 0.8, **options}, draws=2)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"top_p": 0.9}, {"top_p": 0.5}, {"top_k": 50}, {"top_k": 10_000}, {"top_k": 10_000, "top_p": 0.9}, {"min_p": 0.1}],
+    ids=str,
+)
+def test_ordered_rows(options):
+    logits = np.float32(list(ordered_logits(20_000).values()))
+    assert_agrees_with_a_sort("logits", logits, options)
+    assert_agrees_with_a_sort("data", softmax(logits), options)
 
 
 @given(
@@ -204,6 +223,16 @@ def test_exactly_one_of_data_and_logits():
         for arguments in ({}, {"data": nd.ones(2), "logits": nd.ones(2)}):
             with pytest.raises(mx.MXNetError, match="exactly one of data and logits"):
                 function(**arguments)
+
+
+@pytest.mark.parametrize("name", ["data", "logits"])
+def test_an_argument_that_is_no_array_is_refused_by_its_own_name(name):
+    for function in (categorical, filter_probs, nd.random.multinomial, mx.npx.random.categorical):
+        for value in ("data", [[1, 2], [3]]):
+            with pytest.raises(TypeError, match=f": {name} must be an array of numbers"):
+                function(**{name: value}, top_k=1)
+    with pytest.raises(TypeError, match=f": {name} is of type list"):
+        sym.random.categorical(**{name: [1, 2]}, top_k=1)
 
 
 def test_empty_results():

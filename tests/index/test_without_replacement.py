@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 from exact import assert_counts
-from index_reference import array, count_orders, filtered_scores, log_probabilities, logits_of_every_kind, race, softmax
+from index_reference import (
+    array,
+    count_orders,
+    filtered_scores,
+    log_probabilities,
+    logits_of_every_kind,
+    ordered_logits,
+    race,
+    softmax,
+)
 
 import mxsample as mx
 from mxsample import autograd, nd, sym
@@ -67,6 +76,28 @@ def test_draws_are_the_winners_of_a_race_of_all_classes(classes, draws):
     assert_wins_the_race("data", softmax(logits), draws, temperature=2.0)
 
 
+@pytest.mark.parametrize("draws", [10, 2000, 6000])
+def test_ordered_rows(draws):
+    assert_wins_the_race("logits", np.float32(list(ordered_logits(6000).values())), draws)
+
+
+def test_log_probabilities_and_gradient_of_many_far_apart_logits():
+    values = np.arange(400_000.0)
+    logits = array(values)
+    logits.attach_grad()
+    with autograd.record():
+        drawn, log_probability = categorical(logits=logits, shape=130_000, replace=False, get_prob=True)
+    log_probability.backward()
+    drawn = drawn.asnumpy()
+    left = np.logaddexp.reduce(np.delete(values, drawn))
+    pools = np.logaddexp.accumulate(np.append(left, values[drawn[::-1]]))[:0:-1]
+    np.testing.assert_allclose(log_probability.asnumpy(), values[drawn] - pools, atol=1e-8)
+    pulls = np.logaddexp.accumulate(-pools)
+    expected = -np.exp(np.minimum(values + pulls[-1], 0))
+    expected[drawn] = 1 - np.exp(values[drawn] + pulls)
+    np.testing.assert_allclose(logits.grad.asnumpy(), expected, atol=1e-8)
+
+
 def test_many_rows_so_that_some_guesses_of_the_threshold_fail():
     assert_wins_the_race("logits", np.random.default_rng(0).standard_normal((3000, 400), np.float32), 12)
 
@@ -120,6 +151,23 @@ def test_distinct_uniform_draws_from_any_range(classes, draws):
     assert_counts(np.bincount(drawn[: draws // 2] // (classes // 8)), [1] * 8)
 
 
+@pytest.mark.parametrize(
+    ("classes", "draws"),
+    [(2**17, 20_000), (2**17 + 1, 2**17), (200_001, 26_000), (2**20 - 1, 2**17), (2**18, 2**17 + 1)],
+)
+def test_many_distinct_uniform_draws_are_the_start_of_a_permutation(classes, draws):
+    key = mx.random.key(draws)
+    expected = mx.np.random.permutation(classes, key=key).asnumpy()[:draws]
+    np.testing.assert_array_equal(choice(classes, draws, replace=False, key=key).asnumpy(), expected)
+
+
+def test_choice_takes_an_array_without_axes_for_a_number():
+    key = mx.random.key(0)
+    for classes in (np.array(5), np.int8(5), mx.np.array(5, dtype="int64"), mx.np.array(5)):
+        for p in (None, [1, 2, 3, 4, 5]):
+            assert choice(classes, 20, p=p, key=key).tolist() == choice(5, 20, p=p, key=key).tolist()
+
+
 def test_weighted_choice_is_categorical():
     p, key = array(softmax(logits_of_every_kind(500)[0])), mx.random.key(0)
     for replace in (True, False):
@@ -171,7 +219,9 @@ def test_choice_in_a_graph():
         (([], 1), "a is empty"),
         ((-1,), "a is -1"),
         ((2.5,), "a is 2.5"),
-        ((["x", "y"],), "array of numbers"),
+        ((np.array(2.5),), "a is 2.5"),
+        ((np.array(-1),), "a is -1"),
+        ((["x", "y"],), ": a must be an array of numbers"),
         ((3, -1), "size is -1"),
     ],
 )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.dtypes import FLOAT32, INT64
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import DTypes, Shapes
 from mxsample.engine.params import BOOLEAN, CONTEXT, COUNT, SHAPE, Param, Params
@@ -15,13 +15,17 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE, Stream, TempSpace
 from mxsample.engine.spec import Array, Spec, spec_of
+from mxsample.ops.random.discrete.shuffle import LONGEST_WITHOUT_BUCKETS
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.index.decoding import REPLACE, check_distinct_draws, check_one_key
-from mxsample.ops.random.index.rules import do_nothing, on_first_use
+from mxsample.ops.random.index.rules import do_nothing, on_first_use, rename_input
 
 _DENSE_SHARE = 8
 """Distinct uniform draws of more than one class in so many are the start of a permutation. Fewer skip the repeats
 among `definition.candidate`s, so that their cost does not grow with the classes."""
+_SHORT_START = 2**17
+"""So many draws lie in the first few buckets of a permutation, and the others need not be made."""
+_LISTS, _NUMBERS = (list, tuple, range), (int, numbers.Number)  # An abstract class alone is slow to test.
 
 
 def _inputs(params: Params) -> list[str]:
@@ -66,16 +70,17 @@ def _weighted(call: Call) -> Kernel:
 
 def _uniform(call: Call, classes: int) -> Kernel:
     """A kernel of the output, the stream and temp space."""
-    output = call.output
+    output, on_gpu = call.output, call.output.ctx.device_type == "gpu"
     if call.params.replace or output.size == 1:
         draw = _kernel_of("_random_randint", call, (), output, low=0, high=classes, shape=output.shape, dtype=INT64)
         return lambda *passed: draw(0, classes, *passed)
     check_one_key(call)
     if output.size * _DENSE_SHARE <= classes:
-        module = "gpu" if output.ctx.device_type == "gpu" else "cpu_distinct"
-        distinct = on_first_use(module, "distinct_integers")(call)
+        distinct = on_first_use("gpu" if on_gpu else "cpu_distinct", "distinct_integers")(call)
         return lambda *passed: distinct(classes, *passed)
     whole = spec_of((classes,), INT64, output.ctx)
+    if not on_gpu and classes > LONGEST_WITHOUT_BUCKETS and output.size <= _SHORT_START:
+        return on_first_use("cpu_distinct", "first_buckets")(dataclasses.replace(call, outputs=(whole, output)))
     call.backend.check_fits(whole)
     permute = _kernel_of("_random_permutation", call, (), whole, length=classes)
 
@@ -139,7 +144,7 @@ register(
 
 def _exact(name: str, value: Any) -> Any:
     """A list as NumPy reads it, since an operator would round it to float32."""
-    if not isinstance(value, list | tuple | range):
+    if not isinstance(value, _LISTS):
         return value
     try:
         return np.asarray(value)
@@ -165,10 +170,17 @@ def choice(
     `p` has a weight for each, and is divided by its total; without it all are equally likely. `replace=False` gives
     distinct entries, in the order of drawing.
     """
-    kwargs.update(p=_exact("p", p), weighted=p is not None, size=size, replace=replace, ctx=ctx, key=key)
-    if isinstance(a, numbers.Number):
-        return F._npi_choice(a=a, out=out, **kwargs)
+    p, weighted = _exact("p", p), p is not None
+    if a.__class__ is not int and not F.symbolic and getattr(a, "shape", None) == ():
+        a = a.item()
+    if isinstance(a, _NUMBERS):
+        return F._npi_choice(None, p, a, size, replace, weighted, ctx, out=out, key=key, **kwargs)
     a, name = _exact("a", a), kwargs.pop("name", None)
     if out is not None and size is None:
-        kwargs["size"] = out.shape[: out.ndim + 1 - np.ndim(a)]
-    return F.take(a, F._npi_choice(a, **kwargs), out=out, name=name)
+        size = out.shape[: out.ndim + 1 - np.ndim(a)]
+    try:
+        indices = F._npi_choice(a, p, None, size, replace, weighted, ctx, key=key, **kwargs)
+    except MXNetError as error:
+        rename_input(error, "population", "a")
+        raise
+    return F.take(a, indices, out=out, name=name)

@@ -126,6 +126,12 @@ def bytes_up_to(builder: Any, block: Any, limit: Any) -> Any:
     return builder.bitcast(builder.icmp_unsigned("<=", values, splat(builder, limit, values)), INT64)
 
 
+@intrinsic_of(types.uint64, None, types.uint8)
+def bytes_equal(builder: Any, block: Any, byte: Any) -> Any:
+    values = load(builder, block)
+    return builder.bitcast(builder.icmp_unsigned("==", values, splat(builder, byte, values)), INT64)
+
+
 @intrinsic_of(types.int64, types.uint64)
 def first_lane(builder: Any, lanes: Any) -> Any:
     return builder.cttz(lanes, cgutils.false_bit)

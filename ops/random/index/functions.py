@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.ops.random.front import Front, is_shape, sampler
+from mxsample.ops.random.index.rules import rename_input
 
 
 def _data_or_logits(function: str, data: Any, logits: Any) -> Any:
@@ -56,11 +57,15 @@ def categorical(
         and (data is not None or F.symbolic)
     ):
         return F._sample_categorical(data, shape=shape, get_prob=get_prob, dtype=dtype, out=out, key=key, **kwargs)
-    return F._sample_filtered(
-        _data_or_logits("categorical", data, logits), is_logits=data is None,
-        temperature=temperature, top_k=top_k, top_p=top_p, min_p=min_p, replace=replace,
-        shape=shape, get_prob=get_prob, dtype=dtype, out=out, key=key, **kwargs,
-    )  # fmt: skip
+    try:
+        return F._sample_filtered(
+            _data_or_logits("categorical", data, logits), is_logits=data is None,
+            temperature=temperature, top_k=top_k, top_p=top_p, min_p=min_p, replace=replace,
+            shape=shape, get_prob=get_prob, dtype=dtype, out=out, key=key, **kwargs,
+        )  # fmt: skip
+    except MXNetError as error:
+        rename_input(error, "data", "logits" if data is None else "data")
+        raise
 
 
 @sampler("random", "npx")
@@ -76,10 +81,14 @@ def filter_probs(
     **kwargs: Any,
 ) -> Any:
     """The probabilities from which `categorical` draws with these arguments. A class that is not kept has exactly 0."""
-    return F._filter_probs(
-        _data_or_logits("filter_probs", data, logits), is_logits=data is None,
-        temperature=temperature, top_k=top_k, top_p=top_p, min_p=min_p, **kwargs,
-    )  # fmt: skip
+    try:
+        return F._filter_probs(
+            _data_or_logits("filter_probs", data, logits), is_logits=data is None,
+            temperature=temperature, top_k=top_k, top_p=top_p, min_p=min_p, **kwargs,
+        )  # fmt: skip
+    except MXNetError as error:
+        rename_input(error, "data", "logits" if data is None else "data")
+        raise
 
 
 @sampler("npx", name="categorical")

@@ -5,7 +5,7 @@ import math
 from typing import NamedTuple
 
 from mxsample.engine.dtypes import FLOAT64, FLOATS, INT32, INT64, UINT8, DType, largest_exact_integer
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.inference import DTypes, PartialShape, Shapes, is_known
 from mxsample.engine.params import BOOLEAN, SHAPE, Param, Params, dtype_among
 from mxsample.engine.prepare import Call
@@ -59,6 +59,13 @@ def do_nothing(*arguments: object) -> None:
 def data_name(params: Params) -> str:
     """What the caller calls the first input, for messages."""
     return "p" if hasattr(params, "weighted") else "logits" if getattr(params, "is_logits", False) else "data"
+
+
+def rename_input(error: MXNetError, declared: str, given: str) -> None:
+    """Reword a refusal by the engine, which knows an input only by the name that its operator declares."""
+    place, separator, message = error.args[0].partition(": ")
+    if message.startswith(f"{declared} "):
+        error.args = (place + separator + given + message.removeprefix(declared), *error.args[1:])
 
 
 def check_classes(name: str, shape: tuple[int | None, ...]) -> None:
