@@ -77,7 +77,16 @@ def batched_without_replacement(rows, classes, draws):
 def ordered_without_replacement(description, make, draws):
     def on_numpy(rng):
         values = make()
-        return lambda: np.argsort(np.log(rng.standard_exponential(values.size)) - values)[:draws]
+
+        def race():
+            times = rng.standard_exponential(values.size)
+            keys = np.log(times) - values
+            if draws == values.size:  # Rounding ties the keys of masked classes, which must still come in random order.
+                return np.lexsort((times, keys))
+            first = np.argpartition(keys, draws - 1)[:draws]
+            return first[keys[first].argsort()]
+
+        return race
 
     return Spelled(
         f"{draws:,} of {description}",

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from gpu.compare import results_on, same_on_both, same_refusal
-from index_reference import array, logits_of_every_kind, softmax
+from index_reference import array, logits_of_every_kind, ordered_logits, softmax
 
 import mxsample as mx
 from mxsample import autograd, nd
@@ -122,6 +122,12 @@ def test_filters_on_rows_that_take_many_rounds(options):
         rng.choice([-1e308, 1e308], classes),
     ]
     same_on_both(lambda: nd.random.filter_probs(logits=array(rows), **options) > 0)
+
+
+def test_ordered_rows():
+    logits = np.float32(list(ordered_logits(1500).values()))
+    same_on_both(lambda: nd.random.filter_probs(logits=array(logits), top_k=1000, top_p=0.9) > 0)
+    same_on_both(lambda: nd.random.categorical(logits=array(logits), shape=1400, replace=False))
 
 
 def test_filters_on_very_wide_rows():
