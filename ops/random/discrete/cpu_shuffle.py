@@ -36,7 +36,7 @@ def _number(source: Buffer, index: Index) -> Word:
 
 
 @device
-def _fisher_yates(key: Word, start: Index, stop: Index, out: Buffer) -> None:
+def fisher_yates(key: Word, start: Index, stop: Index, out: Buffer) -> None:
     buffer = stack_buffer(np.uint64, _LONG_WORDS)
     partners, mine = stack_buffer(np.uint32, _SHORT_WORDS), out + start
     first = start
@@ -62,7 +62,7 @@ def _whole(read: Any) -> Any:
     def shuffle(length: Index, source: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index) -> None:
         for index in range(length):
             out[index] = read(source, index)
-        _fisher_yates(locate(ticket, keys, keying, 1, 0)[0], 0, length, out)
+        fisher_yates(locate(ticket, keys, keying, 1, 0)[0], 0, length, out)
 
     return shuffle
 
@@ -104,7 +104,7 @@ def _shuffle_buckets(
 ) -> None:
     key = locate(ticket, keys, keying, 1, 0)[0]
     for bucket in range(start, stop):
-        _fisher_yates(key, places[bucket * _SEGMENTS], places[(bucket + 1) * _SEGMENTS], out)
+        fisher_yates(key, places[bucket * _SEGMENTS], places[(bucket + 1) * _SEGMENTS], out)
 
 
 def _shuffler(call: Call, read: Any, dtype: DType) -> Kernel:

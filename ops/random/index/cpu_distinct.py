@@ -10,7 +10,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
-from mxsample.ops.random.discrete.cpu_shuffle import _fisher_yates
+from mxsample.ops.random.discrete.cpu_shuffle import fisher_yates
 from mxsample.ops.random.discrete.rules import STREAM
 from mxsample.ops.random.discrete.shuffle import BUCKET_SUBSTREAM, count_buckets
 from mxsample.ops.random.discrete.words import fill_blocks
@@ -71,7 +71,7 @@ def _shuffle_first_buckets(
         start = count
         for first in range(0, classes, BLOCK):
             count += list_lanes(bytes_equal(bucket_of + first, np.uint8(bucket)), first, order + count)
-        _fisher_yates(key, start, count, order)
+        fisher_yates(key, start, count, order)
         bucket += 1
     for draw in range(draws):
         out[draw] = order[draw]
