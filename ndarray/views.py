@@ -36,7 +36,7 @@ class RowTimes:
     def last_write(self, data: Array) -> int:
         offset = _address(data) - self.start
         rows = self.times[offset // self.row_bytes : -(-(offset + data.nbytes) // self.row_bytes)]
-        return max(self.unplaced, rows.max(initial=0))
+        return int(rows.max(initial=self.unplaced))
 
 
 class Sharing:

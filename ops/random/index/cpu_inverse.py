@@ -149,7 +149,7 @@ def tabulate(row: Buffer, classes: Index, ends: Buffer, table: Buffer, guide: Bu
             cumulative = running if (running < end) & (index < last) else end
             table[index] = cumulative
             guide[np.int64(cumulative * density) + 1] += 1
-    passed = 0
+    passed = np.int64(0)
     for cell in range(cells + 2):  # A running sum, since LLVM may turn a running maximum into branches.
         passed += np.int64(guide[cell])
         guide[cell] = passed
