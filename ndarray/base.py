@@ -120,7 +120,7 @@ def as_array(cls: type[A], value: Any, ctx: Context, name: str = "data", exact: 
 
 def _unrounded(value: Any, data: np.ndarray) -> np.ndarray:
     """NumPy makes floats of a list of integers on both sides of 2**63, such as random 64-bit seeds."""
-    if data.size and data.max() >= 2.0**63:
+    if data.size and value[0].__class__ is not float and data.max() >= 2.0**63:
         items = np.array(value, object)
         if all(isinstance(item, int | np.integer) and 0 <= item < 2**64 for item in items.flat):
             return items.astype(np.uint64)

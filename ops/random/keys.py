@@ -4,18 +4,14 @@ A key is a Philox key as two uint32 words, low word first. A child is the first 
 stream, in a sub-stream that no draw reads, so a parent may be split, folded and drawn with, all independently.
 """
 
-import functools
 import operator
 from typing import Any
 
 import numpy as np
 
-from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, UINT32, UINT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, bad_element
 from mxsample.engine.generator import hash_to_key
-from mxsample.engine.gpu import compiler as gpu_compiler
-from mxsample.engine.gpu.threads import THREADS, blocks_for, grid_index, grid_stride
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import DTypes, broadcast, shape_from
 from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
@@ -23,6 +19,7 @@ from mxsample.engine.params import CONTEXT, COUNT, Kind, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.spec import Array, Shape
+from mxsample.ops.random.discrete.each import for_each
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.philox import FOLD_SUBSTREAM, SPLIT_SUBSTREAM, join_words, philox
 
@@ -60,49 +57,12 @@ def _derive(
     children[2 * index + 1] = np.uint32(words[1])
 
 
-def _derive_range(
-    start: Index,
-    stop: Index,
-    parents: Buffer,
-    children_each: Index,
-    numbers: Buffer,
-    source: Index,
-    first: Word,
-    substream: Index,
-    number_kind: Index,
-    children: Buffer,
-) -> None:
-    for index in range(start, stop):
-        _derive(index, parents, children_each, numbers, source, first, substream, number_kind, children)
-
-
-def _derive_on_grid(
-    count: Index,
-    parents: Buffer,
-    children_each: Index,
-    numbers: Buffer,
-    source: Index,
-    first: Word,
-    substream: Index,
-    number_kind: Index,
-    children: Buffer,
-) -> None:
-    for index in range(grid_index(), count, grid_stride()):
-        _derive(index, parents, children_each, numbers, source, first, substream, number_kind, children)
-
-
 _SIGNATURE = (BufferOf(UINT32), INT64, BufferOf(INT64), INT64, UINT64, INT64, INT64, BufferOf(UINT32))
 
 
 def _deriver(call: Call) -> Kernel:
     """Runs `_derive` for every key of the call's output."""
-    count = call.output.size // 2
-    if call.output.ctx.device_type == "gpu":
-        launch = gpu_compiler.compile_kernel(_derive_on_grid, INT64, *_SIGNATURE)
-        return functools.partial(launch, blocks_for(count), THREADS, count)
-    from mxsample.engine.cpu.compiler import compile_kernel
-
-    return in_parts(compile_kernel(_derive_range, INT64, INT64, *_SIGNATURE), count, _CHILD_NS)
+    return for_each(call, _derive, call.output.size // 2, _CHILD_NS, *_SIGNATURE)
 
 
 def _split(call: Call) -> Kernel:

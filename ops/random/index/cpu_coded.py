@@ -15,7 +15,7 @@ _INT32, _INT64, _FLOAT16, _FLOAT32, _FLOAT64 = (
 
 
 @device
-def _copy(source: Buffer, target: Buffer, count: Index) -> None:
+def copy(source: Buffer, target: Buffer, count: Index) -> None:
     for number in range(count):
         target[number] = source[number]
 
@@ -24,19 +24,19 @@ def _copy(source: Buffer, target: Buffer, count: Index) -> None:
 def store_reals(target: Buffer, code: Index, first: Index, count: Index, reals: Buffer) -> None:
     """Write float64s to an array of any float dtype, from position `first` on."""
     if code == _FLOAT32:
-        _copy(reals, view(target, np.float32) + first, count)
+        copy(reals, view(target, np.float32) + first, count)
     elif code == _FLOAT64:
-        _copy(reals, view(target, np.float64) + first, count)
+        copy(reals, view(target, np.float64) + first, count)
     else:
-        _copy(reals, view(target, np.float16) + first, count)
+        copy(reals, view(target, np.float16) + first, count)
 
 
 @device_routine
 def store_indices(indices: Buffer, code: Index, first: Index, count: Index, picks: Buffer) -> None:
     if code == _INT32:
-        _copy(picks, view(indices, np.int32) + first, count)
+        copy(picks, view(indices, np.int32) + first, count)
     elif code == _INT64:
-        _copy(picks, view(indices, np.int64) + first, count)
+        copy(picks, view(indices, np.int64) + first, count)
     else:
         for number in range(count):
             _store_rare_index(indices, code, first + number, np.int64(picks[number]))

@@ -10,7 +10,7 @@ import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.kernel import Buffer, Index, Word, device, device_routine
-from mxsample.ops.random.index.cpu_coded import store_indices, store_reals
+from mxsample.ops.random.index.cpu_coded import copy, store_indices, store_reals
 from mxsample.ops.random.index.cpu_inverse import BATCH, BATCH_ROOM, fill_uniforms, take_logarithms
 from mxsample.ops.random.index.cpu_ir import STRIP
 from mxsample.ops.random.index.cpu_lanes import (
@@ -103,7 +103,7 @@ def _weigh(tile: Tile) -> bool:
     if not tile.is_logits:
         logits = tile.scores
         set_entry(tile.values, classes, peak)
-        _copy(tile.values, classes + 1, logits)
+        copy(tile.values, logits, (classes + 1) * STRIP)
         take_logarithms(logits, (classes + 1) * STRIP)
         top = entry(logits, classes)
     for index in range(classes):
@@ -114,12 +114,6 @@ def _weigh(tile: Tile) -> bool:
             weight = where(sharpness == 1, entry(tile.values, index) / peak, weight)
         set_entry(tile.weights, index, weight)
     return in_all(valid & (peak > masked) & (peak < INFINITY))
-
-
-@device
-def _copy(source: Buffer, entries: Index, target: Buffer) -> None:
-    for element in range(entries * STRIP):
-        target[element] = source[element]
 
 
 @device_routine
@@ -140,7 +134,7 @@ def _cut(tile: Tile, need: Lanes, weighted: Switch) -> None:
     """Keep the first classes whose number, or weight, reaches `need`. A row that needs 0 stays as it is."""
     floor, last, mass = entry(tile.laws, FLOOR), entry(tile.laws, LAST), spread(0)
     short = mass < need
-    _copy(tile.values, tile.classes, tile.spare)
+    copy(tile.values, tile.spare, tile.classes * STRIP)
     while in_any(short):
         top, place, index = spread(-INFINITY), spread(0), spread(0)
         for number in range(tile.classes):

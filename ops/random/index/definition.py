@@ -52,8 +52,8 @@ import math
 
 import numpy as np
 
-from mxsample.engine.kernel import Buffer, Index, Real, Word, device, multiply_high
-from mxsample.ops.random.discrete.words import accepted_long_word
+from mxsample.engine.kernel import Buffer, Index, Real, Word, device
+from mxsample.ops.random.discrete.words import long_integer_below
 from mxsample.ops.random.laws import elementary
 from mxsample.ops.random.laws.precision import specialise
 from mxsample.ops.random.philox import locate, philox, uniform53
@@ -187,7 +187,7 @@ def join_pool(value: Real, peak: Real, total: Real, sharpness: Real, is_logits: 
 @device
 def candidate(key: Word, position: Index, classes: Word) -> Index:
     """A uniform integer below `classes`. A few distinct ones are the first that differ at positions 0, 1, 2, ..."""
-    return np.int64(multiply_high(accepted_long_word(key, position, classes), classes))
+    return np.int64(long_integer_below(key, position, classes))
 
 
 def sum_tolerance(dtype: np.dtype) -> float:

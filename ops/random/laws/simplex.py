@@ -114,7 +114,7 @@ register(
         "_softmax_of_scores",
         doc="""The softmax of float64 scores along their last axis, straight into `dtype`.
 
-        Unlike those of `softmax`, its bits are the same on every call and device, as a draw's must be.
+        Unlike those of `softmax`, its bits are the same on every device, as a draw's must be.
         """,
         inputs=("scores",),
         params=(dtype_param(FLOAT32),),
