@@ -66,12 +66,13 @@ def begin_write(array: ArrayBase) -> None:
 
 def check_holds_no_record(value: Any, name: str) -> None:
     """Refuse lists with an array that is being recorded, since reading them as numbers would cut off its gradient."""
-    pending = [value]
+    pending, seen = [value], set()
     while pending:
         item = pending.pop()
         if isinstance(item, ArrayBase) and is_tracked(item):
             raise ArgumentTypeError(f"{name} is a list with a recorded array: join them with stack, or detach() it")
-        if isinstance(item, list | tuple) and not {int, float}.issuperset(map(type, item)):
+        if isinstance(item, list | tuple) and id(item) not in seen and not {int, float}.issuperset(map(type, item)):
+            seen.add(id(item))  # A list may hold itself.
             pending += item
 
 

@@ -114,3 +114,11 @@ def test_a_head_gradient_may_differ_by_axes_of_length_one(x):
         y = x * 2
     y.backward(nd.array([[1], [5]]))
     assert x.grad.tolist() == [2, 10]
+
+
+@pytest.mark.parametrize("call", [nd.array, nd.exp])
+def test_a_list_that_holds_itself_is_refused_while_recording(call):
+    endless = []
+    endless.append(endless)
+    with autograd.record(), pytest.raises(mx.MXNetError):
+        call(endless)
