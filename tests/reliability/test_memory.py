@@ -9,7 +9,6 @@ from processes import run_source
 
 import mxsample as mx
 from mxsample import autograd, nd, sym
-from mxsample.engine.caches import clear_all
 
 HUGE = (10**7, 10**7)
 
@@ -75,17 +74,21 @@ def test_a_million_steps_leave_nothing_behind(no_collector):
 
 
 def test_shapes_that_never_repeat_are_not_all_remembered():
-    def blocks_after(lengths):
-        for length in lengths:
-            nd.random.uniform(shape=length)
-        gc.collect()
-        return sys.getallocatedblocks()
+    # In a process of its own: what earlier tests left behind may be freed meanwhile, and would hide a shape's cost.
+    printed = run_source("""
+        import gc
+        import sys
+        from mxsample import nd
 
-    blocks_after([1])
-    clear_all()
-    start = blocks_after([])
-    each = (blocks_after(range(1, 201)) - start) / 200
-    assert blocks_after(range(201, 9000)) - start < 4500 * each
+        for lengths in ([1], range(2, 202), range(202, 9001)):
+            for length in lengths:
+                nd.random.uniform(shape=length)
+            gc.collect()
+            print(sys.getallocatedblocks())
+    """)
+    start, after_200, after_9000 = map(int, printed.split())
+    each = (after_200 - start) / 200
+    assert after_9000 - start < 4500 * each
 
 
 @pytest.mark.parametrize("backward", [True, False])
