@@ -12,12 +12,9 @@ $(VENV)/.installed: pyproject.toml
 test: lint
 	$(BIN)/python -m pytest -n auto
 
-# mypy cannot follow the mapping of five folders onto one package, so it gets a tree of links laid out as installed.
 lint: $(VENV)/.installed
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
-	rm -rf build/typed && mkdir -p build/typed/mxsample
-	ln -s $(abspath $(wildcard api/*) engine ops ndarray symbol) build/typed/mxsample
-	cd build/typed && $(abspath $(BIN))/python -m mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache mxsample
+	$(BIN)/python -m mypy
 
 include $(wildcard benchmarks/*.mk examples/*.mk tests/*.mk tools/*.mk)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mxsample.engine.backend import backend_of
-from mxsample.engine.codegen import define, listed
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.generator import generator
 from mxsample.engine.graph import clock
+from mxsample.engine.kernels.codegen import generate_function, indented, listed
 from mxsample.engine.params import ARRAY, INTEGER, NUMBER, REAL
 from mxsample.engine.prepare import Prepared, quiet_context, values_of
 from mxsample.engine.resources import TICKET
@@ -166,10 +166,9 @@ class _Source:
     def define(self) -> Any:
         op = self.call.op
         arguments = [*(["_arrays"] if op.variadic else op.inputs), *(param.name for param in op.value_params)]
-        lines = [f"def generated({listed(arguments)}key=None, out=None):", " try:", *(f"  {x}" for x in self.lines)]
-        return define(
-            [*lines, " except _MXNetError as _error: raise _error.within(_self.op.name) from None"], self.scope
-        )
+        refuse = "except _MXNetError as _error: raise _error.within(_self.op.name) from None"
+        body = ["try:", *indented(self.lines), refuse]
+        return generate_function(f"call_{op.name}", [*arguments, "key=None", "out=None"], body, self.scope)
 
     def _launch(self, outputs: Sequence[str]) -> str:
         prepared = self.prepared

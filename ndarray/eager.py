@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.caches import BoundedCache
-from mxsample.engine.codegen import define, listed
 from mxsample.engine.context import Context, current_context
 from mxsample.engine.errors import ArgumentTypeError, MXNetError
+from mxsample.engine.kernels.codegen import generate_function, listed
 from mxsample.engine.params import ARRAY, Role
 from mxsample.engine.prepare import in_mode, infer_specs, prepare
 from mxsample.engine.registry import Operator, get_op
@@ -34,26 +34,26 @@ class _Dispatcher:
         scope = {"_cache": self.cache, "_miss": self.miss, "_state": state, "_Array": ArrayBase}
         scope |= {"_isinstance": isinstance, **{f"_default_{param.name}": default_of(param) for param in self.params}}
         key = f"({listed(self._key_parts())})"
-        self.key_of = define([f"def generated({listed(names)}): return {key}"], scope)
+        self.key_of = generate_function(f"cache_key_of_{op.name}", names, [f"return {key}"], scope)
 
         first = ["*data"] if op.variadic else [f"{name}=None" for name in op.inputs]
         params = [f"{param.name}=_default_{param.name}" for param in self.params]
         last = ["key=None"] if op.is_random else []
-        signature = listed([*first, *params, "out=None", "name=None", *["*"] * bool(last and not op.variadic), *last])
+        signature = [*first, *params, "out=None", "name=None", *["*"] * bool(last and not op.variadic), *last]
         passed = [name if name != "key" or op.is_random else "None" for name in self.passed]
-        self.function = define(
+        self.function = generate_function(
+            op.name,
+            [*signature, "**kwargs"],
             [
-                f"def generated({signature}**kwargs):",
-                *[" _arrays = data"] * op.variadic,
-                f" try: _call = None if kwargs else _cache.get({key})",
-                " except (AttributeError, TypeError): _call = None",
-                f" if _call is None: return _miss({{{listed(f'{name!r}: {name}' for name in names)}}}, kwargs)",
-                f" return _call({listed(passed)})",
+                *["_arrays = data"] * op.variadic,
+                f"try: _call = None if kwargs else _cache.get({key})",
+                "except (AttributeError, TypeError): _call = None",
+                f"if _call is None: return _miss({{{listed(f'{name!r}: {name}' for name in names)}}}, kwargs)",
+                f"return _call({listed(passed)})",
             ],
             scope,
         )
         self.function.__doc__, self.function.__module__ = docstring(op), "mxsample.ndarray"
-        self.function.__name__ = self.function.__qualname__ = op.name
 
     def _key_parts(self) -> list[str]:
         """Source for all that a prepared call depends on. It fails for an input that is not yet one of our arrays."""

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mxsample.engine.caches import BoundedCache
-from mxsample.engine.codegen import define, listed
 from mxsample.engine.gradient import input_gradients
 from mxsample.engine.graph import Entry, Node, post_order, variable
+from mxsample.engine.kernels.codegen import generate_function, listed
 from mxsample.engine.params import NUMBER, REAL, Param, Params
 from mxsample.engine.prepare import Prepared, prepare, values_of
 from mxsample.engine.traced import Formula, Trace, Traced
@@ -56,24 +56,26 @@ class Pullback:
 
         names: dict[Entry | None, str] = {entry: f"arrays[{index}]" for index, entry in enumerate(self.saved)}
         names |= {entry: f"heads[{index}]" for index, entry in enumerate(self.heads)} | {None: "None"}
-        lines = ["def generated(arrays, values, heads, inputs):"]
+        lines = []
         for step, prepared in self.steps:
             inputs = [names[entry] for entry in step.inputs]
             outputs = [names.setdefault(entry, f"t{len(names)}") for entry in step.outputs]
             if prepared.op.is_view:
-                lines.append(f" {outputs[0]} = {inputs[0]}.reshape({constant(step.specs[0].shape)})")
+                lines.append(f"{outputs[0]} = {inputs[0]}.reshape({constant(step.specs[0].shape)})")
                 continue
             for name, spec in zip(outputs, step.specs, strict=True):
-                lines.append(f" {name} = empty({constant(spec.shape)}, {constant(spec.dtype)})")
+                lines.append(f"{name} = empty({constant(spec.shape)}, {constant(spec.dtype)})")
             values = [
                 f"{constant(formula)}(values)" if formula else constant(value) for formula, value in _values_of(step)
             ]
             arguments = prepared.arrange(inputs, values)
             resources = [f"{constant(prepared)}.stream(({listed(inputs)}))"] if prepared.draws else []
             resources += ["temp"] * len(prepared.temp)
-            lines.append(f" {constant(prepared.kernel)}({listed([*arguments, *outputs, *resources])})")
+            lines.append(f"{constant(prepared.kernel)}({listed([*arguments, *outputs, *resources])})")
         pairs = [f"(inputs[{index}], {names[gradient]})" for index, gradient in self.results]
-        return define([*lines, f" return ({listed(pairs)})"], scope)
+        return generate_function(
+            "pull_back", ["arrays", "values", "heads", "inputs"], [*lines, f"return ({listed(pairs)})"], scope
+        )
 
     def run_recorded(
         self, arrays: Sequence[ArrayBase], values: Sequence[Any], heads: Sequence[Any], inputs: Sequence[Entry]

@@ -214,7 +214,7 @@ def stubs() -> dict[str, str]:
         "ndarray.numpy_extension.operators": _extension_stub(NP),
         "symbol.numpy_extension.operators": _extension_stub(SYM_NP),
         **{
-            f"api.{name}.random": [
+            f"src.mxsample.{name}.random": [
                 f"from mxsample.ndarray.{name}.random import *",
                 "from mxsample.random import seed as seed",
             ]

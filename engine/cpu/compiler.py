@@ -18,7 +18,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from mxsample.engine.cpu import buffers, intrinsics
 from mxsample.engine.cpu.fingerprint import fingerprint, hash_file
 from mxsample.engine.files import cache_directory, write_atomically
-from mxsample.engine.kernel import BufferOf, Primitive, is_device_function, rebind
+from mxsample.engine.kernels.language import BufferOf, Primitive, is_device_function, rebind
 
 # No fastmath: it would drop the checks for NaN, and let the vector width change a sum. No NRT: kernels never allocate.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "boundscheck": False}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.kernel import free_values
+from mxsample.engine.kernels.language import free_values
 
 
 @functools.cache

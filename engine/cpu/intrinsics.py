@@ -1,4 +1,4 @@
-"""The cpu's versions of the primitives in `engine.kernel`, and stack buffers for cpu kernels."""
+"""The cpu's versions of the primitives in `engine.kernels.language`, and stack buffers for cpu kernels."""
 
 from typing import Any
 

@@ -16,7 +16,7 @@ from mxsample.engine.gpu.threads import (
     shuffle_xor,
     warp_index,
 )
-from mxsample.engine.kernel import Buffer, device
+from mxsample.engine.kernels.language import Buffer, device
 
 
 @device

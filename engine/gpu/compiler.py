@@ -13,7 +13,7 @@ from mxsample.engine.files import cache_directory, write_atomically
 from mxsample.engine.gpu import backend
 from mxsample.engine.gpu.prelude import PRELUDE
 from mxsample.engine.gpu.threads import THREADS
-from mxsample.engine.kernel import BufferOf
+from mxsample.engine.kernels.language import BufferOf
 
 # Nothing is contracted and subnormals are kept, as on the cpu. cupy.RawKernel always flushes them, so it is not used.
 OPTIONS = ("--std=c++17", "--fmad=false", "--ftz=false")

@@ -16,7 +16,7 @@ import numpy as np
 from mxsample.engine.dtypes import UINT64
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.gpu.threads import Intrinsic, atomic_min
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Primitive, device, device_routine
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Primitive, device, device_routine
 from mxsample.engine.spec import Array
 
 Explain = Callable[[int, int, Any], MXNetError]

@@ -20,7 +20,7 @@ from cupyx.jit._internal_types import BuiltinFunc, Constant, Data
 from mxsample.engine.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64, UINT64, DType
 from mxsample.engine.gpu import threads
 from mxsample.engine.gpu.syntax import parse
-from mxsample.engine.kernel import BufferOf, Primitive, free_values, is_device_function
+from mxsample.engine.kernels.language import BufferOf, Primitive, free_values, is_device_function
 
 _MODE = "numpy"  # Python's literals are int64 and float64, as in Numba.
 

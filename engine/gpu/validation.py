@@ -8,7 +8,7 @@ from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG, refuse
 from mxsample.engine.gpu.threads import THREADS, blocks_for, grid_index, grid_stride
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real
 from mxsample.engine.spec import Array, Spec
 
 

@@ -1,5 +1,5 @@
 """The samplers and their densities."""
 
-from mxsample.ops.random import discrete, index, keys, laws
+from mxsample.ops.random import categorical, discrete, keys, laws
 
-__all__ = ["discrete", "index", "keys", "laws"]
+__all__ = ["categorical", "discrete", "keys", "laws"]

@@ -9,7 +9,7 @@ from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, merge_shapes, same_shape
-from mxsample.engine.kernel import Real, device
+from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import REAL, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, Kernel, Values, get_op

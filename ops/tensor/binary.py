@@ -14,7 +14,7 @@ from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, TypeRule, broadcast_shape, promoted_type, same_shape
-from mxsample.engine.kernel import device
+from mxsample.engine.kernels.language import device
 from mxsample.engine.params import BOOLEAN, NUMBER, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values

@@ -10,7 +10,7 @@ from mxsample.engine.dtypes import INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, shape_from
-from mxsample.engine.kernel import Buffer, Index
+from mxsample.engine.kernels.language import Buffer, Index
 from mxsample.engine.params import SHAPE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values

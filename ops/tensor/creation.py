@@ -17,7 +17,7 @@ from mxsample.engine.inference import (
     shape_from,
     type_from,
 )
-from mxsample.engine.kernel import device
+from mxsample.engine.kernels.language import device
 from mxsample.engine.params import (
     BOOLEAN,
     CONTEXT,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64
-from mxsample.engine.kernel import Buffer, Index, Real, device
+from mxsample.engine.kernels.language import Buffer, Index, Real, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array, Shape

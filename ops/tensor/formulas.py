@@ -13,14 +13,22 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine import codegen
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, UINT32, DType
-from mxsample.engine.kernel import Real, device, float32_bits, float32_from_bits, fma, is_device_function, rebind
+from mxsample.engine.kernels import codegen
+from mxsample.engine.kernels.language import (
+    Real,
+    device,
+    float32_bits,
+    float32_from_bits,
+    fma,
+    is_device_function,
+    rebind,
+)
+from mxsample.engine.kernels.precision import specialise
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Kernel
 from mxsample.engine.spec import Shape
-from mxsample.ops.random.laws import elementary
-from mxsample.ops.random.laws.precision import specialise
+from mxsample.ops.math import elementary
 from mxsample.ops.tensor.declare import as_float, on_cpu, working_type
 from mxsample.ops.tensor.tiers import stack_buffer, tiered
 
@@ -107,7 +115,6 @@ def _map_loop(
     arguments = codegen.listed([*(f"np.float64({x})" if result == FLOAT64 else x for x in loaded), *numbers])
     targets = [*(inputs[index] for index in changed), "out"]
     lines = [
-        f"def generated(rows, columns, {codegen.listed([*inputs, *numbers])}out):",
         *(f" new_{name} = stack_buffer(np.{result.type.__name__}, {_CHUNK})" for name in targets),
         f" step = {'1' if is_flat else f'max(1, {_CHUNK} // columns)'}",
         f" for top in range(0, {'1' if is_flat else 'rows'}, step):",
@@ -120,7 +127,9 @@ def _map_loop(
     ]
     for name in targets:
         lines += ["   for j in range(height * width):", f"    {name}[first + j] = new_{name}[j]"]
-    return codegen.define(lines, {"formula": formula, "np": np, "stack_buffer": stack_buffer, "__name__": __name__})
+    return codegen.generate_device_function(
+        "map_formula", ["rows", "columns", *inputs, *numbers, "out"], lines, formula=formula, stack_buffer=stack_buffer
+    )
 
 
 def mapping(
@@ -171,13 +180,13 @@ def by_precision(single: Any, general: Compute) -> Compute:
 def polynomial(*coefficients: Real) -> Any:
     """The formula c0 + c1 x + c2 x**2 + ..., by Estrin's scheme, whose steps need not wait for each other."""
     names = {f"c{power}": coefficient for power, coefficient in enumerate(coefficients)}
-    terms, lines = list(names), ["def generated(x):"]
+    terms, lines = list(names), []
     while len(terms) > 1:
         pairs = itertools.zip_longest(terms[::2], terms[1::2])
         sums = [low if high is None else f"fused(x, {high}, {low})" for low, high in pairs]
         terms = [f"t{index}" for index in range(len(sums))]
-        lines.append(f" {codegen.listed(terms)}x = {codegen.listed(sums)}x * x")
-    return device(codegen.define([*lines, " return t0"], {**names, "fused": fused, "__name__": __name__}))
+        lines.append(f"{codegen.listed(terms)}x = {codegen.listed(sums)}x * x")
+    return codegen.generate_device_function("polynomial", ["x"], [*lines, "return t0"], **names, fused=fused)
 
 
 _LOG2_E, _LOG_2_HIGH, _LOG_2_LOW = map(np.float32, (1.4426950408889634, 0.693359375, -2.1219444005469057e-4))

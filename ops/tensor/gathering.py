@@ -11,7 +11,7 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, Shapes, declared_type, merge_shapes, normalize_axis, shape_from
-from mxsample.engine.kernel import Buffer, Index, Real, device
+from mxsample.engine.kernels.language import Buffer, Index, Real, device
 from mxsample.engine.params import BOOLEAN, COUNT, DTYPE, INTEGER, NUMBER, SHAPE, Param, Params, Role, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values

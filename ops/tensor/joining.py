@@ -9,7 +9,7 @@ from typing import Any
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, merge_shapes, normalize_axis, same_shape
-from mxsample.engine.kernel import Buffer, Index
+from mxsample.engine.kernels.language import Buffer, Index
 from mxsample.engine.params import BOOLEAN, COUNT, INTEGER, INTEGER_TUPLE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values

@@ -11,7 +11,7 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, Shapes, merge_shapes, same_shape
-from mxsample.engine.kernel import Buffer, Index, Real
+from mxsample.engine.kernels.language import Buffer, Index, Real
 from mxsample.engine.params import BOOLEAN, REAL, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values, get_op

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.inference import same_shape
-from mxsample.engine.kernel import Real, device
+from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import BOOLEAN, Param
 from mxsample.engine.registry import Example, Values
 from mxsample.ops.tensor.declare import define, float_type, real

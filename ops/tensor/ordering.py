@@ -10,7 +10,7 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, normalize_axis, shape_from, type_from
-from mxsample.engine.kernel import Buffer, Index, Real, device
+from mxsample.engine.kernels.language import Buffer, Index, Real, device
 from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel

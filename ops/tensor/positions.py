@@ -7,7 +7,7 @@ import numpy as np
 
 from mxsample.engine.dtypes import BOOL, FLOAT16, FLOAT64, INT64, UINT64
 from mxsample.engine.errors import ArgumentTypeError, OutOfRangeError, bad_element
-from mxsample.engine.kernel import Buffer, Index, device
+from mxsample.engine.kernels.language import Buffer, Index, device
 from mxsample.engine.params import Param, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array, Spec

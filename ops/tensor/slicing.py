@@ -7,7 +7,7 @@ from typing import Any
 from mxsample.engine.errors import ArgumentError, OutOfRangeError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import normalize_axis, shape_from
-from mxsample.engine.kernel import Buffer, Index
+from mxsample.engine.kernels.language import Buffer, Index
 from mxsample.engine.params import INTEGER, INTEGER_TUPLE, NUMBER, OPTIONAL_INTEGER_TUPLE, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
-from mxsample.engine.kernel import Buffer, Index, Real, device, float32_bits, float32_from_bits
+from mxsample.engine.kernels.language import Buffer, Index, Real, device, float32_bits, float32_from_bits
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array

@@ -7,7 +7,7 @@ import numpy as np
 
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.graph import Entry, apply
-from mxsample.engine.kernel import Real, device
+from mxsample.engine.kernels.language import Real, device
 from mxsample.ops.tensor.formulas import (
     HALF,
     ONE,

@@ -15,7 +15,7 @@ import numpy as np
 
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import FLOAT64, INT64, DType
-from mxsample.engine.kernel import BufferOf, Primitive, fma, free_values, is_device_function
+from mxsample.engine.kernels.language import BufferOf, Primitive, fma, free_values, is_device_function
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.ops.tensor.declare import on_cpu

@@ -11,7 +11,7 @@ from mxsample.engine.errors import ArgumentTypeError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import TypeRule, promoted_type, same_shape
-from mxsample.engine.kernel import Real, device
+from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import BOOLEAN, INTEGER, REAL, Param
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, Kernel, Values

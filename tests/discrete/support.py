@@ -10,8 +10,8 @@ from scipy import stats
 import mxsample as mx
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.dtypes import INT64, UINT32, UINT64
-from mxsample.engine.kernel import BufferOf
-from mxsample.ops.random.philox import philox
+from mxsample.engine.kernels.language import BufferOf
+from mxsample.ops.random.bits.philox import philox
 
 FLOATS = ["float16", "float32", "float64"]
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]

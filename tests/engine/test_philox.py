@@ -4,8 +4,8 @@ import pytest
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT64
 from mxsample.engine.generator import Generator
-from mxsample.engine.kernel import BufferOf
-from mxsample.ops.random.philox import philox, uniform53
+from mxsample.engine.kernels.language import BufferOf
+from mxsample.ops.random.bits.philox import philox, uniform53
 
 # The known-answer vectors of Philox4x32-10 that D. E. Shaw Research publishes with Random123: counter, key, result.
 KNOWN_ANSWERS = [

@@ -8,7 +8,7 @@ from mxsample.engine.backend import backend_of
 from mxsample.engine.dtypes import FLOAT32, INT64
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.threads import barrier, shared_buffer, shuffle_xor, thread_index, warp_barrier
-from mxsample.engine.kernel import BufferOf
+from mxsample.engine.kernels.language import BufferOf
 
 pytestmark = offline_only
 

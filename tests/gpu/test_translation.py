@@ -10,7 +10,7 @@ from mxsample.engine.cpu import compiler as cpu_compiler
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.threads import grid_index, grid_stride
-from mxsample.engine.kernel import BufferOf, device, fma, multiply_high
+from mxsample.engine.kernels.language import BufferOf, device, fma, multiply_high
 
 RESULTS = 14
 

@@ -6,9 +6,9 @@ from index_reference import ordered_logits
 
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.dtypes import BOOL, FLOAT64, INT64
-from mxsample.engine.kernel import BufferOf
-from mxsample.ops.random.index.cpu_select import PATIENCE, search
-from mxsample.ops.random.index.definition import BLOCK
+from mxsample.engine.kernels.language import BufferOf
+from mxsample.ops.random.categorical.cpu_select import PATIENCE, search
+from mxsample.ops.random.categorical.definition import BLOCK
 
 COUNT = 50_000
 ROWS = ordered_logits(COUNT)

@@ -9,9 +9,11 @@ from scipy import special as exact_special
 
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, UINT64
-from mxsample.engine.kernel import BufferOf
-from mxsample.ops.random.laws import CENTRED, EXPONENTIAL, NORMAL, UNIFORM, elementary, special
-from mxsample.ops.random.laws.precision import arity, generate, specialise
+from mxsample.engine.kernels.codegen import generate_device_function
+from mxsample.engine.kernels.language import BufferOf
+from mxsample.engine.kernels.precision import arity, specialise
+from mxsample.ops.math import elementary, special
+from mxsample.ops.random.laws import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
 
 both_precisions = pytest.mark.parametrize("dtype", [FLOAT32, FLOAT64], ids=str)
 POINTS = 200_000
@@ -23,7 +25,7 @@ def vectorised(function, dtype, given, part=""):
     count = arity(function)
     arguments = ", ".join(f"x[{count} * i + {place}]" for place in range(count))
     body = ["for i in range(size):", f"    out[i] = function({arguments}){part}"]
-    loop = generate("apply", ["x", "size", "out"], body, function=specialise(function, dtype))
+    loop = generate_device_function("apply", ["x", "size", "out"], body, function=specialise(function, dtype))
     kernel = compile_kernel(loop, BufferOf(given), INT64, BufferOf(dtype))
 
     def apply(x):

@@ -44,7 +44,7 @@ def test_a_truncated_kernel_is_compiled_again(tmp_path):
 def test_an_edited_or_renamed_kernel_is_compiled_again(tmp_path):
     def result(module, number):
         (tmp_path / f"{module}.py").write_text(
-            "from mxsample.engine.kernel import device\n"
+            "from mxsample.engine.kernels.language import device\n"
             f"@device\ndef helper(): return {number}\n"
             "def kernel(): return helper()\n"
         )

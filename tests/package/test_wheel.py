@@ -8,15 +8,18 @@ import pytest
 from manual import python_blocks
 from processes import ROOT, output_of, start_python
 
-FOLDERS = {"api": "mxsample", **{name: f"mxsample/{name}" for name in ("engine", "ops", "ndarray", "symbol")}}
+FOLDERS = {"src/mxsample": "mxsample", **{name: f"mxsample/{name}" for name in ("engine", "ops", "ndarray", "symbol")}}
 
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     source = tmp_path_factory.mktemp("source")
-    shutil.copytree(
-        ROOT, source, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "*.pyc")
-    )
+    ignored = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "*.pyc")
+    shutil.copytree(ROOT, source, symlinks=True, dirs_exist_ok=True, ignore=ignored)
+    for link in [path for path in (source / "src/mxsample").iterdir() if path.is_symlink()]:
+        target = link.readlink()  # Git on Windows checks a link out as a file that holds its target.
+        link.unlink()
+        link.write_text(target.as_posix())
     output_of(start_python("-m", "build", "--no-isolation", cwd=source))
     (path,) = source.glob("dist/*.whl")
     with zipfile.ZipFile(path) as archive:
@@ -28,7 +31,7 @@ def test_it_holds_every_source_file_and_nothing_else(wheel):
         f"{installed}/{path.relative_to(ROOT / folder).as_posix()}"
         for folder, installed in FOLDERS.items()
         for path in (ROOT / folder).rglob("*")
-        if path.is_file() and path.suffix != ".pyc" and not path.name.startswith(".")
+        if path.is_file() and not path.is_symlink() and path.suffix != ".pyc" and not path.name.startswith(".")
     }
     assert "mxsample/py.typed" in expected
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected

@@ -41,10 +41,7 @@ def test_the_generated_files_are_current():
 
 
 def test_mypy_understands_a_users_program(tmp_path):
-    package = tmp_path / "mxsample"
-    package.mkdir()
-    for source in (*(ROOT / "api").iterdir(), *(ROOT / name for name in ("engine", "ops", "ndarray", "symbol"))):
-        (package / source.name).symlink_to(source)
+    (tmp_path / "mxsample").symlink_to(ROOT / "src" / "mxsample")
     (tmp_path / "program.py").write_text(PROGRAM)
     options = ["--config-file", ROOT / "pyproject.toml", "--follow-imports=silent"]
     with start_python("-m", "mypy", *options, "program.py", cwd=tmp_path) as process:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, apply
 from mxsample.engine.inference import PartialShape, Shapes, broadcast
-from mxsample.engine.kernel import Index, device
+from mxsample.engine.kernels.language import Index, device
 from mxsample.engine.params import SHAPE, Param, Params
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.random.laws.formulas import broadcasts_to

@@ -9,7 +9,7 @@ from mxsample.engine.dtypes import FLOAT32
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes
-from mxsample.engine.kernel import Index, Real, Word
+from mxsample.engine.kernels.language import Index, Real, Word
 from mxsample.engine.params import BOOLEAN, DTYPE, REAL, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register

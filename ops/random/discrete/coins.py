@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mxsample.engine.kernel import Index, Real, Word, device, device_routine
+from mxsample.engine.kernels.language import Index, Real, Word, device, device_routine
 from mxsample.engine.spec import Spec
+from mxsample.ops.random.bits.words import long_word, short_word
 from mxsample.ops.random.discrete.batches import Spread
 from mxsample.ops.random.discrete.variates import exp
-from mxsample.ops.random.discrete.words import long_word, short_word
 from mxsample.ops.random.laws.declaration import PROBABILITY, Domain
 
 FIRST_DIGITS = 65536.0

@@ -11,7 +11,7 @@ from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, broadcast, shape_from
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.params import ARRAY, BOOLEAN, NUMBER, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register

@@ -8,7 +8,7 @@ import numpy as np
 
 from mxsample.engine.dtypes import FLOAT16, FLOAT64, INT64, DType, largest_exact_integer
 from mxsample.engine.errors import ArgumentError
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.params import Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array, Shape, Spec

@@ -10,18 +10,18 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, UINT64
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
+from mxsample.engine.kernels.precision import specialise
 from mxsample.engine.prepare import Call
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
+from mxsample.ops.math import elementary
+from mxsample.ops.random.bits.philox import locate, run_end
+from mxsample.ops.random.bits.words import fill_blocks
 from mxsample.ops.random.discrete.coins import FIRST_DIGITS, Coins, comes_up
 from mxsample.ops.random.discrete.cpu_gather import GATHER_MARGIN, gather
 from mxsample.ops.random.discrete.each import checker
 from mxsample.ops.random.discrete.rules import STREAM, bits_of
-from mxsample.ops.random.discrete.words import fill_blocks
-from mxsample.ops.random.laws import elementary
-from mxsample.ops.random.laws.precision import specialise
-from mxsample.ops.random.philox import locate, run_end
 
 _BATCH = 1024
 _LONG_WORDS, _ROOM = _BATCH // 4, _BATCH + GATHER_MARGIN

@@ -14,13 +14,16 @@ import numpy as np
 from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.cpu.routines import call
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT32, UINT64
 from mxsample.engine.errors import MXNetError
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device, device_routine
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, device_routine
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.philox import locate, run_end
+from mxsample.ops.random.bits.words import fill_blocks
 from mxsample.ops.random.discrete.batches import first_source, next_source, source_of
 from mxsample.ops.random.discrete.count_plan import CountPlan
 from mxsample.ops.random.discrete.cpu_variates import LANES, QUEUE, drain_binomial, put
@@ -37,9 +40,6 @@ from mxsample.ops.random.discrete.tree import (
     point_in,
     step_down,
 )
-from mxsample.ops.random.discrete.words import fill_blocks
-from mxsample.ops.random.laws.cpu_intrinsics import call
-from mxsample.ops.random.philox import locate, run_end
 
 _CHUNK_DRAWS, _CHUNK_COUNTS = 512, 4096
 _WORDS = 256

@@ -1,6 +1,6 @@
 """Reading a broadcast parameter for consecutive draws, on the cpu."""
 
-from mxsample.engine.kernel import Buffer, Index, device_routine
+from mxsample.engine.kernels.language import Buffer, Index, device_routine
 from mxsample.ops.random.discrete.batches import first_source
 
 GATHER_MARGIN = 8

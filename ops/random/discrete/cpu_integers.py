@@ -10,17 +10,17 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, UINT64
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device, leading_zeros, multiply_high
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device, leading_zeros, multiply_high
 from mxsample.engine.prepare import Call
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
-from mxsample.ops.random.discrete import words
+from mxsample.ops.random.bits import words
+from mxsample.ops.random.bits.philox import LOW_WORD, locate, run_end
+from mxsample.ops.random.bits.words import fill_blocks, long_integer_below, scale_long, scale_short
 from mxsample.ops.random.discrete.batches import Spread
 from mxsample.ops.random.discrete.cpu_gather import GATHER_MARGIN, gather
 from mxsample.ops.random.discrete.integers import low_and_span
 from mxsample.ops.random.discrete.rules import STREAM, bits_of, row_size_of
-from mxsample.ops.random.discrete.words import fill_blocks, long_integer_below, scale_long, scale_short
-from mxsample.ops.random.philox import LOW_WORD, locate, run_end
 
 _BLOCKS = 256
 _LONG_WORDS = 2 * _BLOCKS

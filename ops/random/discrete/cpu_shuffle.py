@@ -10,15 +10,15 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, UINT32, UINT64, DType
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.philox import LOW_WORD, locate
+from mxsample.ops.random.bits.words import accepted_short_word, fill_blocks, scale_short
 from mxsample.ops.random.discrete.rules import STREAM, bits_of
 from mxsample.ops.random.discrete.shuffle import BUCKET_SUBSTREAM, count_buckets
-from mxsample.ops.random.discrete.words import accepted_short_word, fill_blocks, scale_short
-from mxsample.ops.random.philox import LOW_WORD, locate
 
 _LONG_WORDS = 512
 _SHORT_WORDS, _BYTES = 2 * _LONG_WORDS, 8 * _LONG_WORDS

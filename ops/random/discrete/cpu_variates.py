@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
-from mxsample.engine.kernel import Buffer, Index, Real, Word, device, device_routine
+from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine
+from mxsample.ops.random.bits.words import fill_blocks
 from mxsample.ops.random.discrete.variates import (
     BINOMIAL,
     LAST_STEP,
@@ -27,7 +28,6 @@ from mxsample.ops.random.discrete.variates import (
     sure_below,
     try_rate,
 )
-from mxsample.ops.random.discrete.words import fill_blocks
 
 LANES = 512
 _GROUP = 32  # Lanes that take the steps of inversion together, until the last has its value.

@@ -9,11 +9,12 @@ import numpy as np
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.errors import ArgumentError, MXNetError, bad_element
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device
+from mxsample.engine.kernels.codegen import generate_device_function, numbered
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
+from mxsample.engine.kernels.precision import arity
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array, Spec
 from mxsample.ops.random.laws.declaration import Domain
-from mxsample.ops.random.laws.precision import arity, generate, numbered
 
 Explain = Callable[[int, Any], MXNetError]
 """Makes a refusal from an index and the value that was found there."""
@@ -32,7 +33,7 @@ def _cpu_loop(body: Any, refuses: bool) -> Any:
     if refuses:  # A loop that cannot be left early is one that LLVM can vectorise. A second one finds the fault.
         lines = ["faults = 0", loop, f" faults += not {step}[0]", "if faults == 0: return None"]
         lines += [loop, f" ok, value = {step}", " if not ok: return index, value"]
-    return generate(f"each_{body.__name__}", ["start", "stop", *names], lines, work=body)
+    return generate_device_function(f"each_{body.__name__}", ["start", "stop", *names], lines, work=body)
 
 
 @functools.cache
@@ -45,7 +46,7 @@ def _gpu_loop(body: Any, refuses: bool) -> Any:
     lines = [f" ok, value = {step}", " if not ok: refuse(flag, 0, index, value)"] if refuses else [f" {step}"]
     loop = ["for index in range(first(), count, stride()):", *lines]
     scope = {"work": body, "refuse": refuse, "first": grid_index, "stride": grid_stride}
-    return generate(f"each_{body.__name__}", ["count", *names, *["flag"] * refuses], loop, **scope)
+    return generate_device_function(f"each_{body.__name__}", ["count", *names, *["flag"] * refuses], loop, **scope)
 
 
 def _on_gpu(call: Call, body: Any, count: int, signature: tuple[Any, ...], explain: Explain | None) -> Any:

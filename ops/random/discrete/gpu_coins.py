@@ -8,14 +8,14 @@ from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG, refuse
 from mxsample.engine.gpu.threads import THREADS, blocks_for, grid_index, grid_stride, store_group
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.philox import locate, run_end
 from mxsample.ops.random.discrete.coins import Coins, comes_up, four_digits
 from mxsample.ops.random.discrete.each import checker, out_of_domain, watch
 from mxsample.ops.random.discrete.rules import STREAM
-from mxsample.ops.random.philox import locate, run_end
 
 
 @device

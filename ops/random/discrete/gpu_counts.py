@@ -17,11 +17,13 @@ from mxsample.engine.gpu.threads import (
     blocks_for,
     thread_index,
 )
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.philox import locate
+from mxsample.ops.random.bits.words import long_word
 from mxsample.ops.random.discrete.batches import source_of
 from mxsample.ops.random.discrete.count_plan import CountPlan
 from mxsample.ops.random.discrete.each import is_within, watch
@@ -39,8 +41,6 @@ from mxsample.ops.random.discrete.tree import (
     step_down,
 )
 from mxsample.ops.random.discrete.variates import BINOMIAL
-from mxsample.ops.random.discrete.words import long_word
-from mxsample.ops.random.philox import locate
 
 _GROUP_COUNTS = 4096
 _BUSY_BLOCKS = 1024  # Enough for any device. Each has counts of its own in temp space.

@@ -9,13 +9,10 @@ import numpy as np
 from mxsample.engine.dtypes import INT64, UINT64
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.threads import THREADS, blocks_for, grid_index, grid_stride, store_group
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.prepare import Call
-from mxsample.ops.random.discrete.batches import Spread
-from mxsample.ops.random.discrete.each import for_each
-from mxsample.ops.random.discrete.integers import low_and_span
-from mxsample.ops.random.discrete.rules import STREAM, row_size_of
-from mxsample.ops.random.discrete.words import (
+from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, locate, philox, run_end
+from mxsample.ops.random.bits.words import (
     ONE,
     PAIRED_SPAN,
     integer_below,
@@ -23,7 +20,10 @@ from mxsample.ops.random.discrete.words import (
     long_word,
     scale_short,
 )
-from mxsample.ops.random.philox import LOW_WORD, WORD_BITS, locate, philox, run_end
+from mxsample.ops.random.discrete.batches import Spread
+from mxsample.ops.random.discrete.each import for_each
+from mxsample.ops.random.discrete.integers import low_and_span
+from mxsample.ops.random.discrete.rules import STREAM, row_size_of
 
 
 @device

@@ -12,16 +12,16 @@ import numpy as np
 
 from mxsample.engine.dtypes import INT64, UINT8
 from mxsample.engine.gpu.threads import atomic_max
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.philox import locate
+from mxsample.ops.random.bits.words import accepted_short_word, long_word, scale_short
 from mxsample.ops.random.discrete.each import for_each
 from mxsample.ops.random.discrete.rules import STREAM
 from mxsample.ops.random.discrete.shuffle import BUCKET_SUBSTREAM, count_buckets
-from mxsample.ops.random.discrete.words import accepted_short_word, long_word, scale_short
-from mxsample.ops.random.philox import locate
 
 _INDICES, _BYTES = BufferOf(INT64), BufferOf(UINT8)
 

@@ -10,16 +10,16 @@ from mxsample.engine.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, INTEGER
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import broadcast
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.params import INTEGER, Param, Params, Role, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Stream, TempSpace
 from mxsample.engine.spec import Array, Shape, Spec
+from mxsample.ops.random.bits.words import integer_below
 from mxsample.ops.random.discrete.batches import APPENDED, SIZE, aligned, shape_of_draws, source_of, spread
 from mxsample.ops.random.discrete.each import checker, for_each
 from mxsample.ops.random.discrete.rules import driver
-from mxsample.ops.random.discrete.words import integer_below
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws import Condition, Distribution, Domain, Parameter, log, register_distribution
 from mxsample.ops.random.laws.functions import is_number

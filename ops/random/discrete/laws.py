@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.kernel import Index, Real, Word
+from mxsample.engine.kernels.language import Index, Real, Word
 from mxsample.ops.random.discrete.masses import (
     binomial_slope,
     digamma_gap,

@@ -6,9 +6,9 @@ written so that nothing of the size of the counts cancels.
 
 import math
 
-from mxsample.engine.kernel import Real, device, fma
-from mxsample.ops.random.laws import elementary, special
-from mxsample.ops.random.laws.precision import specialise
+from mxsample.engine.kernels.language import Real, device, fma
+from mxsample.engine.kernels.precision import specialise
+from mxsample.ops.math import elementary, special
 
 log, log1p, log_near, log_positive = map(
     specialise, (elementary.log, elementary.log1p, elementary.log_near, elementary.log_positive)

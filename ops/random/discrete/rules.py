@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
-from mxsample.engine.kernel import BufferOf
+from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Spec
 

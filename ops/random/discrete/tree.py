@@ -12,8 +12,8 @@ import math
 
 import numpy as np
 
-from mxsample.engine.kernel import Buffer, Index, Real, Word, device
-from mxsample.ops.random.philox import LOW_WORD, WORD_BITS, uniform53
+from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device
+from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, uniform53
 
 NODE_SUBSTREAM, TRIAL_SUBSTREAM = range(2)
 """A node's variate is at `2 * (position * classes + node)`. A trial's word is `position * n + trial` of attempt `n`."""

@@ -1,5 +1,8 @@
 """Elementwise distributions: the declaration that gives one all its forms, and the continuous laws."""
 
+from mxsample.engine.kernels.precision import real
+from mxsample.ops.math.elementary import exp, expm1, log, log1p, sincospi
+from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
 from mxsample.ops.random.laws import (
     beta,
     gamma,
@@ -23,9 +26,6 @@ from mxsample.ops.random.laws.declaration import (
     Domain,
     Parameter,
 )
-from mxsample.ops.random.laws.elementary import exp, expm1, log, log1p, sincospi
-from mxsample.ops.random.laws.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
-from mxsample.ops.random.laws.precision import real
 from mxsample.ops.random.laws.registration import DISTRIBUTIONS, register_distribution
 
 __all__ = [

@@ -5,15 +5,15 @@ Small shapes make both variates underflow, so their factors exp(-e / shape) are 
 
 import math
 
-from mxsample.engine.kernel import Real, fma
+from mxsample.engine.kernels.language import Real, fma
+from mxsample.engine.kernels.precision import real
+from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, log, log1p
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, digamma_step, stirling_error
+from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.laws.declaration import POSITIVE, Distribution, Parameter
-from mxsample.ops.random.laws.elementary import INFINITY, STEEPEST, exp, log, log1p
 from mxsample.ops.random.laws.gamma import METHOD, at_zero, degrees, gamma_attempt, gamma_constants, times_cube
 from mxsample.ops.random.laws.implicit import logit_slope
-from mxsample.ops.random.laws.noise import EXPONENTIAL, NORMAL
-from mxsample.ops.random.laws.precision import real
 from mxsample.ops.random.laws.registration import register_distribution
-from mxsample.ops.random.laws.special import LOG_ROOT_TWO_PI, deviance, digamma_step, stirling_error
 
 _TWO_GAMMAS = (NORMAL, EXPONENTIAL, NORMAL, EXPONENTIAL)
 

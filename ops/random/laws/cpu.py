@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 from numba.core.errors import NumbaError
 
-from mxsample.engine.codegen import define, listed
 from mxsample.engine.cpu import parallel
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.routines import address_of, buffer_at, call
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT32, UINT64
 from mxsample.engine.errors import ArgumentTypeError, MXNetError
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.kernels.codegen import generate_device_function, generate_function, listed, numbered
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.kernels.precision import calls_through_modules
 from mxsample.engine.resources import Layout
+from mxsample.ops.random.bits.philox import locate, run_end
 from mxsample.ops.random.laws import cpu_stages
-from mxsample.ops.random.laws.cpu_intrinsics import address_of, buffer_at, call
 from mxsample.ops.random.laws.cpu_stages import FINE, LONG_TILE, REASON_SHIFT, ROW_BYTES, TILE, Rows
 from mxsample.ops.random.laws.declaration import MAX_PARAMETERS
 from mxsample.ops.random.laws.job import Job, Runner, geometry
-from mxsample.ops.random.laws.precision import calls_through_modules, generate, numbered
 from mxsample.ops.random.laws.program import Program, format_of, program_for
-from mxsample.ops.random.philox import locate, run_end
 
 # From this many elements with the same parameters on, they share one start. A formula has more work to share.
 _SHORTEST_RUN, _SHORTEST_FORMULA_RUN = 192, 48
@@ -89,7 +89,7 @@ def _drive(
 
 
 _NUMBERS, _ARRAYS = numbered("n", MAX_PARAMETERS), numbered("a", MAX_PARAMETERS)
-_ENTRY = generate(
+_ENTRY = generate_device_function(
     "drive",
     ["start", "stop", "table", "scratch", *_NUMBERS, *_ARRAYS, "sample", "out", "ticket", "keys", "keying"],
     [
@@ -176,14 +176,17 @@ def runner(job: Job) -> Runner:
     if job.output.size * cost < parallel.THREADING_THRESHOLD_NS:  # Two calls fewer are a fifth of a small draw's time.
         whole = f"drive(0, size, {work}"
     else:
-        task = define([f"def generated(start, stop, {signature}): return drive(start, stop, {work}"], scope)
+        task = generate_function(
+            "draw_part", ["start", "stop", signature], [f"return drive(start, stop, {work}"], scope
+        )
         whole, scope["parts"] = f"parts({signature})", parallel.in_parts(task, job.output.size, cost, TILE)
-    return define(
+    return generate_function(
+        "draw",
+        [signature],
         [
-            f"def generated({signature}):",
-            f" try: result = {whole}",
-            f" except OverflowError: raise job.too_large(({listed(names)})) from None",
-            f" if result: raise refusal(result, {listed(names)})",
+            f"try: result = {whole}",
+            f"except OverflowError: raise job.too_large(({listed(names)})) from None",
+            f"if result: raise refusal(result, {listed(names)})",
         ],
         scope,
     )

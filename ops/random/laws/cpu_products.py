@@ -11,7 +11,7 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64
-from mxsample.engine.kernel import Buffer, Index, fma
+from mxsample.engine.kernels.language import Buffer, Index, fma
 from mxsample.engine.resources import Layout
 from mxsample.ops.random.laws.job import offset_of
 

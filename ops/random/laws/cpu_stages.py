@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.codegen import listed
 from mxsample.engine.cpu.compiler import compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
+from mxsample.engine.cpu.routines import MASK_BITS, interleave_loops_above, nan_mask
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
-from mxsample.ops.random.laws.cpu_intrinsics import MASK_BITS, interleave_loops_above, nan_mask
+from mxsample.engine.kernels.codegen import generate_device_function, listed, unpack
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
+from mxsample.ops.random.bits.noise import Noise
+from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, join_words, philox
 from mxsample.ops.random.laws.job import offset_of
-from mxsample.ops.random.laws.noise import Noise
-from mxsample.ops.random.laws.precision import generate
-from mxsample.ops.random.laws.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, Program, unpack
-from mxsample.ops.random.philox import LOW_WORD, WORD_BITS, join_words, philox
+from mxsample.ops.random.laws.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, Program
 
 TILE = 512
 """As many float64s as a row holds. While the parameters stay the same, float32 noise takes twice as many."""
@@ -54,7 +53,7 @@ def _elements(buffer: str, first: int, count: int, dtype: DType, index: str) -> 
 def _stage(name: str, arguments: dict[str, Any], body: list[str], **scope: Any) -> int:
     """The routine with this source, whose `arguments` are given with their types."""
     scope |= {"interleave": interleave_loops_above, "FINE": FINE}
-    function = generate(name, list(arguments), body, **scope)
+    function = generate_device_function(name, list(arguments), body, **scope)
     return compile_routine(function, *arguments.values())
 
 

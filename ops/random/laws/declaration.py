@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mxsample.engine.graph import Entry
+from mxsample.engine.kernels.precision import arity
 from mxsample.engine.params import REQUIRED
-from mxsample.ops.random.laws.noise import UNIFORM, Noise
-from mxsample.ops.random.laws.precision import arity
+from mxsample.ops.random.bits.noise import UNIFORM, Noise
 
 Scalar = Callable[..., Any]
-"""A function of numbers, in the Python that kernels may use (see `engine.kernel`)."""
+"""A function of numbers, in the Python that kernels may use (see `engine.kernels.language`)."""
 
 MAX_PARAMETERS = 6
 _LARGEST, _SMALLEST = sys.float_info.max, math.ulp(0.0)

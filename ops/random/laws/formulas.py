@@ -5,22 +5,20 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from mxsample.engine.codegen import listed
 from mxsample.engine.dtypes import FLOAT32, FLOATS, DType, promote
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import broadcast, shape_from, type_from
+from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered, unpack
 from mxsample.engine.params import BOOLEAN, COUNT, NUMBER, Param, Params, Role, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values
 from mxsample.engine.resources import TEMP_SPACE, TICKET
 from mxsample.engine.spec import Shape, Spec
+from mxsample.ops.math.elementary import INFINITY, exp
+from mxsample.ops.random.bits.noise import SAMPLE
 from mxsample.ops.random.laws.declaration import FINITE, LOCATION, POSITIVE, SCALE, Distribution, Parameter
-from mxsample.ops.random.laws.elementary import INFINITY, exp
 from mxsample.ops.random.laws.job import Job, Operand, runner
-from mxsample.ops.random.laws.noise import SAMPLE
-from mxsample.ops.random.laws.precision import generate, numbered
-from mxsample.ops.random.laws.program import unpack
 
 IS_LOG = Param("is_log", BOOLEAN, False, "Whether to return its natural logarithm.")
 ADD_SCORE = "add score= to the Distribution, a function that gives the derivatives of its log_density"
@@ -28,7 +26,9 @@ ADD_SCORE = "add score= to the Distribution, a function that gives the derivativ
 
 def _formula(law: Distribution, parameters: Sequence[Parameter], body: list[str], **parts: Any) -> Distribution:
     scope = {"log_density": law.log_density, "score": law.score, "derivative": law.derivative}
-    draw = generate("formula", ["x", *numbered("p", len(parameters))], body, exp=exp, INFINITY=INFINITY, **scope)
+    draw = generate_device_function(
+        "formula", ["x", *numbered("p", len(parameters))], body, exp=exp, INFINITY=INFINITY, **scope
+    )
     return Distribution(law.name, "", tuple(parameters), draw, (SAMPLE,), **parts)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.codegen import define, listed
+from mxsample.engine.kernels.codegen import generate_function, listed
 from mxsample.engine.params import REQUIRED
 from mxsample.ops.random.front import Front
 from mxsample.ops.random.laws.declaration import Distribution
@@ -31,8 +31,7 @@ def default_dtype(F: Front, out: Any) -> str | None:
 def _function(law: Distribution, name: str, arguments: Sequence[str], body: list[str], doc: str) -> Function:
     scope = {f"_default{index}": parameter.default for index, parameter in enumerate(law.parameters)}
     scope |= {"_is_number": is_number, "_default_dtype": default_dtype}
-    function = define([f"def generated(F, {listed(arguments)}**kwargs):", *body], scope)
-    function.__name__ = function.__qualname__ = name
+    function = generate_function(name, ["F", *arguments, "**kwargs"], body, scope)
     function.__module__, function.__doc__ = __name__, f"{law.doc.strip()}\n\n{doc}"
     return function
 

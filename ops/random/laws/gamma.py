@@ -7,14 +7,14 @@ an exponential has no memory, so the excess of the one that accepted the candida
 
 import math
 
-from mxsample.engine.kernel import Real, fma
+from mxsample.engine.kernels.language import Real, fma
+from mxsample.engine.kernels.precision import constant, real
+from mxsample.ops.math.elementary import INFINITY, NAN, exp, log, log_near, polynomial
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, digamma_excess, stirling_error
+from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.laws.declaration import POSITIVE, SCALE, Distribution, Parameter
-from mxsample.ops.random.laws.elementary import INFINITY, NAN, exp, log, log_near, polynomial
 from mxsample.ops.random.laws.implicit import gamma_slope
-from mxsample.ops.random.laws.noise import EXPONENTIAL, NORMAL
-from mxsample.ops.random.laws.precision import constant, real
 from mxsample.ops.random.laws.registration import register_distribution
-from mxsample.ops.random.laws.special import LOG_ROOT_TWO_PI, deviance, digamma_excess, stirling_error
 
 METHOD = 'Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).'
 

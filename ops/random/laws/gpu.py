@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.backend import backend_of
-from mxsample.engine.codegen import listed
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64
 from mxsample.engine.gpu import threads
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG, refuse
-from mxsample.engine.kernel import BufferOf
+from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered
+from mxsample.engine.kernels.language import BufferOf
+from mxsample.ops.random.bits.philox import locate, philox
 from mxsample.ops.random.laws.job import Job, Runner, geometry, offset_of
-from mxsample.ops.random.laws.precision import generate, numbered
 from mxsample.ops.random.laws.program import (
     MAX_ATTEMPTS,
     OVERFLOWED,
@@ -24,7 +24,6 @@ from mxsample.ops.random.laws.program import (
     rules_of,
     unpack,
 )
-from mxsample.ops.random.philox import locate, philox
 
 _MAX_BLOCKS = 8192  # Several groups for each thread, so that a start from numbers is shared.
 
@@ -104,7 +103,9 @@ def _kernel(program: Program, arrays: tuple[bool, ...]) -> Any:
     scope |= {name: getattr(program, name) for name in ("check", "start", "attempt", *["again"] * program.law.rejects)}
     scope |= {f"noise{index}": item.from_words(program.precision) for index, item in enumerate(program.noise)}
     scope |= {"offset_of": offset_of, "locate": locate, "philox": philox, "refuse": refuse}
-    return generate(program.law.name, [*operands, *constants, "out", "ticket", "keys", "keying", *last], body, **scope)
+    return generate_device_function(
+        program.law.name, [*operands, *constants, "out", "ticket", "keys", "keying", *last], body, **scope
+    )
 
 
 def runner(job: Job) -> Runner:

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.kernel import Real, fma
-from mxsample.ops.random.laws.elementary import INFINITY, exp, horner, log, log1p, log_near
-from mxsample.ops.random.laws.precision import arity, generate, numbered
-from mxsample.ops.random.laws.special import digamma, digamma_step
+from mxsample.engine.kernels.codegen import generate_device_function, numbered
+from mxsample.engine.kernels.language import Real, fma
+from mxsample.engine.kernels.precision import arity
+from mxsample.ops.math.elementary import INFINITY, exp, horner, log, log1p, log_near
+from mxsample.ops.math.special import digamma, digamma_step
 
 _LARGE_SHAPE = 10.0
 _NEGLIGIBLE = 3e-11
@@ -50,7 +51,7 @@ def _expansion(powers_of_mean: slice) -> Any:
         return horner(row[: matter.max(initial=0) + 1].tolist(), "s")
 
     terms = [horner([in_s(row, k) for row in order[powers_of_mean]], "m") for k, order in enumerate(_orders())]
-    return generate("expansion", ["s", "m", "r"], [f"return r * {horner(terms, 'r')}"], fma=fma)
+    return generate_device_function("expansion", ["s", "m", "r"], [f"return r * {horner(terms, 'r')}"], fma=fma)
 
 
 _gamma_expansion, _beta_expansion = _expansion(slice(1)), _expansion(slice(None))
@@ -60,7 +61,7 @@ def _unrolled(step: Any, count: int) -> Any:
     """A function of (state, *rest) that sets `state = step(k, state, *rest)` for k from `count` down to 1."""
     rest = numbered("argument", arity(step) - 2)
     body = [f"state = step({k}.0, state, {', '.join(rest)})" for k in range(count, 0, -1)]
-    return generate("unrolled", ["state", *rest], [*body, "return state"], step=step)
+    return generate_device_function("unrolled", ["state", *rest], [*body, "return state"], step=step)
 
 
 def _series_step(k: Real, state: Any, scaled_z: Real, scaled_shape: Real, unit: Real) -> tuple[Real, ...]:

@@ -13,7 +13,7 @@ from mxsample.engine.backend import backend_of
 from mxsample.engine.dtypes import DType
 from mxsample.engine.errors import ArgumentError, MXNetError, bad_element
 from mxsample.engine.inference import broadcast
-from mxsample.engine.kernel import Buffer, Index, Real, device
+from mxsample.engine.kernels.language import Buffer, Index, Real, device
 from mxsample.engine.resources import TICKET
 from mxsample.engine.spec import Shape, Spec, spec_of
 from mxsample.ops.random.laws.declaration import Distribution

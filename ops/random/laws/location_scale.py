@@ -4,17 +4,17 @@ import dataclasses
 import math
 from typing import Any
 
-from mxsample.engine.kernel import Real, fma
+from mxsample.engine.kernels.language import Real, fma
+from mxsample.engine.kernels.precision import real
 from mxsample.engine.registry import register
+from mxsample.ops.math.elementary import INFINITY, LOG_2, exp, log, log1p, log_positive, sincospi
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI
+from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM, Noise
 from mxsample.ops.random.front import NAMESPACES, Front, sampler
 from mxsample.ops.random.laws.declaration import LOCATION, SCALE, Affine, Condition, Distribution, Domain, Parameter
-from mxsample.ops.random.laws.elementary import INFINITY, LOG_2, exp, log, log1p, log_positive, sincospi
 from mxsample.ops.random.laws.functions import is_number, mxnet_function, numpy_function
-from mxsample.ops.random.laws.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM, Noise
 from mxsample.ops.random.laws.operators import mxnet_operators, numpy_operator
-from mxsample.ops.random.laws.precision import real
 from mxsample.ops.random.laws.registration import register_distribution
-from mxsample.ops.random.laws.special import LOG_ROOT_TWO_PI
 
 LOC = Parameter("loc", LOCATION, 0, "The location.", standard=0)
 SCALE_PARAMETER = Parameter("scale", SCALE, 1, "The scale.", (0.5, 1.5), standard=1)

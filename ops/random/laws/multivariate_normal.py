@@ -15,7 +15,7 @@ from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64
 from mxsample.engine.errors import ArgumentError, bad_element
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import broadcast, shape_from, type_from
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real, device, fma
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, fma
 from mxsample.engine.params import NUMBER, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register

@@ -5,12 +5,12 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from mxsample.engine.codegen import define, listed
 from mxsample.engine.dtypes import BOOL, FLOAT16, FLOAT32, FLOATS, INT64, INTEGERS, UINT32, UINT64, DType, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, typed_node
 from mxsample.engine.inference import DTypes, PartialShape, Shapes, broadcast, merge_shapes
+from mxsample.engine.kernels.codegen import generate_function, listed, numbered
 from mxsample.engine.params import ARRAY, BOOLEAN, CONTEXT, NUMBER, SHAPE, Param, Params, Role, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op
@@ -19,7 +19,6 @@ from mxsample.engine.spec import Shape
 from mxsample.ops.random.laws import formulas
 from mxsample.ops.random.laws.declaration import Affine, Distribution
 from mxsample.ops.random.laws.job import Job, Operand, runner
-from mxsample.ops.random.laws.precision import numbered
 
 CTX = Param("ctx", CONTEXT, None, "The context of the result.")
 GET_PROB = Param("get_prob", BOOLEAN, False, "Whether to return the draws' log-likelihoods too.")
@@ -37,8 +36,10 @@ def _saving_key(draw: Kernel, count: int, call: Call) -> Kernel:
     """`draw`, with a second output that gets its ticket's key. It is generated, since small draws notice `*args`."""
     given = f"{listed(numbered('p', count))}out"
     save = "key.view(UINT64).fill(stream[0])" if call.backend.ctx.device_type == "gpu" else "pack(key, 0, stream[0])"
-    lines = [f"def generated({given}, key, stream, temp):", f" {save}", f" draw({given}, stream, temp)"]
-    return define(lines, {"draw": draw, "UINT64": UINT64, "pack": struct.Struct("=Q").pack_into})
+    scope = {"draw": draw, "UINT64": UINT64, "pack": struct.Struct("=Q").pack_into}
+    return generate_function(
+        "draw_and_save_key", [given, "key", "stream", "temp"], [save, f"draw({given}, stream, temp)"], scope
+    )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from mxsample.engine.kernel import Real, fma
+from mxsample.engine.kernels.language import Real, fma
+from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, expm1, log, log1p, log_positive
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI, times_log
+from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.laws.declaration import LOCATION, POSITIVE, SCALE, Distribution, Parameter
-from mxsample.ops.random.laws.elementary import INFINITY, STEEPEST, exp, expm1, log, log1p, log_positive
 from mxsample.ops.random.laws.gamma import at_zero
-from mxsample.ops.random.laws.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.laws.registration import register_distribution
-from mxsample.ops.random.laws.special import LOG_ROOT_TWO_PI, times_log
 
 
 def _lognormal_draw(z: Real, mean: Real, sigma: Real) -> Real:

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.codegen import listed
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
-from mxsample.engine.kernel import Real, device, float64_bits, float64_from_bits
+from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered, unpack
+from mxsample.engine.kernels.language import Real, device, float64_bits, float64_from_bits
+from mxsample.engine.kernels.precision import real, specialise
+from mxsample.ops.random.bits.noise import SAMPLE
+from mxsample.ops.random.bits.philox import philox
 from mxsample.ops.random.laws.declaration import Distribution
-from mxsample.ops.random.laws.noise import SAMPLE
-from mxsample.ops.random.laws.precision import generate, numbered, real, specialise
-from mxsample.ops.random.philox import philox
 
 MAX_ATTEMPTS = 4096
 OVERFLOWED, STUCK = 100, 101
@@ -84,11 +84,6 @@ def rules_of(law: Distribution) -> Iterator[Rule]:
         yield Rule(source, names.index(condition.blamed), condition.text)
 
 
-def unpack(names: list[str], call: str) -> str:
-    """Source that assigns the results of a call: a bare number to one name, or a tuple to several."""
-    return f"{', '.join(names)} = {call}"
-
-
 class Program:
     """The device functions of one law, in one precision. Its state is the law's, followed by the bounds if it has any.
 
@@ -115,7 +110,7 @@ class Program:
                 scope |= {f"low{index}": float(parameter.domain.low), f"high{index}": float(parameter.domain.high)}
         steps = [f"reason = reason if {rule.source} else {place}" for place, rule in enumerate(rules_of(self.law), 1)]
         body = ["reason = 0", *reversed(steps), "return reason"]
-        return specialise(generate("check", [*self.parameters, "largest"], body, **scope))
+        return specialise(generate_device_function("check", [*self.parameters, "largest"], body, **scope))
 
     def _start(self) -> Any:
         # The sum turns -0.0 into 0.0: every domain with 0 has both, and 1 / -0.0 would be far outside.
@@ -133,14 +128,18 @@ class Program:
         body.append(f"return ({listed(f'np.{self.precision}({name})' for name in self.state)})")
         scope = {"round_up": _round_up, "round_high": _round_below if law.excludes_high else _round_down}
         arguments = [*self.parameters, "epsilon", "finest"]
-        return specialise(generate("start", arguments, body, setup=law.setup, bounds=law.bounds, **scope))
+        return specialise(
+            generate_device_function("start", arguments, body, setup=law.setup, bounds=law.bounds, **scope)
+        )
 
     def _attempt(self) -> Any:
         sources = ["key", "position"] if self.law.addressed else numbered("z", len(self.noise))
         body = [f"x = real(draw({listed([*sources, *self.own_state])}))"]
         if self.law.bounds is not None:
             body += ["x = least if x < least else x", "x = most if x > most else x"]
-        function = generate("attempt", [*sources, *self.state], [*body, "return x"], draw=self.law.draw, real=real)
+        function = generate_device_function(
+            "attempt", [*sources, *self.state], [*body, "return x"], draw=self.law.draw, real=real
+        )
         return specialise(function, self.precision)
 
     @functools.cached_property
@@ -155,7 +154,7 @@ class Program:
             body.append(unpack([f"z{index}", "unused"][: noise.values], f"noise{index}({words})"))
             scope[f"noise{index}"], used = noise.from_words(self.precision), first + count
         body.append(f"return attempt_with({listed([*numbered('z', len(self.noise)), *self.state])})")
-        return generate("again", ["key", "position", "attempt", *self.state], body, **scope)
+        return generate_device_function("again", ["key", "position", "attempt", *self.state], body, **scope)
 
 
 _programs = functools.cache(Program)

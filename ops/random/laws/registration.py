@@ -6,13 +6,13 @@ import types
 from typing import Any
 
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
+from mxsample.engine.kernels.precision import arity
 from mxsample.engine.params import REQUIRED
 from mxsample.engine.registry import Operator, find_op, register
+from mxsample.ops.random.bits.noise import Noise
 from mxsample.ops.random.front import NAMESPACES, sampler
 from mxsample.ops.random.laws import formulas, functions, operators
 from mxsample.ops.random.laws.declaration import FORMS, MAX_PARAMETERS, Affine, Distribution, Domain, Parameter
-from mxsample.ops.random.laws.noise import Noise
-from mxsample.ops.random.laws.precision import arity
 
 DISTRIBUTIONS: dict[str, Distribution] = {}
 """Every registered law, by name."""

@@ -10,23 +10,23 @@ from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, as_dtype
 from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, broadcast, shape_from, type_from
-from mxsample.engine.kernel import Buffer, BufferOf, Index, Real
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real
+from mxsample.engine.kernels.precision import specialise
 from mxsample.engine.params import SHAPE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.spec import Array, Shape
+from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, log, log_positive
+from mxsample.ops.math.special import digamma, log_gamma, times_log
+from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.discrete.each import for_each
 from mxsample.ops.random.front import Front, sampler
 from mxsample.ops.random.laws import formulas
 from mxsample.ops.random.laws.declaration import FINITE, POSITIVE, Distribution, Domain, Parameter
-from mxsample.ops.random.laws.elementary import INFINITY, STEEPEST, exp, log, log_positive
 from mxsample.ops.random.laws.gamma import METHOD, gamma_attempt, gamma_constants, times_cube
 from mxsample.ops.random.laws.implicit import log_gamma_slope
-from mxsample.ops.random.laws.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.laws.operators import CTX, Form, dtype_param
-from mxsample.ops.random.laws.precision import specialise
 from mxsample.ops.random.laws.registration import register_distribution
-from mxsample.ops.random.laws.special import digamma, log_gamma, times_log
 
 _BLOCK = 2048
 SHAPE_PARAM = Param("shape", SHAPE, None, "The axes to put between the batch's and the last.")

@@ -3,11 +3,11 @@
 import math
 import sys
 
-from mxsample.engine.kernel import Real, device_routine, fma
+from mxsample.engine.kernels.language import Real, device_routine, fma
+from mxsample.engine.kernels.precision import real
+from mxsample.ops.math.elementary import INFINITY, NAN, exp, expm1, log, log_near, polynomial
+from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL
 from mxsample.ops.random.laws.declaration import LOCATION, SCALE, Condition, Distribution, Domain, Parameter
-from mxsample.ops.random.laws.elementary import INFINITY, NAN, exp, expm1, log, log_near, polynomial
-from mxsample.ops.random.laws.noise import CENTRED, EXPONENTIAL, NORMAL
-from mxsample.ops.random.laws.precision import real
 from mxsample.ops.random.laws.registration import register_distribution
 
 # An interval that starts below this and is wider than that is best served by normal proposals.

@@ -13,10 +13,11 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import TEMP_SPACE
 from mxsample.engine.spec import Array, Shape, spec_of
+from mxsample.ops.math.elementary import INFINITY
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI
 from mxsample.ops.random.discrete.each import checker
 from mxsample.ops.random.laws import formulas
 from mxsample.ops.random.laws.declaration import FINITE, Domain
-from mxsample.ops.random.laws.elementary import INFINITY
 from mxsample.ops.random.laws.formulas import IS_LOG
 from mxsample.ops.random.laws.job import Operand
 from mxsample.ops.random.laws.multivariate_normal import (
@@ -28,7 +29,6 @@ from mxsample.ops.random.laws.multivariate_normal import (
     transposed,
 )
 from mxsample.ops.random.laws.simplex import EXAMPLE_ALPHA, log_gammas
-from mxsample.ops.random.laws.special import LOG_ROOT_TWO_PI
 
 _REGULAR = Domain(1e-14, INFINITY, "above 0: only a positive definite covariance has a density")
 

@@ -1,0 +1,1 @@
+"""What kernels are built from on both devices: the shared language, precision and code generation."""

@@ -1,0 +1,81 @@
+"""The gamma function's relatives in float64, without branches, and arranged so that large arguments cancel nothing.
+
+`stirling_error` and `deviance` are those of Loader, "Fast and accurate computation of binomial probabilities" (2000).
+"""
+
+import math
+
+from mxsample.engine.kernels.language import Real, device
+from mxsample.ops.math.elementary import INFINITY, log, log1p, polynomial
+
+LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+_SHIFT = 10.0  # The asymptotic series are exact from here on. A smaller argument is raised by as much.
+
+_stirling_series = polynomial(1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156)
+_digamma_series = polynomial(1 / 12, -1 / 120, 1 / 252, -1 / 240, 1 / 132, -691 / 32760, 1 / 12)
+_atanh_series = polynomial(*(2 / odd for odd in range(3, 19, 2)))
+
+
+@device
+def _rising(x: Real) -> tuple[Real, Real]:
+    """(x + 1) (x + 2) ... (x + 9), and its derivative."""
+    product, slope = 1.0, 0.0
+    for step in range(1, 10):
+        slope = slope * (x + step) + product
+        product *= x + step
+    return product, slope
+
+
+@device
+def stirling_error(x: Real) -> Real:
+    """log(x!) - log(sqrt(2 pi x) (x / e)**x), for any real x > 0."""
+    y = x + _SHIFT if x < _SHIFT else x
+    series = _stirling_series(1 / (y * y)) / y
+    shift = (y - 0.5) * log(y) - _SHIFT - log(_rising(x)[0]) - (x + 0.5) * log(x)
+    return series + shift if x < _SHIFT else series
+
+
+@device
+def log_gamma(x: Real) -> Real:
+    """For x > 0."""
+    y = x + _SHIFT if x < _SHIFT else x
+    divisor = x * _rising(x)[0] if x < _SHIFT else 1.0
+    return (y - 0.5) * log(y) - y + LOG_ROOT_TWO_PI + _stirling_series(1 / (y * y)) / y - log(divisor)
+
+
+@device
+def digamma_excess(x: Real) -> Real:
+    """digamma(x) - log(x), for x > 0."""
+    inverse = 1 / (x + _SHIFT if x < _SHIFT else x)
+    series = -inverse * (0.5 + inverse * _digamma_series(inverse * inverse))
+    product, slope = _rising(x)
+    return series - log(x * inverse) - slope / product - 1 / x if x < _SHIFT else series
+
+
+@device
+def digamma(x: Real) -> Real:
+    """For x > 0."""
+    return log(x) + digamma_excess(x)
+
+
+@device
+def digamma_step(x: Real, step: Real) -> Real:
+    """digamma(x + step) - digamma(x), for x > 0 and step >= 0."""
+    return log1p(step / x) + (digamma_excess(x + step) - digamma_excess(x))
+
+
+@device
+def deviance(x: Real, mean: Real) -> Real:
+    """x log(x / mean) + mean - x, for x >= 0 and mean >= 0."""
+    gap, ratio = x - mean, x / mean
+    v = (0.5 * gap) / (0.5 * x + 0.5 * mean)
+    near = v * (gap + x * (v * v) * _atanh_series(v * v))
+    logarithm = log(ratio) if 1e-300 < ratio < INFINITY else log(x) - log(mean)
+    far = x * logarithm - gap if x > 0 and mean < INFINITY else mean
+    return near if abs(v) < 0.1 else far
+
+
+@device
+def times_log(weight: Real, x: Real) -> Real:
+    """weight log(x), which is 0 if the weight is."""
+    return weight * log(x) if weight != 0 else 0.0

@@ -1,0 +1,1 @@
+"""Random bits: the Philox stream, read as words or as standard noise."""

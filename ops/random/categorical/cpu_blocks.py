@@ -1,0 +1,187 @@
+"""Numba intrinsics that work on many classes at once, as LLVM vectors.
+
+LLVM splits a vector to fit the processor, so the order of a sum is the same with AVX2, AVX-512 or NEON. A set of a
+block's *lanes* is a uint64 with one bit for each.
+"""
+
+import functools
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from mxsample.ops.random.categorical.cpu_ir import (
+    BYTE,
+    DOUBLE,
+    FLOAT,
+    INT32,
+    INT64,
+    ROUGH_SERIES,
+    STRIP,
+    any_below,
+    exchange,
+    exponential,
+    fold,
+    greater,
+    halved,
+    integers_like,
+    intrinsic_of,
+    load,
+    numbers,
+    power_of_two,
+    splat,
+    store,
+    widened,
+)
+from mxsample.ops.random.categorical.definition import BLOCK
+
+GROUP = 4
+"""`fold_group` takes this many blocks."""
+_NUMBER_AND_FLAG = types.Tuple((types.float64, types.boolean))
+
+
+@intrinsic_of(_NUMBER_AND_FLAG, None, types.int32)
+def fold_block(builder: Any, block: Any, skipped: Any) -> Any:
+    """The float64 sum of a block without its first `skipped` elements, and whether any element is negative.
+
+    A fold by halves does not change when its input is rotated, so zeros in front act as the padding at a row's end.
+    """
+    values, lanes = load(builder, block), numbers(range(BLOCK))
+    counted = builder.select(builder.icmp_signed(">=", lanes, splat(builder, skipped, lanes)), values, values.type(0.0))
+    negative = any_below(builder, builder.fcmp_ordered, values, DOUBLE(0.0))
+    return fold(builder, widened(builder, counted), builder.fadd), negative
+
+
+@intrinsic_of(types.boolean, None, None)
+def fold_group(builder: Any, blocks: Any, sums: Any) -> Any:
+    """Write the sums that `fold_block` gives for GROUP blocks. Returns whether any element is negative or -0."""
+    parts, signs = [], []
+    for block in range(GROUP):
+        values = load(builder, blocks, BLOCK, block * BLOCK)
+        signs.append(halved(builder, builder.bitcast(values, integers_like(values)), builder.or_, STRIP))
+        parts.append(halved(builder, widened(builder, values), builder.fadd, 8))
+    # The blocks share the last three folds, in which each alone would leave most of a register idle.
+    evens, odds = (builder.fadd(*exchange(builder, parts[low], parts[low + 2], 4)) for low in (0, 1))
+    pairs = builder.fadd(*exchange(builder, evens, odds, 2))
+    store(builder, builder.fadd(*(builder.shuffle_vector(pairs, pairs, numbers(range(i, 8, 2))) for i in (0, 1))), sums)
+    return any_below(builder, builder.icmp_signed, functools.reduce(builder.or_, signs), signs[0].type.element(0))
+
+
+@intrinsic_of(_NUMBER_AND_FLAG, None, types.float64)
+def block_top(builder: Any, block: Any, least: Any) -> Any:
+    """The greatest element of a block, and whether any is NaN or below `least`."""
+    values = load(builder, block)
+    top = fold(builder, values, lambda left, right: greater(builder, left, right))
+    return top, any_below(builder, builder.fcmp_unordered, values, least)
+
+
+@intrinsic_of(types.float64, None, types.float64, types.float64)
+def rough_mass(builder: Any, block: Any, peak: Any, scale: Any) -> Any:
+    """The sum of `2 ** (scale * (x - peak))` over a block, in float32."""
+    terms = []
+    for offset in range(0, BLOCK, 2 * STRIP):
+        values = load(builder, block, 2 * STRIP, offset)
+        gaps = builder.fptrunc(builder.fsub(values, splat(builder, peak, values)), ir.VectorType(FLOAT, 2 * STRIP))
+        powers = builder.fmul(gaps, splat(builder, scale, gaps))
+        terms.append(halved(builder, power_of_two(builder, powers, ROUGH_SERIES), builder.fadd, 8))
+    return fold(builder, builder.fadd(*terms), builder.fadd)
+
+
+@intrinsic_of(types.none, None, types.float64, types.float64, None)
+def weigh_strip(builder: Any, strip: Any, peak: Any, sharpness: Any, weights: Any) -> Any:
+    """Write `exp((x - peak) * sharpness)` for each element of a strip, in float64."""
+    values = widened(builder, load(builder, strip, STRIP))
+    gaps = builder.fsub(values, splat(builder, peak, values))
+    store(builder, exponential(builder, builder.fmul(gaps, splat(builder, sharpness, gaps))), weights)
+
+
+def _lanes(builder: Any, block: Any, comparison: str, bound: Any) -> Any:
+    """Compare a block with a float64 bound, exactly, by ">" or ">="."""
+    values = load(builder, block)
+    if values.type.element == FLOAT:
+        # A bound between two float32s moves to the one that changes no result: down for ">", and up for ">=".
+        single, step = builder.fptrunc(bound, FLOAT), -1 if comparison == ">" else 1
+        crossed = builder.fcmp_ordered(">" if step < 0 else "<", builder.fpext(single, DOUBLE), bound)
+        bits = builder.bitcast(single, INT32)
+        signed_step = builder.select(builder.icmp_signed("<", bits, INT32(0)), INT32(-step), INT32(step))
+        bound = builder.select(crossed, builder.bitcast(builder.add(bits, signed_step), FLOAT), single)
+    return builder.bitcast(builder.fcmp_ordered(comparison, values, splat(builder, bound, values)), INT64)
+
+
+@intrinsic_of(types.uint64, None, types.float64)
+def lanes_above(builder: Any, block: Any, bound: Any) -> Any:
+    return _lanes(builder, block, ">", bound)
+
+
+@intrinsic_of(types.uint64, None, types.float64)
+def lanes_from(builder: Any, block: Any, bound: Any) -> Any:
+    return _lanes(builder, block, ">=", bound)
+
+
+@intrinsic_of(types.uint64, None, types.uint8)
+def bytes_up_to(builder: Any, block: Any, limit: Any) -> Any:
+    """The lanes of a block of uint8s that are at most `limit`."""
+    values = load(builder, block)
+    return builder.bitcast(builder.icmp_unsigned("<=", values, splat(builder, limit, values)), INT64)
+
+
+@intrinsic_of(types.uint64, None, types.uint8)
+def bytes_equal(builder: Any, block: Any, byte: Any) -> Any:
+    values = load(builder, block)
+    return builder.bitcast(builder.icmp_unsigned("==", values, splat(builder, byte, values)), INT64)
+
+
+@intrinsic_of(types.int64, types.uint64)
+def first_lane(builder: Any, lanes: Any) -> Any:
+    return builder.cttz(lanes, cgutils.false_bit)
+
+
+@intrinsic_of(types.int64, types.uint64, types.int32, None)
+def list_lanes(builder: Any, lanes: Any, first: Any, places: Any) -> Any:
+    """Write `first + lane` for each of the lanes, as int32s, and return how many. Eight more may be overwritten.
+
+    A table lists the bits of each byte, so that there is no branch to mispredict.
+    """
+    bits = bytearray(b"".join(bytes(bit for bit in range(8) if byte >> bit & 1).ljust(8, b"\0") for byte in range(256)))
+    table = cgutils.global_constant(
+        builder.module, builder.module.get_unique_name("bits"), cgutils.make_bytearray(bits)
+    )
+    table, count = builder.bitcast(table, BYTE.as_pointer()), INT64(0)
+    for start in range(0, BLOCK, 8):
+        byte = builder.and_(builder.lshr(lanes, INT64(start)), INT64(255))
+        listed = builder.zext(load(builder, table, 8, builder.shl(byte, INT64(3))), ir.VectorType(INT32, 8))
+        offsets = builder.add(splat(builder, first, listed), listed.type(start))
+        store(builder, builder.add(listed, offsets), places, count)
+        count = builder.add(count, builder.ctpop(byte))
+    return count
+
+
+@intrinsic_of(types.Tuple((types.int64, types.int64, types.float64)), None, None, types.int64, types.float64)
+def tally(builder: Any, values: Any, weights: Any, count: Any, pivot: Any) -> Any:
+    """How many float64 values are above `pivot`, how many reach it, and the sum of the weights of those above it.
+
+    It reads up to a multiple of STRIP.
+    """
+    reals, integers = ir.VectorType(DOUBLE, STRIP), ir.VectorType(INT64, 4)
+    above, reached, mass = (cgutils.alloca_once_value(builder, kind(None)) for kind in (integers, integers, reals))
+    with cgutils.for_range_slice(builder, INT64(0), count, INT64(STRIP)) as (first, _):
+        strip = load(builder, values, STRIP, first)
+        flags = [builder.fcmp_ordered(comparison, strip, splat(builder, pivot, strip)) for comparison in (">", ">=")]
+        for counter, chosen in zip((above, reached), flags, strict=True):
+            negated = halved(builder, builder.sext(chosen, integers_like(strip)), builder.add, 4)
+            builder.store(builder.sub(builder.load(counter), negated), counter)
+        masses = builder.select(flags[0], load(builder, weights, STRIP, first), reals(0.0))
+        builder.store(builder.fadd(builder.load(mass), masses), mass)
+    counts = [fold(builder, builder.load(counter), builder.add) for counter in (above, reached)]
+    return *counts, fold(builder, builder.load(mass), builder.fadd)
+
+
+@intrinsic_of(types.none, None)
+def prefetch_block(builder: Any, block: Any) -> Any:
+    """Start to bring a block into the cache. Any address is safe."""
+    kind = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), INT32, INT32, INT32])
+    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for offset in range(0, BLOCK, 8 if block.type.pointee == DOUBLE else 16):
+        line = builder.bitcast(builder.gep(block, [INT64(offset)]), BYTE.as_pointer())
+        builder.call(prefetch, [line, INT32(0), INT32(3), INT32(1)])

@@ -1,0 +1,88 @@
+"""Distinct uniform integers on the cpu: a few from a large range, or the start of a permutation."""
+
+import numpy as np
+
+from mxsample.engine.cpu.compiler import compile_kernel
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
+from mxsample.engine.dtypes import INT32, INT64, UINT8
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, multiply_high
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Kernel
+from mxsample.engine.resources import Layout, Stream, TempSpace
+from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.philox import locate
+from mxsample.ops.random.bits.words import fill_blocks
+from mxsample.ops.random.categorical.cpu_blocks import bytes_equal, list_lanes
+from mxsample.ops.random.categorical.definition import BLOCK, candidate
+from mxsample.ops.random.discrete.cpu_shuffle import fisher_yates
+from mxsample.ops.random.discrete.rules import STREAM
+from mxsample.ops.random.discrete.shuffle import BUCKET_SUBSTREAM, count_buckets
+
+_WORDS = 128
+
+
+def _skip_repeats(
+    classes: Index, draws: Index, slots: Index, seen: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index
+) -> None:
+    """`seen` is a hash table with open addressing. The values are uniform, so their low bits serve as their hashes."""
+    key = locate(ticket, keys, keying, 1, 0)[0]
+    for slot in range(slots):
+        seen[slot] = -1
+    words, span = stack_buffer(np.uint64, _WORDS), np.uint64(classes)
+    drawn = position = 0
+    while drawn < draws:
+        if position % _WORDS == 0:
+            fill_blocks(key, position >> 1, np.int64(_WORDS // 2), np.int64(0), np.int64(0), words)
+        word = words[position % _WORDS]
+        value = np.int64(multiply_high(word, span)) if word * span >= span else candidate(key, position, span)
+        position += 1
+        slot = value & (slots - 1)
+        while seen[slot] >= 0 and seen[slot] != value:
+            slot = (slot + 1) & (slots - 1)
+        if seen[slot] < 0:
+            seen[slot] = out[drawn] = value
+            drawn += 1
+
+
+def distinct_integers(call: Call) -> Kernel:
+    draws, integers = call.output.size, BufferOf(INT64)
+    slots = 2 << draws.bit_length()
+    compiled = compile_kernel(_skip_repeats, *[INT64] * 3, integers, integers, *STREAM)
+    layout = Layout((slots, INT64))
+
+    def kernel(classes: int, out: Array, stream: Stream, temp: TempSpace) -> None:
+        compiled(classes, draws, slots, *temp.shared(layout), out, *stream)
+
+    return kernel
+
+
+def _shuffle_first_buckets(
+    classes: Index, draws: Index, buckets: Index, bucket_of: Buffer, order: Buffer,
+    out: Buffer, ticket: Word, keys: Buffer, keying: Index,
+) -> None:  # fmt: skip
+    key, room = locate(ticket, keys, keying, 1, 0)[0], (classes + BLOCK - 1) & -BLOCK
+    fill_blocks(key, np.int64(0), room // 16, np.int64(BUCKET_SUBSTREAM), np.int64(0), view(bucket_of, np.uint64))
+    for index in range(room):
+        bucket_of[index] &= buckets - 1
+    for index in range(classes, room):
+        bucket_of[index] = buckets
+    bucket = count = 0
+    while count < draws:
+        start = count
+        for first in range(0, classes, BLOCK):
+            count += list_lanes(bytes_equal(bucket_of + first, np.uint8(bucket)), first, order + count)
+        fisher_yates(key, start, count, order)
+        bucket += 1
+    for draw in range(draws):
+        out[draw] = order[draw]
+
+
+def first_buckets(call: Call) -> Kernel:
+    """The start of `cpu_shuffle.permutation`, by one scan for each bucket that it reaches.
+
+    The call's outputs are the whole permutation, of 2 to 128 buckets, and the start that the kernel writes.
+    """
+    classes, draws, buckets = call.outputs[0].size, call.outputs[1].size, count_buckets(call)
+    compiled = compile_kernel(_shuffle_first_buckets, *[INT64] * 3, *map(BufferOf, (UINT8, INT32, INT64)), *STREAM)
+    layout = Layout((classes + BLOCK, UINT8), (classes + BLOCK, INT32))
+    return lambda out, stream, temp: compiled(classes, draws, buckets, *temp.shared(layout), out, *stream)

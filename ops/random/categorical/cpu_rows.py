@@ -1,0 +1,205 @@
+"""Reading one row of logits or weights in a cpu kernel: its peak, its weights, and the classes above a floor."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mxsample.engine.cpu.intrinsics import view
+from mxsample.engine.dtypes import FLOAT64
+from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
+from mxsample.engine.resources import Layout
+from mxsample.ops.random.categorical.cpu_blocks import (
+    block_top,
+    first_lane,
+    lanes_above,
+    lanes_from,
+    list_lanes,
+    prefetch_block,
+    rough_mass,
+    weigh_strip,
+)
+from mxsample.ops.random.categorical.cpu_inverse import AHEAD, count_blocks
+from mxsample.ops.random.categorical.cpu_ir import LOG2_E, STRIP
+from mxsample.ops.random.categorical.cpu_select import NAN, end_list, without_first
+from mxsample.ops.random.categorical.definition import (
+    BLOCK,
+    INFINITY,
+    masked_value,
+    score_of,
+    sharpness_of,
+)
+
+
+class Space(NamedTuple):
+    """A task's temp space. The *candidates* are a list of `values`, with their `weights` and their classes' indices."""
+
+    values: Buffer
+    weights: Buffer
+    members: Buffer
+    spare: Buffer
+    spare_weights: Buffer
+    order: Buffer
+    tops: Buffer
+    """The greatest value in each block of the row."""
+    ends: Buffer
+    guide: Buffer
+
+
+@device
+def _rooms(classes: Index) -> tuple[Index, Index]:
+    return (classes // BLOCK + 2) * BLOCK, (classes // BLOCK**2 + 2) * BLOCK
+
+
+def space_for(classes: int, cells: int = 0) -> Layout:
+    """Most calls touch only the start of each array, so the rest is never given memory."""
+    room, block_room = _rooms(classes)
+    return Layout((6 * room + 2 * block_room + max(cells, classes) // 2 + 2, FLOAT64))
+
+
+@device
+def carve(memory: Buffer, classes: Index) -> Space:
+    room, block_room = _rooms(classes)
+    tops = memory + 6 * room
+    return Space(
+        memory, memory + room, view(memory + 2 * room, np.int32), memory + 3 * room, memory + 4 * room,
+        view(memory + 5 * room, np.int64), tops, tops + block_room, view(tops + 2 * block_room, np.uint32),
+    )  # fmt: skip
+
+
+class Row(NamedTuple):
+    data: Buffer
+    tail: Buffer
+    """A copy of the last, partial block, filled up with masked classes."""
+    classes: Index
+
+
+class Law(NamedTuple):
+    """The last arguments of `definition.weight_of` and its kin."""
+
+    peak: Real
+    sharpness: Real
+    is_logits: bool
+
+
+@device
+def block_at(row: Row, block: Index) -> Buffer:
+    return row.data + block * BLOCK if block < row.classes >> 6 else row.tail
+
+
+@device_routine
+def survey(row: Row, temperature: Real, is_logits: bool, tops: Buffer) -> Law:
+    """Fill the row's tail and the list `tops`. The peak is NaN if the row must be refused."""
+    masked, whole = masked_value(is_logits), row.classes & -BLOCK
+    for lane in range(BLOCK):
+        row.tail[lane] = masked
+    for lane in range(row.classes - whole):
+        row.tail[lane] = row.data[whole + lane]
+    peak, bad = masked, False
+    for block in range(count_blocks(row.classes)):
+        top, flagged = block_top(block_at(row, block), masked)
+        prefetch_block(row.data + (block + AHEAD) * BLOCK)
+        tops[block] = top
+        peak = top if top > peak else peak
+        bad |= flagged
+    end_list(tops, count_blocks(row.classes))
+    return Law(peak if masked < peak < INFINITY and not bad else NAN, sharpness_of(temperature), is_logits)
+
+
+@device
+def fetch(row: Row, count: Index, space: Space) -> None:
+    """Give the candidates the values of their members."""
+    for place in range(count):
+        space.values[place] = row.data[space.members[place]]
+    end_list(space.values, count)
+
+
+@device_routine
+def gather(row: Row, is_logits: bool, floor: Real, enough: Index, space: Space) -> Index:
+    """Make the unmasked classes from `floor` up the candidates. Once there are `enough`, ties with it are left out."""
+    if not floor > masked_value(is_logits):
+        floor, enough = masked_value(is_logits), 0
+    count = 0
+    for group in range(0, count_blocks(row.classes), BLOCK):
+        promising = lanes_from(space.tops + group, floor) if count < enough else lanes_above(space.tops + group, floor)
+        while promising:
+            block = group + first_lane(promising)
+            promising = without_first(promising)
+            source = block_at(row, block)
+            lanes = lanes_from(source, floor) if count < enough else lanes_above(source, floor)
+            count += list_lanes(lanes, block * BLOCK, space.members + count)
+    fetch(row, count, space)
+    return count
+
+
+@device
+def rounded_up(count: Index) -> Index:
+    """Loops over a list run on into its padding, which spares them a scalar end."""
+    return (count + STRIP - 1) & -STRIP
+
+
+@device_routine
+def score_at(value: Real, law: Law) -> Real:
+    return score_of(value, law.peak, law.sharpness, law.is_logits)
+
+
+@device_routine
+def score(values: Buffer, count: Index, law: Law) -> None:
+    """Replace each value by its `score_of`. Each case has a loop of its own, since one with a branch would do both."""
+    if law.is_logits:
+        for place in range(rounded_up(count)):
+            values[place] = score_of(values[place], law.peak, law.sharpness, True)
+    else:
+        for place in range(rounded_up(count)):
+            values[place] = score_of(values[place], law.peak, law.sharpness, False)
+
+
+@device
+def widen(data: Buffer, count: Index, values: Buffer) -> None:
+    """Copy elements of any dtype to a list."""
+    for place in range(count):
+        values[place] = data[place]
+    end_list(values, count)
+
+
+@device_routine
+def weigh(values: Buffer, count: Index, law: Law, weights: Buffer) -> None:
+    """`weight_of` each value of any dtype, up to a multiple of STRIP."""
+    if law.is_logits:
+        for first in range(0, count, STRIP):
+            weigh_strip(values + first, law.peak, law.sharpness, weights + first)
+        return
+    divisor = law.peak if law.sharpness == 1 else 1.0
+    for place in range(rounded_up(count)):
+        weights[place] = values[place] / divisor
+    if law.sharpness != 1:
+        score(weights, count, law)
+        for first in range(0, count, STRIP):
+            weigh_strip(weights + first, 0.0, 1.0, weights + first)
+
+
+@device
+def weigh_row(row: Row, law: Law, weights: Buffer) -> None:
+    whole = row.classes & -BLOCK
+    weigh(row.data, whole, law, weights)
+    weigh(row.tail, row.classes - whole, law, weights + whole)
+
+
+@device
+def has_rough_sums(law: Law) -> bool:
+    return law.is_logits and 1e-30 < law.sharpness < 1e30
+
+
+@device_routine
+def sum_roughly(row: Row, law: Law, ends: Buffer) -> Real:
+    """The cumulative weights of logits at the blocks' ends, in float32's speed. Returns a bound on the error of each.
+
+    In units of 2**-24, a term's relative error is at most 5 from the series, 6 from the sum and 3 times its score from
+    the exponent. The mean of the scores' magnitudes, by weight, is at most the entropy less the total's logarithm.
+    """
+    total = ends[0] = 0.0
+    for block in range(count_blocks(row.classes)):
+        total += rough_mass(block_at(row, block), law.peak, law.sharpness * LOG2_E)
+        ends[block + 1] = total
+        prefetch_block(row.data + row.classes + block * BLOCK)
+    return total * 2.0**-24 * (12 + 3 * math.log(row.classes / total))

@@ -1,0 +1,125 @@
+"""Plain draws from narrow rows on the cpu. A *tile* is a table, as in `cpu_lanes`, with one row in each lane."""
+
+import numpy as np
+
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
+from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT32, FLOAT64
+from mxsample.engine.kernels.language import Buffer, Index, Word, device, device_routine
+from mxsample.ops.random.categorical.cpu_coded import store_indices, store_reals
+from mxsample.ops.random.categorical.cpu_inverse import BATCH, BATCH_ROOM, fill_uniforms, take_logarithms
+from mxsample.ops.random.categorical.cpu_ir import STRIP
+from mxsample.ops.random.categorical.cpu_lanes import (
+    COLUMNS,
+    Lanes,
+    entry,
+    every,
+    in_all,
+    look_up_entries,
+    set_entry,
+    set_every,
+    spread,
+    transpose,
+    where,
+)
+from mxsample.ops.random.categorical.definition import GREATEST_TOTAL, LEAST_TOTAL, NARROW
+from mxsample.ops.random.categorical.rules import Sizes
+
+TILE_ROOM = STRIP * (NARROW + 1)
+MOST_TILED_DRAWS = BATCH // STRIP
+_FLOAT32, _FLOAT64 = CODE_OF_DTYPE[FLOAT32], CODE_OF_DTYPE[FLOAT64]
+
+
+def suits_tiles(sizes: Sizes) -> bool:
+    """Whether the rows are narrow, and few lanes would idle or that costs little."""
+    return sizes.classes <= NARROW and (2 * sizes.rows >= STRIP or sizes.classes <= STRIP)
+
+
+@device
+def _load_typed(data: Buffer, classes: Index, rows: Index, offsets: Buffer, tile: Buffer) -> None:
+    if offsets[STRIP - 1] + COLUMNS <= rows * classes:
+        for column in range(0, classes, COLUMNS):
+            start = max(min(column, classes - COLUMNS), 0)
+            transpose(data + start, offsets, tile + start * STRIP)
+    else:
+        for element in range(classes * STRIP):
+            tile[element] = data[offsets[element & (STRIP - 1)] + element // STRIP]
+
+
+@device_routine
+def load_tile(data: Buffer, code: Index, first: Index, stop: Index, classes: Index, tile: Buffer) -> None:
+    """Take the rows from `first` on. Nothing is read from row `stop` on: the last row stands in for those."""
+    offsets, rows = stack_buffer(np.int64, STRIP), stop - first
+    for lane in range(STRIP):
+        offsets[lane] = min(lane, rows - 1) * classes
+    if code == _FLOAT32:
+        _load_typed(view(data, np.float32) + first * classes, classes, rows, offsets, tile)
+    elif code == _FLOAT64:
+        _load_typed(view(data, np.float64) + first * classes, classes, rows, offsets, tile)
+    else:
+        _load_typed(view(data, np.float16) + first * classes, classes, rows, offsets, tile)
+
+
+@device
+def rows_per_batch(draws: Index) -> Index:
+    return max(BATCH // draws & -STRIP, STRIP)
+
+
+@device
+def accumulate(weights: Buffer, classes: Index, sums: Buffer) -> tuple[Lanes, bool]:
+    """Write the cumulative weights. Returns the totals, and whether all rows can be drawn from."""
+    total = spread(0)
+    valid = total == 0
+    for index in range(classes):
+        weight = entry(weights, index)
+        valid &= weight >= 0
+        total += weight
+        set_entry(sums, index, total)
+    return total, in_all(valid & (total >= LEAST_TOTAL) & (total <= GREATEST_TOTAL))
+
+
+@device
+def invert_tile(sums: Buffer, classes: Index, draws: Index, uniforms: Buffer, picks: Buffer) -> None:
+    """The class of each uniform. Both buffers hold float64s, `draws` for each lane in turn."""
+    for draw in range(draws):
+        target, passed = every(uniforms + draw, draws) * entry(sums, classes - 1), spread(0)
+        for index in range(classes - 1):
+            passed += where(entry(sums, index) <= target, 1.0, 0.0)
+        set_every(picks + draw, draws, passed)
+
+
+@device
+def read_picks(tile: Buffer, totals: Lanes, draws: Index, picks: Buffer, chosen: Buffer, own_totals: Buffer) -> None:
+    """For each draw, its class's entry in the tile and its row's total."""
+    for draw in range(draws):
+        set_every(own_totals + draw, draws, totals)
+        set_every(chosen + draw, draws, look_up_entries(tile, every(picks + draw, draws)))
+
+
+def draw_from_tiles(
+    start: Index, stop: Index, classes: Index, draws: Index, row_size: Index, data_code: Index, code: Index,
+    get_prob: bool, data: Buffer, indices: Buffer, log_probabilities: Buffer, ticket: Word, keys: Buffer, keying: Index,
+) -> Index:  # fmt: skip
+    weights, sums = stack_buffer(np.float64, TILE_ROOM), stack_buffer(np.float64, TILE_ROOM)
+    uniforms, picks = stack_buffer(np.float64, BATCH_ROOM), stack_buffer(np.float64, BATCH)
+    shares, totals = stack_buffer(np.float64, BATCH), stack_buffer(np.float64, BATCH)
+    sums = sums if get_prob else weights
+    for begin in range(start, stop, rows_per_batch(draws)):
+        end = min(begin + rows_per_batch(draws), stop)
+        count = (end - begin) * draws
+        fill_uniforms(ticket, keys, keying, row_size, begin * draws, count, uniforms)
+        for first in range(begin, end, STRIP):
+            load_tile(data, data_code, first, stop, classes, weights)
+            total, usable = accumulate(weights, classes, sums)
+            if not usable:
+                return 1
+            place = (first - begin) * draws
+            invert_tile(sums, classes, draws, uniforms + place, picks + place)
+            if get_prob:
+                read_picks(weights, total, draws, picks + place, shares + place, totals + place)
+        store_indices(indices, code, begin * draws, count, picks)
+        if get_prob:
+            for place in range(count):
+                shares[place] /= totals[place]
+            take_logarithms(shares, count)
+            store_reals(log_probabilities, data_code, begin * draws, count, shares)
+    return 0

@@ -1,0 +1,294 @@
+"""Draws without replacement on the gpu: the exponential race of `definition`, run in heats.
+
+A block selects the winners of one span of a row. They go on to the next heat, until one span is left, whose winners a
+merge sort puts in order. A list of *runners* is three planes of float64s: keys, times and classes. An empty place has
+the key -inf.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT64
+from mxsample.engine.gpu.block import block_max, block_sum
+from mxsample.engine.gpu.compiler import compile_kernel
+from mxsample.engine.gpu.refusals import FLAG, refuse
+from mxsample.engine.gpu.threads import (
+    MAX_THREADS,
+    THREADS,
+    WARP,
+    atomic_add,
+    barrier,
+    block_count,
+    block_index,
+    block_size,
+    blocks_for,
+    grid_index,
+    grid_stride,
+    shared_buffer,
+    thread_index,
+)
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, float64_bits
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Kernel
+from mxsample.engine.resources import Stream, TempSpace
+from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.philox import locate
+from mxsample.ops.random.categorical.definition import (
+    INFINITY,
+    candidate,
+    is_kept,
+    leading_byte,
+    masked_value,
+    race_key,
+    race_time,
+    score_of,
+    weight_of,
+)
+from mxsample.ops.random.categorical.gpu_filters import surveying
+from mxsample.ops.random.categorical.gpu_pools import pooling
+from mxsample.ops.random.categorical.gpu_rows import (
+    INTEGERS,
+    REALS,
+    STREAM,
+    TOO_FEW,
+    blocks_with_room,
+    ceiling,
+    folding,
+    read_rule,
+    threads_for,
+    write_four,
+)
+from mxsample.ops.random.categorical.gpu_select import selecting
+from mxsample.ops.random.categorical.rules import probability_dtype, sizes_of
+
+_FIRST_SPAN, _LATER_SPAN = 1 << 13, 1 << 15
+_LEAST_SHRINKING = 8
+_MERGED_RUNS = 32
+
+_survey_keys, _select_keys = surveying(True), selecting(True, True)
+
+
+@device
+def _advance(key: Real, place: Index, state: Index, context: Any) -> Index:
+    times, floor, last, counter, draws, winners, plane, entrants, first = context
+    if key >= floor and is_kept(key, np.int64(float64_bits(times[place])), floor, last):
+        seat = atomic_add(counter, 0, 1)
+        if seat < draws:
+            winners[seat] = key
+            winners[plane + seat] = times[place]
+            winners[2 * plane + seat] = first + place if first >= 0 else entrants[place]
+    return state
+
+
+_advance_all = folding(_advance)
+
+
+@device
+def _run_heat(
+    keys: Buffer, stride: Index, length: Index, first: Index, draws: Index, winners: Buffer, plane: Index
+) -> None:
+    """The runners' planes are `stride` apart. Unless `first` is negative, their classes are those from `first` on."""
+    counter = shared_buffer(np.int32, 1)
+    barrier()
+    if thread_index() == 0:
+        counter[0] = 0
+    peak, least, count = _survey_keys(keys, 0, length)
+    floor, last = -INFINITY, -1
+    if count > draws:
+        rule = floor, last, peak, 1.0
+        floor, last = _select_keys(keys, keys + stride, length, np.int64(count), least, rule, np.float64(draws), False)
+    context = keys + stride, floor, last, counter, draws, winners, plane, keys + 2 * stride, first
+    _advance_all(keys, thread_index(), length, block_size(), 0, context)
+    for seat in range(np.int64(count) + thread_index(), draws, block_size()):
+        winners[seat] = -INFINITY
+        winners[plane + seat] = 0.0
+        winners[2 * plane + seat] = 0.0
+    barrier()
+
+
+@functools.cache
+def _first_heat_kernel(is_logits: bool) -> Callable[..., None]:
+    def first_heat(
+        data: Buffer, rules: Buffer, room: Buffer, winners: Buffer, plane: Index, rows: Index, classes: Index,
+        span: Index, draws: Index, races: Index, ticket: Word, keys: Buffer, keying: Index,
+    ) -> None:  # fmt: skip
+        runners, spans = room + 2 * span * block_index(), ceiling(classes, span)
+        for item in range(block_index(), rows * spans, block_count()):
+            row = item // spans
+            first = (item - row * spans) * span
+            length = min(span, classes - first)
+            floor, last, peak, sharpness = read_rule(rules, row)
+            key, race = locate(ticket, keys, keying, races, row)
+            for place in range(thread_index(), length, block_size()):
+                index = first + place
+                value, result, time = np.float64(data[row * classes + index]), -INFINITY, 0.0
+                if is_kept(value, index, floor, last):
+                    time = race_time(key, race, index, leading_byte(key, race, index))
+                    result = race_key(score_of(value, peak, sharpness, is_logits), time)
+                runners[place] = result
+                runners[span + place] = time
+            _run_heat(runners, span, length, first, draws, winners + item * draws, plane)
+
+    return first_heat
+
+
+def _later_heat(
+    runners: Buffer, winners: Buffer, plane: Index, rows: Index, length: Index, span: Index, draws: Index
+) -> None:
+    spans = ceiling(length, span)
+    for item in range(block_index(), rows * spans, block_count()):
+        row = item // spans
+        first = (item - row * spans) * span
+        own = runners + row * length + first
+        _run_heat(own, plane, min(span, length - first), -1, draws, winners + item * draws, plane)
+
+
+def _merge_runs(source: Buffer, target: Buffer, plane: Index, rows: Index, draws: Index, run: Index) -> None:
+    """Merge each row's sorted runs, _MERGED_RUNS at a time. A runner's place is the number that are ahead of it."""
+    for own in range(grid_index(), rows * draws, grid_stride()):
+        key, time, start = source[own], source[plane + own], own - own % draws
+        group = own - (own - start) % (run * _MERGED_RUNS)
+        place, stop = group, min(group + run * _MERGED_RUNS, start + draws)
+        for begin in range(group, stop, run):
+            low, high = begin, min(begin + run, stop)
+            while low < high:
+                other = (low + high) >> 1
+                ahead = source[other] > key
+                if source[other] == key:
+                    ahead = source[plane + other] < time or (source[plane + other] == time and other < own)
+                if ahead:
+                    low = other + 1
+                else:
+                    high = other
+            place += low - begin
+        for part in range(3):
+            target[part * plane + place] = source[part * plane + own]
+
+
+def _write_winners(winners: Buffer, plane: Index, indices: Buffer, rows: Index, draws: Index, flag: Buffer) -> None:
+    for number in range(grid_index(), rows * draws, grid_stride()):
+        indices[number] = winners[2 * plane + number]
+        if winners[number] == -INFINITY and (number % draws == 0 or winners[number - 1] > -INFINITY):
+            refuse(flag, TOO_FEW, number // draws, number % draws)
+
+
+@functools.cache
+def _log_probability_kernel(is_logits: bool) -> Callable[..., None]:
+    unwind, _ = pooling(is_logits)
+
+    @device
+    def raise_peak(value: Real, index: Index, peak: Real, context: Any) -> Real:
+        marks, floor, last, _, _ = context
+        return max(peak, value) if is_kept(value, index, floor, last) and marks[index] == 0 else peak
+
+    @device
+    def add_weight(value: Real, index: Index, total: Real, context: Any) -> Real:
+        marks, floor, last, peak, sharpness = context
+        is_left = is_kept(value, index, floor, last) and marks[index] == 0
+        return total + weight_of(value, peak, sharpness, is_logits) if is_left else total
+
+    find_peak, add_up = folding(raise_peak), folding(add_weight)
+
+    def conditional_logs(
+        data: Buffer, rules: Buffer, winners: Buffer, spare: Buffer, plane: Index, all_marks: Buffer,
+        logs: Buffer, summary: Buffer, rows: Index, classes: Index, draws: Index,
+    ) -> None:  # fmt: skip
+        marks, scratch = all_marks + block_index() * classes, shared_buffer(np.float64, WARP)
+        thread, threads = thread_index(), block_size()
+        for row in range(block_index(), rows, block_count()):
+            values, drawn = data + row * classes, spare + row * draws
+            floor, last, _, sharpness = read_rule(rules, row)
+            for index in range(thread, classes, threads):
+                marks[index] = 0
+            barrier()
+            for draw in range(thread, draws, threads):
+                winner = np.int64(winners[2 * plane + row * draws + draw])
+                marks[winner] = 1
+                drawn[draw] = values[winner]
+            barrier()
+            peak = masked_value(is_logits)
+            peak = block_max(find_peak(values, thread, classes, threads, peak, (marks, floor, last, 0.0, 0.0)), scratch)
+            total = add_up(values, thread, classes, threads, 0.0, (marks, floor, last, peak, sharpness))
+            total = block_sum(total, scratch)
+            if thread == 0:
+                write_four(summary, row, floor, last, peak, total)
+            unwind(drawn, draws, peak, total, sharpness, drawn + plane, drawn + 2 * plane)
+            for draw in range(thread, draws, threads):
+                score = score_of(drawn[draw], drawn[plane + draw], sharpness, is_logits)
+                logs[row * draws + draw] = score - math.log(drawn[2 * plane + draw])
+
+    return conditional_logs
+
+
+def draws_without_replacement(call: Call) -> tuple[Callable[..., None], list[tuple[int, Any]]]:
+    """`draw(data, rules, outputs, flag, stream, *room)`, and the temp space that it wants as its room."""
+    sizes, is_logits, get_prob = sizes_of(call), call.params.is_logits, call.params.get_prob
+    rows, classes, draws, _ = sizes
+    values, real = BufferOf(call.inputs[0].dtype), probability_dtype(call.inputs[0].dtype)
+    large = functools.partial(compile_kernel, max_threads=MAX_THREADS)
+
+    span = min(max(_FIRST_SPAN, _LEAST_SHRINKING * draws), classes)
+    length = ceiling(classes, span) * draws
+    plane, first_blocks = rows * length, blocks_with_room(rows * ceiling(classes, span), span)
+    first_heat = large(_first_heat_kernel(is_logits), values, *[REALS] * 3, *[INT64] * 6, *STREAM)
+    steps: list[tuple[Any, ...]] = []
+    while length > draws:
+        later_span = max(_LATER_SPAN, span)
+        spans = ceiling(length, later_span)
+        geometry = blocks_for(rows * spans, 1), threads_for(rows * spans, min(length, later_span))
+        steps.append((large(_later_heat, REALS, REALS, *[INT64] * 5), geometry, (length, later_span, draws)))
+        length = spans * draws
+    by_draw, run = (blocks_for(rows * draws), THREADS), 1
+    while run < draws:
+        steps.append((compile_kernel(_merge_runs, REALS, REALS, *[INT64] * 4), by_draw, (draws, run)))
+        run *= _MERGED_RUNS
+    write = compile_kernel(_write_winners, REALS, INT64, BufferOf(call.output.dtype), INT64, INT64, FLAG)
+    log_blocks = blocks_with_room(rows, classes) * get_prob
+    signature = values, *[REALS] * 3, INT64, BufferOf(UINT8), BufferOf(real), REALS, *[INT64] * 3
+    conditional_logs = get_prob and large(_log_probability_kernel(is_logits), *signature)
+    first_geometry = first_blocks * (draws > 0), threads_for(first_blocks, span)
+    log_geometry = log_blocks, threads_for(log_blocks, classes)
+
+    def draw(data: Array, rules: Array, outputs: tuple[Array, ...], flag: Array, stream: Stream, *room: Array) -> None:
+        runners, winners, spare, marks = room
+        first_heat(
+            *first_geometry, data, rules, runners, winners, plane, rows, classes, span, draws, sizes.races, *stream
+        )
+        for launch, geometry, arguments in steps:
+            launch(*geometry, winners, spare, plane, rows, *arguments)
+            winners, spare = spare, winners
+        write(*by_draw, winners, plane, outputs[0], rows, draws, flag)
+        if get_prob:
+            conditional_logs(
+                *log_geometry, data, rules, winners, spare, plane, marks, *outputs[1:], rows, classes, draws
+            )
+
+    planes = 3 * plane, FLOAT64
+    return draw, [(2 * span * first_blocks, FLOAT64), planes, planes, (log_blocks * classes, UINT8)]
+
+
+def _draw_integers(out: Buffer, count: Index, classes: Word, ticket: Word, keys: Buffer, keying: Index) -> None:
+    key, _ = locate(ticket, keys, keying, 1, 0)
+    for position in range(grid_index(), count, grid_stride()):
+        out[position] = candidate(key, position, classes)
+
+
+def distinct_integers(call: Call) -> Kernel:
+    """The first distinct values in a stream of uniform integers."""
+    xp, draws = call.xp, call.output.size
+    launch = compile_kernel(_draw_integers, INTEGERS, INT64, UINT64, *STREAM)
+
+    def kernel(classes: int, out: Array, stream: Stream, temp: TempSpace) -> None:
+        # At most one in eight is a repeat, so the first length all but surely suffices.
+        count, firsts = draws + draws // 4 + 32, out[:0]
+        while firsts.size < draws:
+            values = call.backend.empty((count,), INT64)
+            launch(blocks_for(count), THREADS, values, count, classes, *stream)
+            count, firsts = 2 * count, xp.unique(values, return_index=True)[1]
+        out.reshape(-1)[...] = values[xp.sort(firsts)[:draws]]
+
+    return kernel

@@ -1,0 +1,194 @@
+"""How the threads of a gpu block read a row together, weigh its classes and report its faults."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64
+from mxsample.engine.errors import MXNetError, bad_element
+from mxsample.engine.gpu.block import warp_scan, warp_sum
+from mxsample.engine.gpu.refusals import Explain, refuse
+from mxsample.engine.gpu.threads import (
+    MAX_THREADS,
+    WARP,
+    ballot,
+    blocks_for,
+    lane_index,
+    local_buffer,
+    lowest_bit,
+    shuffle,
+)
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, device_routine, leading_zeros
+from mxsample.engine.prepare import Call
+from mxsample.ops.random.categorical import refusals
+from mxsample.ops.random.categorical.definition import INFINITY, is_kept, weight_of
+from mxsample.ops.random.categorical.rules import data_name, probability_dtype, sizes_of
+
+STREAM = (UINT64, BufferOf(UINT32), INT64)
+REALS, INTEGERS = BufferOf(FLOAT64), BufferOf(INT64)
+
+LOADS = 8
+"""A thread issues this many loads before it uses the first, which is what keeps a device's memory busy."""
+RESIDENT_THREADS = 1 << 17
+"""About as many threads as the largest devices run at once."""
+NO_INDEX = 2**63 - 1
+
+# Why a kernel refuses, in the order in which the cpu looks. The four options come first.
+BAD_VALUE, NO_MASS, TOO_FEW, BAD_DRAW, UNNORMALISED = range(4, 9)
+
+Rule = tuple[Real, Index, Real, Real]
+"""A row's `(floor, last, peak, sharpness)`, as `definition` names them. In memory it is RULE_SIZE float64s."""
+RULE_SIZE = 4
+Weigh = Callable[[Real, Index, Rule], Real]
+"""A device function that gives the float64 weight of a class from its value, its index and its row's rule."""
+
+
+def threads_for(rows: int, length: int) -> int:
+    """The size of a block that reads one row. It is small when the rows alone fill the device, so few threads idle."""
+    wanted = max(length // (8 * LOADS), min(length // LOADS, RESIDENT_THREADS // max(rows, 1)))
+    return min(max(1 << max(wanted - 1, 0).bit_length(), WARP), MAX_THREADS)
+
+
+def blocks_with_room(items: int, room: int) -> int:
+    """The size of a grid whose blocks each need so many elements of temp space, which should stay in the cache."""
+    return min(blocks_for(items, 1), max(128, (1 << 21) // room))
+
+
+@device
+def ceiling(count: Index, unit: Index) -> Index:
+    return (count + unit - 1) // unit
+
+
+def folding(visit: Callable[..., Any]) -> Callable[..., Any]:
+    """A device function that does `state = visit(value, index, state, context)` for every `stride`th class."""
+
+    @device
+    def fold(row: Buffer, first: Index, stop: Index, stride: Index, initial: Any, context: Any) -> Any:
+        state, values = initial, local_buffer(np.float64, LOADS)
+        for start in range(first, stop, LOADS * stride):
+            for step in range(LOADS):
+                values[step] = row[min(start + step * stride, stop - 1)]
+            for step in range(LOADS):
+                if start + step * stride < stop:
+                    state = visit(values[step], start + step * stride, state, context)
+        return state
+
+    return fold
+
+
+@device
+def read_rule(rules: Buffer, row: Index) -> Rule:
+    rule = rules + RULE_SIZE * row
+    return rule[0], np.int64(rule[1]), rule[2], rule[3]
+
+
+@device
+def write_four(buffer: Buffer, row: Index, first: Real, second: Index, third: Real, fourth: Real) -> None:
+    """Store a row's rule, or its summary."""
+    buffer[4 * row] = first
+    buffer[4 * row + 1] = second
+    buffer[4 * row + 2] = third
+    buffer[4 * row + 3] = fourth
+
+
+@device
+def plain_weight(value: Real, index: Index, rule: Rule) -> Real:
+    """A negative weight spoils the total, as NaN and infinity do by themselves."""
+    return value if value >= 0 else INFINITY
+
+
+@functools.cache
+def filtered_weight(is_logits: bool) -> Weigh:
+    @device
+    def weigh(value: Real, index: Index, rule: Rule) -> Real:
+        floor, last, peak, sharpness = rule
+        return weight_of(value, peak, sharpness, is_logits) if is_kept(value, index, floor, last) else 0.0
+
+    return weigh
+
+
+@functools.cache
+def summing(weigh: Weigh) -> Callable[..., Any]:
+    """The device function `(row, first, stop, stride, total, rule)`, which adds one thread's weights to `total`."""
+
+    @device
+    def add_weight(value: Real, index: Index, total: Real, rule: Rule) -> Real:
+        return total + weigh(value, index, rule)
+
+    return folding(add_weight)
+
+
+@functools.cache
+def searching(weigh: Weigh) -> tuple[Callable[..., Any], ...]:
+    """Three device functions of the classes from `begin` to `end`: `sum_by_warp`, `search_by_warp` and `search`.
+
+    A search returns the first class whose cumulative weight exceeds `target`, and what is left of the target at the
+    start of that class. If rounding leaves the sum short, it takes the last class of positive weight.
+    """
+    add_up = summing(weigh)
+
+    @device
+    def sum_by_warp(row: Buffer, begin: Index, end: Index, rule: Rule) -> Real:
+        return warp_sum(add_up(row, begin + lane_index(), end, WARP, 0.0, rule))
+
+    @device
+    def search_by_warp(row: Buffer, begin: Index, end: Index, target: Real, rule: Rule) -> tuple[Index, Real]:
+        while end - begin > 1:
+            share = ceiling(end - begin, WARP) | 1  # An odd stride spreads the lanes over the banks of shared memory.
+            first = begin + lane_index() * share
+            mine = add_up(row, first, min(first + share, end), 1, 0.0, rule)
+            through = warp_scan(mine)
+            beyond, positive = ballot(through > target and mine > 0), ballot(mine > 0)
+            lane = lowest_bit(beyond) if beyond != 0 else 63 - np.int64(leading_zeros(positive | np.uint64(1)))
+            target -= shuffle(through - mine, lane)
+            begin += lane * share
+            end = min(begin + share, end)
+        return begin, target
+
+    @device
+    def search(row: Buffer, begin: Index, end: Index, target: Real, rule: Rule) -> tuple[Index, Real]:
+        found, before, through = begin, 0.0, 0.0
+        for index in range(begin, end):
+            weight = weigh(np.float64(row[index]), index, rule)
+            if weight > 0:
+                found, before = index, through
+                through += weight
+                if through > target:
+                    break
+        return found, target - before
+
+    return sum_by_warp, search_by_warp, search
+
+
+@device
+def is_valid(value: Real, is_logits: bool) -> bool:
+    return value < INFINITY and (is_logits or value >= 0)
+
+
+@device_routine
+def diagnose(
+    data: Buffer, row: Index, classes: Index, first: Index, stride: Index, is_logits: bool, flag: Buffer
+) -> None:
+    """Refuse a row that cannot be drawn from: for its first bad value if it has one, else for having no mass."""
+    refuse(flag, NO_MASS, row, 0)
+    for position in range(row * classes + first, (row + 1) * classes, stride):
+        if not is_valid(np.float64(data[position]), is_logits):
+            refuse(flag, BAD_VALUE, position, data[position])
+            break
+
+
+def explain_rows(call: Call) -> Explain:
+    """The errors for the faults of the rows of the call's first input."""
+    name, data = data_name(call.params), call.inputs[0]
+
+    def explain(reason: int, position: int, value: Any) -> MXNetError:
+        if reason == NO_MASS:
+            return refusals.no_mass(name, data.shape, position)
+        if reason == TOO_FEW:
+            return refusals.too_few_classes(name, data.shape, position, value, sizes_of(call).draws)
+        shown = str(probability_dtype(data.dtype).type(value))
+        return bad_element(name, data.shape, position, shown, refusals.LOGIT if name == "logits" else refusals.WEIGHT)
+
+    return explain

@@ -1,0 +1,128 @@
+"""An MXNet-style operator registry and execution engine built around fast, exact random sampling.
+
+`import mxsample as mx` runs programs written for MXNet's `nd`, `sym`, `autograd`, `random`, `np` and `npx`.
+"""
+
+import importlib
+import sys
+from typing import TYPE_CHECKING, Any
+
+from mxsample import (
+    attribute,
+    autograd,
+    base,
+    context,
+    contrib,
+    error,
+    executor,
+    name,
+    ndarray,
+    profiler,
+    random,
+    symbol,
+    util,
+)
+from mxsample import context as device
+from mxsample import ndarray as nd
+from mxsample import random as rnd
+from mxsample import symbol as sym
+from mxsample.attribute import AttrScope
+from mxsample.catalog import list_ops
+from mxsample.context import Context, Device, cpu, cpu_pinned, current_context, current_device, gpu, num_gpus
+from mxsample.engine.cpu.parallel import get_num_threads, set_num_threads
+from mxsample.engine.errors import MXNetError
+from mxsample.engine.scope import AbsentModuleFinder
+from mxsample.util import (
+    is_np_array,
+    is_np_shape,
+    np_array,
+    np_shape,
+    set_np_shape,
+    use_np,
+    use_np_array,
+    use_np_shape,
+)
+
+__version__ = "0.2.0"
+
+__all__ = [
+    "AttrScope",
+    "Context",
+    "Device",
+    "MXNetError",
+    "attribute",
+    "autograd",
+    "base",
+    "context",
+    "contrib",
+    "cpu",
+    "cpu_pinned",
+    "current_context",
+    "current_device",
+    "device",
+    "error",
+    "executor",
+    "extend",
+    "get_num_threads",
+    "gpu",
+    "is_np_array",
+    "is_np_shape",
+    "list_ops",
+    "name",
+    "nd",
+    "ndarray",
+    "np",
+    "np_array",
+    "np_shape",
+    "npx",
+    "num_gpus",
+    "numpy",
+    "numpy_extension",
+    "profiler",
+    "random",
+    "register_distribution",
+    "register_op",
+    "rnd",
+    "set_np_shape",
+    "set_num_threads",
+    "sym",
+    "symbol",
+    "test_utils",
+    "use_np",
+    "use_np_array",
+    "use_np_shape",
+    "util",
+    "visualization",
+    "viz",
+]
+
+# Imported on first use, so that `import mxsample` stays quick and needs no extra: "module" or "module:attribute".
+_LAZY = {
+    **{module: module for module in ("distributed", "extend", "numpy", "numpy_extension", "test_utils", "viz")},
+    "np": "numpy",
+    "npx": "numpy_extension",
+    "visualization": "visualization",
+    "register_distribution": "extend:register_distribution",
+    "register_op": "extend:register_op",
+}
+sys.meta_path.append(AbsentModuleFinder)
+
+if TYPE_CHECKING:
+    from mxsample import distributed as distributed
+    from mxsample import extend, numpy, numpy_extension, test_utils, visualization, viz
+    from mxsample import numpy as np
+    from mxsample import numpy_extension as npx
+    from mxsample.extend import register_distribution, register_op
+else:
+
+    def __getattr__(attribute: str) -> Any:
+        AbsentModuleFinder.find_spec(f"mxsample.{attribute}")
+        if attribute not in _LAZY:
+            raise AttributeError(f"mxsample has no attribute {attribute!r}")
+        module, _, member = _LAZY[attribute].partition(":")
+        loaded = importlib.import_module(f"mxsample.{module}")
+        globals()[attribute] = getattr(loaded, member) if member else loaded
+        return globals()[attribute]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "distributed"]
