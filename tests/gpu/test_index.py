@@ -166,8 +166,8 @@ def test_draws_without_replacement_and_their_gradients(rows, classes, draws):
 
 
 def test_a_race_of_several_heats(monkeypatch):
-    monkeypatch.setattr("mxsample.ops.random.categorical.gpu_race._FIRST_SPAN", 64)
-    monkeypatch.setattr("mxsample.ops.random.categorical.gpu_race._LATER_SPAN", 64)
+    monkeypatch.setattr("mxsample.ops.random.categorical.gpu.race._FIRST_SPAN", 64)
+    monkeypatch.setattr("mxsample.ops.random.categorical.gpu.race._LATER_SPAN", 64)
     data = weights(2, 5003)
     same_on_both(lambda: nd.random.categorical(array(data), 7, replace=False, get_prob=True))
 

@@ -7,7 +7,7 @@ from index_reference import ordered_logits
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.dtypes import BOOL, FLOAT64, INT64
 from mxsample.engine.kernels.language import BufferOf
-from mxsample.ops.random.categorical.cpu_select import PATIENCE, search
+from mxsample.ops.random.categorical.cpu.select import PATIENCE, search
 from mxsample.ops.random.categorical.definition import BLOCK
 
 COUNT = 50_000

@@ -15,7 +15,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE, Stream, TempSpace
 from mxsample.engine.spec import Array, Spec, spec_of
-from mxsample.ops.random.categorical.decoding import REPLACE, check_distinct_draws, check_one_key
+from mxsample.ops.random.categorical.filtered import REPLACE, check_distinct_draws, check_one_key
 from mxsample.ops.random.categorical.rules import do_nothing, on_first_use, rename_input
 from mxsample.ops.random.discrete.shuffle import LONGEST_WITHOUT_BUCKETS
 from mxsample.ops.random.front import Front, sampler
@@ -76,11 +76,11 @@ def _uniform(call: Call, classes: int) -> Kernel:
         return lambda *passed: draw(0, classes, *passed)
     check_one_key(call)
     if output.size * _DENSE_SHARE <= classes:
-        distinct = on_first_use("gpu" if on_gpu else "cpu_distinct", "distinct_integers")(call)
+        distinct = on_first_use("gpu.compute" if on_gpu else "cpu.distinct", "distinct_integers")(call)
         return lambda *passed: distinct(classes, *passed)
     whole = spec_of((classes,), INT64, output.ctx)
     if not on_gpu and classes > LONGEST_WITHOUT_BUCKETS and output.size <= _SHORT_START:
-        return on_first_use("cpu_distinct", "first_buckets")(dataclasses.replace(call, outputs=(whole, output)))
+        return on_first_use("cpu.distinct", "first_buckets")(dataclasses.replace(call, outputs=(whole, output)))
     call.backend.check_fits(whole)
     permute = _kernel_of("_random_permutation", call, (), whole, length=classes)
 

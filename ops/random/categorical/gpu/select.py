@@ -17,7 +17,7 @@ from mxsample.engine.gpu.threads import WARP, atomic_add, barrier, block_size, s
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, float64_bits, leading_zeros
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS
 from mxsample.ops.random.categorical.definition import INFINITY, LARGEST, is_kept, weight_of
-from mxsample.ops.random.categorical.gpu_rows import NO_INDEX, Rule, folding, plain_weight, searching
+from mxsample.ops.random.categorical.gpu.rows import NO_INDEX, Rule, folding, plain_weight, searching
 
 BIN_BITS = 10
 BINS = 1 << BIN_BITS

@@ -44,8 +44,8 @@ register(
         refuses_late=True,
         rowwise=rules.has_batch,
         gradient=_gradient,
-        cpu=on_first_use("cpu_categorical", "categorical"),
-        gpu=on_first_use("gpu", "categorical"),
+        cpu=on_first_use("cpu.plain", "categorical"),
+        gpu=on_first_use("gpu.compute", "categorical"),
         examples=(
             Example(PROBABILITIES),
             Example(PROBABILITIES, shape=(3, 2), get_prob=True),
@@ -76,8 +76,8 @@ register(
         resources=(TEMP_SPACE,),
         refuses_late=True,
         rowwise=lambda call: call.output.ndim > 1,
-        cpu=on_first_use("cpu_backward", "backward_categorical"),
-        gpu=on_first_use("gpu", "backward_categorical"),
+        cpu=on_first_use("cpu.backward", "backward_categorical"),
+        gpu=on_first_use("gpu.compute", "backward_categorical"),
         examples=(
             Example(Values((2,)), PROBABILITIES, np.array([3, 0], np.int32)),
             Example(Values((2, 5)), PROBABILITIES, Values((2, 5), 0, 4, "int32")),

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.kernels.language import (
     Buffer,
     Index,
@@ -19,8 +20,7 @@ from mxsample.engine.kernels.language import (
     leading_zeros,
     multiply_high,
 )
-from mxsample.ops.random.categorical.cpu_blocks import first_lane, lanes_above, lanes_from, list_lanes, tally
-from mxsample.ops.random.categorical.cpu_ir import STRIP
+from mxsample.ops.random.categorical.cpu.blocks import first_lane, lanes_above, lanes_from, list_lanes, tally
 from mxsample.ops.random.categorical.definition import BLOCK, INFINITY, Switch
 
 NAN = math.nan

@@ -1,14 +1,9 @@
-"""Plain draws from narrow rows on the cpu. A *tile* is a table, as in `cpu_lanes`, with one row in each lane."""
+"""Plain draws from narrow rows on the cpu. A *tile* is a table, as in `engine.cpu.lanes`, with one row in each lane."""
 
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
-from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT32, FLOAT64
-from mxsample.engine.kernels.language import Buffer, Index, Word, device, device_routine
-from mxsample.ops.random.categorical.cpu_coded import store_indices, store_reals
-from mxsample.ops.random.categorical.cpu_inverse import BATCH, BATCH_ROOM, fill_uniforms, take_logarithms
-from mxsample.ops.random.categorical.cpu_ir import STRIP
-from mxsample.ops.random.categorical.cpu_lanes import (
+from mxsample.engine.cpu.lanes import (
     COLUMNS,
     Lanes,
     entry,
@@ -21,6 +16,11 @@ from mxsample.ops.random.categorical.cpu_lanes import (
     transpose,
     where,
 )
+from mxsample.engine.cpu.vectors import STRIP
+from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT32, FLOAT64
+from mxsample.engine.kernels.language import Buffer, Index, Word, device, device_routine
+from mxsample.ops.random.categorical.cpu.any_dtype import store_indices, store_reals
+from mxsample.ops.random.categorical.cpu.inverse import BATCH, BATCH_ROOM, fill_uniforms, take_logarithms
 from mxsample.ops.random.categorical.definition import GREATEST_TOTAL, LEAST_TOTAL, NARROW
 from mxsample.ops.random.categorical.rules import Sizes
 

@@ -8,6 +8,7 @@ import numpy as np
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, get_num_threads, in_parts
+from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.dtypes import BOOL, CODE_OF_DTYPE, FLOAT64, INT64, UINT32, UINT64, DType
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word
 from mxsample.engine.prepare import Call
@@ -15,8 +16,8 @@ from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical import refusals
-from mxsample.ops.random.categorical.cpu_coded import CODED, store_indices
-from mxsample.ops.random.categorical.cpu_inverse import (
+from mxsample.ops.random.categorical.cpu.any_dtype import CODED, store_indices
+from mxsample.ops.random.categorical.cpu.inverse import (
     BATCH,
     BATCH_ROOM,
     QUEUED,
@@ -29,8 +30,7 @@ from mxsample.ops.random.categorical.cpu_inverse import (
     tabulate,
     take_logarithms,
 )
-from mxsample.ops.random.categorical.cpu_ir import STRIP
-from mxsample.ops.random.categorical.cpu_tiles import MOST_TILED_DRAWS, draw_from_tiles, suits_tiles
+from mxsample.ops.random.categorical.cpu.tiles import MOST_TILED_DRAWS, draw_from_tiles, suits_tiles
 from mxsample.ops.random.categorical.definition import BLOCK, NARROW, is_usable_total
 from mxsample.ops.random.categorical.rules import Sizes, data_name, do_nothing, probability_dtype, reading_as, sizes_of
 

@@ -10,6 +10,7 @@ import numpy as np
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.dtypes import BOOL, CODE_OF_DTYPE, INT64, DType
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.params import ARRAY
@@ -18,14 +19,14 @@ from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.philox import locate
-from mxsample.ops.random.categorical import cpu_tile_decoding, refusals
-from mxsample.ops.random.categorical.cpu_categorical import REALS, STREAM, guide_cells
-from mxsample.ops.random.categorical.cpu_coded import CODED, store_indices
-from mxsample.ops.random.categorical.cpu_filter import keep_all, keep_filtered, total_of
-from mxsample.ops.random.categorical.cpu_inverse import BATCH, BATCH_ROOM, fill_uniforms, find_block, invert, tabulate
-from mxsample.ops.random.categorical.cpu_ir import STRIP
-from mxsample.ops.random.categorical.cpu_race import log_share, pool_of, read_shortfall, run_race, shortfall, unwind
-from mxsample.ops.random.categorical.cpu_rows import (
+from mxsample.ops.random.categorical import refusals
+from mxsample.ops.random.categorical.cpu import filtered_tiles
+from mxsample.ops.random.categorical.cpu.any_dtype import CODED, store_indices
+from mxsample.ops.random.categorical.cpu.filters import keep_all, keep_filtered, total_of
+from mxsample.ops.random.categorical.cpu.inverse import BATCH, BATCH_ROOM, fill_uniforms, find_block, invert, tabulate
+from mxsample.ops.random.categorical.cpu.plain import REALS, STREAM, guide_cells
+from mxsample.ops.random.categorical.cpu.race import log_share, pool_of, read_shortfall, run_race, shortfall, unwind
+from mxsample.ops.random.categorical.cpu.rows import (
     Law,
     Row,
     Space,
@@ -40,8 +41,8 @@ from mxsample.ops.random.categorical.cpu_rows import (
     weigh_row,
     widen,
 )
-from mxsample.ops.random.categorical.cpu_select import sort_places
-from mxsample.ops.random.categorical.cpu_tiles import MOST_TILED_DRAWS, suits_tiles
+from mxsample.ops.random.categorical.cpu.select import sort_places
+from mxsample.ops.random.categorical.cpu.tiles import MOST_TILED_DRAWS, suits_tiles
 from mxsample.ops.random.categorical.definition import BLOCK, INFINITY, SUMMARY_SIZE, log, masked_value
 from mxsample.ops.random.categorical.options import OPTIONS, aligned_shape, has_filter
 from mxsample.ops.random.categorical.rules import data_name, probability_dtype, reading_as, sizes_of
@@ -198,7 +199,7 @@ def _numbers_of(call: Call, own: int, stride: int) -> tuple[int, ...]:
 def _by_tile(call: Call, real: DType, stride: int) -> Callable[..., int]:
     rows, classes, draws, _ = sizes_of(call)
     replace, filters = call.params.replace, has_filter(call.params)
-    source = (cpu_tile_decoding.with_replacement if replace else cpu_tile_decoding.without_replacement)(filters)
+    source = (filtered_tiles.with_replacement if replace else filtered_tiles.without_replacement)(filters)
     compiled = compile_kernel(source, *[INT64] * 8, BOOL, BOOL, CODED, REALS, CODED, CODED, REALS, *STREAM)
     class_ns = (0.6 if replace else 3) + filters + 0.08 * draws
     run, fixed = (

@@ -36,7 +36,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical.definition import BLOCK, draw_uniform, is_usable_total, score_of
-from mxsample.ops.random.categorical.gpu_rows import (
+from mxsample.ops.random.categorical.gpu.rows import (
     LOADS,
     REALS,
     RESIDENT_THREADS,

@@ -7,10 +7,10 @@ import numpy as np
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine
 from mxsample.ops.random.bits.philox import join_words, philox
-from mxsample.ops.random.categorical.cpu_blocks import block_top, bytes_up_to, lanes_above, lanes_from, list_lanes
-from mxsample.ops.random.categorical.cpu_filter import sample_rank, total_of, value_at
-from mxsample.ops.random.categorical.cpu_inverse import count_blocks
-from mxsample.ops.random.categorical.cpu_rows import (
+from mxsample.ops.random.categorical.cpu.blocks import block_top, bytes_up_to, lanes_above, lanes_from, list_lanes
+from mxsample.ops.random.categorical.cpu.filters import sample_rank, total_of, value_at
+from mxsample.ops.random.categorical.cpu.inverse import count_blocks
+from mxsample.ops.random.categorical.cpu.rows import (
     Law,
     Row,
     Space,
@@ -22,7 +22,7 @@ from mxsample.ops.random.categorical.cpu_rows import (
     score_at,
     weigh,
 )
-from mxsample.ops.random.categorical.cpu_select import CHUNK, end_list, greatest, scattered
+from mxsample.ops.random.categorical.cpu.select import CHUNK, end_list, greatest, scattered
 from mxsample.ops.random.categorical.definition import (
     BLOCK,
     BYTE_SUBSTREAM,

@@ -13,8 +13,8 @@ from numba import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
-from mxsample.ops.random.categorical import cpu_ir
-from mxsample.ops.random.categorical.cpu_ir import DOUBLE, INT32, INT64, STRIP, intrinsic_of
+from mxsample.engine.cpu import vectors
+from mxsample.engine.cpu.vectors import DOUBLE, INT32, INT64, STRIP, intrinsic_of
 
 Lanes = Any
 """In an annotation: a float64 or a flag for each lane."""
@@ -49,7 +49,7 @@ def _define_operator(function: Any, operand: _Lanes, result: _Lanes, instruction
     @lower_builtin(function, _Lanes, types.float64)
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left, right = arguments
-        right = cpu_ir.splat(builder, right, left) if right.type == DOUBLE else right
+        right = vectors.splat(builder, right, left) if right.type == DOUBLE else right
         return getattr(builder, instruction)(*leading, left, right)
 
 
@@ -62,7 +62,7 @@ for _name, _instruction in {"and_": "and_", "iand": "and_", "or_": "or_"}.items(
 
 
 def _as_lanes(builder: Any, value: Any) -> Any:
-    return cpu_ir.splat(builder, value, _REALS.vector(None)) if value.type == DOUBLE else value
+    return vectors.splat(builder, value, _REALS.vector(None)) if value.type == DOUBLE else value
 
 
 @intrinsic_of(_REALS, types.float64)
@@ -93,12 +93,12 @@ def in_all(builder: Any, flags: Any) -> Any:
 
 @intrinsic_of(_REALS, None, types.int64)
 def entry(builder: Any, table: Any, index: Any) -> Any:
-    return cpu_ir.load(builder, table, STRIP, builder.mul(index, INT64(STRIP)))
+    return vectors.load(builder, table, STRIP, builder.mul(index, INT64(STRIP)))
 
 
 @intrinsic_of(types.none, None, types.int64, _REALS)
 def set_entry(builder: Any, table: Any, index: Any, lanes: Any) -> Any:
-    cpu_ir.store(builder, lanes, table, builder.mul(index, INT64(STRIP)))
+    vectors.store(builder, lanes, table, builder.mul(index, INT64(STRIP)))
 
 
 def _gathered(builder: Any, places: list[Any]) -> Any:
@@ -123,7 +123,7 @@ def set_every(builder: Any, buffer: Any, stride: Any, lanes: Any) -> Any:
 
 def _places(builder: Any, table: Any, indices: Any) -> list[Any]:
     whole = builder.fptosi(indices, ir.VectorType(INT32, STRIP))
-    offsets = builder.add(builder.mul(whole, whole.type(STRIP)), cpu_ir.numbers(range(STRIP)))
+    offsets = builder.add(builder.mul(whole, whole.type(STRIP)), vectors.numbers(range(STRIP)))
     return [builder.gep(table, [builder.extract_element(offsets, INT32(lane))]) for lane in range(STRIP)]
 
 
@@ -142,22 +142,22 @@ def fill_entries(builder: Any, table: Any, indices: Any, number: Any) -> Any:
 
 @intrinsic_of(_REALS, _REALS)
 def exponential(builder: Any, scores: Any) -> Any:
-    """For scores that are at most 0, with the same bits as `cpu_blocks.weigh_strip`."""
-    return cpu_ir.exponential(builder, scores)
+    """For scores that are at most 0, with the same bits as `vectors.exponential`."""
+    return vectors.exponential(builder, scores)
 
 
 @intrinsic_of(types.none, None, None, None)
 def transpose(builder: Any, data: Any, offsets: Any, table: Any) -> Any:
     """Fill COLUMNS entries of a table: each lane with the elements of any float dtype from `data[offsets[lane]]` on."""
     rows = [
-        cpu_ir.load(builder, data, COLUMNS, builder.load(builder.gep(offsets, [INT64(lane)]))) for lane in range(STRIP)
+        vectors.load(builder, data, COLUMNS, builder.load(builder.gep(offsets, [INT64(lane)]))) for lane in range(STRIP)
     ]
     pairs = zip(rows[:COLUMNS], rows[COLUMNS:], strict=True)
-    vectors = [builder.shuffle_vector(*pair, cpu_ir.numbers(range(STRIP))) for pair in pairs]
+    columns = [builder.shuffle_vector(*pair, vectors.numbers(range(STRIP))) for pair in pairs]
     for distance in (4, 2, 1):
         for low in (index for index in range(COLUMNS) if not index & distance):
-            vectors[low], vectors[low + distance] = cpu_ir.exchange(
-                builder, vectors[low], vectors[low + distance], distance
+            columns[low], columns[low + distance] = vectors.exchange(
+                builder, columns[low], columns[low + distance], distance
             )
-    for column, vector in enumerate(vectors):
-        cpu_ir.store(builder, cpu_ir.widened(builder, vector), table, column * STRIP)
+    for column, vector in enumerate(columns):
+        vectors.store(builder, vectors.widened(builder, vector), table, column * STRIP)

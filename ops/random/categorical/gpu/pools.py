@@ -13,7 +13,7 @@ import numpy as np
 from mxsample.engine.gpu.threads import barrier, block_size, shared_buffer, thread_index
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
 from mxsample.ops.random.categorical.definition import join_pool, masked_value, weight_of
-from mxsample.ops.random.categorical.gpu_rows import ceiling
+from mxsample.ops.random.categorical.gpu.rows import ceiling
 
 _MOST_RUNS = 512
 

@@ -12,7 +12,7 @@ from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.philox import locate
 from mxsample.ops.random.bits.words import fill_blocks
-from mxsample.ops.random.categorical.cpu_blocks import bytes_equal, list_lanes
+from mxsample.ops.random.categorical.cpu.blocks import bytes_equal, list_lanes
 from mxsample.ops.random.categorical.definition import BLOCK, candidate
 from mxsample.ops.random.discrete.cpu_shuffle import fisher_yates
 from mxsample.ops.random.discrete.rules import STREAM

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from mxsample.ops.random.categorical.cpu_ir import (
+from mxsample.engine.cpu.vectors import (
     BYTE,
     DOUBLE,
     FLOAT,

@@ -6,11 +6,11 @@
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.lanes import COLUMNS, entry, set_entry, spread, transpose, where
+from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine, float64_bits
 from mxsample.ops.random.bits.philox import locate, run_end
-from mxsample.ops.random.categorical.cpu_blocks import GROUP, fold_block, fold_group, prefetch_block
-from mxsample.ops.random.categorical.cpu_ir import STRIP
-from mxsample.ops.random.categorical.cpu_lanes import COLUMNS, entry, set_entry, spread, transpose, where
+from mxsample.ops.random.categorical.cpu.blocks import GROUP, fold_block, fold_group, prefetch_block
 from mxsample.ops.random.categorical.definition import BLOCK, NARROW, Switch, log, uniform_pair
 
 BATCH = 1024

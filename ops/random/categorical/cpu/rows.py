@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import view
+from mxsample.engine.cpu.vectors import LOG2_E, STRIP
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
 from mxsample.engine.resources import Layout
-from mxsample.ops.random.categorical.cpu_blocks import (
+from mxsample.ops.random.categorical.cpu.blocks import (
     block_top,
     first_lane,
     lanes_above,
@@ -19,9 +20,8 @@ from mxsample.ops.random.categorical.cpu_blocks import (
     rough_mass,
     weigh_strip,
 )
-from mxsample.ops.random.categorical.cpu_inverse import AHEAD, count_blocks
-from mxsample.ops.random.categorical.cpu_ir import LOG2_E, STRIP
-from mxsample.ops.random.categorical.cpu_select import NAN, end_list, without_first
+from mxsample.ops.random.categorical.cpu.inverse import AHEAD, count_blocks
+from mxsample.ops.random.categorical.cpu.select import NAN, end_list, without_first
 from mxsample.ops.random.categorical.definition import (
     BLOCK,
     INFINITY,

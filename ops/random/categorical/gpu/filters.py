@@ -26,7 +26,7 @@ from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, devi
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array, Spec
 from mxsample.ops.random.categorical.definition import INFINITY, SLACK, masked_value, sharpness_of, value_of
-from mxsample.ops.random.categorical.gpu_rows import (
+from mxsample.ops.random.categorical.gpu.rows import (
     REALS,
     RULE_SIZE,
     ceiling,
@@ -37,7 +37,7 @@ from mxsample.ops.random.categorical.gpu_rows import (
     threads_for,
     write_four,
 )
-from mxsample.ops.random.categorical.gpu_select import selecting
+from mxsample.ops.random.categorical.gpu.select import selecting
 from mxsample.ops.random.categorical.options import OPTIONS, aligned_shape, is_min_p, is_temperature, is_top_k, is_top_p
 
 SPAN = 1 << 15

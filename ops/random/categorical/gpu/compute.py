@@ -23,11 +23,11 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, TempSpace
 from mxsample.engine.spec import Array
-from mxsample.ops.random.categorical.gpu_backward import backward_categorical, backward_filtered
-from mxsample.ops.random.categorical.gpu_draws import coarse_room, draws_with_replacement
-from mxsample.ops.random.categorical.gpu_filters import RuleFinder
-from mxsample.ops.random.categorical.gpu_race import distinct_integers, draws_without_replacement
-from mxsample.ops.random.categorical.gpu_rows import REALS, explain_rows, filtered_weight, folding, read_rule, summing
+from mxsample.ops.random.categorical.gpu.backward import backward_categorical, backward_filtered
+from mxsample.ops.random.categorical.gpu.draws import coarse_room, draws_with_replacement
+from mxsample.ops.random.categorical.gpu.filters import RuleFinder
+from mxsample.ops.random.categorical.gpu.race import distinct_integers, draws_without_replacement
+from mxsample.ops.random.categorical.gpu.rows import REALS, explain_rows, filtered_weight, folding, read_rule, summing
 from mxsample.ops.random.categorical.options import OPTIONS
 from mxsample.ops.random.categorical.rules import do_nothing
 

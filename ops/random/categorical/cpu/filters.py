@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
-from mxsample.ops.random.categorical.cpu_inverse import count_blocks, sum_blocks
-from mxsample.ops.random.categorical.cpu_rows import (
+from mxsample.ops.random.categorical.cpu.inverse import count_blocks, sum_blocks
+from mxsample.ops.random.categorical.cpu.rows import (
     Law,
     Row,
     Space,
@@ -21,7 +21,7 @@ from mxsample.ops.random.categorical.cpu_rows import (
     weigh,
     weigh_row,
 )
-from mxsample.ops.random.categorical.cpu_select import end_list, find_tie, greatest, scattered, select
+from mxsample.ops.random.categorical.cpu.select import end_list, find_tie, greatest, scattered, select
 from mxsample.ops.random.categorical.definition import BLOCK, INFINITY, SLACK, is_kept, masked_value, value_of
 
 SHORT_ROW = 2 * BLOCK
@@ -30,7 +30,7 @@ SHORT_ROW = 2 * BLOCK
 
 @device
 def total_of(weights: Buffer, count: Index, ends: Buffer) -> Real:
-    """The sum of some weights, which also fills `ends` for `cpu_inverse`."""
+    """The sum of some weights, which also fills `ends` for `inverse`."""
     ends[0] = 0.0
     sum_blocks(np.int64(0), count_blocks(count), weights, count, ends, np.bool_(True))
     return ends[count_blocks(count)]

@@ -13,14 +13,13 @@ from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical import refusals
-from mxsample.ops.random.categorical.cpu_categorical import READ_NS, REALS
-from mxsample.ops.random.categorical.cpu_coded import CODED, load_index
-from mxsample.ops.random.categorical.cpu_decoding import option_table
-from mxsample.ops.random.categorical.cpu_filter import total_of
-from mxsample.ops.random.categorical.cpu_inverse import count_blocks, sum_blocks
-from mxsample.ops.random.categorical.cpu_race import unwind
-from mxsample.ops.random.categorical.cpu_rows import Law, Space, carve, rounded_up, score, space_for, weigh, widen
-from mxsample.ops.random.categorical.decoding import check_distinct_draws
+from mxsample.ops.random.categorical.cpu.any_dtype import CODED, load_index
+from mxsample.ops.random.categorical.cpu.filtered import option_table
+from mxsample.ops.random.categorical.cpu.filters import total_of
+from mxsample.ops.random.categorical.cpu.inverse import count_blocks, sum_blocks
+from mxsample.ops.random.categorical.cpu.plain import READ_NS, REALS
+from mxsample.ops.random.categorical.cpu.race import unwind
+from mxsample.ops.random.categorical.cpu.rows import Law, Space, carve, rounded_up, score, space_for, weigh, widen
 from mxsample.ops.random.categorical.definition import (
     SUMMARY_SIZE,
     is_kept,
@@ -29,6 +28,7 @@ from mxsample.ops.random.categorical.definition import (
     sum_tolerance,
     weight_of,
 )
+from mxsample.ops.random.categorical.filtered import check_distinct_draws
 from mxsample.ops.random.categorical.rules import do_nothing
 
 

@@ -1,4 +1,4 @@
-"""Filtered draws from narrow rows on the cpu, a tile at a time. They are the draws of `cpu_decoding`, bit for bit.
+"""Filtered draws from narrow rows on the cpu, a tile at a time. They are the draws of `filtered`, bit for bit.
 
 Both the filters and the race take a row's classes in order, by one pass through the tile for each class that they need.
 """
@@ -9,12 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer
-from mxsample.engine.kernels.language import Buffer, Index, Word, device, device_routine
-from mxsample.ops.random.bits.philox import join_words, locate, philox
-from mxsample.ops.random.categorical.cpu_coded import copy, store_indices, store_reals
-from mxsample.ops.random.categorical.cpu_inverse import BATCH, BATCH_ROOM, fill_uniforms, take_logarithms
-from mxsample.ops.random.categorical.cpu_ir import STRIP
-from mxsample.ops.random.categorical.cpu_lanes import (
+from mxsample.engine.cpu.lanes import (
     Lanes,
     entry,
     every,
@@ -29,8 +24,13 @@ from mxsample.ops.random.categorical.cpu_lanes import (
     spread,
     where,
 )
-from mxsample.ops.random.categorical.cpu_race import shortfall
-from mxsample.ops.random.categorical.cpu_tiles import (
+from mxsample.engine.cpu.vectors import STRIP
+from mxsample.engine.kernels.language import Buffer, Index, Word, device, device_routine
+from mxsample.ops.random.bits.philox import join_words, locate, philox
+from mxsample.ops.random.categorical.cpu.any_dtype import copy, store_indices, store_reals
+from mxsample.ops.random.categorical.cpu.inverse import BATCH, BATCH_ROOM, fill_uniforms, take_logarithms
+from mxsample.ops.random.categorical.cpu.race import shortfall
+from mxsample.ops.random.categorical.cpu.tiles import (
     TILE_ROOM,
     accumulate,
     invert_tile,
@@ -90,7 +90,7 @@ def _read_options(options: Buffer, stride: Index, rows: Index, laws: Buffer) -> 
 
 @device_routine
 def _weigh(tile: Tile) -> bool:
-    """Find the peaks, and the scores and weights as `cpu_rows` does. Returns whether all rows can be drawn from."""
+    """Find the peaks, and the scores and weights as `rows` does. Returns whether all rows can be drawn from."""
     classes, masked, sharpness = tile.classes, masked_value(tile.is_logits), entry(tile.laws, SHARPNESS)
     peak = spread(masked)
     valid = peak == masked

@@ -119,8 +119,8 @@ register(
         refuses_late=True,
         rowwise=is_rowwise,
         gradient=_draws_gradient,
-        cpu=_draws_on("cpu_decoding"),
-        gpu=_draws_on("gpu"),
+        cpu=_draws_on("cpu.filtered"),
+        gpu=_draws_on("gpu.compute"),
         examples=(
             Example(Values((3, 150), -3, 3), is_logits=True, temperature=0.8, shape=4),
             Example(VALUES, is_logits=True, temperature=Values((2,), 0.9, 1.1), top_k=3, shape=2, get_prob=True),
@@ -161,8 +161,8 @@ register(
         resources=(TEMP_SPACE,),
         refuses_late=True,
         rowwise=is_rowwise,
-        cpu=on_first_use("cpu_backward", "backward_filtered"),
-        gpu=on_first_use("gpu", "backward_filtered"),
+        cpu=on_first_use("cpu.backward", "backward_filtered"),
+        gpu=on_first_use("gpu.compute", "backward_filtered"),
         examples=(
             Example(
                 Values((2, 2)),
@@ -216,8 +216,8 @@ register(
         refuses_late=True,
         rowwise=is_rowwise,
         gradient=_probs_gradient,
-        cpu=on_first_use("cpu_decoding", "filter_probs"),
-        gpu=on_first_use("gpu", "filter_probs"),
+        cpu=on_first_use("cpu.filtered", "filter_probs"),
+        gpu=on_first_use("gpu.compute", "filter_probs"),
         examples=(
             Example(VALUES, is_logits=True, temperature=Values((2,), 0.9, 1.1), top_k=3),
             Example(VALUES, temperature=0.5, top_p=0.7, min_p=0.1),

@@ -36,7 +36,6 @@ from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical import refusals
-from mxsample.ops.random.categorical.decoding import check_distinct_draws
 from mxsample.ops.random.categorical.definition import (
     is_kept,
     score_of,
@@ -45,9 +44,10 @@ from mxsample.ops.random.categorical.definition import (
     sum_tolerance,
     weight_of,
 )
-from mxsample.ops.random.categorical.gpu_filters import GpuOption, check_option, option_of
-from mxsample.ops.random.categorical.gpu_pools import pooling
-from mxsample.ops.random.categorical.gpu_rows import (
+from mxsample.ops.random.categorical.filtered import check_distinct_draws
+from mxsample.ops.random.categorical.gpu.filters import GpuOption, check_option, option_of
+from mxsample.ops.random.categorical.gpu.pools import pooling
+from mxsample.ops.random.categorical.gpu.rows import (
     BAD_DRAW,
     REALS,
     UNNORMALISED,

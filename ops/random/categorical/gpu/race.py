@@ -48,9 +48,9 @@ from mxsample.ops.random.categorical.definition import (
     score_of,
     weight_of,
 )
-from mxsample.ops.random.categorical.gpu_filters import surveying
-from mxsample.ops.random.categorical.gpu_pools import pooling
-from mxsample.ops.random.categorical.gpu_rows import (
+from mxsample.ops.random.categorical.gpu.filters import surveying
+from mxsample.ops.random.categorical.gpu.pools import pooling
+from mxsample.ops.random.categorical.gpu.rows import (
     INTEGERS,
     REALS,
     STREAM,
@@ -62,7 +62,7 @@ from mxsample.ops.random.categorical.gpu_rows import (
     threads_for,
     write_four,
 )
-from mxsample.ops.random.categorical.gpu_select import selecting
+from mxsample.ops.random.categorical.gpu.select import selecting
 from mxsample.ops.random.categorical.rules import probability_dtype, sizes_of
 
 _FIRST_SPAN, _LATER_SPAN = 1 << 13, 1 << 15

@@ -1,4 +1,4 @@
-"""Emitting LLVM vector code, for the intrinsics of `cpu_blocks` and `cpu_lanes`."""
+"""Emitting LLVM vector code, for intrinsics that work on many elements at once."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,8 +11,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from mxsample.engine.cpu.fingerprint import hash_file
-from mxsample.ops.random.categorical.definition import BLOCK
 
+BLOCK = 64
+"""The elements of a block: one for each bit of a uint64."""
 STRIP = 16
 """The float64s in four AVX2 registers: enough to hide the latency of a long formula, and too few to spill."""
 

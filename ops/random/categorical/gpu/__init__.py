@@ -1,0 +1,1 @@
+"""The index draws on the gpu."""
