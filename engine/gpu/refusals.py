@@ -29,8 +29,8 @@ _WORDS = 4
 _CLEAR = np.uint64(2**64 - 1)
 _POSITION_BITS = 40
 
-_bits = Primitive("bits", {"l->L": "in0", "d->L": "__double_as_longlong(in0)"})
-_is_integer = Primitive("is_integer", {"l->l": "1", "d->l": "0"})
+_bits = Primitive("bits", {"q->Q": "in0", "d->Q": "__double_as_longlong(in0)"})
+_is_integer = Primitive("is_integer", {"q->q": "1", "d->q": "0"})
 _sound_alarm = Intrinsic("*(volatile unsigned long long *){0} = 1")
 
 

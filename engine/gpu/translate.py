@@ -169,7 +169,7 @@ def _extreme(name: str, env: Any, *arguments: Any) -> Any:
     return functools.reduce(of_two, _common(env, *arguments))
 
 
-_ABS = Primitive("absolute", {"l->l": "in0 < 0 ? -in0 : in0", "L->L": "in0"})
+_ABS = Primitive("absolute", {"q->q": "in0 < 0 ? -in0 : in0", "Q->Q": "in0"})
 
 
 def _absolute(env: Any, value: Any) -> Any:

@@ -56,6 +56,10 @@ class Primitive:
     cuda: dict[str, str]
     """A CUDA expression in in0, in1, ... for each signature, which is written as for a ufunc."""
 
+    def __post_init__(self) -> None:
+        if {"l", "L"} & set("".join(self.cuda)):
+            raise ValueError(f"{self.name}: the type codes l and L are 32 bits on Windows, so write q and Q")
+
     def __call__(self, *arguments: Any) -> Any:
         raise TypeError(f"{self.name} can only be called from a kernel")
 
@@ -63,12 +67,12 @@ class Primitive:
 fma = Primitive("fma", {"fff->f": "fmaf(in0, in1, in2)", "ddd->d": "fma(in0, in1, in2)"})
 """a * b + c with one rounding. Nothing else is ever contracted, so that both devices round alike."""
 float32_bits = Primitive("float32_bits", {"f->I": "__float_as_uint(in0)"})
-float64_bits = Primitive("float64_bits", {"d->L": "(unsigned long long)__double_as_longlong(in0)"})
+float64_bits = Primitive("float64_bits", {"d->Q": "(unsigned long long)__double_as_longlong(in0)"})
 float32_from_bits = Primitive("float32_from_bits", {"I->f": "__uint_as_float(in0)"})
-float64_from_bits = Primitive("float64_from_bits", {"L->d": "__longlong_as_double((long long)in0)"})
-multiply_high = Primitive("multiply_high", {"LL->L": "__umul64hi(in0, in1)"})
+float64_from_bits = Primitive("float64_from_bits", {"Q->d": "__longlong_as_double((long long)in0)"})
+multiply_high = Primitive("multiply_high", {"QQ->Q": "__umul64hi(in0, in1)"})
 """The upper 64 bits of the product of two uint64s."""
-leading_zeros = Primitive("leading_zeros", {"L->L": "(unsigned long long)__clzll((long long)in0)"})
+leading_zeros = Primitive("leading_zeros", {"Q->Q": "(unsigned long long)__clzll((long long)in0)"})
 
 
 def _names(code: types.CodeType) -> Iterator[str]:
@@ -88,6 +92,8 @@ def free_values(function: Any) -> tuple[dict[str, Any], list[Any]]:
 def rebind(function: Any, translate: Callable[[Any], Any]) -> Any:
     """A copy of `function` that sees `translate(value)` in place of each of its free values."""
     named, enclosed = free_values(function)
-    scope = {name: translate(value) for name, value in named.items()} | {"__name__": function.__module__}
+    scope = {name: translate(value) for name, value in named.items()}
+    # Compiled code that imports on the function's behalf, as CuPy's does, looks for the builtins in its globals.
+    scope |= {"__name__": function.__module__, "__builtins__": function.__builtins__}
     closure = tuple(types.CellType(translate(value)) for value in enclosed)
     return types.FunctionType(function.__code__, scope, function.__name__, None, closure)
