@@ -6,13 +6,13 @@ import operator
 from typing import ClassVar
 
 from mxsample.engine.errors import ArgumentError
-from mxsample.engine.state import state
+from mxsample.engine.state import current_state, update_state
 
 DEVICE_TYPE_IDS = {"cpu": 1, "gpu": 2, "cpu_pinned": 3, "cpu_shared": 5}
 
 
 class Context:
-    """A device. `with mx.gpu(0):` makes it the thread's default.
+    """A device. `with mx.gpu(0):` makes it the default.
 
     There is one object for each device, so that contexts compare and hash by identity.
     """
@@ -50,11 +50,11 @@ class Context:
         return Context, (self.device_type, self.device_id)
 
     def __enter__(self) -> Context:
-        state.contexts += (self,)
+        update_state(contexts=(*current_state().contexts, self))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        state.contexts = state.contexts[:-1]
+        update_state(contexts=current_state().contexts[:-1])
 
 
 def cpu(device_id: int = 0) -> Context:
@@ -76,6 +76,6 @@ HOST = cpu()
 
 
 def current_context() -> Context:
-    """The context of the innermost `with` block on this thread, else cpu(0)."""
-    contexts = state.contexts
+    """The context of the innermost `with` block of this thread or task, else cpu(0)."""
+    contexts = current_state().contexts
     return contexts[-1] if contexts else HOST

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mxsample.engine.errors import ArgumentError, MXNetError
-from mxsample.engine.state import state
+from mxsample.engine.state import changed, current_state, set_state, update_state
 from mxsample.ndarray import backward as _backward
 from mxsample.ndarray.base import ArrayBase, wrap
 from mxsample.ndarray.eager import function
@@ -12,25 +12,23 @@ from mxsample.ndarray.tape import mark, release
 
 
 def is_recording() -> bool:
-    """Whether this thread is recording."""
-    return state.recording
+    """Whether this thread or task is recording."""
+    return current_state().recording
 
 
 def is_training() -> bool:
-    """Whether this thread is in train mode."""
-    return state.training
+    """Whether this thread or task is in train mode."""
+    return current_state().training
 
 
 def set_recording(is_recording: bool) -> bool:
-    """Switch this thread's recording on or off, and return the old setting."""
-    previous, state.recording = state.recording, bool(is_recording)
-    return previous
+    """Switch recording on or off for this thread or task, and return the old setting."""
+    return update_state(recording=bool(is_recording)).recording
 
 
 def set_training(train_mode: bool) -> bool:
-    """Switch this thread between train and predict mode, and return the old setting."""
-    previous, state.training = state.training, bool(train_mode)
-    return previous
+    """Switch this thread or task between train and predict mode, and return the old setting."""
+    return update_state(training=bool(train_mode)).training
 
 
 class Scope:
@@ -43,14 +41,15 @@ class Scope:
         self._previous: list[tuple[bool, bool]] = []
 
     def __enter__(self) -> None:
+        state = current_state()
         self._previous.append((state.recording, state.training))
-        if self._recording is not None:
-            state.recording = self._recording
-        if self._training is not None:
-            state.training = self._training
+        recording = state.recording if self._recording is None else self._recording
+        training = state.training if self._training is None else self._training
+        set_state(changed(state, recording=recording, training=training))
 
     def __exit__(self, *exception: object) -> None:
-        state.recording, state.training = self._previous.pop()
+        recording, training = self._previous.pop()
+        set_state(changed(current_state(), recording=recording, training=training))
 
 
 def record(train_mode: bool = True) -> Scope:

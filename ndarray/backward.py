@@ -12,7 +12,7 @@ from mxsample.engine.graph import Entry, Node, clock
 from mxsample.engine.prepare import prepare, quiet_context
 from mxsample.engine.registry import get_op
 from mxsample.engine.spec import Array, Shape, Spec
-from mxsample.engine.state import state
+from mxsample.engine.state import State, changed, current_state, set_state
 from mxsample.ndarray.base import ArrayBase, as_array, wrap
 from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.eager import function
@@ -35,6 +35,21 @@ class _Pass:
     def __init__(self, cls: type[ArrayBase], create_graph: bool) -> None:
         self.cls, self.create_graph = cls, create_graph
         self.visited: list[Node] = []
+
+    def run(self, state: State, heads: Sequence[ArrayBase], head_gradients: Sequence[Any]) -> dict[Node, Any]:
+        """Call it in a context of its own, whose modes it sets."""
+        set_state(state)
+        seeds = [
+            self.seed(head, gradient)
+            for head, gradient in zip(heads, head_gradients, strict=True)
+            if head._entry is not None and (head._entry.node.needs_grad or head._entry.node.op is not None)
+        ]
+        if not seeds:
+            raise MXNetError(
+                "backward: the head was not recorded. Call attach_grad() on an array, "
+                "and compute the head from it inside `with autograd.record():`"
+            )
+        return backpropagate(seeds, self.pull, self.add_recorded if self.create_graph else _add)
 
     def pull(self, node: Node, heads: list[Any]) -> Any:
         if node.saved is None:
@@ -132,23 +147,8 @@ def run_backward(
     if not heads or not all([isinstance(head, ArrayBase) for head in heads]):  # noqa: C419
         raise ArgumentTypeError("backward: heads must be an NDArray or a list of them")
     walk = _Pass(type(heads[0]), create_graph)
-    modes = state.recording, state.training
-    state.recording, state.training = create_graph, train_mode
-    try:
-        seeds = [
-            walk.seed(head, gradient)
-            for head, gradient in zip(heads, head_gradients, strict=True)
-            if head._entry is not None and (head._entry.node.needs_grad or head._entry.node.op is not None)
-        ]
-        if not seeds:
-            raise MXNetError(
-                "backward: the head was not recorded. Call attach_grad() on an array, "
-                "and compute the head from it inside `with autograd.record():`"
-            )
-        add = walk.add_recorded if create_graph else _add
-        return quiet_context().run(backpropagate, seeds, walk.pull, add), walk.visited
-    finally:
-        state.recording, state.training = modes
+    state = changed(current_state(), recording=bool(create_graph), training=bool(train_mode))
+    return quiet_context().run(walk.run, state, heads, head_gradients), walk.visited
 
 
 def backward(heads: Sequence[ArrayBase], head_gradients: Sequence[Any], retain_graph: bool, train_mode: bool) -> None:

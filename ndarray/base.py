@@ -10,7 +10,7 @@ from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT32, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.graph import Entry, clock
 from mxsample.engine.spec import Array, Spec, spec_of
-from mxsample.engine.state import state
+from mxsample.engine.state import current_state
 from mxsample.ndarray.views import Stamp, share
 
 DLPACK_CUDA = 2
@@ -48,7 +48,7 @@ def view_of(cls: type[A], source: ArrayBase, data: Array) -> A:
 
 def is_tracked(array: ArrayBase) -> bool:
     """Whether an operation on it would now be recorded."""
-    return state.recording and array._entry is not None and array._entry.node.needs_grad
+    return current_state().recording and array._entry is not None and array._entry.node.needs_grad
 
 
 def check_writable(array: ArrayBase) -> None:
@@ -91,7 +91,7 @@ def as_array(cls: type[A], value: Any, ctx: Context, name: str = "data", exact: 
     """
     if isinstance(value, ArrayBase):
         return value  # type: ignore[return-value]
-    if state.recording:
+    if current_state().recording:
         check_holds_no_record(value, name)
     if hasattr(value, "bfloat16") and str(value.dtype) == "torch.bfloat16":
         value = value.float()  # NumPy lacks the dtype, in which language models often give their logits.
@@ -102,7 +102,9 @@ def as_array(cls: type[A], value: Any, ctx: Context, name: str = "data", exact: 
             data = backend.xp.from_dlpack(value)
             as_dtype(data.dtype)
             return wrap(
-                cls, backend.guard(data.copy)() if state.recording or not data.flags.c_contiguous else data, ctx
+                cls,
+                backend.guard(data.copy)() if current_state().recording or not data.flags.c_contiguous else data,
+                ctx,
             )
         data = np.asarray(value)
         if exact and data.dtype.kind == "f" and isinstance(value, list | tuple):
@@ -114,7 +116,7 @@ def as_array(cls: type[A], value: Any, ctx: Context, name: str = "data", exact: 
     if not (exact or hasattr(value, "dtype")) and (data.dtype.kind == "f" or np.abs(data).max(initial=0) <= 2**24):
         with np.errstate(over="ignore"):
             data = data.astype(FLOAT32)
-    elif state.recording:
+    elif current_state().recording:
         data = data.copy()
     return wrap(cls, backend_of(ctx).from_host(data), ctx)
 

@@ -11,7 +11,7 @@ from mxsample.engine.kernels.codegen import generate_function, indented, listed
 from mxsample.engine.params import ARRAY, INTEGER, NUMBER, REAL
 from mxsample.engine.prepare import Prepared, quiet_context, values_of
 from mxsample.engine.resources import TICKET
-from mxsample.engine.state import state
+from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase, check_writable, view_of, wrap
 from mxsample.ndarray.tape import record
 from mxsample.ndarray.views import check_not_a_view
@@ -33,7 +33,7 @@ class EagerCall:
         stamps = [array._stamp for array in inputs]
         targets = () if out is None else self._check_out(out)
         changed = [*targets, *[inputs[index] for index in self.op.mutates]]
-        entries = [array._entry for array in inputs] if state.recording else ()
+        entries = [array._entry for array in inputs] if current_state().recording else ()
         recorded = any(entry and entry.needs_grad for entry in entries)
         try:
             for array in changed:
@@ -102,7 +102,7 @@ class EagerCall:
     def view(self, array: ArrayBase) -> Any:
         """The result of an `is_view` operator without a copy: it shares the memory of `array`, and is recorded."""
         result = view_of(self.cls, array, array._data.reshape(self.outputs[0].shape))
-        if array._entry is not None and state.recording:
+        if array._entry is not None and current_state().recording:
             record(self, (array._entry,), (), (array._data, result._data), (array._stamp,) * 2, (result,))
         return result
 
@@ -139,7 +139,7 @@ class _Source:
             "_empty": backend.empty,
             "_kernel": backend.guard(self.prepared.kernel),
             "_quiet": quiet_context,
-            "_state": state,
+            "_state": current_state,
             "_new": object.__new__,
             "_cls": call.cls,
             "_record": record,
@@ -194,7 +194,7 @@ class _Source:
             entries = [f"{name}._entry" for name in self.inputs]
             stamps = [f"{name}._stamp" for name in (*self.inputs, *results)] + ["[0]"] * (len(outputs) - len(results))
             groups = (entries, self.values, (*self.data, *outputs), stamps, results)
-            lines.append(f"if ({' or '.join(entries)}) and _state.recording:")
+            lines.append(f"if ({' or '.join(entries)}) and _state().recording:")
             lines.append(f" _record(_self, {listed(f'({listed(group)})' for group in groups)})")
         lines.append(f"return {results[0] if len(results) == 1 else f'[{listed(results)}]'}")
 
@@ -202,7 +202,7 @@ class _Source:
         """Write straight to `out` if nothing is recorded and it surely overlaps no input, except as it may."""
         op = self.call.op
         changed = ["out", *(self.inputs[index] for index in op.mutates)]
-        tests = ["not _state.recording"]
+        tests = ["not _state().recording"]
         if self.prepared.backend.ctx.device_type != "gpu":
             tests += [f"{name}._data.flags.writeable" for name in changed]
         for data in self.data:

@@ -12,7 +12,7 @@ from mxsample.engine.dtypes import FLOAT32, DType, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.params import CONTEXT, Param
 from mxsample.engine.prepare import quiet_context
-from mxsample.engine.state import state
+from mxsample.engine.state import current_state
 from mxsample.ndarray.base import A, ArrayBase, as_array, check_holds_no_record, wrap
 from mxsample.ndarray.ndarray import NDArray, check_dense
 from mxsample.ndarray.transfer import copy_to_context
@@ -34,7 +34,7 @@ def copied(cls: type[A], source: Any, ctx: Context, dtype: DType) -> A:
     if source.__class__ is not np.ndarray and hasattr(source, "__dlpack__"):
         array: Any = as_array(cls, source, ctx, "the source")
         return copy_to_context(array, ctx).astype(dtype, copy=False)._as_class(cls)
-    if state.recording:
+    if current_state().recording:
         check_holds_no_record(source, "array: the source")
     try:
         values = source if source.__class__ is np.ndarray else np.asarray(source)

@@ -14,7 +14,7 @@ from mxsample.engine.params import ARRAY, Role
 from mxsample.engine.prepare import in_mode, infer_specs, prepare
 from mxsample.engine.registry import Operator, get_op
 from mxsample.engine.signature import default_of, docstring, public_params
-from mxsample.engine.state import state
+from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase, as_array, context_among, is_array_like
 from mxsample.ndarray.call import EagerCall
 
@@ -31,7 +31,7 @@ class _Dispatcher:
         self.inputs = ("_arrays",) if op.variadic else op.inputs
         self.passed = [*self.inputs, *(param.name for param in op.value_params), "key", "out"]
         names = [*self.inputs, *(param.name for param in self.params), *["key"] * op.is_random, "out"]
-        scope = {"_cache": self.cache, "_miss": self.miss, "_state": state, "_Array": ArrayBase}
+        scope = {"_cache": self.cache, "_miss": self.miss, "_state": current_state, "_Array": ArrayBase}
         scope |= {"_isinstance": isinstance, **{f"_default_{param.name}": default_of(param) for param in self.params}}
         key = f"({listed(self._key_parts())})"
         self.key_of = generate_function(f"cache_key_of_{op.name}", names, [f"return {key}"], scope)
@@ -71,8 +71,8 @@ class _Dispatcher:
         }
         parts += [forms[param.role].format(param.name) for param in self.params]
         if not op.inputs or op.select_inputs or "ctx" in op.param_named:
-            parts.append("_state.contexts")
-        return parts + ["_state.training"] * op.uses_train_mode
+            parts.append("_state().contexts")
+        return parts + ["_state().training"] * op.uses_train_mode
 
     def miss(self, given: dict[str, Any], extra: dict[str, Any]) -> Any:
         call = self.find(given, extra)
@@ -138,7 +138,7 @@ class _Dispatcher:
             supplied = {"size": target._spec.shape, "dtype": target._spec.dtype, "ctx": target._spec.ctx}
             supplied |= {} if has_arrays else {"shape": target._spec.shape}
             raw.update({name: value for name, value in supplied.items() if name in raw and raw[name] is None})
-        params = in_mode(op, op.parse(raw), state.training)
+        params = in_mode(op, op.parse(raw), current_state().training)
 
         names = op.input_names(params)[len(arrays) :]
         for name in () if op.variadic else op.inputs:

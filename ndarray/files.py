@@ -13,7 +13,7 @@ from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.files import write_atomically
 from mxsample.ndarray import npy_format, params_format
 from mxsample.ndarray.base import wrap
-from mxsample.ndarray.modes import modes
+from mxsample.ndarray.modes import is_np_shape
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ndarray.reader import Reader
 
@@ -123,7 +123,7 @@ def write_params(name: PathLike, data: Any, numpy_arrays: bool) -> None:
         if not numpy_arrays and any(array._has_scalars for array in arrays):
             raise ArgumentTypeError("nd.save takes NDArrays: use npx.save for mx.np arrays, or call as_nd_ndarray()")
         # MXNet reads only the version of the mode that it is in. Version 2 has no way to write a 0-d array.
-        numpy_shapes = numpy_arrays or modes.shape or any(array.ndim == 0 for array in arrays)
+        numpy_shapes = numpy_arrays or is_np_shape() or any(array.ndim == 0 for array in arrays)
         params_format.write_header(file, len(arrays))
         for array in arrays:
             params_format.write_array(file, array._on_host(), params_format.V3 if numpy_shapes else params_format.V2)

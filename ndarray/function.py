@@ -8,7 +8,7 @@ from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError,
 from mxsample.engine.graph import NO_PARAMS, Entry, Node
 from mxsample.engine.inference import same_shape
 from mxsample.engine.registry import Operator
-from mxsample.engine.state import state
+from mxsample.engine.state import current_state
 from mxsample.ndarray.autograd import Scope
 from mxsample.ndarray.backward import changed_in_place, copied, filled
 from mxsample.ndarray.base import ArrayBase, view_of, wrap
@@ -51,7 +51,7 @@ class Function:
         self._used = True
         with Scope(False, None):
             returned = self.forward(*inputs)
-        if not state.recording:
+        if not current_state().recording:
             return returned
         several = isinstance(returned, list | tuple)
         outputs = list(returned) if several else [returned]

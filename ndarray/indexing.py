@@ -16,9 +16,9 @@ from mxsample.engine.graph import clock
 from mxsample.engine.inference import broadcast
 from mxsample.engine.prepare import quiet_context
 from mxsample.engine.spec import Array, Spec, spec_of
-from mxsample.engine.state import state
+from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase, as_array, check_writable, is_array_like, is_tracked, wrap
-from mxsample.ndarray.modes import modes
+from mxsample.ndarray.modes import is_np_shape
 from mxsample.ndarray.tape import forget_result
 from mxsample.ndarray.transfer import moved
 from mxsample.ndarray.views import check_not_a_view, note_write, share, watch_rows
@@ -174,14 +174,14 @@ def get_item(array: Any, key: Any) -> Any:
     result._spec = spec_of(shape, spec.dtype, spec.ctx)
     result._entry = None
     result._stamp = share(array) if is_view else [0]
-    if is_view and state.recording:
+    if is_view and current_state().recording:
         watch_rows(array)
     return result
 
 
 def _keeps_an_axis(array: Any) -> bool:
     """Whether one element of it has shape (1,)."""
-    return not (array._has_scalars or modes.shape or not array._spec.shape)
+    return not (array._has_scalars or is_np_shape() or not array._spec.shape)
 
 
 def _get_by_operator(array: Any, key: Key, indices: list[Array]) -> Any:
@@ -193,7 +193,7 @@ def _get_by_operator(array: Any, key: Key, indices: list[Array]) -> Any:
 def set_item(array: Any, key: Any, value: Any) -> None:
     data, spec = array._data, array._spec
     try:
-        if state.recording and (is_tracked(array) or (isinstance(value, ArrayBase) and is_tracked(value))):
+        if current_state().recording and (is_tracked(array) or (isinstance(value, ArrayBase) and is_tracked(value))):
             return _set_recorded(array, *_resolve(key, spec), value)
         check_writable(array)
         if key.__class__ is int or key.__class__ is slice:
@@ -235,7 +235,11 @@ def _set_on_device(spec: Spec, data: Array, key: Any, value: Any) -> None:
 
 
 def _is_whole_mask(key: Any, spec: Spec) -> bool:
-    return isinstance(key, ArrayBase) and key._spec is spec_of(spec.shape, BOOL, spec.ctx) and not state.recording
+    return (
+        isinstance(key, ArrayBase)
+        and key._spec is spec_of(spec.shape, BOOL, spec.ctx)
+        and not current_state().recording
+    )
 
 
 def _foreign_data(value: Any, spec: Spec) -> Array:

@@ -1,16 +1,16 @@
 """MXNet's NumPy modes.
 
-The `set_*` functions switch a mode for the whole process. A scope overrides it for its own thread, until it ends.
+The `set_*` functions switch a mode for the whole process. A scope overrides it for its own thread or task.
 """
 
 import contextlib
 import functools
 import inspect
-import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+from mxsample.engine.state import current_state, update_state
 
 __all__ = [
     "is_np_array",
@@ -32,35 +32,23 @@ __all__ = [
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 
-class _Modes(threading.local):
-    """The class holds the process's settings; an instance attribute is a scope's, and hides them from one thread."""
-
-    shape = False
-    array = False
-    dtype = False
-
-
-modes = _Modes()
+_of_process = {"np_shape": False, "np_array": False, "np_default_dtype": False}
 
 
 def _switch(mode: str, active: bool) -> bool:
-    previous = getattr(modes, mode)
-    setattr(modes if mode in vars(modes) else _Modes, mode, bool(active))
+    if getattr(current_state(), mode) is not None:
+        return getattr(update_state(**{mode: bool(active)}), mode)
+    previous, _of_process[mode] = _of_process[mode], bool(active)
     return previous
 
 
 @contextlib.contextmanager
 def _scope(mode: str, active: bool) -> Iterator[None]:
-    overrides = vars(modes)
-    outer = overrides.get(mode)
-    overrides[mode] = bool(active)
+    outer = getattr(update_state(**{mode: bool(active)}), mode)
     try:
         yield
     finally:
-        if outer is None:
-            del overrides[mode]
-        else:
-            overrides[mode] = outer
+        update_state(**{mode: outer})
 
 
 def _within(mode: str, target: Any) -> Any:
@@ -82,36 +70,39 @@ def _within(mode: str, target: Any) -> Any:
 
 def is_np_shape() -> bool:
     """Whether shapes follow NumPy: `x[0]` of a vector is 0-d, and a Symbol's unknown dimension is -1, not 0."""
-    return modes.shape
+    scoped = current_state().np_shape
+    return _of_process["np_shape"] if scoped is None else scoped
 
 
 def is_np_array() -> bool:
     """Whether the program has said that it works with `mx.np` arrays."""
-    return modes.array
+    scoped = current_state().np_array
+    return _of_process["np_array"] if scoped is None else scoped
 
 
 def is_np_default_dtype() -> bool:
     """Whether `mx.np` creates float64 arrays by default, and not float32."""
-    return modes.dtype
+    scoped = current_state().np_default_dtype
+    return _of_process["np_default_dtype"] if scoped is None else scoped
 
 
 def set_np_shape(active: bool) -> bool:
     """Switch NumPy shapes on or off, and return the previous setting."""
-    if not active and modes.array:
+    if not active and is_np_array():
         raise ArgumentError("NumPy arrays need NumPy shapes: call npx.reset_np() to switch both off")
-    return _switch("shape", active)
+    return _switch("np_shape", active)
 
 
 def set_np_default_dtype(is_np_default_dtype: bool = True) -> bool:
     """Make float64 or float32 the default dtype of `mx.np`, and return the previous setting."""
-    return _switch("dtype", is_np_default_dtype)
+    return _switch("np_default_dtype", is_np_default_dtype)
 
 
 def set_np(shape: bool = True, array: bool = True, dtype: bool = False) -> None:
     """Set all three modes."""
     if array and not shape:
         raise ArgumentError("array is True, so shape must be True too: NumPy arrays need NumPy shapes")
-    for mode, active in (("shape", shape), ("array", array), ("dtype", dtype)):
+    for mode, active in (("np_shape", shape), ("np_array", array), ("np_default_dtype", dtype)):
         _switch(mode, active)
 
 
@@ -122,32 +113,32 @@ def reset_np() -> None:
 
 def np_shape(active: bool = True) -> contextlib.AbstractContextManager[None]:
     """A `with` block in which NumPy shapes are on, or off."""
-    return _scope("shape", active)
+    return _scope("np_shape", active)
 
 
 def np_array(active: bool = True) -> contextlib.AbstractContextManager[None]:
     """A `with` block in which `is_np_array()` is `active`."""
-    return _scope("array", active)
+    return _scope("np_array", active)
 
 
 def np_default_dtype(active: bool = True) -> contextlib.AbstractContextManager[None]:
     """A `with` block in which `mx.np` creates float64 arrays by default, or float32."""
-    return _scope("dtype", active)
+    return _scope("np_default_dtype", active)
 
 
 def use_np_shape(func: Decorated) -> Decorated:
     """Run a function, or the methods of a class, under `np_shape()`."""
-    return _within("shape", func)
+    return _within("np_shape", func)
 
 
 def use_np_array(func: Decorated) -> Decorated:
     """Run a function, or the methods of a class, under `np_array()`."""
-    return _within("array", func)
+    return _within("np_array", func)
 
 
 def use_np_default_dtype(func: Decorated) -> Decorated:
     """Run a function, or the methods of a class, under `np_default_dtype()`."""
-    return _within("dtype", func)
+    return _within("np_default_dtype", func)
 
 
 def use_np(func: Decorated) -> Decorated:

@@ -9,7 +9,7 @@ from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
 from mxsample.engine.errors import ArgumentError, UnsupportedError
 from mxsample.ndarray.base import ArrayBase, as_array
 from mxsample.ndarray.eager import function
-from mxsample.ndarray.modes import modes
+from mxsample.ndarray.modes import is_np_default_dtype
 from mxsample.ndarray.ndarray import NDArray, numpy_class
 from mxsample.ops.random.front import Front
 
@@ -28,7 +28,7 @@ def front_of(*operands: Any) -> Front:
 
 
 def default_float() -> DType:
-    return FLOAT64 if modes.dtype else FLOAT32
+    return FLOAT64 if is_np_default_dtype() else FLOAT32
 
 
 def shaped(operand: Any, like: Any = None) -> Any:

@@ -79,7 +79,18 @@ def _through(g: Entry, a: Operand, b: Operand, y: Entry) -> Entry:
     return g
 
 
-_REMAINDER = (_through, lambda g, a, b, y: -g * apply("floor", a / b))
+def _remainder_by_dividend(g: Entry, a: Entry, b: Operand, y: Entry) -> Entry:
+    """Where the divisor is 0 the remainder depends on neither operand."""
+    return apply("_npi_where_rscalar", b, g, scalar=0) if isinstance(b, Entry) else g if b else g * 0
+
+
+def _remainder_by_divisor(g: Entry, a: Operand, b: Entry, y: Entry) -> Entry:
+    # The quotient that left this remainder: floor(a / b) may be one more, as for 1 % 0.1.
+    quotient = apply("rint", (a - y) / b) if y.dtype.kind == "f" else apply("_npi_floor_divide", a - y, b)
+    return apply("_npi_where_rscalar", b, -g * quotient, scalar=0)
+
+
+_REMAINDER = (_remainder_by_dividend, _remainder_by_divisor)
 _SOURCE = (lambda g, a, b, y: g * combine("equal", y, a), lambda g, a, b, y: g * combine("not_equal", y, a))
 _ARITHMETIC = (
     Binary("add", "{a} + {b}", "add", (_through, _through), numpy="add"),
@@ -121,13 +132,7 @@ _TRUTHS = {
 _ONLY_IN_NUMPY = (
     *(Binary(ufunc, f"Whether {doc}", ufunc, result="bool") for doc, ufunc in _TRUTHS.values()),
     Binary("mod", "{a} % {b}, with the divisor's sign", "remainder", _REMAINDER, reflected=True),
-    Binary(
-        "fmod",
-        "The remainder of {a} / {b}, with the sign of {a}",
-        "fmod",
-        (_through, lambda g, a, b, y: -g * apply("trunc", a / b)),
-        reflected=True,
-    ),
+    Binary("fmod", "The remainder of {a} / {b}, with the sign of {a}", "fmod", _REMAINDER, reflected=True),
     Binary("fmax", "The larger of {a} and {b}, ignoring a NaN", "fmax", _SOURCE),
     Binary("fmin", "The smaller of {a} and {b}, ignoring a NaN", "fmin", _SOURCE),
     Binary(

@@ -356,7 +356,7 @@ define(
     shape_from(_cumsum_shape),
     _cumsum,
     inputs=("a",),
-    infer_type=result_type(lambda params, dtype: params.dtype or (INT64 if dtype == BOOL else dtype)),
+    infer_type=_WIDE,
     params=(Param("axis", INTEGER, None, "The axis: by default, the array is flattened."), _DTYPE),
     aliases=("cumsum", "_npi_cumsum"),
     gradient=_cumsum_gradient,

@@ -13,7 +13,7 @@ import numpy as np
 from mxsample.engine.context import Context, current_context
 from mxsample.engine.errors import ArgumentError, UnsupportedError
 from mxsample.engine.gpu.backend import num_gpus
-from mxsample.engine.state import state
+from mxsample.engine.state import current_state, update_state
 from mxsample.ndarray import NDArray, array
 from mxsample.test_utils.comparison import to_numpy
 
@@ -24,7 +24,7 @@ def default_context() -> Context:
 
 def set_default_context(ctx: Context) -> None:
     """Make `ctx` this thread's context, until the end of the `with` block of a context if one is open."""
-    state.contexts = (*state.contexts[:-1], ctx)
+    update_state(contexts=(*current_state().contexts[:-1], ctx))
 
 
 default_device, set_default_device = default_context, set_default_context
