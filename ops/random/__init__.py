@@ -1,5 +1,5 @@
 """The samplers and their densities."""
 
-from mxsample.ops.random import categorical, discrete, keys, laws
+from mxsample.ops.random import categorical, continuous, discrete, keys, permutation, vector
 
-__all__ = ["categorical", "discrete", "keys", "laws"]
+__all__ = ["categorical", "continuous", "discrete", "keys", "permutation", "vector"]

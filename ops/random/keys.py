@@ -15,12 +15,12 @@ from mxsample.engine.generator import hash_to_key
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import DTypes, broadcast, shape_from
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
+from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.params import CONTEXT, COUNT, Kind, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.random.bits.philox import FOLD_SUBSTREAM, SPLIT_SUBSTREAM, join_words, philox
-from mxsample.ops.random.discrete.each import for_each
 from mxsample.ops.random.front import Front, sampler
 
 # An integer is folded in as 64 bits and one of these, so that -1 and 2**64 - 1 give different keys.

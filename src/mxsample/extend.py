@@ -18,6 +18,8 @@ from mxsample.engine.inference import (
     type_from,
 )
 from mxsample.engine.kernels.language import device
+from mxsample.engine.kernels.precision import real
+from mxsample.engine.kernels.validation import FINITE, LOCATION, NON_NEGATIVE, POSITIVE, PROBABILITY, SCALE, Domain
 from mxsample.engine.params import (
     BOOLEAN,
     COUNT,
@@ -37,30 +39,10 @@ from mxsample.engine.params import (
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, FGradient, Kernel, Operator, Values, find_op, register
 from mxsample.engine.resources import PARALLEL_RANDOM, RANDOM, TEMP_SPACE, Layout, Resource
-from mxsample.ops.random.laws import (
-    CENTRED,
-    EXPONENTIAL,
-    FINITE,
-    LOCATION,
-    NON_NEGATIVE,
-    NORMAL,
-    POSITIVE,
-    PROBABILITY,
-    SCALE,
-    UNIFORM,
-    Affine,
-    Condition,
-    Distribution,
-    Domain,
-    Parameter,
-    exp,
-    expm1,
-    log,
-    log1p,
-    real,
-    register_distribution,
-    sincospi,
-)
+from mxsample.ops.math.elementary import exp, expm1, log, log1p, sincospi
+from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
+from mxsample.ops.random.declare.declaration import Affine, Condition, Distribution, Parameter
+from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.tensor.declare import float_type
 
 __all__ = [

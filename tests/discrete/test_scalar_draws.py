@@ -12,9 +12,9 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT64
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.kernels.precision import specialise
+from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 from mxsample.ops.random.discrete import variates
 from mxsample.ops.random.discrete.variates import BINOMIAL, INVERSION_LIMIT, POISSON, SUBSTREAM, propose, sure_below
-from mxsample.ops.random.laws import DISTRIBUTIONS
 
 REALS = BufferOf(FLOAT64)
 MEANS = [*np.linspace(INVERSION_LIMIT, INVERSION_LIMIT + 3, 31), *np.geomspace(44, 1e15, 60)]

@@ -10,8 +10,8 @@ from exact import assert_counts, assert_independent, assert_mean
 import mxsample as mx
 from mxsample import autograd, nd
 from mxsample.engine.caches import clear_all
-from mxsample.ops.random.discrete import shuffle
-from mxsample.ops.random.discrete.shuffle import LONGEST_WITHOUT_BUCKETS
+from mxsample.ops.random.permutation import shuffle
+from mxsample.ops.random.permutation.shuffle import LONGEST_WITHOUT_BUCKETS
 
 
 def permutation(length, **keywords):

@@ -11,8 +11,8 @@ from hypothesis.extra import numpy as arrays
 
 import mxsample as mx
 from mxsample import nd
+from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 from mxsample.ops.random.front import NAMESPACES
-from mxsample.ops.random.laws import DISTRIBUTIONS
 
 INF = math.inf
 HOSTILE = [math.nan, INF, -INF, 0.0, -0.0, -1.0, 5e-324, 1e-40, 1e-5, 0.5, 1.0, 2.0, 7.0, 1e15, 3e38, 1e300, -1.7e308]

@@ -11,8 +11,8 @@ import mxsample as mx
 from mxsample import nd
 from mxsample.engine import registry
 from mxsample.extend import CENTRED, POSITIVE, SCALE, UNIFORM, Affine, Condition, Distribution, Domain, Parameter
+from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 from mxsample.ops.random.front import NAMESPACES
-from mxsample.ops.random.laws import DISTRIBUTIONS
 
 
 def under_a_semicircle(t, u, radius):

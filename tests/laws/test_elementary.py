@@ -13,7 +13,7 @@ from mxsample.engine.kernels.codegen import generate_device_function
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.kernels.precision import arity, specialise
 from mxsample.ops.math import elementary, special
-from mxsample.ops.random.laws import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
+from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
 
 both_precisions = pytest.mark.parametrize("dtype", [FLOAT32, FLOAT64], ids=str)
 POINTS = 200_000

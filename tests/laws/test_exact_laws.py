@@ -7,7 +7,7 @@ from laws.families import FAMILIES, INF, columns, draw
 from scipy import stats
 
 import mxsample as mx
-from mxsample.ops.random.laws import DISTRIBUTIONS
+from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 
 DRAWS = 100_000
 every_law = pytest.mark.parametrize("name", FAMILIES)

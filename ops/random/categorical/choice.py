@@ -17,8 +17,8 @@ from mxsample.engine.resources import RANDOM, TEMP_SPACE, Stream, TempSpace
 from mxsample.engine.spec import Array, Spec, spec_of
 from mxsample.ops.random.categorical.filtered import REPLACE, check_distinct_draws, check_one_key
 from mxsample.ops.random.categorical.rules import do_nothing, on_first_use, rename_input
-from mxsample.ops.random.discrete.shuffle import LONGEST_WITHOUT_BUCKETS
 from mxsample.ops.random.front import Front, sampler
+from mxsample.ops.random.permutation.shuffle import LONGEST_WITHOUT_BUCKETS
 
 _DENSE_SHARE = 8
 """Distinct uniform draws of more than one class in so many are the start of a permutation. Fewer skip the repeats

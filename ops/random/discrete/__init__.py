@@ -1,5 +1,5 @@
-"""The discrete samplers other than index draws: counts, integer laws, Bernoulli draws and permutations."""
+"""The laws of one whole number, and dropout."""
 
-from mxsample.ops.random.discrete import bernoulli, counts, dropout, integers, laws, shuffle, zipfian
+from mxsample.ops.random.discrete import bernoulli, dropout, integers, laws, zipfian
 
-__all__ = ["bernoulli", "counts", "dropout", "integers", "laws", "shuffle", "zipfian"]
+__all__ = ["bernoulli", "dropout", "integers", "laws", "zipfian"]

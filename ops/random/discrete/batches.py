@@ -14,7 +14,7 @@ from mxsample.engine.inference import PartialShape, Shapes, broadcast
 from mxsample.engine.kernels.language import Index, device
 from mxsample.engine.params import SHAPE, Param, Params
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.random.laws.formulas import broadcasts_to
+from mxsample.ops.random.declare.formulas import broadcasts_to
 
 APPENDED = Param("shape", SHAPE, None, "The shape of the draws for each element of the parameters.")
 SIZE = Param("size", SHAPE, None, "The shape of all the draws, to which the parameters must broadcast.")

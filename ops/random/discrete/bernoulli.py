@@ -9,23 +9,25 @@ from mxsample.engine.dtypes import FLOAT32
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes
+from mxsample.engine.kernels.devices import exact_list, on_device, row_size_of
 from mxsample.engine.kernels.language import Index, Real, Word
+from mxsample.engine.kernels.validation import PROBABILITY, checker
 from mxsample.engine.params import BOOLEAN, DTYPE, REAL, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE
+from mxsample.ops.random.declare import formulas
+from mxsample.ops.random.declare.declaration import Distribution, Parameter
+from mxsample.ops.random.declare.formulas import likelihood_dtype
+from mxsample.ops.random.declare.functions import is_number
+from mxsample.ops.random.declare.operators import CTX, GET_PROB
+from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.discrete.batches import APPENDED, SIZE, aligned, shape_of_draws, spread, summed
-from mxsample.ops.random.discrete.coins import LOGIT, Coins, comes_up, four_digits
-from mxsample.ops.random.discrete.each import checker
+from mxsample.ops.random.discrete.bernoulli_digits import LOGIT, Coins, comes_up, four_digits
 from mxsample.ops.random.discrete.masses import log1p, log_chance
-from mxsample.ops.random.discrete.rules import driver, exact_list, row_size_of
 from mxsample.ops.random.discrete.variates import exp
+from mxsample.ops.random.drivers.job import Operand
 from mxsample.ops.random.front import Front, sampler
-from mxsample.ops.random.laws import PROBABILITY, Distribution, Parameter, formulas, register_distribution
-from mxsample.ops.random.laws.formulas import likelihood_dtype
-from mxsample.ops.random.laws.functions import is_number
-from mxsample.ops.random.laws.job import Operand
-from mxsample.ops.random.laws.operators import CTX, GET_PROB
 
 
 def _select_inputs(params: Params) -> tuple[str, ...]:
@@ -82,7 +84,7 @@ def _compute(call: Call) -> Kernel:
     if not out.size:
         check = checker(call, coins.name, data, coins.domain)
         return lambda *arguments: check(arguments[chosen])
-    toss = driver(call, "coins", "toss_coins")(call, coins)
+    toss = on_device(call.backend.ctx, __package__, "bernoulli").toss_coins(call, coins)
     if not params.get_prob:
         return lambda *arguments: toss(arguments[chosen], 1.0, arguments[-3], arguments[-2])
     operand = Operand(coins.name, data, shape if data else None)

@@ -6,14 +6,14 @@ from mxsample.engine.dtypes import FLOATS
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import DTypes, Shapes, merge_shapes, normalize_axis, promoted_type
+from mxsample.engine.kernels.devices import on_device, row_size_of
 from mxsample.engine.params import BOOLEAN, INTEGER_TUPLE, REAL, Param, Params, Role, one_of
 from mxsample.engine.prepare import Call, prepare
 from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op, register
 from mxsample.engine.resources import PARALLEL_RANDOM, ROW_KEYS, Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.discrete.batches import spread
-from mxsample.ops.random.discrete.coins import Coins
-from mxsample.ops.random.discrete.rules import driver, row_size_of
+from mxsample.ops.random.discrete.bernoulli_digits import Coins
 
 
 def _is_active(params: Params) -> bool:
@@ -52,7 +52,7 @@ def _compute(call: Call) -> Kernel:
         raise ArgumentError("key must be one key, of shape (2,), since axes has the rows share one mask")
     # A row size of 0 gives every shard of the rows the same positions.
     coins = Coins(mask, 0 if shares_rows else row_size_of(mask), None, spread(call.xp, (), mask.shape))
-    toss = driver(call, "coins", "toss_coins")(call, coins)
+    toss = on_device(call.backend.ctx, __package__, "bernoulli").toss_coins(call, coins)
     product = get_op("broadcast_mul")
     multiply = prepare(product, product.parse({}), (data, mask), (data,)).kernel
 

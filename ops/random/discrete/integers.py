@@ -10,20 +10,23 @@ from mxsample.engine.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, INTEGER
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import broadcast
+from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
+from mxsample.engine.kernels.loops import for_each
+from mxsample.engine.kernels.validation import Domain, checker
 from mxsample.engine.params import INTEGER, Param, Params, Role, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Stream, TempSpace
 from mxsample.engine.spec import Array, Shape, Spec
+from mxsample.ops.math.elementary import log
 from mxsample.ops.random.bits.words import integer_below
+from mxsample.ops.random.declare.declaration import Condition, Distribution, Parameter
+from mxsample.ops.random.declare.functions import is_number
+from mxsample.ops.random.declare.operators import CTX, GET_PROB
+from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.discrete.batches import APPENDED, SIZE, aligned, shape_of_draws, source_of, spread
-from mxsample.ops.random.discrete.each import checker, for_each
-from mxsample.ops.random.discrete.rules import driver
 from mxsample.ops.random.front import Front, sampler
-from mxsample.ops.random.laws import Condition, Distribution, Domain, Parameter, log, register_distribution
-from mxsample.ops.random.laws.functions import is_number
-from mxsample.ops.random.laws.operators import CTX, GET_PROB
 
 _BOUNDS = ("low", "high")
 
@@ -95,7 +98,7 @@ def _between_arrays(call: Call) -> Callable[..., None]:
         checker(call, name, spec, _bound_domain(spec, out.dtype, offset))
         for offset, (name, spec) in enumerate(zip(_BOUNDS, bounds.specs, strict=True))
     )
-    draw = driver(call, "integers", "between_arrays")(call, *bounds.spreads)
+    draw = on_device(call.backend.ctx, __package__, "integers").between_arrays(call, *bounds.spreads)
 
     def kernel(low: Any, high: Any, result: Array, stream: Stream) -> None:
         check_low(low)
@@ -107,7 +110,11 @@ def _between_arrays(call: Call) -> Callable[..., None]:
 
 
 def _compute(call: Call) -> Kernel:
-    draw = _between_arrays(call) if call.inputs else driver(call, "integers", "between_numbers")(call)
+    draw = (
+        _between_arrays(call)
+        if call.inputs
+        else on_device(call.backend.ctx, __package__, "integers").between_numbers(call)
+    )
     if not call.params.get_prob:
         return lambda low, high, out, stream, temp: draw(low, high, out, stream)
     xp, shape = call.xp, call.output.shape

@@ -7,6 +7,11 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.kernels.language import Index, Real, Word
+from mxsample.engine.kernels.validation import NON_NEGATIVE, PROBABILITY, Domain
+from mxsample.ops.math.elementary import log1p
+from mxsample.ops.random.bits.noise import EXPONENTIAL
+from mxsample.ops.random.declare.declaration import Condition, Distribution, Parameter
+from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.discrete.masses import (
     binomial_slope,
     digamma_gap,
@@ -24,17 +29,6 @@ from mxsample.ops.random.discrete.variates import (
     draw_mixture,
     log_near,
 )
-from mxsample.ops.random.laws import (
-    EXPONENTIAL,
-    NON_NEGATIVE,
-    PROBABILITY,
-    Condition,
-    Distribution,
-    Domain,
-    Parameter,
-    log1p,
-    register_distribution,
-)
 
 _MEAN = Domain(0.0, LARGEST_COUNT, f"from 0 to {LARGEST_COUNT:g}")
 _GEOMETRIC_CHANCE = Domain(1e-14, 1, "from 1e-14 to 1")  # So that a float64 holds every draw exactly.
@@ -50,7 +44,7 @@ _poisson, _binomial = POISSON.draw, BINOMIAL.draw
 
 def _on_cpu(name: str) -> Callable[[], Any]:
     def routine() -> Any:
-        from mxsample.ops.random.discrete import cpu_variates
+        from mxsample.ops.random.discrete.cpu import variates as cpu_variates
 
         return getattr(cpu_variates, name)
 

@@ -17,11 +17,12 @@ import numpy as np
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.kernels.language import Index, Real, Word, device, device_routine, fma
 from mxsample.engine.kernels.precision import specialise
+from mxsample.engine.kernels.validation import Domain
 from mxsample.ops.math import elementary
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, philox, uniform53
 from mxsample.ops.random.bits.words import long_word
-from mxsample.ops.random.laws import DISTRIBUTIONS, Domain
-from mxsample.ops.random.laws.program import program_for
+from mxsample.ops.random.declare.registration import DISTRIBUTIONS
+from mxsample.ops.random.drivers.program import program_for
 
 LARGEST_COUNT = 4e15
 """The largest rate or number of trials. Twice as much is still within the integers that a float64 holds."""

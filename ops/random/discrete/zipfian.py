@@ -8,19 +8,22 @@ import numpy as np
 from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.inference import shape_from, type_from
+from mxsample.engine.kernels.devices import STREAM
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
+from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.kernels.precision import specialise
+from mxsample.engine.kernels.validation import Domain
 from mxsample.engine.params import COUNT, SHAPE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, register
 from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
+from mxsample.ops.math.elementary import expm1, log, log1p
 from mxsample.ops.random.bits.philox import locate, philox, uniform53
-from mxsample.ops.random.discrete.each import for_each
-from mxsample.ops.random.discrete.rules import STREAM
+from mxsample.ops.random.declare.declaration import Distribution, Parameter
+from mxsample.ops.random.declare.operators import CTX
+from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.front import Front, sampler
-from mxsample.ops.random.laws import Distribution, Domain, Parameter, expm1, log, log1p, register_distribution
-from mxsample.ops.random.laws.operators import CTX
 
 _MOST_CLASSES = 2**40  # The rarest class then still has 250 of a uniform's values.
 _CLASSES = Domain(1, _MOST_CLASSES, "a whole number from 1 to 2**40", whole=True)

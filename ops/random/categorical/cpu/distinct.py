@@ -5,6 +5,7 @@ import numpy as np
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.dtypes import INT32, INT64, UINT8
+from mxsample.engine.kernels.devices import STREAM
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, multiply_high
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
@@ -14,9 +15,8 @@ from mxsample.ops.random.bits.philox import locate
 from mxsample.ops.random.bits.words import fill_blocks
 from mxsample.ops.random.categorical.cpu.blocks import bytes_equal, list_lanes
 from mxsample.ops.random.categorical.definition import BLOCK, candidate
-from mxsample.ops.random.discrete.cpu_shuffle import fisher_yates
-from mxsample.ops.random.discrete.rules import STREAM
-from mxsample.ops.random.discrete.shuffle import BUCKET_SUBSTREAM, count_buckets
+from mxsample.ops.random.permutation.cpu.shuffle import fisher_yates
+from mxsample.ops.random.permutation.shuffle import BUCKET_SUBSTREAM, count_buckets
 
 _WORDS = 128
 

@@ -1,0 +1,214 @@
+"""The laws of a ratio of gamma variates: beta, F and Student's t.
+
+Small shapes make both variates underflow, so their factors exp(-e / shape) are divided before they are computed.
+"""
+
+import math
+
+from mxsample.engine.kernels.language import Real, fma
+from mxsample.engine.kernels.precision import real
+from mxsample.engine.kernels.validation import POSITIVE
+from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, log, log1p
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, digamma_step, stirling_error
+from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
+from mxsample.ops.random.continuous.gamma import METHOD, at_zero, degrees, gamma_attempt, gamma_constants, times_cube
+from mxsample.ops.random.continuous.implicit import logit_slope
+from mxsample.ops.random.declare.declaration import Distribution, Parameter
+from mxsample.ops.random.declare.registration import register_distribution
+
+_TWO_GAMMAS = (NORMAL, EXPONENTIAL, NORMAL, EXPONENTIAL)
+
+
+def _pair_constants(a: Real, b: Real) -> tuple[Real, ...]:
+    """Each variate's d and c, and weights such that log(first factor / second) is steepness (w2 e2 - w1 e1)."""
+    d1, c1, _ = gamma_constants(a)
+    d2, c2, _ = gamma_constants(b)
+    least = min(a, b)
+    steepness = min(1 / least, STEEPEST) if least < 1 else 0.0
+    return d1, c1, least / a if a < 1 else 0.0, d2, c2, least / b if b < 1 else 0.0, steepness
+
+
+def _beta_setup(a: Real, b: Real) -> tuple[Real, ...]:
+    d1, c1, w1, d2, c2, w2, steepness = _pair_constants(a, b)
+    return d1, c1, w1, d2, c2, w2, steepness, 1 / (1 + d2 / d1), 1 / (1 + d1 / d2)
+
+
+# fmt: off
+def _beta_draw(
+    z1: Real, e1: Real, z2: Real, e2: Real,
+    d1: Real, c1: Real, w1: Real, d2: Real, c2: Real, w2: Real, steepness: Real, share1: Real, share2: Real,
+) -> Real:
+    # fmt: on
+    y1, excess1 = gamma_attempt(z1, e1, d1, c1)
+    y2, excess2 = gamma_attempt(z2, e2, d2, c2)
+    lead = w2 * excess2 - w1 * excess1
+    first, second = times_cube(share1, y1), times_cube(share2, y2)
+    if steepness != real(0):
+        factor = exp(-abs(lead) * steepness)
+        first, second = (first, second * factor) if lead > real(0) else (first * factor, second)
+    # The smaller share is divided out, so that every value just below 1 can occur.
+    smaller = (first if first < second else second) / (first + second)
+    x = smaller if first < second else real(1) - smaller
+    return x if lead == lead else lead
+
+
+def _beta_derivative(x: Real, a: Real, b: Real) -> tuple[Real, Real]:
+    return x * (1 - x) * logit_slope(x, 1 - x, a, b), -x * (1 - x) * logit_slope(1 - x, x, b, a)
+
+
+def _log_kernel(x: Real, y: Real, a: Real, b: Real) -> Real:
+    """log(x**a y**b / B(a, b)), where y = 1 - x."""
+    n = a + b
+    errors = stirling_error(n) - stirling_error(a) - stirling_error(b)
+    return 0.5 * (log(a) + log(b / n)) - LOG_ROOT_TWO_PI + errors - deviance(a, n * x) - deviance(b, n * y)
+
+
+def _beta_log_density(x: Real, a: Real, b: Real) -> Real:
+    at_ends = at_zero(a, log(b)) if x == 0 else at_zero(b, log(a)) if x == 1 else -INFINITY
+    return _log_kernel(x, 1 - x, a, b) - log(x * (1 - x)) if 0 < x < 1 else at_ends
+
+
+def _beta_score(x: Real, a: Real, b: Real) -> tuple[Real, Real, Real]:
+    by_x = ((a - 1) / x if a != 1 else 0.0) - ((b - 1) / (1 - x) if b != 1 else 0.0)
+    return by_x, log(x) + digamma_step(a, b), log1p(-x) + digamma_step(b, a)
+
+
+register_distribution(
+    Distribution(
+        "beta",
+        f"Draw from the beta law, whose mean is a / (a + b), as one gamma variate's share of two.\n\n{METHOD}",
+        (
+            Parameter("a", POSITIVE, 1, "The first shape.", (0.8, 3), numpy_required=True),
+            Parameter("b", POSITIVE, 1, "The second shape.", (0.8, 3), numpy_required=True),
+        ),
+        _beta_draw,
+        _TWO_GAMMAS,
+        _beta_setup,
+        rejects=True,
+        often_zero="steepness",
+        float32=True,
+        derivative=_beta_derivative,
+        log_density=_beta_log_density,
+        score=_beta_score,
+    )
+)
+
+
+def _half(df: Real) -> Real:
+    return max(df / 2, 5e-324)
+
+
+def _log_ratio(d: Real, shape: Real) -> Real:
+    return log(d / shape) if shape > 1e-300 else log(d) - log(shape)
+
+
+def _f_setup(dfnum: Real, dfden: Real) -> tuple[Real, ...]:
+    a, b = _half(dfnum), _half(dfden)
+    d1, c1, w1, d2, c2, w2, steepness = _pair_constants(a, b)
+    return d1, c1, w1, d2, c2, w2, steepness / 2, (_log_ratio(d1, a) - _log_ratio(d2, b)) / 2
+
+
+# fmt: off
+def _f_draw(
+    z1: Real, e1: Real, z2: Real, e2: Real,
+    d1: Real, c1: Real, w1: Real, d2: Real, c2: Real, w2: Real, steepness: Real, offset: Real,
+) -> Real:
+    # fmt: on
+    y1, excess1 = gamma_attempt(z1, e1, d1, c1)
+    y2, excess2 = gamma_attempt(z2, e2, d2, c2)
+    root = exp(fma(w2 * excess2 - w1 * excess1, steepness, offset))
+    return times_cube(real(1), y1) / times_cube(real(1), y2) * root * root
+
+
+def _shares(odds: Real) -> tuple[Real, Real]:
+    return 1 / (1 + 1 / odds), 1 / (1 + odds)
+
+
+def _f_derivative(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real]:
+    share, rest = _shares(x * dfnum / dfden)
+    by_a, by_b = logit_slope(share, rest, dfnum / 2, dfden / 2), -logit_slope(rest, share, dfden / 2, dfnum / 2)
+    return x * (by_a / 2 - 1 / dfnum), x * (by_b / 2 + 1 / dfden)
+
+
+def _f_log_density(x: Real, dfnum: Real, dfden: Real) -> Real:
+    share, rest = _shares(x * dfnum / dfden)
+    value = _log_kernel(share, rest, dfnum / 2, dfden / 2) - log(x)
+    return value if x > 0 else at_zero(dfnum / 2, 0.0) if x == 0 else -INFINITY
+
+
+def _f_score(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real, Real]:
+    odds, a, b = x * dfnum / dfden, dfnum / 2, dfden / 2
+    share, rest = _shares(odds)
+    by_logit = a * rest - b * share
+    by_a, by_b = digamma_step(a, b) - log1p(1 / odds), digamma_step(b, a) - log1p(odds)
+    by_x = (by_logit - 1) / x if a != 1 else -(1 + b) * rest / b
+    return by_x, by_a / 2 + by_logit / dfnum, by_b / 2 - by_logit / dfden
+
+
+register_distribution(
+    Distribution(
+        "f",
+        f"Draw from the F law, as a ratio of gamma variates.\n\n{METHOD}",
+        (
+            degrees("dfnum", "The numerator's degrees of freedom."),
+            degrees("dfden", "The denominator's degrees of freedom."),
+        ),
+        _f_draw,
+        _TWO_GAMMAS,
+        _f_setup,
+        rejects=True,
+        float32=True,
+        derivative=_f_derivative,
+        log_density=_f_log_density,
+        score=_f_score,
+    )
+)
+
+
+def _t_setup(df: Real) -> tuple[Real, Real, Real, Real]:
+    d, c, power = gamma_constants(_half(df))
+    return d, c, min(power, STEEPEST) / 4, -_log_ratio(d, _half(df)) / 4
+
+
+def _t_draw(normal: Real, z: Real, e: Real, d: Real, c: Real, steepness: Real, offset: Real) -> Real:
+    y, excess = gamma_attempt(z, e, d, c)
+    root = exp(fma(excess, steepness, offset))
+    return normal / math.sqrt(times_cube(real(1), y)) * root * root
+
+
+def _t_derivative(x: Real, df: Real) -> Real:
+    share, rest = _shares(x * x / df)
+    return x / 2 * (1 / df - logit_slope(rest, share, df / 2, 0.5) / 2)
+
+
+def _log_one_plus_odds(x: Real, df: Real) -> Real:
+    return log1p(x * x / df) if x * x / df < INFINITY else 2 * log(abs(x)) - log(df)
+
+
+def _t_log_density(x: Real, df: Real) -> Real:
+    a = df / 2
+    constant = a * log1p(1 / df) - 0.5 + stirling_error(a + 0.5) - stirling_error(a) - LOG_ROOT_TWO_PI
+    return constant - (a + 0.5) * _log_one_plus_odds(x, df)
+
+
+def _t_score(x: Real, df: Real) -> tuple[Real, Real]:
+    share = _shares(x * x / df)[0]
+    by_df = digamma_step(df / 2, 0.5) - _log_one_plus_odds(x, df) + share + (share - 1) / df
+    return -(df + 1) / (df / x + x), by_df / 2
+
+
+register_distribution(
+    Distribution(
+        "standard_t",
+        f"Draw from Student's t law, as a normal variate over the root of a gamma variate.\n\n{METHOD}",
+        (degrees("df"),),
+        _t_draw,
+        (NORMAL, NORMAL, EXPONENTIAL),
+        _t_setup,
+        rejects=True,
+        float32=True,
+        derivative=_t_derivative,
+        log_density=_t_log_density,
+        score=_t_score,
+    )
+)

@@ -1,0 +1,143 @@
+"""The gamma and chi-square laws, and the attempt at a gamma variate from which other laws are made too.
+
+The method is that of Marsaglia and Tsang, "A simple method for generating gamma variables" (2000). A shape below 1 is
+raised by 1, and the variate is then multiplied by exp(-e / shape) for an exponential e. No new one is drawn for that:
+an exponential has no memory, so the excess of the one that accepted the candidate serves.
+"""
+
+import math
+
+from mxsample.engine.kernels.language import Real, fma
+from mxsample.engine.kernels.precision import constant, real
+from mxsample.engine.kernels.validation import POSITIVE, SCALE
+from mxsample.ops.math.elementary import INFINITY, NAN, exp, log, log_near, polynomial
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, digamma_excess, stirling_error
+from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
+from mxsample.ops.random.continuous.implicit import gamma_slope
+from mxsample.ops.random.declare.declaration import Distribution, Parameter
+from mxsample.ops.random.declare.registration import register_distribution
+
+METHOD = 'Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).'
+
+_SERIES_LIMIT = constant(2.0**-4, 2.0**-7)
+_LEAST_MEAN = 1e-300  # Below it, a rate times a sample is taken in logarithms.
+_series = polynomial(1 / 12, -1 / 15, 1 / 18, -1 / 21, 1 / 24)
+
+
+def gamma_constants(alpha: Real) -> tuple[Real, Real, Real]:
+    """The paper's d and c, and 1 / alpha if the shape is raised or else 0."""
+    d = (alpha + 1 if alpha < 1 else alpha) - 1 / 3
+    return d, 1 / 3 / math.sqrt(d), 1 / alpha if alpha < 1 else 0.0
+
+
+def gamma_attempt(z: Real, e: Real, d: Real, c: Real) -> tuple[Real, Real]:
+    """v - 1, where the candidate is d v**3, and the excess of the exponential e, which is NaN if it rejects."""
+    y = c * z
+    v = fma(c, z, real(1))
+    # The terms of the paper's test cancel when the shape is large. Its series in y has none that do.
+    far = d * fma(y, fma(y, y - real(1.5), real(3)), real(-3) * log_near(v, y))
+    near = (z * y) * (z * y) * _series(y)
+    excess = e - (near if abs(y) < _SERIES_LIMIT else far)
+    return y, excess if (v > real(0)) & (excess > real(0)) else real(NAN)
+
+
+def times_cube(x: Real, y: Real) -> Real:
+    """x (1 + y)**3, without rounding 1 + y if y is small."""
+    v = real(1) + y
+    is_near = (abs(y) < real(0.25)) & (x < real(INFINITY))
+    return fma(x, y * fma(y, y + real(3), real(3)), x) if is_near else x * v * (v * v)
+
+
+def _gamma_setup(alpha: Real, scale: Real) -> tuple[Real, Real, Real, Real]:
+    d, c, power = gamma_constants(alpha)
+    return d, c, -power / 2, d * scale
+
+
+def _gamma_draw(z: Real, e: Real, d: Real, c: Real, half_power: Real, factor: Real) -> Real:
+    y, excess = gamma_attempt(z, e, d, c)
+    # In two factors, the power underflows only if the result does.
+    root = exp(excess * half_power) if half_power != real(0) else real(1)
+    x = times_cube(factor * root, y) * root
+    return x if excess == excess else excess
+
+
+def _gamma_derivative(z: Real, alpha: Real, scale: Real) -> tuple[Real, Real]:
+    return scale * gamma_slope(z, alpha), z
+
+
+def at_zero(alpha: Real, otherwise: Real) -> Real:
+    """The logarithm of a density that goes as x**(alpha - 1), at 0."""
+    return INFINITY if alpha < 1 else -INFINITY if alpha > 1 else otherwise
+
+
+def _gamma_log_density(x: Real, alpha: Real, rate: Real) -> Real:
+    lost = alpha * (log(_LEAST_MEAN) - log(rate) - log(x)) if rate * x < _LEAST_MEAN else 0.0
+    distance = deviance(alpha, max(rate * x, _LEAST_MEAN)) + lost
+    value = 0.5 * log(alpha) - LOG_ROOT_TWO_PI - stirling_error(alpha) - distance - log(x)
+    return value if x > 0 else at_zero(alpha, log(rate)) if x == 0 else -INFINITY
+
+
+def _gamma_score(x: Real, alpha: Real, rate: Real) -> tuple[Real, Real, Real]:
+    by_x = (alpha - 1) / x - rate if alpha != 1 else -rate
+    return by_x, log(x) + log(rate / alpha) - digamma_excess(alpha), alpha / rate - x
+
+
+register_distribution(
+    Distribution(
+        "gamma",
+        f"Draw from the gamma law, whose mean is its shape times its scale.\n\n{METHOD}",
+        (
+            Parameter("alpha", POSITIVE, 1, "The shape.", (0.5, 3), numpy_name="shape", numpy_required=True),
+            Parameter("beta", SCALE, 1, "The scale.", (0.5, 1.5), numpy_name="scale", standard=1),
+        ),
+        _gamma_draw,
+        (NORMAL, EXPONENTIAL),
+        _gamma_setup,
+        rejects=True,
+        often_zero="half_power",
+        float32=True,
+        derivative=_gamma_derivative,
+        log_density=_gamma_log_density,
+        score=_gamma_score,
+        density_doc="As in MXNet, `beta` is here the rate, and not the scale.",
+    )
+)
+
+
+def degrees(name: str, doc: str = "The degrees of freedom.") -> Parameter:
+    return Parameter(name, POSITIVE, 1, doc, (3, 6), numpy_required=True)
+
+
+def _chisquare_setup(df: Real) -> tuple[Real, Real, Real, Real]:
+    return _gamma_setup(df / 2, 2.0)
+
+
+def _chisquare_derivative(x: Real, df: Real) -> Real:
+    return gamma_slope(x / 2, df / 2)
+
+
+def _chisquare_log_density(x: Real, df: Real) -> Real:
+    return _gamma_log_density(x, df / 2, 0.5)
+
+
+def _chisquare_score(x: Real, df: Real) -> tuple[Real, Real]:
+    by_x, by_shape, _ = _gamma_score(x, df / 2, 0.5)
+    return by_x, by_shape / 2
+
+
+register_distribution(
+    Distribution(
+        "chisquare",
+        f"Draw from the chi-square law, whose mean is `df`.\n\n{METHOD}",
+        (degrees("df"),),
+        _gamma_draw,
+        (NORMAL, EXPONENTIAL),
+        _chisquare_setup,
+        rejects=True,
+        often_zero="half_power",
+        float32=True,
+        derivative=_chisquare_derivative,
+        log_density=_chisquare_log_density,
+        score=_chisquare_score,
+    )
+)

@@ -1,0 +1,138 @@
+"""The laws whose draw is the exponential of a scaled variate: lognormal, Weibull, Pareto and the power law."""
+
+from typing import Any
+
+from mxsample.engine.kernels.language import Real, fma
+from mxsample.engine.kernels.validation import LOCATION, POSITIVE, SCALE
+from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, expm1, log, log1p, log_positive
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI, times_log
+from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
+from mxsample.ops.random.continuous.gamma import at_zero
+from mxsample.ops.random.declare.declaration import Distribution, Parameter
+from mxsample.ops.random.declare.registration import register_distribution
+
+
+def _lognormal_draw(z: Real, mean: Real, sigma: Real) -> Real:
+    return exp(fma(z, sigma, mean))
+
+
+def _lognormal_derivative(standard: Real, mean: Real, sigma: Real) -> tuple[Real, Real]:
+    z = log(standard)
+    x = _lognormal_draw(z, mean, sigma)
+    return x, x * z
+
+
+def _lognormal_log_density(x: Real, mean: Real, sigma: Real) -> Real:
+    z = (log(x) - mean) / sigma
+    return -0.5 * z * z - log(x) - log(sigma) - LOG_ROOT_TWO_PI if x > 0 else -INFINITY
+
+
+def _lognormal_score(x: Real, mean: Real, sigma: Real) -> tuple[Real, Real, Real]:
+    z = (log(x) - mean) / sigma
+    return -(1 + z / sigma) / x, z / sigma, (z * z - 1) / sigma
+
+
+register_distribution(
+    Distribution(
+        "lognormal",
+        "Draw from the lognormal law, as the exponential of a normal draw.",
+        (
+            Parameter("mean", LOCATION, 0, "The mean of the logarithm.", standard=0),
+            Parameter("sigma", SCALE, 1, "The standard deviation of the logarithm.", standard=1),
+        ),
+        _lognormal_draw,
+        (NORMAL,),
+        float32=True,
+        derivative=_lognormal_derivative,
+        log_density=_lognormal_log_density,
+        score=_lognormal_score,
+    )
+)
+
+
+def _exponent(a: Real) -> Real:
+    return min(1 / a, STEEPEST)
+
+
+def _register(name: str, doc: str, draw: Any, **parts: Any) -> None:
+    shape = Parameter("a", POSITIVE, 1, "The shape.", (2, 4), numpy_required=True)
+    register_distribution(Distribution(name, doc, (shape,), draw, (EXPONENTIAL,), _exponent, float32=True, **parts))
+
+
+def _root_derivative(x: Real, a: Real) -> Real:
+    """For x = y**(1 / a)."""
+    return -times_log(x, x) / a
+
+
+def _weibull_draw(e: Real, exponent: Real) -> Real:
+    return exp(log_positive(e) * exponent)
+
+
+def _weibull_log_density(x: Real, a: Real) -> Real:
+    power = exp(a * log(x))
+    value = log(a) + (a - 1) * log(x) - power if power < INFINITY else -INFINITY
+    return value if x > 0 else at_zero(a, 0.0) if x == 0 else -INFINITY
+
+
+def _weibull_score(x: Real, a: Real) -> tuple[Real, Real]:
+    power = exp(a * log(x))
+    return (a - 1 - a * power) / x if a != 1 else -1.0, 1 / a + (1 - power) * log(x)
+
+
+_register(
+    "weibull",
+    "Draw from the Weibull law of scale 1, by inversion.",
+    _weibull_draw,
+    derivative=_root_derivative,
+    log_density=_weibull_log_density,
+    score=_weibull_score,
+)
+
+
+def _pareto_draw(e: Real, exponent: Real) -> Real:
+    return expm1(e * exponent)
+
+
+def _pareto_derivative(x: Real, a: Real) -> Real:
+    return -(1 + x) * log1p(x) / a
+
+
+def _pareto_log_density(x: Real, a: Real) -> Real:
+    return log(a) - (a + 1) * log1p(x) if x >= 0 else -INFINITY
+
+
+def _pareto_score(x: Real, a: Real) -> tuple[Real, Real]:
+    return -(a + 1) / (1 + x), 1 / a - log1p(x)
+
+
+_register(
+    "pareto",
+    "Draw from the Pareto law that starts at 0 (the Lomax law), whose mean is 1 / (a - 1), by inversion.",
+    _pareto_draw,
+    derivative=_pareto_derivative,
+    log_density=_pareto_log_density,
+    score=_pareto_score,
+)
+
+
+def _power_draw(e: Real, exponent: Real) -> Real:
+    return exp(-e * exponent)
+
+
+def _power_log_density(x: Real, a: Real) -> Real:
+    return log(a) + times_log(a - 1, x) if 0 <= x <= 1 else -INFINITY
+
+
+def _power_score(x: Real, a: Real) -> tuple[Real, Real]:
+    return (a - 1) / x if a != 1 else 0.0, 1 / a + log(x)
+
+
+_register(
+    "power",
+    "Draw from the law with density a x**(a - 1) from 0 to 1, by inversion.",
+    _power_draw,
+    derivative=_root_derivative,
+    log_density=_power_log_density,
+    score=_power_score,
+    numpy_operator="_npi_powerd",
+)

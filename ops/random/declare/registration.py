@@ -1,0 +1,145 @@
+"""Checking a declaration, and entering all its forms in the registry and in the samplers' namespaces."""
+
+import dataclasses
+import keyword
+import types
+from typing import Any
+
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
+from mxsample.engine.kernels.precision import arity
+from mxsample.engine.kernels.validation import Domain
+from mxsample.engine.params import REQUIRED
+from mxsample.engine.registry import Operator, find_op, register
+from mxsample.ops.random.bits.noise import Noise
+from mxsample.ops.random.declare import formulas, functions, operators
+from mxsample.ops.random.declare.declaration import FORMS, MAX_PARAMETERS, Affine, Distribution, Parameter
+from mxsample.ops.random.front import NAMESPACES, sampler
+
+DISTRIBUTIONS: dict[str, Distribution] = {}
+"""Every registered law, by name."""
+
+_RESERVED = {"F", "shape", "size", "dtype", "ctx", "device", "out", "key", "keyed", "name", "attr", "kwargs", "data"}
+_RESERVED |= {"sample", "is_log", "get_prob", "is_train", "batch_shape", "of", "by"}
+_BESIDE_THE_SAMPLERS = {"seed", "get_state", "set_state"}
+
+
+def _check_name(word: Any, reserved: set[str]) -> None:
+    # Names become Python source, so nothing else may get through.
+    if not (isinstance(word, str) and word.isascii() and word.isidentifier()) or keyword.iskeyword(word):
+        raise ArgumentError(f"{word!r:.100} cannot be a name: use an ASCII Python identifier")
+    if word in reserved or word.startswith("_"):
+        raise ArgumentError(f"the name {word!r} is reserved or starts with an underscore: choose another")
+
+
+def _check_parameters(law: Distribution) -> None:
+    parameters = law.parameters
+    if not isinstance(parameters, tuple | list) or not all(isinstance(item, Parameter) for item in parameters):
+        raise ArgumentTypeError("parameters must be a tuple of Parameter(name, domain, default)")
+    if len(parameters) > MAX_PARAMETERS:
+        raise ArgumentError(f"it has {len(parameters)} parameters, and the limit is {MAX_PARAMETERS}")
+    names = [parameter.name for parameter in parameters]
+    numpy_names = operators.numpy_names(law)
+    for spelling in (names, formulas.input_names(law), numpy_names):
+        for index, name in enumerate(spelling):
+            _check_name(name, _RESERVED - {"shape"} if spelling is numpy_names else _RESERVED)
+            if name in spelling[:index]:
+                raise ArgumentError(f"two parameters are called {name!r}: rename one")
+    for before, parameter in zip((None, *parameters), parameters, strict=False):
+        if not isinstance(parameter.domain, Domain):
+            raise ArgumentTypeError(f"add a domain to {parameter.name}, such as POSITIVE or Domain(low, high, text)")
+        if before is not None and before.default is not REQUIRED and parameter.default is REQUIRED:
+            raise ArgumentError(f"add a default to {parameter.name}, since the parameter before it has one")
+        if not all(parameter.domain.low <= value <= parameter.domain.high for value in parameter.example):
+            raise ArgumentError(f"add example=(low, high) to {parameter.name}, with two values of its domain")
+    for condition in law.conditions:
+        if condition.blamed not in names:
+            raise ArgumentError(f"a condition blames {condition.blamed!r}, but must name one of {names}")
+
+
+def _check_function(role: str, function: Any, arguments: list[str]) -> None:
+    if not isinstance(function, types.FunctionType) or arity(function) != len(arguments) or function.__defaults__:
+        raise ArgumentTypeError(f"{role} must be a Python function of ({', '.join(arguments)}), without defaults")
+    if function.__name__ == "<lambda>":
+        raise ArgumentTypeError(f"{role} is a lambda, which cannot be translated for the gpu: write it with def")
+
+
+def _check_functions(law: Distribution) -> None:
+    names = [parameter.name for parameter in law.parameters]
+    if not isinstance(law.noise, tuple | list) or not all(isinstance(item, Noise) for item in law.noise):
+        raise ArgumentTypeError("noise must be a tuple of UNIFORM, CENTRED, EXPONENTIAL and NORMAL")
+    if not law.noise and not law.addressed:
+        raise ArgumentError("add noise=, with at least one of UNIFORM, CENTRED, EXPONENTIAL and NORMAL")
+    sources = ["key", "position"] if law.addressed else [noise.name.lower() for noise in law.noise]
+    has_states = law.setup is not None and isinstance(law.draw, types.FunctionType)
+    _check_function("draw", law.draw, sources + (["state"] * law.num_states if has_states else names))
+    optional = {"setup": names, "bounds": names, "log_density": ["x", *names], "score": ["x", *names]}
+    optional |= {} if isinstance(law.derivative, Affine) else {"derivative": ["x", *names]}
+    for role, arguments in optional.items():
+        if getattr(law, role) is not None:
+            _check_function(role, getattr(law, role), arguments)
+    for condition in law.conditions:
+        _check_function("a condition", condition.holds, names)
+    if law.often_zero not in (None, *law.draw.__code__.co_varnames[len(sources) : arity(law.draw)]):
+        raise ArgumentError(f"often_zero is {law.often_zero!r:.100}, but must name an argument of draw after its noise")
+    if law.derivative is None and law.parameters and not law.discrete:
+        raise ArgumentError("add derivative=, which gives the draw's derivative by each parameter, or discrete=True")
+    if law.derivative is not None and law.discrete:
+        raise ArgumentError("a discrete draw has no derivative: give log_density and score, for get_prob")
+    if isinstance(law.derivative, Affine) and any(parameter.standard is None for parameter in law.parameters):
+        raise ArgumentError("add standard= to each parameter, since an Affine derivative needs the standard draw")
+    if law.score is not None and law.log_density is None:
+        raise ArgumentError("add log_density=, of which score is the derivative")
+
+
+def _check(law: Distribution) -> None:
+    for name in (law.name, law.numpy_name or law.name, (law.numpy_operator or "op").lstrip("_")):
+        _check_name(name, _BESIDE_THE_SAMPLERS)
+    if not isinstance(law.doc, str) or not law.doc.strip():
+        raise ArgumentError("add doc=, a sentence that says what the law is")
+    if not set(law.forms) <= set(FORMS):
+        raise ArgumentError(f"forms is {law.forms!r:.100}, but must be a tuple of some of {FORMS}")
+    _check_parameters(law)
+    _check_functions(law)
+
+
+def _forms_of(law: Distribution) -> tuple[list[Operator], list[tuple[str, functions.Function]]]:
+    made: list[Operator] = []
+    published = []
+    if "operators" in law.forms:
+        made += operators.mxnet_operators(law)
+        published.append(("random", functions.like_function(law)))
+    if "function" in law.forms:
+        published.append(("random", functions.mxnet_function(law)))
+    if "numpy" in law.forms:
+        made.append(operators.numpy_operator(law))
+        published.append(("np", functions.numpy_function(law)))
+    if "density" in law.forms and law.log_density is not None:
+        made.append(formulas.density_operator(law))
+    if callable(law.derivative) or law.score is not None:
+        made.append(formulas.slope_operator(law))
+    return [dataclasses.replace(op, aliases=op.aliases + law.aliases.get(op.name, ())) for op in made], published
+
+
+def register_distribution(law: Distribution) -> Distribution:
+    """Give a law X its operators and functions, on both devices and with gradients.
+
+    These are `random.X` and `random.X_like` in `nd` and `sym`, `np.random.X`, and the operators `random_X`, `sample_X`
+    and `random_pdf_X`. Nothing is compiled until it is called. A refused declaration leaves nothing registered.
+    """
+    if not isinstance(law, Distribution):
+        raise ArgumentTypeError(f"register_distribution takes a Distribution, but got {law!r:.100}")
+    try:
+        _check(law)
+        made, published = _forms_of(law)
+        taken = [name for op in made for name in (op.name, *op.aliases) if find_op(name) is not None]
+        taken += [function.__name__ for namespace, function in published if function.__name__ in NAMESPACES[namespace]]
+        if taken:
+            raise ArgumentError(f"the name {taken[0]!r} is taken: choose another name for the distribution")
+    except MXNetError as error:
+        raise error.within(f"cannot register distribution {law.name!r:.100}") from None
+    for op in made:
+        register(op)
+    for namespace, function in published:
+        sampler(namespace)(function)
+    DISTRIBUTIONS[law.name] = law
+    return law

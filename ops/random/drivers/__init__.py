@@ -1,0 +1,1 @@
+"""The loops that run any law's scalar functions, on the cpu and on the gpu."""

@@ -1,0 +1,5 @@
+"""Random permutations."""
+
+from mxsample.ops.random.permutation import shuffle
+
+__all__ = ["shuffle"]

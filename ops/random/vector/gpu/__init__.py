@@ -1,0 +1,1 @@
+"""Tuned loops for the gpu."""

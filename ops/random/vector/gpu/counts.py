@@ -1,0 +1,156 @@
+"""Count draws on the gpu. `tree` says what they are. A block takes a group of rows through their trees' levels."""
+
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.dtypes import FLOAT64, INT64
+from mxsample.engine.gpu.compiler import compile_kernel
+from mxsample.engine.gpu.refusals import FLAG, refuse
+from mxsample.engine.gpu.threads import (
+    THREADS,
+    atomic_add,
+    barrier,
+    block_any,
+    block_count,
+    block_index,
+    blocks_for,
+    thread_index,
+)
+from mxsample.engine.kernels.devices import STREAM, row_size_of
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
+from mxsample.engine.kernels.loops import watch
+from mxsample.engine.kernels.validation import is_within
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Kernel
+from mxsample.engine.resources import Layout, Stream, TempSpace
+from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.philox import locate
+from mxsample.ops.random.bits.words import long_word
+from mxsample.ops.random.discrete.batches import source_of
+from mxsample.ops.random.discrete.variates import BINOMIAL
+from mxsample.ops.random.vector.count_plan import CountPlan
+from mxsample.ops.random.vector.tree import (
+    NODE_SUBSTREAM,
+    TRIAL_SUBSTREAM,
+    adjusted,
+    by_trials,
+    divide,
+    is_drawable,
+    lighter_share,
+    needs_adjusting,
+    point_in,
+    step_down,
+)
+
+_GROUP_COUNTS = 4096
+_BUSY_BLOCKS = 1024  # Enough for any device. Each has counts of its own in temp space.
+_SCRATCH_COUNTS = 1 << 22
+
+_binomial = BINOMIAL.draw
+
+
+def _plant(
+    rows: Index, group: Index, classes: Index, top: Index, repeat: Index, tolerance: Real, weights: Buffer,
+    trees: Buffer, flag: Buffer,
+) -> None:  # fmt: skip
+    """`top` is the first node of the lowest level that has children. Place 0 of a tree keeps its plain total."""
+    for first in range(block_index() * group, rows, block_count() * group):
+        length, again, passes = min(group, rows - first), True, 0
+        while again:
+            for i in range(first * classes + thread_index(), (first + length) * classes, THREADS):
+                tree, leaf = trees + i // classes * 2 * classes, i % classes
+                tree[classes + leaf] = adjusted(weights[i], leaf == classes - 1, tree[0] if passes else 1.0, tolerance)
+            barrier()
+            level = top
+            while level > 0:
+                width = min(level, classes - level)
+                for i in range(thread_index(), length * width, THREADS):
+                    tree, node = trees + (first + i // width) * 2 * classes, level + i % width
+                    tree[node] = tree[2 * node] + tree[2 * node + 1]
+                barrier()
+                level >>= 1
+            needed = False
+            for row in range(first + thread_index(), first + length, THREADS):
+                total = trees[2 * classes * row + 1]
+                trees[2 * classes * row] = total
+                needed = needed or needs_adjusting(total, tolerance)
+                if not is_drawable(total, tolerance):
+                    refuse(flag, 0, row * repeat, total)
+            again = block_any(needed) and passes == 0
+            passes += 1
+
+
+@device
+def _leaf_of(word: Word, tree: Buffer, classes: Index) -> Index:
+    node, point = 1, point_in(tree, word)
+    while node < classes:
+        node, point = step_down(tree, node, point)
+    return node
+
+
+def _draw(
+    draws: Index, group: Index, classes: Index, row_size: Index, n_repeat: Index, n_size: Index, repeat: Index,
+    rows: Index, most: Real, totals: Buffer, trees: Buffer, scratch: Buffer, out: Buffer,
+    ticket: Word, keys: Buffer, keying: Index,
+) -> None:  # fmt: skip
+    """Bad totals and weights are refused only afterwards, so here they are taken for 0."""
+    nodes = 2 * classes
+    counts = scratch + block_index() * group * nodes
+    for first in range(block_index() * group, draws, block_count() * group):
+        length = min(group, draws - first)
+        for i in range(thread_index(), length * nodes, THREADS):
+            total = totals[source_of(first + i // nodes, n_repeat, n_size)]
+            n = np.int64(total) if is_within(total, 0.0, most, 1) else 0
+            counts[i] = n if i % nodes == (0 if by_trials(n, classes) else 1) else 0  # Place 0 is no node.
+        barrier()
+        level = 1
+        while level < classes:
+            for i in range(thread_index(), length * min(level, classes - level), THREADS):
+                draw, node = i % length, level + i // length  # A warp has one node, so like work.
+                key, position = locate(ticket, keys, keying, row_size, first + draw)
+                tree = trees + source_of(first + draw, repeat, rows) * nodes
+                trials, share, drawn = np.float64(counts[draw * nodes + node]), lighter_share(tree, node), 0.0
+                if trials > 0.0 and 0.0 < share <= 0.5:
+                    drawn = _binomial(key, position * nodes + 2 * node, NODE_SUBSTREAM, trials, share)
+                divide(counts + draw * nodes, tree, node, np.int64(drawn))
+            barrier()
+            level += level
+        team = max(THREADS // length, 1)
+        for i in range(thread_index(), length * team, THREADS):
+            draw = i // team
+            key, position = locate(ticket, keys, keying, row_size, first + draw)
+            n, tree = counts[draw * nodes], trees + source_of(first + draw, repeat, rows) * nodes
+            for trial in range(i % team, n, team):
+                leaf = _leaf_of(long_word(key, position * n + trial, TRIAL_SUBSTREAM, n), tree, classes)
+                atomic_add(counts, draw * nodes + leaf, 1)
+        barrier()
+        for i in range(thread_index(), length * classes, THREADS):
+            out[first * classes + i] = counts[i + (i // classes + 1) * classes]
+        barrier()
+
+
+def _group_of(rows: int, classes: int) -> int:
+    return max(min(_GROUP_COUNTS // classes, -(-rows // _BUSY_BLOCKS)), 1)
+
+
+def draw_counts(call: Call, plan: CountPlan) -> Kernel:
+    classes, rows = plan.classes, plan.rows
+    reals, out_dtype = BufferOf(FLOAT64), call.output.dtype
+    plant = compile_kernel(_plant, *[INT64] * 5, FLOAT64, BufferOf(plan.weights.dtype), reals, FLAG)
+    draw = compile_kernel(_draw, *[INT64] * 8, FLOAT64, reals, reals, BufferOf(INT64), BufferOf(out_dtype), *STREAM)
+    row_group, group = _group_of(rows.size, classes), _group_of(plan.draws, classes)
+    blocks = min(blocks_for(plan.draws, group), _BUSY_BLOCKS, max(_SCRATCH_COUNTS // classes, 1))
+    layout = Layout((2 * classes * rows.size, FLOAT64), (2 * classes * blocks * group, INT64))
+    top = 2 ** (classes - 1).bit_length() // 2
+    planting = blocks_for(rows.size, row_group), THREADS, rows.size, row_group, classes, top, rows.repeat
+    sizes = plan.draws, group, classes, row_size_of(call.output, 1), *plan.totals[:2], *rows[:2], plan.most
+
+    def kernel(n: Any, weights: Array, out: Array, stream: Stream, temp: TempSpace) -> None:
+        plan.check_n(n)
+        plan.check_weights(weights)
+        trees, scratch = temp.shared(layout)
+        plant(*planting, plan.tolerance, rows.expand(weights), trees, watch(call, plan.bad_draw))
+        draw(blocks, THREADS, *sizes, plan.totals_array(n), trees, scratch, out, *stream)
+
+    return kernel
