@@ -13,6 +13,8 @@ DTYPE_OF_CODE: dict[int, DType] = {code: np.dtype(name) for code, name in enumer
 CODE_OF_DTYPE = {dtype: code for code, dtype in DTYPE_OF_CODE.items()}
 FLOAT32, FLOAT64, FLOAT16, UINT8, INT32, INT8, INT64, BOOL, INT16, UINT16, UINT32, UINT64 = DTYPE_OF_CODE.values()
 FLOATS = (FLOAT16, FLOAT32, FLOAT64)
+BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+"""Stands for bfloat16, which NumPy lacks, in memory that is borrowed from PyTorch. Kernels read it as float32."""
 INTEGERS = (INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64)
 
 

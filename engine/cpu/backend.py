@@ -1,13 +1,12 @@
 """The host as a device."""
 
-import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from mxsample.engine.backend import Backend
+from mxsample.engine.cpu.limits import usable_memory
 from mxsample.engine.resources import aligned_bytes
 from mxsample.engine.spec import Array
 
@@ -16,8 +15,7 @@ class CpuBackend(Backend):
     xp = np
     empty: Any = staticmethod(np.empty)
     allocate: Any = staticmethod(aligned_bytes)
-    # Windows has no sysconf, and needs none: it does not promise memory that it lacks.
-    capacity = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else sys.maxsize
+    capacity = usable_memory()
 
     def from_host(self, array: np.ndarray) -> Array:
         return array if array.flags.c_contiguous and array.flags.aligned else array.copy()

@@ -2,26 +2,29 @@
 
 import contextlib
 import functools
+import hashlib
+import inspect
 import os
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import codegen, compiler, registry, serialize
+from numba.core import codegen, compiler, config, registry, serialize, typed_passes, untyped_passes
 from numba.core.compiler_lock import global_compiler_lock
 
-from mxsample.engine.cpu import buffers, intrinsics
+from mxsample.engine.cpu import buffers, intrinsics, runtime
 from mxsample.engine.cpu.fingerprint import fingerprint, hash_file
 from mxsample.engine.files import cache_directory, write_atomically
 from mxsample.engine.kernels.language import BufferOf, Primitive, is_device_function, rebind
 
 # No fastmath: it would drop the checks for NaN, and let the vector width change a sum. No NRT: kernels never allocate.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "boundscheck": False}
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def _translate(value: Any) -> Any:
@@ -39,12 +42,23 @@ class _WideLibrary(codegen.JITCodeLibrary):
                 set.add(function.attributes, '"prefer-vector-width"="512"')
         super().add_ir_module(module)
 
+    def _optimize_functions(self, module: Any) -> None:
+        """As Numba's, which also builds a pipeline for each function that is only declared."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
 
 class _LinkedLibrary(_WideLibrary):
     """A device function, which is only ever linked into a kernel.
 
-    Numba would make machine code for it as well, and so once more for every level of calls above it.
+    Numba would optimise it and make machine code for it as well, and so once more for every level of calls above it.
     """
+
+    def _optimize_final_module(self) -> None:
+        pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
@@ -59,14 +73,26 @@ class _LinkedLibrary(_WideLibrary):
         return SimpleNamespace(set_env=lambda name, environment: None)
 
 
-class _KernelCompiler(compiler.Compiler):
+class _Compiler(compiler.Compiler):
+    def define_pipelines(self) -> list[Any]:
+        """Without the passes for expressions on Numba's arrays, and for inner functions where there are none."""
+        (pipeline,) = super().define_pipelines()
+        unused = {typed_passes.NopythonRewrites}
+        if not any(map(inspect.iscode, self.state.func_id.code.co_consts)):
+            unused.add(untyped_passes.InlineClosureLikes)
+        pipeline.passes = [entry for entry in pipeline.passes if entry[0] not in unused]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class _KernelCompiler(_Compiler):
     def __init__(self, typing: Any, target: Any, unset: None, *rest: Any) -> None:
         library = _WideLibrary(target.codegen(), "kernel")
         library.enable_object_caching()
         super().__init__(typing, target, library, *rest)
 
 
-class _DeviceCompiler(compiler.Compiler):
+class _DeviceCompiler(_Compiler):
     def __init__(self, typing: Any, target: Any, unset: None, *rest: Any) -> None:
         super().__init__(typing, target, _LinkedLibrary(target.codegen(), "device"), *rest)
 
@@ -88,13 +114,27 @@ def _device_function(function: Any) -> Any:
 def _toolchain() -> tuple[Any, ...]:
     processor = registry.cpu_target.target_context.codegen().magic_tuple()
     sources = [hash_file(path) for path in (__file__, buffers.__file__, intrinsics.__file__)]
-    return sys.version, numba.__version__, np.__version__, processor, *sources
+    settings = int(config.OPT), config.LOOP_VECTORIZE, config.SLP_VECTORIZE, config.BOUNDSCHECK, config.USING_SVML
+    return sys.version, numba.__version__, np.__version__, processor, settings, *sources
+
+
+@contextlib.contextmanager
+def _compiling() -> Iterator[None]:
+    """Kernels cannot run as Python, so NUMBA_DISABLE_JIT, which is for debugging a program's own, passes them by."""
+    with global_compiler_lock:
+        runtime.install()
+        disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            config.DISABLE_JIT = disabled
 
 
 def _numba_type(argument: Any) -> Any:
     return buffers.Pointer(argument.dtype) if isinstance(argument, BufferOf) else numba.from_dtype(np.dtype(argument))
 
 
+@_compiling()
 def build(function: Callable[..., Any], *signature: Any, for_python: bool = True) -> Any:
     """Numba's result of compiling a kernel afresh. `build(...).library.get_asm_str()` shows its machine code."""
     types = tuple(map(_numba_type, signature))
@@ -130,19 +170,27 @@ def compile_routine(function: Callable[..., Any], *signature: Any) -> int:
 @functools.cache
 def _compile(function: Callable[..., Any], signature: tuple[Any, ...], for_python: bool) -> Any:
     name = f"{function.__name__}-{fingerprint((function, signature, for_python, _toolchain()))[:32]}"
-    with global_compiler_lock:
+    with _compiling():
         if name not in _loaded:
             path = cache_directory() / name
             _loaded[name] = _load(path) or _save(path, build(function, *signature, for_python=for_python))
         return _loaded[name]
 
 
+def _checksum(path: Path, payload: bytes) -> bytes:
+    """Damaged machine code would crash every process that loads it, and so would another kernel's under this name."""
+    return hashlib.sha256(path.name.encode() + payload).digest()
+
+
 def _load(path: Path) -> Any:
     try:
-        payload = pickle.loads(path.read_bytes())
-    except (OSError, EOFError, pickle.UnpicklingError):
+        entry = path.read_bytes()
+    except OSError:
         return None
-    return compiler.CompileResult._rebuild(registry.cpu_target.target_context, *payload)
+    checksum, payload = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
+    if checksum != _checksum(path, payload):
+        return None
+    return compiler.CompileResult._rebuild(registry.cpu_target.target_context, *pickle.loads(payload))
 
 
 def _save(path: Path, result: Any) -> Any:
@@ -150,8 +198,9 @@ def _save(path: Path, result: Any) -> Any:
     if not result.library.has_dynamic_globals:
         with contextlib.suppress(OSError):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            payload = serialize.dumps(result._reduce())
             with write_atomically(path) as file:
-                file.write(serialize.dumps(result._reduce()))
+                file.write(_checksum(path, payload) + payload)
     return result
 
 

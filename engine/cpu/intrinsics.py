@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from mxsample.engine.cpu.buffers import Pointer
+from mxsample.engine.cpu.buffers import Pointer, pointer_to
 
 
 def _bit_cast(source: Any, target: Any) -> Any:
@@ -56,7 +56,7 @@ def stack_buffer(typing: Any, dtype: Any, length: Any) -> Any:
     """`stack_buffer(np.float32, 256)`: uninitialised memory of constant length, which aliases no argument."""
     if not isinstance(length, types.IntegerLiteral):
         return None
-    pointer = Pointer(str(dtype.dtype))
+    pointer = pointer_to(dtype)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         with builder.goto_entry_block():
@@ -70,7 +70,7 @@ def stack_buffer(typing: Any, dtype: Any, length: Any) -> Any:
 @intrinsic
 def view(typing: Any, buffer: Any, like: Any) -> Any:
     """`view(buffer, np.int32)`: the same memory as elements of another dtype, or of that of another buffer."""
-    pointer = like if isinstance(like, Pointer) else Pointer(str(like.dtype))
+    pointer = like if isinstance(like, Pointer) else pointer_to(like)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(pointer))

@@ -4,6 +4,7 @@ Numba's own threading layers are not used: its OpenMP one kills forked children,
 threads use it at once.
 """
 
+import collections
 import functools
 import operator
 import os
@@ -14,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.limits import usable_processors
 from mxsample.engine.errors import ArgumentError
 
 THREADING_THRESHOLD_NS = 120_000
@@ -28,7 +30,7 @@ def _default_threads() -> int:
     setting = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if setting.isdecimal() and int(setting) > 0:
         return min(int(setting), _MAX_THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(usable_processors(), _MAX_THREADS)
 
 
 _num_threads = _default_threads()
@@ -52,27 +54,29 @@ class _Job:
 
     def __init__(self, task: Callable[..., Any], arguments: tuple[Any, ...], count: int, step: int) -> None:
         self.task, self.arguments, self.count, self.step = task, arguments, count, step
-        self.starts = iter(range(0, count, step))
+        # Without the GIL, a shared iterator could hand a part out twice. A deque cannot.
+        self.starts = collections.deque(range(0, count, step))
         self.errors: list[tuple[int, BaseException]] = []
         self.statuses: list[int] = []
         self.helpers: list[threading.Lock] = []
         self.closed = False
 
     def work(self) -> None:
-        for start in self.starts:
+        while not (self.errors or self.closed):
+            try:
+                start = self.starts.popleft()
+            except IndexError:
+                return
             try:
                 self.statuses.append(self.task(start, min(start + self.step, self.count), *self.arguments) or 0)
             except Exception as error:
                 self.errors.append((start, error))
-            if self.errors or self.closed:
-                return
 
     def help(self) -> None:
         busy = threading.Lock()
         with busy:
             self.helpers.append(busy)
-            if not self.closed:
-                self.work()
+            self.work()
 
     def close(self) -> None:
         """Wait for the parts in progress, even through Ctrl-C: they write to memory that the caller will reuse."""

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from mxsample.engine.cpu.buffers import Pointer
+from mxsample.engine.cpu.buffers import pointer_to
 
 _INT64 = ir.IntType(64)
 _INTERLEAVED = 4
@@ -53,7 +53,7 @@ def address_of(typing: Any, buffer: Any) -> Any:
 
 @intrinsic
 def buffer_at(typing: Any, address: Any, dtype: Any) -> Any:
-    pointer = Pointer(str(dtype.dtype))
+    pointer = pointer_to(dtype)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.inttoptr(values[0], context.get_value_type(pointer))

@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from mxsample.engine.cpu.buffers import widen
 from mxsample.engine.cpu.fingerprint import hash_file
 
 BLOCK = 64
@@ -63,9 +64,9 @@ def _vector_at(builder: Any, address: Any, count: int, offset: Any) -> Any:
 
 
 def load(builder: Any, address: Any, count: int = BLOCK, offset: Any = 0) -> Any:
-    """So many elements, with float16 widened to float32."""
+    """So many elements, with float16 and bfloat16 widened to float32."""
     values = builder.load(_vector_at(builder, address, count, offset), align=1)
-    return builder.fpext(values, ir.VectorType(FLOAT, count)) if values.type.element == ir.HalfType() else values
+    return widen(builder, values)
 
 
 def store(builder: Any, values: Any, address: Any, offset: Any = 0) -> None:
