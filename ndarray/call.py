@@ -14,6 +14,7 @@ from mxsample.engine.resources import TICKET
 from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase, check_writable, view_of, wrap
 from mxsample.ndarray.tape import record
+from mxsample.ndarray.tracing import active_tracer, traces
 from mxsample.ndarray.views import check_not_a_view
 
 _MAX_UNROLLED_ARRAYS = 12
@@ -101,6 +102,8 @@ class EagerCall:
 
     def view(self, array: ArrayBase) -> Any:
         """The result of an `is_view` operator without a copy: it shares the memory of `array`, and is recorded."""
+        if traces and (tracer := active_tracer()):
+            return tracer.view(self, array)
         result = view_of(self.cls, array, array._data.reshape(self.outputs[0].shape))
         if array._entry is not None and current_state().recording:
             record(self, (array._entry,), (), (array._data, result._data), (array._stamp,) * 2, (result,))
@@ -147,6 +150,8 @@ class _Source:
             "_take": generator.take,
             "_no_keys": backend.no_keys,
             "_clock": clock,
+            "_traces": traces,
+            "_tracer": active_tracer,
         }
         self.lines: list[str] = []
         self.values = []
@@ -162,6 +167,9 @@ class _Source:
         self.num_gathered = call.params.num_args if op.variadic else 0
         self.inputs[: self.num_gathered] = [f"_arrays[{index}]" for index in range(self.num_gathered)]
         self.data = [f"{name}._data" for name in self.inputs]
+        inputs = ["*_arrays"] * op.variadic + self.inputs[self.num_gathered :]
+        self.arguments = f"({listed(inputs)}), ({listed(self.values)}), out"
+        self.lines.append(f"if _traces and _tracer(): return _tracer().call(_self, {self.arguments})")
 
     def define(self) -> Any:
         op = self.call.op
@@ -177,8 +185,7 @@ class _Source:
         return f"_quiet().run(_kernel, {listed([*prepared.arrange(self.data, self.values), *outputs, *resources])})"
 
     def general(self) -> None:
-        inputs = ["*_arrays"] * self.call.op.variadic + self.inputs[self.num_gathered :]
-        self.lines.append(f"return _self.run(({listed(inputs)}), ({listed(self.values)}), out)")
+        self.lines.append(f"return _self.run({self.arguments})")
 
     def into_new_arrays(self) -> None:
         lines, outputs = self.lines, [f"_y{index}" for index in range(len(self.call.outputs))]

@@ -20,6 +20,7 @@ from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase, as_array, check_writable, is_array_like, is_tracked, wrap
 from mxsample.ndarray.modes import is_np_shape
 from mxsample.ndarray.tape import forget_result
+from mxsample.ndarray.tracing import active_tracer, traces
 from mxsample.ndarray.transfer import moved
 from mxsample.ndarray.views import check_not_a_view, note_write, share, watch_rows
 from mxsample.ops.tensor.indexing import select, template_item
@@ -148,6 +149,8 @@ def _check_fits(key: Key, indices: list[Array], spec: Spec) -> None:
 
 
 def get_item(array: Any, key: Any) -> Any:
+    if traces and (tracer := active_tracer()):
+        return tracer.get_item(array, key)
     data, spec, is_view = array._data, array._spec, True
     try:
         if array._entry is not None and is_tracked(array):
@@ -191,6 +194,8 @@ def _get_by_operator(array: Any, key: Key, indices: list[Array]) -> Any:
 
 
 def set_item(array: Any, key: Any, value: Any) -> None:
+    if traces and (tracer := active_tracer()):
+        return tracer.set_item(array, key, value)
     data, spec = array._data, array._spec
     try:
         if current_state().recording and (is_tracked(array) or (isinstance(value, ArrayBase) and is_tracked(value))):

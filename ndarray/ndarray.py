@@ -27,6 +27,7 @@ from mxsample.ndarray.eager import direct_view, function
 from mxsample.ndarray.fluent import FluentMethods, add_fluent_methods
 from mxsample.ndarray.indexing import get_item, set_item
 from mxsample.ndarray.tape import gradient_of, mark
+from mxsample.ndarray.tracing import active_tracer, check_readable, traces
 from mxsample.ndarray.transfer import copy_to_context
 from mxsample.ops.random.front import Front
 
@@ -119,6 +120,7 @@ class NDArray(FluentMethods):
     # Values
 
     def _on_host(self) -> np.ndarray:
+        check_readable(self)
         data = self._data
         return data if data.__class__ is np.ndarray else backend_of(self._spec.ctx).to_host(data)
 
@@ -130,14 +132,14 @@ class NDArray(FluentMethods):
     def asnumpy(self) -> np.ndarray:
         """A copy as a NumPy array."""
         data = self._data
-        return data.copy() if data.__class__ is np.ndarray else self._on_host()
+        return np.array(self._on_host()) if traces else data.copy() if data.__class__ is np.ndarray else self._on_host()
 
     def asscalar(self) -> Any:
         """The one element, as a NumPy scalar."""
         data = self._data
         return (
             data[0]
-            if self._spec.shape == (1,) and data.__class__ is np.ndarray
+            if self._spec.shape == (1,) and data.__class__ is np.ndarray and not traces
             else self._only_element("asscalar").flat[0]
         )
 
@@ -228,6 +230,8 @@ class NDArray(FluentMethods):
         return self.copy()
 
     def _as_class(self, cls: Any) -> Any:
+        if traces and (tracer := active_tracer()):
+            return tracer.as_class(self, cls)
         result = view_of(cls, self, self._data)
         result._entry = self._entry
         return result
@@ -311,6 +315,8 @@ class NDArray(FluentMethods):
 
     def detach(self) -> Self:
         """A view through which no gradient flows."""
+        if traces and (tracer := active_tracer()):
+            return tracer.detach(self)
         return view_of(type(self), self, self._data)
 
     def backward(self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
