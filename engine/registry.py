@@ -92,6 +92,8 @@ class Operator:
     """Whether it differs in training. The engine then sets `params.is_train`."""
     is_loss: bool = False
     """Whether its gradient ignores the head gradient."""
+    is_check: bool = False
+    """Whether it is called for its refusals, so that a traced call stays in the graph though its result is unused."""
     is_view: bool = False
     """Whether its output is its first input in another shape, so that an executor may share their memory."""
     elementwise: bool = False

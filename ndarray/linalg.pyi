@@ -4,6 +4,8 @@
 from collections.abc import Sequence
 from numpy.typing import ArrayLike
 from mxsample.ndarray.ndarray import NDArray
+def det(A: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The determinant of each matrix."""
 def gemm(A: ArrayLike, B: ArrayLike, C: ArrayLike, transpose_a: bool | None = False, transpose_b: bool | None = False, alpha: float | None = 1.0, beta: float | None = 1.0, axis: int | None = -2, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The matrix products `alpha A B`, plus `beta C`.
 
@@ -23,17 +25,43 @@ def gemm2(A: ArrayLike, B: ArrayLike, transpose_a: bool | None = False, transpos
     """
 def inverse(A: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The inverse of each matrix."""
-def potrf(A: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
-    """The lower Cholesky factor of each positive definite matrix, of which only the lower triangle is read."""
+def potrf(A: ArrayLike, lower: bool | None = True, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The Cholesky factor of each positive definite matrix, of which only the factor's own triangle is read.
+
+    lower: Whether the triangle is the lower one, or else the upper.
+    """
+def potri(A: ArrayLike, lower: bool | None = True, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The inverse of the matrix whose Cholesky factor is `A`.
+
+    lower: Whether the triangle is the lower one, or else the upper.
+    """
 def slogdet(A: ArrayLike, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None) -> list[NDArray]:
     """The sign of each matrix's determinant, and the logarithm of its absolute value."""
+def solve(A: ArrayLike, B: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The solution `X` of `A X = B`, for each square `A`."""
 def sumlogdiag(A: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
     """The sum of the logarithms of each matrix's diagonal."""
-def trsm(A: ArrayLike, B: ArrayLike, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, out: NDArray | None = None, name: str | None = None) -> NDArray:
-    """The solution `X` of `A X = alpha B`, for each triangular `A`. Its other triangle is not read.
+def svdvals(A: ArrayLike, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The singular values of each matrix, largest first."""
+def syrk(A: ArrayLike, transpose: bool | None = False, alpha: float | None = 1.0, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The product of each matrix and its transpose, `alpha A A.T`.
+
+    transpose: Whether the product is `alpha A.T A`.
+    alpha: The factor of the product.
+    """
+def trmm(A: ArrayLike, B: ArrayLike, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The product `alpha A B`, for each triangular `A`.
 
     transpose: Whether to transpose `A` first.
-    rightside: Whether the equation is `X A = alpha B`.
-    lower: Whether `A` is lower triangular, or else upper.
+    rightside: Whether `A` is the right factor.
+    lower: Whether the triangle is the lower one, or else the upper.
+    alpha: The factor of `B`.
+    """
+def trsm(A: ArrayLike, B: ArrayLike, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, out: NDArray | None = None, name: str | None = None) -> NDArray:
+    """The solution `X` of `A X = alpha B`, for each triangular `A`. Each column takes time in proportion to `A`'s size.
+
+    transpose: Whether to transpose `A` first.
+    rightside: Whether `A` is the right factor.
+    lower: Whether the triangle is the lower one, or else the upper.
     alpha: The factor of `B`.
     """

@@ -163,6 +163,8 @@ def SwapAxis(data: Symbol | None = None, dim1: int | None = 0, dim2: int | None 
 swapaxes = SwapAxis
 def identity(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """A copy of `data`."""
+def linalg_det(A: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The determinant of each matrix."""
 def linalg_gemm(A: Symbol | None = None, B: Symbol | None = None, C: Symbol | None = None, transpose_a: bool | None = False, transpose_b: bool | None = False, alpha: float | None = 1.0, beta: float | None = 1.0, axis: int | None = -2, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The matrix products `alpha A B`, plus `beta C`.
 
@@ -182,18 +184,44 @@ def linalg_gemm2(A: Symbol | None = None, B: Symbol | None = None, transpose_a: 
     """
 def linalg_inverse(A: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The inverse of each matrix."""
-def linalg_potrf(A: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
-    """The lower Cholesky factor of each positive definite matrix, of which only the lower triangle is read."""
+def linalg_potrf(A: Symbol | None = None, lower: bool | None = True, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The Cholesky factor of each positive definite matrix, of which only the factor's own triangle is read.
+
+    lower: Whether the triangle is the lower one, or else the upper.
+    """
+def linalg_potri(A: Symbol | None = None, lower: bool | None = True, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The inverse of the matrix whose Cholesky factor is `A`.
+
+    lower: Whether the triangle is the lower one, or else the upper.
+    """
 def linalg_slogdet(A: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The sign of each matrix's determinant, and the logarithm of its absolute value."""
+def linalg_solve(A: Symbol | None = None, B: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The solution `X` of `A X = B`, for each square `A`."""
 def linalg_sumlogdiag(A: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The sum of the logarithms of each matrix's diagonal."""
-def linalg_trsm(A: Symbol | None = None, B: Symbol | None = None, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
-    """The solution `X` of `A X = alpha B`, for each triangular `A`. Its other triangle is not read.
+def linalg_svdvals(A: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The singular values of each matrix, largest first."""
+def linalg_syrk(A: Symbol | None = None, transpose: bool | None = False, alpha: float | None = 1.0, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The product of each matrix and its transpose, `alpha A A.T`.
+
+    transpose: Whether the product is `alpha A.T A`.
+    alpha: The factor of the product.
+    """
+def linalg_trmm(A: Symbol | None = None, B: Symbol | None = None, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The product `alpha A B`, for each triangular `A`.
 
     transpose: Whether to transpose `A` first.
-    rightside: Whether the equation is `X A = alpha B`.
-    lower: Whether `A` is lower triangular, or else upper.
+    rightside: Whether `A` is the right factor.
+    lower: Whether the triangle is the lower one, or else the upper.
+    alpha: The factor of `B`.
+    """
+def linalg_trsm(A: Symbol | None = None, B: Symbol | None = None, transpose: bool | None = False, rightside: bool | None = False, lower: bool | None = True, alpha: float | None = 1.0, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The solution `X` of `A X = alpha B`, for each triangular `A`. Each column takes time in proportion to `A`'s size.
+
+    transpose: Whether to transpose `A` first.
+    rightside: Whether `A` is the right factor.
+    lower: Whether the triangle is the lower one, or else the upper.
     alpha: The factor of `B`.
     """
 def cumsum(a: Symbol | None = None, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
@@ -202,6 +230,8 @@ def cumsum(a: Symbol | None = None, axis: int | None = None, dtype: DTypeLike | 
     axis: The axis: by default, the array is flattened.
     dtype: The dtype of the result.
     """
+def logaddexp(lhs: Symbol | None = None, rhs: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """log(exp(`lhs`) + exp(`rhs`)), broadcast."""
 def random_beta(a: float | None = 1, b: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the beta law, whose mean is a / (a + b), as one gamma variate's share of two.
 
@@ -1194,6 +1224,12 @@ def cos(data: Symbol | None = None, name: str | None = None, attr: dict[str, str
     """The cosine of each element."""
 def cosh(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The hyperbolic cosine of each element."""
+def cumprod(a: Symbol | None = None, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The running products along an axis.
+
+    axis: The axis: by default, the array is flattened.
+    dtype: The dtype of the result.
+    """
 def degrees(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The angle in degrees, from radians, of each element."""
 def depth_to_space(data: Symbol | None = None, block_size: int | None = ..., name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
@@ -1274,6 +1310,12 @@ def log_softmax(data: Symbol | None = None, axis: int | None = -1, temperature: 
     """
 def logical_not(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """1 for a zero and 0 for anything else, for each element."""
+def logsumexp(data: Symbol | None = None, axis: int | Sequence[int] | None = None, keepdims: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """log(sum(exp(data))) over the given axes, without overflow.
+
+    axis: The axes to reduce: all by default.
+    keepdims: Whether the reduced axes stay, with length 1.
+    """
 def make_loss(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """`data`, as a loss: its gradient is 1 whatever the head gradient."""
 def masked_log_softmax(data: Symbol | None = None, mask: Symbol | None = None, axis: int | None = -1, temperature: float | None = 1.0, normalize: bool | None = True, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
@@ -1593,23 +1635,24 @@ __all__ = ['Activation', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 'ElementWiseS
     'broadcast_like', 'broadcast_logical_and', 'broadcast_logical_or', 'broadcast_logical_xor', 'broadcast_maximum',
     'broadcast_minimum', 'broadcast_minus', 'broadcast_mod', 'broadcast_mul', 'broadcast_not_equal', 'broadcast_plus',
     'broadcast_power', 'broadcast_sub', 'broadcast_to', 'cast', 'cbrt', 'ceil', 'choose_element_0index', 'clip',
-    'concat', 'cos', 'cosh', 'crop', 'cumsum', 'degrees', 'depth_to_space', 'diag', 'digamma', 'dot', 'elemwise_add',
-    'elemwise_div', 'elemwise_mul', 'elemwise_sub', 'erf', 'erfinv', 'exp', 'expand_dims', 'expm1', 'fix', 'flatten',
-    'flip', 'floor', 'gamma', 'gammaln', 'gather_nd', 'hard_sigmoid', 'identity', 'linalg_gemm', 'linalg_gemm2',
-    'linalg_inverse', 'linalg_potrf', 'linalg_slogdet', 'linalg_sumlogdiag', 'linalg_trsm', 'log', 'log10', 'log1p',
-    'log2', 'log_sigmoid', 'log_softmax', 'logical_not', 'make_loss', 'masked_log_softmax', 'masked_softmax', 'max',
-    'max_axis', 'mean', 'min', 'min_axis', 'mish', 'moments', 'nag_mom_update', 'nanprod', 'nansum', 'negative', 'norm',
-    'normal', 'one_hot', 'ones_like', 'pad', 'pick', 'prod', 'radians', 'random_bernoulli', 'random_beta',
-    'random_binomial', 'random_chisquare', 'random_exponential', 'random_f', 'random_gamma',
-    'random_generalized_negative_binomial', 'random_geometric', 'random_gumbel', 'random_laplace', 'random_logistic',
-    'random_lognormal', 'random_negative_binomial', 'random_normal', 'random_pareto', 'random_pdf_bernoulli',
-    'random_pdf_beta', 'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet', 'random_pdf_exponential',
-    'random_pdf_f', 'random_pdf_gamma', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric',
-    'random_pdf_gumbel', 'random_pdf_laplace', 'random_pdf_logistic', 'random_pdf_lognormal', 'random_pdf_multinomial',
-    'random_pdf_multivariate_normal', 'random_pdf_negative_binomial', 'random_pdf_normal', 'random_pdf_pareto',
-    'random_pdf_poisson', 'random_pdf_power', 'random_pdf_randint', 'random_pdf_rayleigh', 'random_pdf_standard_cauchy',
-    'random_pdf_standard_t', 'random_pdf_truncated_normal', 'random_pdf_uniform', 'random_pdf_weibull',
-    'random_pdf_zipfian', 'random_poisson', 'random_power', 'random_randint', 'random_rayleigh',
+    'concat', 'cos', 'cosh', 'crop', 'cumprod', 'cumsum', 'degrees', 'depth_to_space', 'diag', 'digamma', 'dot',
+    'elemwise_add', 'elemwise_div', 'elemwise_mul', 'elemwise_sub', 'erf', 'erfinv', 'exp', 'expand_dims', 'expm1',
+    'fix', 'flatten', 'flip', 'floor', 'gamma', 'gammaln', 'gather_nd', 'hard_sigmoid', 'identity', 'linalg_det',
+    'linalg_gemm', 'linalg_gemm2', 'linalg_inverse', 'linalg_potrf', 'linalg_potri', 'linalg_slogdet', 'linalg_solve',
+    'linalg_sumlogdiag', 'linalg_svdvals', 'linalg_syrk', 'linalg_trmm', 'linalg_trsm', 'log', 'log10', 'log1p', 'log2',
+    'log_sigmoid', 'log_softmax', 'logaddexp', 'logical_not', 'logsumexp', 'make_loss', 'masked_log_softmax',
+    'masked_softmax', 'max', 'max_axis', 'mean', 'min', 'min_axis', 'mish', 'moments', 'nag_mom_update', 'nanprod',
+    'nansum', 'negative', 'norm', 'normal', 'one_hot', 'ones_like', 'pad', 'pick', 'prod', 'radians',
+    'random_bernoulli', 'random_beta', 'random_binomial', 'random_chisquare', 'random_exponential', 'random_f',
+    'random_gamma', 'random_generalized_negative_binomial', 'random_geometric', 'random_gumbel', 'random_laplace',
+    'random_logistic', 'random_lognormal', 'random_negative_binomial', 'random_normal', 'random_pareto',
+    'random_pdf_bernoulli', 'random_pdf_beta', 'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet',
+    'random_pdf_exponential', 'random_pdf_f', 'random_pdf_gamma', 'random_pdf_generalized_negative_binomial',
+    'random_pdf_geometric', 'random_pdf_gumbel', 'random_pdf_laplace', 'random_pdf_logistic', 'random_pdf_lognormal',
+    'random_pdf_multinomial', 'random_pdf_multivariate_normal', 'random_pdf_negative_binomial', 'random_pdf_normal',
+    'random_pdf_pareto', 'random_pdf_poisson', 'random_pdf_power', 'random_pdf_randint', 'random_pdf_rayleigh',
+    'random_pdf_standard_cauchy', 'random_pdf_standard_t', 'random_pdf_truncated_normal', 'random_pdf_uniform',
+    'random_pdf_weibull', 'random_pdf_zipfian', 'random_poisson', 'random_power', 'random_randint', 'random_rayleigh',
     'random_standard_cauchy', 'random_standard_t', 'random_truncated_normal', 'random_uniform', 'random_weibull',
     'random_zipfian', 'rcbrt', 'reciprocal', 'relu', 'repeat', 'reshape', 'reshape_like', 'reverse', 'rint',
     'rmsprop_update', 'round', 'rsqrt', 'sample_bernoulli', 'sample_beta', 'sample_binomial', 'sample_categorical',

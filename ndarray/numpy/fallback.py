@@ -24,7 +24,7 @@ from mxsample.ndarray.transfer import moved
 _MOVING = "delete diagflat insert resize rollaxis rot90 take_along_axis"
 _OTHERS = """
     allclose apply_along_axis argpartition argwhere array_equal array_equiv bincount choose compress convolve
-    corrcoef correlate count_nonzero cov cross cumprod diag_indices_from digitize divmod ediff1d extract flatnonzero
+    corrcoef correlate count_nonzero cov cross diag_indices_from digitize divmod ediff1d extract flatnonzero
     float_power frexp gcd heaviside histogram histogram2d histogram_bin_edges histogramdd i0 interp
     intersect1d isclose isin ix_ kron lcm ldexp left_shift lexsort median modf nanargmax nanargmin
     nancumprod nancumsum nanmax nanmean nanmedian nanmin nanpercentile nanquantile nanstd nanvar nonzero packbits

@@ -3,17 +3,21 @@
 import math
 from typing import Any, NamedTuple
 
-from mxsample.ndarray.numpy import reductions
+from mxsample.engine.errors import ArgumentError
+from mxsample.ndarray.numpy import reductions, shapes
 from mxsample.ndarray.numpy.dispatch import ARRAYS, shaped
+from mxsample.ndarray.numpy.elementwise import where
 from mxsample.ndarray.numpy.fallback import borrowed
+from mxsample.ops.tensor.declare import distinct_axes
+from mxsample.ops.tensor.folds import kept_shape
 
 _BORROWED = """
-    cond det eig eigh eigvals eigvalsh lstsq matrix_power matrix_rank multi_dot pinv qr solve svd tensorinv tensorsolve
+    cond eig eigh eigvals eigvalsh lstsq matrix_power matrix_rank multi_dot pinv qr svd tensorinv tensorsolve
 """
 
 
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    """A vector or matrix norm, as in NumPy. Of the matrix norms only Frobenius's has a gradient."""
+    """A vector or matrix norm, as in NumPy."""
     x = shaped(x)
     x = x if x.dtype.kind == "f" else x.astype("float32")
     count = x.ndim if axis is None else len(axis) if isinstance(axis, tuple) else 1
@@ -21,23 +25,55 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
         result = ARRAYS.norm(x, axis=axis, keepdims=keepdims)
         # The operator keeps one axis where NumPy keeps none.
         return ARRAYS._view(result, ()) if count == x.ndim and not (keepdims and x.ndim) else result
-    if count != 1 or isinstance(ord, str) or ord == 0:
-        return borrowed("linalg.norm")(x, ord, axis, keepdims)
+    if count == 2 and ord in ("nuc", 1, -1, 2, -2, math.inf, -math.inf):
+        return _matrix_norm(x, ord, distinct_axes(axis or (0, 1), x.ndim), keepdims)
+    if count != 1 or isinstance(ord, str):
+        raise ArgumentError(f"norm: there is no norm of order {ord!r:.100} over {count} axes")
+    if ord == 0:
+        return reductions.sum(abs(ARRAYS.sign(x)), axis, keepdims=keepdims)
     if math.isinf(ord):
         return (reductions.max if ord > 0 else reductions.min)(abs(x), axis, keepdims=keepdims)
-    return reductions.sum(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)
+    if ord == 1:
+        return reductions.sum(abs(x), axis, keepdims=keepdims)
+    # The powers have no finite slope at 0, so zeros are kept out of them and get a gradient of 0.
+    powers = where(x == 0, 0.0 if ord > 0 else math.inf, abs(where(x == 0, 1.0, x)) ** ord)
+    total = reductions.sum(powers, axis, keepdims=keepdims)
+    return where(total == 0, 0.0 if ord > 0 else math.inf, where(total == 0, 1.0, total) ** (1 / ord))
+
+
+def _matrix_norm(x: Any, ord: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+    matrices = shapes.moveaxis(x, axes, (-2, -1))
+    sizes = svdvals(matrices) if ord in ("nuc", 2, -2) else reductions.sum(abs(matrices), -2 if abs(ord) == 1 else -1)
+    result = (reductions.sum if ord == "nuc" else reductions.max if ord > 0 else reductions.min)(sizes, -1)
+    return result.reshape(kept_shape(x.shape, axes)) if keepdims else result
 
 
 def cholesky(a: Any, *, upper: bool = False) -> Any:
     """The lower, or the upper, Cholesky factor of each positive definite matrix. Only that triangle is read."""
-    if upper:
-        return ARRAYS.SwapAxis(cholesky(ARRAYS.SwapAxis(shaped(a), -1, -2)), -1, -2)
-    return ARRAYS._linalg_potrf(shaped(a))
+    return ARRAYS._linalg_potrf(shaped(a), lower=not upper)
 
 
 def inv(a: Any) -> Any:
     """The inverse of each matrix."""
     return ARRAYS._linalg_inverse(shaped(a))
+
+
+def det(a: Any) -> Any:
+    """The determinant of each matrix."""
+    a = shaped(a)
+    return ARRAYS._view(ARRAYS._linalg_det(a), a.shape[:-2])
+
+
+def solve(a: Any, b: Any) -> Any:
+    """The solution x of `a @ x = b`. A `b` with one axis is a vector, and any other a batch of matrices."""
+    a = shaped(a, b)
+    b = shaped(b, a)
+    return ARRAYS._linalg_solve(a, b[:, None])[..., 0] if b.ndim == 1 else ARRAYS._linalg_solve(a, b)
+
+
+def svdvals(x: Any) -> Any:
+    """The singular values of each matrix, largest first."""
+    return ARRAYS._linalg_svdvals(shaped(x))
 
 
 class SlogdetResult(NamedTuple):
@@ -58,4 +94,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(["cholesky", "inv", "norm", "slogdet", *_BORROWED.split()])
+    return sorted(["cholesky", "det", "inv", "norm", "slogdet", "solve", "svdvals", *_BORROWED.split()])

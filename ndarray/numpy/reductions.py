@@ -12,8 +12,8 @@ from mxsample.ndarray.numpy.elementwise import add, maximum, minimum, multiply
 from mxsample.ndarray.numpy.shapes import along, broadcast_to, concatenate
 
 __all__ = [
-    "all", "alltrue", "amax", "amin", "any", "argmax", "argmin", "argsort", "average", "cumsum", "diff", "max", "mean",
-    "min", "nanprod", "nansum", "prod", "product", "sometrue", "sort", "std", "sum", "var",
+    "all", "alltrue", "amax", "amin", "any", "argmax", "argmin", "argsort", "average", "cumprod", "cumsum", "diff",
+    "logsumexp", "max", "mean", "min", "nanprod", "nansum", "prod", "product", "sometrue", "sort", "std", "sum", "var",
 ]  # fmt: skip
 
 Axis = int | tuple[int, ...] | None
@@ -84,6 +84,16 @@ var = _spread("var", "variance")
 def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
     """The running total along an axis, or of the flattened array."""
     return front_of(a)._npi_cumsum(a, axis, dtype, out=out)
+
+
+def cumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
+    """The running product along an axis, or of the flattened array."""
+    return front_of(a).cumprod(a, axis, dtype, out=out)
+
+
+def logsumexp(a: Any, axis: Axis = None, keepdims: Any = False, out: Any = None) -> Any:
+    """log(sum(exp(a))) along some axes, by default all, without overflow."""
+    return front_of(a)._npi_logsumexp(a, axis, keepdims, out=out)
 
 
 def average(a: Any, axis: Axis = None, weights: Any = None, returned: bool = False, out: Any = None) -> Any:

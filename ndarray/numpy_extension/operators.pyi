@@ -36,6 +36,11 @@ def cast(data: ArrayLike, dtype: DTypeLike | None = ..., out: NDArray | None = N
 
     dtype: The dtype of the result.
     """
+def constraint_check(data: ArrayLike, msg: str | None = ..., out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """Refuse `data` with the message `msg`, unless every element is true. The result is a single True.
+
+    msg: The message of the refusal.
+    """
 def digamma(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
     """The derivative of `gammaln` at each element."""
 def dropout(data: ArrayLike, p: float | None = 0.5, mode: str | None = 'training', axes: int | Sequence[int] | None = ..., cudnn_off: bool | None = False, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None, *, key: ArrayLike | None = None) -> ndarray:
@@ -95,6 +100,12 @@ def log_softmax(data: ArrayLike, axis: int | None = -1, temperature: float | Non
     temperature: What the scores are divided by.
     dtype: The dtype of the result.
     use_length: Whether `length` says how many scores of each row count.
+    """
+def logsumexp(data: ArrayLike, axis: int | Sequence[int] | None = None, keepdims: bool | None = False, out: NDArray | None = None, name: str | None = None) -> ndarray:
+    """log(sum(exp(data))) over the given axes, without overflow.
+
+    axis: The axes to reduce: all by default.
+    keepdims: Whether the reduced axes stay, with length 1.
     """
 def masked_log_softmax(data: ArrayLike, mask: ArrayLike, axis: int | None = -1, temperature: float | None = 1.0, normalize: bool | None = True, out: NDArray | None = None, name: str | None = None) -> ndarray:
     """`log_softmax` over the scores at which `mask` is true. The others have probability 0.

@@ -75,6 +75,12 @@ def _winner(lhs_wins: str, rhs_wins: str) -> tuple[Partial, Partial]:
     return lambda g, a, b, y: g * combine(lhs_wins, a, b), lambda g, a, b, y: g * combine(rhs_wins, a, b)
 
 
+def _share(a: Operand, b: Operand) -> Entry:
+    """exp(a) / (exp(a) + exp(b)), which is a half if both are the same infinity."""
+    gap = a - b
+    return apply("sigmoid", apply("_npi_where_lscalar", apply("_npi_isnan", gap), gap, scalar=0))
+
+
 def _through(g: Entry, a: Operand, b: Operand, y: Entry) -> Entry:
     return g
 
@@ -156,7 +162,7 @@ _ONLY_IN_NUMPY = (
         "logaddexp",
         "log(exp({a}) + exp({b}))",
         "logaddexp",
-        (lambda g, a, b, y: g * apply("exp", a - y), lambda g, a, b, y: g * apply("exp", b - y)),
+        (lambda g, a, b, y: g * _share(a, b), lambda g, a, b, y: g * _share(b, a)),
         "float",
     ),
     *(
@@ -341,7 +347,7 @@ for _row in _ARITHMETIC:
 for _name, (_doc, _ufunc) in _TRUTHS.items():
     _define_mxnet_forms(Binary(_name, f"1 where {_doc} and 0 elsewhere", _ufunc, result="truth"))
 for _row in _ONLY_IN_NUMPY:
-    _define(_row, "broadcast", f"_npi_{_row.name}")
+    _define(_row, "broadcast", f"_npi_{_row.name}", *["logaddexp"] * (_row.name == "logaddexp"))
     _define(_row, "scalar", f"_npi_{_row.name}_scalar")
     if _row.reflected:
         _define(_row, "reflected", f"_npi_r{_row.name}_scalar")

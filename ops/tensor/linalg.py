@@ -1,4 +1,4 @@
-"""MXNet's `linalg` operators, on batches of matrices. Their gradients are made of the same operators."""
+"""Products, inverses and determinants of batches of matrices. Their gradients are made of the same operators."""
 
 import contextlib
 import functools
@@ -17,11 +17,11 @@ from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import Lengths, define, do_nothing, float_type, in_working_type, on_cpu, real
 from mxsample.ops.tensor.products import batch_shape, product_gradients
 
-_DEFINITE = np.array([[[2, 0.5, 0.1], [0.5, 1, -0.3], [0.1, -0.3, 3]], np.eye(3) + 0.25], np.float32)
-_REGULAR = np.array([[[2, 0.5, 0.1], [0.7, 1.5, -0.3], [0.2, 0.4, -1.5]]] * 2, np.float32)
+DEFINITE = np.array([[[2, 0.5, 0.1], [0.5, 1, -0.3], [0.1, -0.3, 3]], np.eye(3) + 0.25], np.float32)
+REGULAR = np.array([[[2, 0.5, 0.1], [0.7, 1.5, -0.3], [0.2, 0.4, -1.5]]] * 2, np.float32)
 
 
-def _define(name: str, doc: str, shape: Any, compute: Compute, *aliases: str, **parts: Any) -> None:
+def define_linalg(name: str, doc: str, shape: Any, compute: Compute, *aliases: str, **parts: Any) -> None:
     parts = {"inputs": ("A",), "infer_type": float_type, "aliases": (f"linalg_{name}", *aliases), **parts}
     define(f"_linalg_{name}", doc, shape_from(shape, partial=True), compute, **parts)
 
@@ -78,7 +78,7 @@ _FACTORS = (
     real("alpha", 1.0, "The factor of the product."),
 )
 _ROWS = Param("axis", INTEGER, -2, "The axis of the matrices' rows. The last holds their columns.")
-_define(
+define_linalg(
     "gemm2",
     "The matrix products `alpha A B`.",
     _product_shape,
@@ -91,7 +91,7 @@ _define(
         Example(Values((3, 2, 2)), Values((4, 2, 3)), transpose_a=True, transpose_b=True, alpha=2, axis=0),
     ),
 )
-_define(
+define_linalg(
     "gemm",
     "The matrix products `alpha A B`, plus `beta C`.",
     _product_shape,
@@ -103,17 +103,33 @@ _define(
 )
 
 
-def _square(params: Params, a: Lengths) -> Lengths:
+def _gram_shape(params: Params, a: Lengths) -> Lengths:
+    if len(a) < 2:
+        raise ArgumentError(f"A has shape {a}, but must have 2 axes or more")
+    return a[:-2] + (a[-1 if params.transpose else -2],) * 2
+
+
+def _gram(xp: Any, params: Params, a: Array, alpha: float) -> Array:
+    rows = a.swapaxes(-1, -2) if params.transpose else a
+    return rows @ rows.swapaxes(-1, -2) * alpha
+
+
+def _gram_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    factors = heads[0] + transposed(heads[0]), node.inputs[0]
+    return [apply("_linalg_gemm2", *factors[:: -1 if node.params.transpose else 1], alpha=node.params.alpha)]
+
+
+def square_shape(params: Params, a: Lengths) -> Lengths:
     if len(a) < 2 or len(set(a[-2:]) - {None}) > 1:
         raise ArgumentError(f"A has shape {a}, but must end in two axes of one length")
     return a
 
 
-def _one_for_each(params: Params, a: Lengths) -> Lengths:
-    return _square(params, a)[:-2] or (1,)
+def one_for_each(params: Params, a: Lengths) -> Lengths:
+    return square_shape(params, a)[:-2] or (1,)
 
 
-def _computed_by(function: Callable[..., Any], fault: str = "is singular") -> Compute:
+def computed_by(function: Callable[..., Any], fault: str = "is singular") -> Compute:
     """For a `function(xp, params, *arrays, *values)` that returns the result, or a tuple of them."""
 
     def compute(call: Call) -> Kernel:
@@ -139,94 +155,18 @@ def _computed_by(function: Callable[..., Any], fault: str = "is singular") -> Co
     return compute
 
 
-def _transposed(matrices: Entry) -> Entry:
+def transposed(matrices: Entry) -> Entry:
     return apply("SwapAxis", matrices, dim1=-1, dim2=-2)
 
 
-def _cholesky_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
-    """The symmetric one, as in MXNet."""
-    factor = node.output
-    product = apply("_linalg_gemm2", factor, heads[0], transpose_a=True)
-    mirrored = apply("_npi_tril", product) + _transposed(apply("_npi_tril", product, k=-1))
-    half = apply("_linalg_trsm", factor, mirrored, transpose=True)
-    return [apply("_linalg_trsm", factor, half, rightside=True, alpha=0.5)]
-
-
-_define(
-    "potrf",
-    "The lower Cholesky factor of each positive definite matrix, of which only the lower triangle is read.",
-    _square,
-    _computed_by(lambda xp, params, a: xp.linalg.cholesky(a), "is not positive definite"),
-    "_npi_cholesky",
-    gradient=_cholesky_gradient,
-    examples=(Example(_DEFINITE),),
-)
-
-
-def _solution_shape(params: Params, a: Lengths, b: Lengths) -> Lengths:
-    side, lines = (-1, "columns") if params.rightside else (-2, "rows")
-    if len(b) < 2 or len({_square(params, a)[-1], b[side]} - {None}) > 1:
-        raise ArgumentError(f"A and B have shapes {a} and {b}, but B must have as many {lines} as A")
-    return broadcast(a[:-2], b[:-2]) + b[-2:]
-
-
-def _solve_triangular(xp: Any, params: Params, a: Array, b: Array, alpha: float) -> Array:
-    """NumPy has only the general solver. On an upper triangle that exchanges no rows, and so is back substitution."""
-    is_flipped = params.transpose != params.rightside
-    a, b = a.swapaxes(-1, -2) if is_flipped else a, b.swapaxes(-1, -2) if params.rightside else b
-    order = slice(None, None, -1 if params.lower != is_flipped else 1)
-    a, b = xp.triu(a[..., order, order]), b[..., order, :]
-    if a.shape[:-2] != b.shape[:-2]:  # CuPy's solver does not broadcast.
-        a, b = (xp.broadcast_to(x, broadcast(a.shape[:-2], b.shape[:-2]) + x.shape[-2:]) for x in (a, b))
-    solution = xp.linalg.solve(a, b)[..., order, :] * alpha
-    return solution.swapaxes(-1, -2) if params.rightside else solution
-
-
-def _solution_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
-    params, solution = node.params, node.output
-    right, lower = params.rightside, params.lower
-    back = apply("_linalg_trsm", node.inputs[0], heads[0], transpose=not params.transpose, rightside=right, lower=lower)
-    factors = (back, solution) if params.transpose == right else (solution, back)
-    whole = apply("_linalg_gemm2", *factors, transpose_a=right, transpose_b=not right, alpha=-1.0)
-    return [apply("_npi_tril" if lower else "_npi_triu", whole), back * params.alpha]
-
-
-_define(
-    "trsm",
-    "The solution `X` of `A X = alpha B`, for each triangular `A`. Its other triangle is not read.",
-    _solution_shape,
-    _computed_by(_solve_triangular),
-    inputs=("A", "B"),
-    params=(
-        Param("transpose", BOOLEAN, False, "Whether to transpose `A` first."),
-        Param("rightside", BOOLEAN, False, "Whether the equation is `X A = alpha B`."),
-        Param("lower", BOOLEAN, True, "Whether `A` is lower triangular, or else upper."),
-        real("alpha", 1.0, "The factor of `B`."),
-    ),
-    gradient=_solution_gradient,
-    examples=(
-        Example(_REGULAR[0], Values((2, 3, 2))),
-        Example(_REGULAR, Values((2, 3, 2)), transpose=True, alpha=2),
-        Example(_REGULAR, Values((2, 2, 3)), rightside=True, lower=False),
-    ),
-)
-
-
-def _log_diagonal_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
-    (*batch, _, length), matrices = node.inputs[0].shape, node.inputs[0]
-    slopes = heads[0].reshape((*batch, 1)) / apply("_npi_diagonal", matrices, axis1=-2, axis2=-1)
-    # A product with the identity would spread the NaN of an infinite slope over its row.
-    identity = apply("_eye", N=length, ctx=matrices.spec.ctx)
-    return [apply("_npi_where", identity, slopes.reshape((*batch, length, 1)), apply("zeros_like", matrices))]
-
-
-_define(
-    "sumlogdiag",
-    "The sum of the logarithms of each matrix's diagonal.",
-    _one_for_each,
-    _computed_by(lambda xp, params, a: xp.log(a.diagonal(0, -2, -1)).sum(-1)),
-    gradient=_log_diagonal_gradient,
-    examples=(Example(_DEFINITE), Example(Values((3, 3)))),
+define_linalg(
+    "syrk",
+    "The product of each matrix and its transpose, `alpha A A.T`.",
+    _gram_shape,
+    computed_by(_gram),
+    params=(Param("transpose", BOOLEAN, False, "Whether the product is `alpha A.T A`."), _FACTORS[2]),
+    gradient=_gram_gradient,
+    examples=(Example(Values((2, 3, 4))), Example(Values((3, 2)), transpose=True, alpha=2)),
 )
 
 
@@ -235,30 +175,138 @@ def _inverse_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
     return [apply("_linalg_gemm2", half, node.output, transpose_b=True, alpha=-1.0)]
 
 
-_define(
+define_linalg(
     "inverse",
     "The inverse of each matrix.",
-    _square,
-    _computed_by(lambda xp, params, a: xp.linalg.inv(a)),
+    square_shape,
+    computed_by(lambda xp, params, a: xp.linalg.inv(a)),
     "_npi_inv",
     gradient=_inverse_gradient,
-    examples=(Example(_REGULAR),),
+    examples=(Example(REGULAR),),
 )
+
+
+def _for_matrices(numbers: Entry, node: Node) -> Entry:
+    """One number for each matrix of a node's first input, in a shape that broadcasts to it."""
+    return numbers.reshape((*node.inputs[0].shape[:-2], 1, 1))
 
 
 def _log_determinant_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
     if heads[1].is_zero:
         return [None]
-    matrices = node.inputs[0]
-    return [heads[1].reshape((*matrices.shape[:-2], 1, 1)) * _transposed(apply("_linalg_inverse", matrices))]
+    return [_for_matrices(heads[1], node) * transposed(apply("_linalg_inverse", node.inputs[0]))]
 
 
-_define(
+define_linalg(
     "slogdet",
     "The sign of each matrix's determinant, and the logarithm of its absolute value.",
-    _one_for_each,
-    _computed_by(lambda xp, params, a: xp.linalg.slogdet(a)),
+    one_for_each,
+    computed_by(lambda xp, params, a: xp.linalg.slogdet(a)),
     num_outputs=2,
     gradient=_log_determinant_gradient,
-    examples=(Example(_REGULAR), Example(_DEFINITE[0])),
+    examples=(Example(REGULAR), Example(DEFINITE[0])),
+)
+define_linalg(
+    "det",
+    "The determinant of each matrix.",
+    one_for_each,
+    computed_by(lambda xp, params, a: xp.linalg.det(a)),
+    gradient=lambda node, heads: [_for_matrices(heads[0], node) * apply("_cofactors", node.inputs[0])],
+    examples=(Example(REGULAR), Example(DEFINITE[0])),
+)
+
+
+def _cofactors(xp: Any, params: Params, a: Array) -> Array:
+    """A singular matrix has no inverse, so its singular values serve: each is replaced by the product of the others."""
+    determinants = xp.linalg.det(a)[..., None, None]
+    if (determinants != 0).all():
+        return determinants * xp.linalg.inv(a).swapaxes(-1, -2)
+    left, values, right = xp.linalg.svd(a)
+    others = xp.where(xp.eye(a.shape[-1], dtype=bool), 1, values[..., None, :]).prod(-1)
+    return xp.linalg.det(left @ right)[..., None, None] * (left * others[..., None, :]) @ right
+
+
+def _cofactors_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    inverse = apply("_linalg_inverse", node.inputs[0])
+    trace = apply("_npi_sum", heads[0] * node.output, axis=(-2, -1), keepdims=True)
+    half = apply("_linalg_gemm2", node.output, heads[0], transpose_b=True)
+    return [trace * transposed(inverse) - apply("_linalg_gemm2", half, inverse, transpose_b=True)]
+
+
+define(
+    "_cofactors",
+    "The derivative of each matrix's determinant by its elements.",
+    shape_from(square_shape, partial=True),
+    computed_by(_cofactors, "is not finite"),
+    inputs=("A",),
+    infer_type=float_type,
+    gradient=_cofactors_gradient,
+    examples=(Example(REGULAR),),
+)
+
+
+def solution_shape(params: Params, a: Lengths, b: Lengths) -> Lengths:
+    side, lines = (-1, "columns") if getattr(params, "rightside", False) else (-2, "rows")
+    if len(b) < 2 or len({square_shape(params, a)[-1], b[side]} - {None}) > 1:
+        raise ArgumentError(f"A and B have shapes {a} and {b}, but B must have as many {lines} as A")
+    return broadcast(a[:-2], b[:-2]) + b[-2:]
+
+
+def solve(xp: Any, a: Array, b: Array) -> Array:
+    if a.shape[:-2] != b.shape[:-2]:  # CuPy's solver does not broadcast.
+        a, b = (xp.broadcast_to(x, broadcast(a.shape[:-2], b.shape[:-2]) + x.shape[-2:]) for x in (a, b))
+    return xp.linalg.solve(a, b)
+
+
+def _solve_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    back = apply("_linalg_solve", transposed(node.inputs[0]), heads[0])
+    return [apply("_linalg_gemm2", back, node.output, transpose_b=True, alpha=-1.0), back]
+
+
+define_linalg(
+    "solve",
+    "The solution `X` of `A X = B`, for each square `A`.",
+    solution_shape,
+    computed_by(lambda xp, params, a, b: solve(xp, a, b)),
+    inputs=("A", "B"),
+    gradient=_solve_gradient,
+    examples=(Example(REGULAR, Values((3, 2))), Example(REGULAR[0], Values((2, 3, 1)))),
+)
+
+
+def _singular_values_shape(params: Params, a: Lengths) -> Lengths:
+    return (*_gram_shape(Params(transpose=False), a)[:-2], None if None in a[-2:] else min(a[-2:]))
+
+
+def _singular_values_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    return [apply("_backward_svdvals", node.inputs[0], heads[0])]
+
+
+def _with_singular_values(xp: Any, params: Params, a: Array, values: Array) -> Array:
+    left, _, right = xp.linalg.svd(a, full_matrices=False)
+    return (left * values[..., None, :]) @ right
+
+
+def _same_as_matrices(params: Params, a: Lengths, values: Lengths) -> Lengths:
+    merge_shapes(_singular_values_shape(params, a), values)
+    return a
+
+
+define_linalg(
+    "svdvals",
+    "The singular values of each matrix, largest first.",
+    _singular_values_shape,
+    computed_by(lambda xp, params, a: xp.linalg.svd(a, compute_uv=False), "is not finite"),
+    gradient=_singular_values_gradient,
+    examples=(Example(REGULAR), Example(REGULAR[0, :2])),
+)
+define(
+    "_backward_svdvals",
+    "The matrices that have the singular vectors of `A`, and `head` for their singular values.",
+    shape_from(_same_as_matrices, partial=True),
+    computed_by(_with_singular_values, "is not finite"),
+    inputs=("A", "head"),
+    infer_type=float_type,
+    gradient_advice="singular values have no second derivative here",
+    examples=(Example(REGULAR, Values((2, 3))),),
 )

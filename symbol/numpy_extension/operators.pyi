@@ -36,6 +36,11 @@ def cast(data: Symbol | None = None, dtype: DTypeLike | None = ..., name: str | 
 
     dtype: The dtype of the result.
     """
+def constraint_check(data: Symbol | None = None, msg: str | None = ..., name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
+    """Refuse `data` with the message `msg`, unless every element is true. The result is a single True.
+
+    msg: The message of the refusal.
+    """
 def digamma(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """The derivative of `gammaln` at each element."""
 def dropout(data: Symbol | None = None, p: float | None = 0.5, mode: str | None = 'training', axes: int | Sequence[int] | None = ..., cudnn_off: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, **kwargs: Any) -> NumpySymbol:
@@ -95,6 +100,12 @@ def log_softmax(data: Symbol | None = None, axis: int | None = -1, temperature: 
     temperature: What the scores are divided by.
     dtype: The dtype of the result.
     use_length: Whether `length` says how many scores of each row count.
+    """
+def logsumexp(data: Symbol | None = None, axis: int | Sequence[int] | None = None, keepdims: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
+    """log(sum(exp(data))) over the given axes, without overflow.
+
+    axis: The axes to reduce: all by default.
+    keepdims: Whether the reduced axes stay, with length 1.
     """
 def masked_log_softmax(data: Symbol | None = None, mask: Symbol | None = None, axis: int | None = -1, temperature: float | None = 1.0, normalize: bool | None = True, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """`log_softmax` over the scores at which `mask` is true. The others have probability 0.

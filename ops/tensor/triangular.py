@@ -1,0 +1,198 @@
+"""Operators on batches of triangular matrices, such as Cholesky factors. The other triangle is never read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.linalg import LinAlgError
+
+from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.inference import broadcast
+from mxsample.engine.params import BOOLEAN, Param, Params
+from mxsample.engine.registry import Example, Values
+from mxsample.engine.spec import Array
+from mxsample.ops.tensor.declare import real
+from mxsample.ops.tensor.linalg import (
+    DEFINITE,
+    REGULAR,
+    computed_by,
+    define_linalg,
+    one_for_each,
+    solution_shape,
+    solve,
+    square_shape,
+    transposed,
+)
+
+_LOWER = Param("lower", BOOLEAN, True, "Whether the triangle is the lower one, or else the upper.")
+_LARGEST_BLOCK = 48
+_SYSTEMS_WORTH_SPLITTING = 256
+
+
+def _as_lower(matrices: Entry, params: Params) -> Entry:
+    return matrices if params.lower else transposed(matrices)
+
+
+def _triangle(matrices: Entry, params: Params) -> Entry:
+    return apply("_npi_tril" if params.lower else "_npi_triu", matrices)
+
+
+def _cholesky(xp: Any, params: Params, a: Array) -> Array:
+    return xp.linalg.cholesky(a) if params.lower else xp.linalg.cholesky(a.swapaxes(-1, -2)).swapaxes(-1, -2)
+
+
+def _cholesky_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    """The symmetric one, as in MXNet."""
+    factor = _as_lower(node.output, node.params)
+    product = apply("_linalg_gemm2", factor, _as_lower(heads[0], node.params), transpose_a=True)
+    mirrored = apply("_npi_tril", product) + transposed(apply("_npi_tril", product, k=-1))
+    half = apply("_linalg_trsm", factor, mirrored, transpose=True)
+    return [apply("_linalg_trsm", factor, half, rightside=True, alpha=0.5)]
+
+
+define_linalg(
+    "potrf",
+    "The Cholesky factor of each positive definite matrix, of which only the factor's own triangle is read.",
+    square_shape,
+    computed_by(_cholesky, "is not positive definite"),
+    "_npi_cholesky",
+    params=(_LOWER,),
+    gradient=_cholesky_gradient,
+    examples=(Example(DEFINITE), Example(DEFINITE[0], lower=False)),
+)
+
+
+def _substitute(xp: Any, upper: Array, x: Array, start: int, stop: int) -> None:
+    """Back substitution in place on some rows, by halves, so that most of the work is in matrix products.
+
+    NumPy has only the general solver. It exchanges no rows of an upper triangle, but takes cubic time and is slow on
+    many small systems, so it gets only small blocks of a few.
+    """
+    rows = slice(start, stop)
+    if stop - start == 1:
+        x[..., rows, :] /= upper[..., rows, rows]
+    elif stop - start <= _LARGEST_BLOCK and x.size < _SYSTEMS_WORTH_SPLITTING * x.shape[-2]:
+        x[..., rows, :] = solve(xp, xp.triu(upper[..., rows, rows]), x[..., rows, :])
+    else:
+        middle = (start + stop) // 2
+        _substitute(xp, upper, x, middle, stop)
+        block, known = upper[..., start:middle, middle:stop], x[..., middle:stop, :]
+        x[..., start:middle, :] -= block * known if stop - middle == 1 else xp.ascontiguousarray(block) @ known
+        _substitute(xp, upper, x, start, middle)
+
+
+def _solve_triangular(xp: Any, params: Params, a: Array, b: Array, alpha: float) -> Array:
+    if not a.diagonal(0, -2, -1).all():
+        raise LinAlgError
+    is_flipped = params.transpose != params.rightside
+    a, b = a.swapaxes(-1, -2) if is_flipped else a, b.swapaxes(-1, -2) if params.rightside else b
+    order = slice(None, None, -1 if params.lower != is_flipped else 1)
+    x = xp.empty(broadcast(a.shape[:-2], b.shape[:-2]) + b.shape[-2:], b.dtype)
+    x[...] = b[..., order, :] if alpha == 1 else b[..., order, :] * alpha
+    _substitute(xp, a[..., order, order], x, 0, a.shape[-1])
+    return x[..., order, :].swapaxes(-1, -2) if params.rightside else x[..., order, :]
+
+
+def _adjoint(name: str, node: Node, head: Entry) -> Entry:
+    """The node's own operation on its head gradient, with `A` transposed and without `alpha`."""
+    params = node.params
+    return apply(
+        name, node.inputs[0], head, transpose=not params.transpose, rightside=params.rightside, lower=params.lower
+    )
+
+
+def _outer(params: Params, back: Entry, operand: Entry, alpha: Any) -> Entry:
+    """The gradient of `A`, from that of its product with `operand`."""
+    right = params.rightside
+    factors = (back, operand) if params.transpose == right else (operand, back)
+    return _triangle(apply("_linalg_gemm2", *factors, transpose_a=right, transpose_b=not right, alpha=alpha), params)
+
+
+def _solution_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    back = _adjoint("_linalg_trsm", node, heads[0])
+    return [_outer(node.params, back, node.output, -1.0), back * node.params.alpha]
+
+
+def _multiply_triangular(xp: Any, params: Params, a: Array, b: Array, alpha: float) -> Array:
+    a = xp.tril(a) if params.lower else xp.triu(a)
+    a = a.swapaxes(-1, -2) if params.transpose else a
+    return (b @ a if params.rightside else a @ b) * alpha
+
+
+def _product_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    b, alpha = node.inputs[1], node.params.alpha
+    b = b.reshape((1,) * (len(heads[0].shape) - len(b.shape)) + b.shape)
+    return [_outer(node.params, heads[0], b, alpha), _adjoint("_linalg_trmm", node, heads[0]) * alpha]
+
+
+_WITH_A_TRIANGLE: dict[str, Any] = {
+    "inputs": ("A", "B"),
+    "params": (
+        Param("transpose", BOOLEAN, False, "Whether to transpose `A` first."),
+        Param("rightside", BOOLEAN, False, "Whether `A` is the right factor."),
+        _LOWER,
+        real("alpha", 1.0, "The factor of `B`."),
+    ),
+    "examples": (
+        Example(REGULAR[0], Values((2, 3, 2))),
+        Example(REGULAR, Values((3, 2)), transpose=True, alpha=2),
+        Example(REGULAR, Values((2, 2, 3)), rightside=True, lower=False),
+    ),
+}
+define_linalg(
+    "trsm",
+    "The solution `X` of `A X = alpha B`, for each triangular `A`. Each column takes time in proportion to `A`'s size.",
+    solution_shape,
+    computed_by(_solve_triangular),
+    gradient=_solution_gradient,
+    **_WITH_A_TRIANGLE,
+)
+define_linalg(
+    "trmm",
+    "The product `alpha A B`, for each triangular `A`.",
+    solution_shape,
+    computed_by(_multiply_triangular),
+    gradient=_product_gradient,
+    **_WITH_A_TRIANGLE,
+)
+
+
+def _inverse_from_factor(xp: Any, params: Params, a: Array) -> Array:
+    as_lower = Params(transpose=not params.lower, rightside=False, lower=params.lower)
+    inverse = _solve_triangular(xp, as_lower, a, xp.eye(a.shape[-1], dtype=a.dtype), 1.0)
+    return inverse.swapaxes(-1, -2) @ inverse
+
+
+def _inverse_from_factor_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    params = node.params
+    half = apply("_linalg_gemm2", node.output, heads[0] + transposed(heads[0]))
+    sides = {"transpose": params.lower, "rightside": True, "lower": params.lower}
+    return [_triangle(_as_lower(apply("_linalg_trsm", node.inputs[0], half, alpha=-1.0, **sides), params), params)]
+
+
+define_linalg(
+    "potri",
+    "The inverse of the matrix whose Cholesky factor is `A`.",
+    square_shape,
+    computed_by(_inverse_from_factor),
+    params=(_LOWER,),
+    gradient=_inverse_from_factor_gradient,
+    examples=(Example(REGULAR), Example(REGULAR[0], lower=False)),
+)
+
+
+def _log_diagonal_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
+    (*batch, _, length), matrices = node.inputs[0].shape, node.inputs[0]
+    slopes = heads[0].reshape((*batch, 1)) / apply("_npi_diagonal", matrices, axis1=-2, axis2=-1)
+    # A product with the identity would spread the NaN of an infinite slope over its row.
+    identity = apply("_eye", N=length, ctx=matrices.spec.ctx)
+    return [apply("_npi_where", identity, slopes.reshape((*batch, length, 1)), apply("zeros_like", matrices))]
+
+
+define_linalg(
+    "sumlogdiag",
+    "The sum of the logarithms of each matrix's diagonal.",
+    one_for_each,
+    computed_by(lambda xp, params, a: xp.log(a.diagonal(0, -2, -1)).sum(-1)),
+    gradient=_log_diagonal_gradient,
+    examples=(Example(DEFINITE), Example(Values((3, 3)))),
+)
