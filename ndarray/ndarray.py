@@ -183,14 +183,15 @@ class NDArray(FluentMethods):
         return np.array(self._on_host(), dtype, copy=copy is not False)
 
     def __dlpack__(self, **options: Any) -> Any:
-        return self._data.__dlpack__(**options)
+        # CuPy orders the consumer after the current stream of the current device, which must therefore be the array's.
+        return backend_of(self._spec.ctx).guard(self._data.__dlpack__)(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._data.__dlpack_device__()
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        return self._data.__cuda_array_interface__
+        return backend_of(self._spec.ctx).guard(getattr)(self._data, "__cuda_array_interface__")
 
     def to_dlpack_for_read(self) -> Any:
         """A DLPack capsule that shares this array's memory."""

@@ -5,9 +5,11 @@ import pickle
 import numpy as onp
 import pytest
 from gpu.compare import same_on_both
+from gpu.devices import offline_only
 
 import mxsample as mx
 from mxsample import autograd, nd, np
+from mxsample.engine.gpu.backend import import_cupy
 
 KEYS = [
     1,
@@ -100,9 +102,26 @@ def test_gradients_cross_between_devices():
 
 def test_cupy_arrays_pass_both_ways():
     x = nd.zeros(2, mx.gpu())
-    if not hasattr(x, "__cuda_array_interface__"):
-        pytest.skip("the stand-in has no device memory to exchange")
     assert x.__cuda_array_interface__["shape"] == (2,)
     shared = nd.from_dlpack(x._data)
     shared += 1
     assert shared.context is mx.gpu() and x.tolist() == nd.array(x._data).tolist() == (x * x._data).tolist() == [1, 1]
+
+
+@offline_only
+def test_an_array_is_exported_on_its_own_device_and_stream():
+    from gpu.mock.driver import logged
+
+    cuda = import_cupy().cuda
+    with cuda.Device(1):
+        ours, theirs = cuda.Stream(), cuda.Stream()
+        ours.use()
+    try:
+        x = nd.ones(2, mx.gpu(1))
+        assert cuda.runtime.getDevice() == 0 and x.__cuda_array_interface__["stream"] == ours.ptr
+        with logged() as log:
+            x.__dlpack__(stream=theirs.ptr)
+        assert [event[1:] for event in log] == [("record", 1, ours.ptr), ("follow", 1, theirs.ptr)]
+    finally:
+        with cuda.Device(1):
+            cuda.Stream.null.use()

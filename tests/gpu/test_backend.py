@@ -6,33 +6,19 @@ import threading
 import numpy as np
 import pytest
 from gpu.compare import same_on_both
-from gpu.devices import device_only, import_real_cupy, offline_only
+from gpu.devices import device_only, events_of, offline_only
 
 import mxsample as mx
 from mxsample import nd, sym
 from mxsample.engine.backend import backend_of
+from mxsample.engine.gpu.backend import import_cupy
 from mxsample.engine.gpu.refusals import Flags
-
-
-@pytest.fixture
-def state():
-    from gpu.standin.arrays import state
-
-    yield state
-    state.stream = 0
-
-
-def waits_in(state, work):
-    work()
-    before = state.waits
-    work()
-    return state.waits - before
 
 
 def test_without_cupy_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(mx.MXNetError, match=r"needs CuPy: pip install \"mxsample\[cuda12\]\""):
-        import_real_cupy()
+        import_cupy()
 
 
 def test_without_a_driver_the_error_says_what_to_install(monkeypatch):
@@ -43,7 +29,7 @@ def test_without_a_driver_the_error_says_what_to_install(monkeypatch):
 
     monkeypatch.setattr(cupy.cuda.runtime, "getDeviceCount", no_driver)
     with pytest.raises(mx.MXNetError, match=r"finds no GPU .*InsufficientDriver.* install an NVIDIA driver"):
-        import_real_cupy()
+        import_cupy()
 
 
 def test_a_missing_device_and_mixed_contexts_are_named(gpu):
@@ -114,40 +100,48 @@ def test_an_executor_names_the_first_node_that_refused(gpu, monkeypatch, capacit
 
 
 @offline_only
-def test_the_host_waits_once_for_a_call_or_a_pass_that_may_refuse_and_otherwise_never(gpu, state):
+def test_the_host_waits_once_for_a_call_or_a_pass_that_may_refuse_and_otherwise_never(gpu):
     with gpu:
         weights = nd.ones(4) * 9
         executor = chain_of_draws(5).bind(gpu, {"p": weights})
-        assert waits_in(state, executor.forward) == 1
-        assert waits_in(state, lambda: nd.random.categorical(logits=weights, top_p=0.5)) == 1
-        assert waits_in(state, lambda: nd.random.normal(0, weights)) == 1
-        assert waits_in(state, lambda: nd.exp(weights) * weights) == 0
+        assert events_of(executor.forward).count("wait") == 1
+        assert events_of(lambda: nd.random.categorical(logits=weights, top_p=0.5)).count("wait") == 1
+        assert events_of(lambda: nd.random.normal(0, weights)).count("wait") == 1
+        assert events_of(lambda: nd.exp(weights) * weights).count("wait") == 0
 
 
 @offline_only
-def test_work_on_a_new_stream_waits_for_the_old_one(gpu, state):
-    data, waits = nd.ones(2, gpu), []
-    for stream in (0, 5, 5, 0):
-        state.stream, before = stream, state.waits
-        data += 1
-        waits.append(state.waits - before)
+def test_work_on_a_new_stream_waits_for_the_old_one(gpu):
+    from gpu.mock.driver import logged
+
+    cuda, data, waits = import_cupy().cuda, nd.ones(2, gpu), []
+    other = cuda.Stream()
+    for stream in (cuda.Stream.null, other, other, cuda.Stream.null):
+        with stream, logged() as log:
+            data += 1
+        waits.append(log.count("wait"))
+        assert {event.stream for event in log if event.kind == "launch"} == {stream.ptr}
     assert waits == [0, 1, 0, 1]
 
 
 @offline_only
-def test_a_stream_is_waited_for_though_another_thread_did_so_meanwhile(gpu, state):
-    def on_stream_five(work):
-        state.stream = 5
-        backend_of(gpu).guard(work)()
+def test_a_stream_is_waited_for_though_another_thread_did_so_meanwhile(gpu):
+    from gpu.mock.driver import logged
+
+    stream = import_cupy().cuda.Stream()
+
+    def on_that_stream():
+        with stream:
+            backend_of(gpu).guard(list)()
 
     def interrupted():
-        other = threading.Thread(target=on_stream_five, args=[list])
+        other = threading.Thread(target=on_that_stream)
         other.start(), other.join()
 
     backend_of(gpu).guard(interrupted)()
-    before = state.waits
-    on_stream_five(list)
-    assert state.waits == before + 1
+    with logged() as log:
+        on_that_stream()
+    assert log.count("wait") == 1
 
 
 def test_threads_keep_their_refusals_apart(gpu):

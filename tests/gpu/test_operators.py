@@ -1,42 +1,46 @@
 """Every registered operator on the gpu, from its `examples`. A new operator is covered without a line here."""
 
+import zlib
+
 import numpy as np
 import pytest
 from gpu.compare import assert_close
+from gpu.devices import ON_DEVICE
 
 import mxsample as mx
 from mxsample import autograd
-from mxsample.engine.errors import MXNetError
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64
+from mxsample.engine.errors import MXNetError, UnsupportedError
 from mxsample.engine.registry import operators
 from mxsample.test_utils.case import Case
 
 every_operator = pytest.mark.parametrize("op", operators(), ids=lambda op: op.name)
 
 
-def outcome(case, arrays):
-    """The results and the gradients, as far as the call gets, and the error that stopped it."""
-    inputs, results = case.on_device(arrays), []
-    variables = [] if case.op.mutates else [inputs[name] for name in arrays if arrays[name].dtype.kind == "f"]
+def outcome(case, arrays, with_gradients):
+    """The results, the gradients, and the inputs as the call leaves them."""
+    inputs = case.on_device(arrays)
+    variables = [inputs[name] for name in arrays if with_gradients and arrays[name].dtype.kind == "f"]
     for variable in variables:
         variable.attach_grad()
+    with autograd.record() if variables else autograd.pause():
+        results = case.call(inputs)
+    if variables:
+        heads = [np.cos(np.arange(y.size)).reshape(y.shape).astype(y.dtype) for y in results]
+        autograd.backward(results, list(map(case.to_device, heads)))
+    return [array.asnumpy() for array in (*results, *(variable.grad for variable in variables), *inputs.values())]
+
+
+def compare(cases, arrays, tolerance=None):
+    """Any error on the gpu fails. The gradients are left out only where the cpu says that there are none."""
+    with_gradients = not cases[0].op.mutates
     try:
-        with autograd.record() if variables else autograd.pause():
-            results += case.call(inputs)
-        if variables:
-            heads = [np.cos(np.arange(y.size)).reshape(y.shape).astype(y.dtype) for y in results]
-            autograd.backward(results, list(map(case.to_device, heads)))
-            results += [variable.grad for variable in variables]
-        error = None
-    except MXNetError as refusal:
-        error = type(refusal), str(refusal)
-    return [array.asnumpy() for array in (*results, *inputs.values())], error
-
-
-def compare(cases, arrays):
-    (expected, their_error), (got, our_error) = (outcome(case, arrays) for case in cases)
-    assert our_error == their_error
-    for ours, theirs in zip(got, expected, strict=True):
-        assert_close(ours, theirs)
+        expected = outcome(cases[0], arrays, with_gradients)
+    except UnsupportedError as error:
+        assert "gradient" in str(error) or "backward" in str(error)
+        expected = outcome(cases[0], arrays, with_gradients := False)
+    for ours, theirs in zip(outcome(cases[1], arrays, with_gradients), expected, strict=True):
+        assert_close(ours, theirs, tolerance)
 
 
 def cases_of(op, example):
@@ -52,6 +56,28 @@ def test_results_and_gradients_equal_the_cpus(op):
     for example in op.examples:
         cases = cases_of(op, example)
         compare(cases, cases[0].arrays)
+
+
+def other_dtypes():
+    """On a device every pair. The mock has the time for one dtype of each operator, chosen by its name."""
+    dtypes = FLOAT16, FLOAT64, INT32, INT64
+    for op in operators():
+        for dtype in dtypes if ON_DEVICE else [dtypes[zlib.crc32(op.name.encode()) % len(dtypes)]]:
+            yield pytest.param(op, dtype, id=f"{op.name}-{dtype}")
+
+
+@pytest.mark.parametrize(("op", "dtype"), list(other_dtypes()))
+def test_another_dtype(op, dtype):
+    cases = cases_of(op, op.examples[0])
+    scale = 1 if dtype.kind == "f" else 5
+    arrays = {name: (x * scale).astype(dtype) if x.dtype == FLOAT32 else x for name, x in cases[0].arrays.items()}
+    for case in cases:
+        case.keywords |= {"dtype": dtype} if "dtype" in op.param_named else {}
+    try:
+        cases[0].run_eagerly(arrays)
+    except MXNetError as error:
+        pytest.skip(f"the cpu does not take it: {error}")
+    compare(cases, arrays, 2e-2 if dtype == FLOAT16 else None)
 
 
 @every_operator

@@ -69,26 +69,7 @@ def test_a_buffer_of_the_wrong_dtype_is_caught(gpu):
         launch(gpu, 0, FLOAT32)
 
 
-@pytest.mark.parametrize(
-    ("misuse", "error"),
-    [
-        (lambda xp, array: np.asarray(array), TypeError),
-        (lambda xp, array: array + np.ones(4), TypeError),
-        (lambda xp, array: np.ones(4) * array, TypeError),
-        (lambda xp, array: array.__setitem__(..., np.ones(4)), ValueError),
-        (lambda xp, array: xp.add(array, 1, where=array > 0), TypeError),
-        (lambda xp, array: xp.take(array, array.astype(int), mode="clip"), TypeError),
-        (lambda xp, array: array.sum(initial=0), TypeError),
-        (lambda xp, array: xp.maximum.reduce(array), NotImplementedError),
-        (lambda xp, array: array.__setitem__(slice(1, 4), array[:3]), AssertionError),
-        (lambda xp, array: xp.copyto(array[1:], array[:3]), AssertionError),
-        (lambda xp, array: xp.errstate, AttributeError),
-        (lambda xp, array: array.ctypes, AttributeError),
-        (lambda xp, array: array.flags.writeable, AttributeError),
-        (lambda xp, array: range(array.argmax()), TypeError),
-    ],
-)
-def test_the_standin_refuses_what_cupy_does(gpu, misuse, error):
-    backend = backend_of(gpu)
-    with pytest.raises(error):
-        misuse(backend.xp, backend.from_host(np.ones(4)))
+def test_cupys_own_kernels_run(gpu):
+    host = np.arange(1200, dtype=FLOAT32).reshape(3, 400) % 7
+    for compute in (lambda x: x.T * 2 + 1, lambda x: x.sum(1), lambda x: x.cumsum(1), lambda x: x[:, ::2] @ x.T[::2]):
+        np.testing.assert_array_equal(compute(backend_of(gpu).from_host(host)).get(), compute(host))

@@ -17,7 +17,7 @@ const unsigned long long *shim_exchange(int site, unsigned long long value, int 
 
 #define __syncthreads() shim_barrier(__COUNTER__, 0)
 #define __syncthreads_or(condition) shim_barrier(__COUNTER__, condition)
-#define __syncwarp() shim_exchange(__COUNTER__, 0, 1)
+#define __syncwarp(...) shim_exchange(__COUNTER__, 0, 1)
 #define LANE ((int)threadIdx.x & 31)
 #define __shfl_sync(mask, value, lane) shim_shuffle(__COUNTER__, value, (lane) & 31)
 #define __shfl_up_sync(mask, value, distance) shim_shuffle(__COUNTER__, value, LANE - (int)(distance))
@@ -31,7 +31,7 @@ template <typename T> UNCHECKED T shim_shuffle(int site, T value, int lane) {
   word.bits = shim_exchange(site, word.bits, 0)[lane < 0 || lane > 31 ? LANE : lane];
   return word.value;
 }
-UNCHECKED unsigned shim_ballot(int site, bool condition) {
+inline UNCHECKED unsigned shim_ballot(int site, bool condition) {
   const unsigned long long *votes = shim_exchange(site, condition, 0);
   unsigned word = 0;
   for (int lane = 0; lane < 32; lane++) word |= votes[lane] << lane;
@@ -56,16 +56,16 @@ ATOMIC(atomicMax, value > old ? value : old)
 #define __longlong_as_double(x) __builtin_bit_cast(double, (long long)(x))
 #define __umul64hi(x, y) ((unsigned long long)((unsigned __int128)(x) * (y) >> 64))
 #define __ffsll __builtin_ffsll
-static int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
+inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 
 #define UNARY(name) \
   extern "C" double name(double); \
   extern "C" float name##f(float); \
-  static float name(float x) { return name##f(x); }
+  inline float name(float x) { return name##f(x); }
 #define BINARY(name) \
   extern "C" double name(double, double); \
   extern "C" float name##f(float, float); \
-  static float name(float x, float y) { return name##f(x, y); }
+  inline float name(float x, float y) { return name##f(x, y); }
 UNARY(acos) UNARY(acosh) UNARY(asin) UNARY(asinh) UNARY(atan) UNARY(atanh) UNARY(cbrt) UNARY(ceil) UNARY(cos)
 UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(fabs) UNARY(floor) UNARY(lgamma)
 UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(rint) UNARY(sin) UNARY(sinh) UNARY(sqrt) UNARY(tan)
@@ -78,6 +78,21 @@ BINARY(atan2) BINARY(copysign) BINARY(fmax) BINARY(fmin) BINARY(fmod) BINARY(hyp
 #define isfinite __builtin_isfinite
 #define isinf __builtin_isinf
 #define isnan __builtin_isnan
+
+template <int...> struct Indices {};
+// The driver has a pointer to each argument. ENTRY(kernel) defines what unpacks them, and what tells their sizes.
+template <typename... T, int... index> UNCHECKED void shim_call(void (*kernel)(T...), void **values, Indices<index...>) {
+  kernel(*(T *)values[index]...);
+}
+template <typename... T> UNCHECKED void shim_call(void (*kernel)(T...), void **values) {
+  shim_call(kernel, values, Indices<__integer_pack((int)sizeof...(T))...>());
+}
+template <typename... T> UNCHECKED int shim_measure(void (*)(T...), int *sizes) {
+  return ((*sizes++ = sizeof(T)), ...), sizeof...(T);
+}
+#define ENTRY(...) \
+  extern "C" __attribute__((no_sanitize_address)) void entry(void **values) { shim_call(__VA_ARGS__, values); } \
+  extern "C" int measure(int *sizes) { return shim_measure(__VA_ARGS__, sizes); }
 
 // The prelude converts float16 in PTX, and only declares these for any other compiler.
 #define DEFINE_HALF \
