@@ -15,11 +15,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.15"]
+        include:
+          - { python: "3.11", target: test }
+          - { python: "3.15", target: test }
+          - { python: "3.11", target: test-baseline }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: make test
+      - run: make ${{ matrix.target }}

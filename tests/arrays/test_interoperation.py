@@ -2,6 +2,7 @@ import gc
 
 import numpy as onp
 import pytest
+import torch
 
 import mxsample as mx
 from mxsample import autograd, nd, np
@@ -118,7 +119,6 @@ def test_what_np_lacks_runs_in_numpy_and_cannot_write_to_our_arrays():
 
 
 def test_pytorch_tensors_pass_both_ways():
-    torch = pytest.importorskip("torch")
     tensor = torch.zeros(2, 2)
     ours = nd.from_dlpack(tensor)
     ours[0] = 1

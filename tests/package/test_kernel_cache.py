@@ -8,8 +8,8 @@ import mxsample as mx
 SOURCE = "import mxsample as mx; print(mx.random.key(1).asnumpy())"
 
 
-def run(cache, processes=1):
-    started = [start_python("-c", SOURCE, MXSAMPLE_CACHE_DIR=cache) for _ in range(processes)]
+def run(cache, processes=1, **environment):
+    started = [start_python("-c", SOURCE, MXSAMPLE_CACHE_DIR=cache, **environment) for _ in range(processes)]
     assert set(map(output_of, started)) == {f"{mx.random.key(1).asnumpy()}\n"}
 
 
@@ -32,13 +32,18 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     run(tmp_path / "file" / "cache")
 
 
-def test_a_truncated_kernel_is_compiled_again(tmp_path):
+def test_a_damaged_kernel_is_compiled_again(tmp_path):
     run(tmp_path)
     (path,) = tmp_path.iterdir()
-    damaged = path.read_bytes()[:1000]
-    path.write_bytes(damaged)
-    run(tmp_path)
-    assert path.read_bytes() != damaged
+    whole = path.read_bytes()
+    for damaged in (whole[:1000], whole[:512] + bytes(4096) + whole[512 + 4096 :]):
+        path.write_bytes(damaged)
+        run(tmp_path)
+        assert path.read_bytes() != damaged
+
+
+def test_kernels_compile_where_numba_is_switched_off(tmp_path):
+    run(tmp_path, NUMBA_DISABLE_JIT=1)
 
 
 def test_an_edited_or_renamed_kernel_is_compiled_again(tmp_path):
