@@ -15,6 +15,11 @@ def hash_to_key(purpose: str, *numbers: int) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
 
 
+def key_after(key: int, count: int) -> int:
+    """The key that is handed out `count` tickets after `key`."""
+    return (key + count * _KEY_STEP) & _WORD_MASK
+
+
 class Generator:
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -30,12 +35,18 @@ class Generator:
             key = self._key = (self._key + _KEY_STEP) & _WORD_MASK
         return key
 
-    def take_many(self, count: int) -> list[int]:
-        """The keys of the next tickets, with no other thread's among them."""
+    def reserve(self, count: int) -> int:
+        """Take the next tickets, with no other thread's among them, and return the key of the first."""
         with self._lock:
-            first = self._key + _KEY_STEP
-            self._key = (self._key + count * _KEY_STEP) & _WORD_MASK
-        return [key & _WORD_MASK for key in range(first, first + count * _KEY_STEP, _KEY_STEP)]
+            last = self._key
+            self._key = (last + count * _KEY_STEP) & _WORD_MASK
+        return (last + _KEY_STEP) & _WORD_MASK
+
+    def give_back(self, first: int, count: int, unused: int) -> None:
+        """Hand out a reservation's keys from `unused` on again, unless some other call has taken a ticket since."""
+        with self._lock:
+            if self._key == key_after(first, count - 1):
+                self._key = key_after(unused, -1)
 
     def snapshot(self) -> tuple[int, int]:
         """The last key handed out, and the number of children forked since seeding."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+import threading
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,27 +11,49 @@ from typing import TYPE_CHECKING, Any
 from mxsample.engine.backend import backend_of
 from mxsample.engine.context import Context
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
-from mxsample.engine.graph import Entry, Node, clock, post_order
+from mxsample.engine.graph import Node, clock, post_order
 from mxsample.engine.prepare import quiet_context
 from mxsample.engine.spec import Array, Shape, spec_of
+from mxsample.engine.state import current_state
 from mxsample.ndarray.backward import filled
-from mxsample.ndarray.base import ArrayBase, as_array, check_writable, view_of, wrap
+from mxsample.ndarray.base import ArrayBase, as_array, begin_write, check_writable, is_tracked, view_of, wrap
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ndarray.tape import GRADIENT_REQUESTS
+from mxsample.ndarray.tracing import active_tracer, traces
+from mxsample.ndarray.views import _address as address_of
 from mxsample.symbol.arguments import GradRequests, NamedArrays, requests_for
 from mxsample.symbol.nodes import split_variables
-from mxsample.symbol.plan.lowering import lower
-from mxsample.symbol.plan.plan import Plan, Target
+from mxsample.symbol.plan.binding import Binding, Target
+from mxsample.symbol.plan.graphs import Graph
+from mxsample.symbol.plan.lowering import Pure, lower, typed
+from mxsample.symbol.plan.plan import Plan
 from mxsample.symbol.plan.report import describe
 
 if TYPE_CHECKING:
     from mxsample.symbol.symbol import Symbol
 
 
+_ONE_FOR_EACH = "pass the inputs to forward and use what it returns, or bind an executor for each thread"
+
+
+class _Run:
+    """What one thread's calls write: its outputs, and for each mode the rest of the memory."""
+
+    def __init__(self, outputs: list[NDArray]) -> None:
+        self.outputs = outputs
+        self.thread: threading.Thread | None = None
+        self.bindings: dict[bool, Binding] = {}
+        self.finished: Binding | None = None
+        """The binding of the last forward, unless that failed."""
+        self.finished_at = 0
+        self.has_ones: Binding | None = None
+
+
 class Executor:
     """The result of `Symbol.bind`. It shares its arrays with the caller, and each `forward` overwrites `outputs`.
 
-    With `optimize=False` it runs every node as written, which gives the same results more slowly.
+    Each thread that calls `forward` gets outputs of its own. With `optimize=False` it runs every node as written,
+    which gives the same results more slowly.
     """
 
     def __init__(
@@ -51,7 +73,9 @@ class Executor:
         self._symbol, self._ctx, self._backend, self._optimize = symbol, ctx, backend_of(ctx), optimize
         nodes = post_order(symbol._entries)
         self._arguments, self._states = split_variables(nodes)
-        self._has_modes = any(node.op and node.op.uses_train_mode for node in nodes)
+        self._has_modes = any(
+            node.op and (node.op.uses_train_mode or hasattr(node.params, "subgraphs")) for node in nodes
+        )
         try:
             self.arg_arrays: list[NDArray] = self._gather("args", args, self._arguments)
             self.aux_arrays: list[NDArray] = self._gather("aux_states", aux_states or {}, self._states)
@@ -60,15 +84,14 @@ class Executor:
             self._learned = self._check_gradients()
         except MXNetError as error:
             raise error.within("bind") from None
-        self.outputs: list[NDArray] = []
-        self._reused_outputs = reused_outputs
+        self._bound = [*self.arg_arrays, *self.aux_arrays]
+        self._groups, self._targets = self._gradient_targets()
         self._plans: dict[bool, Plan] = {}
         self._default_mode = self._has_modes and bool(self._learned)
-        self._plan(self._default_mode)
-        self._written_forward = [array._stamp for array in (*self.outputs, *self.aux_arrays)]
-        self._written_backward = [gradient._stamp for gradient, _ in self._learned.values()]
-        self._ran: Plan | None = None
-        self._has_ones: Plan | None = None
+        self._lock = threading.Lock()
+        self._latest = self._new_run(self._plan(self._default_mode).pure, reused_outputs)
+        self._runs: dict[threading.Thread, _Run] = {}
+        self._bind(self._latest, self._default_mode)
 
     def _gather(self, what: str, given: Any, variables: Sequence[Node], optional: bool = False) -> list[Any]:
         names = _names(variables)
@@ -103,35 +126,56 @@ class Executor:
                 learned[node] = gradient, request
         return learned
 
-    def _plan(self, is_train: bool) -> Plan:
-        bound = dict(zip((*self._arguments, *self._states), (*self.arg_arrays, *self.aux_arrays), strict=True))
-        entries = self._symbol._entries
-        typed = lower(entries, {node: array._spec for node, array in bound.items()}, self._learned, self._ctx, is_train)
-        results = [Entry(typed[node], slot) for node, slot in entries]
-        if not self.outputs:
-            reused: Sequence[NDArray | None] = self._reused_outputs or [None] * len(results)
-            outputs = [self._resized(old, entry.shape, entry.dtype) for old, entry in zip(reused, results, strict=True)]
-            self.outputs = [output.as_np_ndarray() for output in outputs] if self._symbol._is_numpy else outputs
+    def _gradient_targets(self) -> tuple[list[list[int]], list[Target]]:
+        """The arguments, by position, that were given each gradient array, as tied weights share one; and the array."""
+        takers: dict[int, list[int]] = {}
+        for index, node in enumerate(self._arguments):
+            if node in self._learned:
+                takers.setdefault(id(self._learned[node][0]), []).append(index)
+        buffers = [self._learned[self._arguments[group[0]]] for group in takers.values()]
+        shared = _overlapping([array._data for array in (*(array for array, _ in buffers), *self._bound)])
+        targets = [Target(array._data, request, index not in shared) for index, (array, request) in enumerate(buffers)]
+        return list(takers.values()), targets
 
-        # Variables that were given one gradient array, as tied weights are, put their sum in it.
-        takers: dict[int, list[Node]] = {}
-        for node, (gradient, _) in self._learned.items():
-            takers.setdefault(id(gradient), []).append(node)
-        buffers = [self._learned[nodes[0]] for nodes in takers.values()]
-        sharers = Counter(id(array._stamp) for array in (*bound.values(), *(gradient for gradient, _ in buffers)))
-        targets = [
-            Target(gradient._data, [typed[node] for node in nodes], request, sharers[id(gradient._stamp)] == 1)
-            for nodes, (gradient, request) in zip(takers.values(), buffers, strict=True)
+    def _plan(self, is_train: bool) -> Plan:
+        if is_train not in self._plans:
+            graph = Graph((node.output for node in (*self._arguments, *self._states)), self._symbol._entries)
+            pure = lower(typed(graph, [array._spec for array in self._bound], self._ctx, is_train), self._ctx)
+            self._plans[is_train] = Plan(pure, self._groups, [True] * len(pure.outputs), self._optimize)
+        return self._plans[is_train]
+
+    def _new_run(self, pure: Pure, reused: Sequence[NDArray | None] = ()) -> _Run:
+        reused = reused or [None] * len(pure.outputs)
+        outputs = [
+            self._resized(old, entry.shape, entry.dtype) for old, entry in zip(reused, pure.outputs, strict=True)
         ]
-        plan = self._plans[is_train] = Plan(
-            self._backend,
-            [node for node in typed.values() if node.op is not None],
-            {typed[node]: array._data for node, array in bound.items()},
-            [(entry, output._data) for entry, output in zip(results, self.outputs, strict=True)],
-            targets,
-            self._optimize,
-        )
-        return plan
+        return _Run([output.as_np_ndarray() for output in outputs] if self._symbol._is_numpy else outputs)
+
+    def _bind(self, run: _Run, is_train: bool) -> Binding:
+        inputs, outputs = ([array._data for array in arrays] for arrays in (self._bound, run.outputs))
+        run.bindings[is_train] = Binding(self._plan(is_train), self._backend, inputs, outputs, self._targets)
+        return run.bindings[is_train]
+
+    def _take_turn(self, thread: threading.Thread) -> _Run:
+        """Make a thread's run the latest. It takes over the last one if no living thread can still be reading that."""
+        self._runs = {other: run for other, run in self._runs.items() if other.is_alive()}
+        if thread not in self._runs:
+            is_taken = self._latest.thread in self._runs
+            self._runs[thread] = self._new_run(self._plans[self._default_mode].pure) if is_taken else self._latest
+        self._latest = self._runs[thread]
+        self._latest.thread = thread
+        return self._latest
+
+    def _last_run(self, caller: str) -> _Run:
+        latest = self._latest
+        if len(self._runs) > 1 and self._runs.get(threading.current_thread(), latest) is not latest:
+            raise MXNetError(f"{caller}: another thread has run forward since this one did: {_ONE_FOR_EACH}")
+        return latest
+
+    @property
+    def outputs(self) -> list[NDArray]:
+        """The arrays that `forward` fills."""
+        return self._last_run("outputs").outputs
 
     def _resized(self, array: NDArray | None, shape: Shape, dtype: Any) -> Any:
         """`array` or the start of its memory in this shape, or zeros if there is too little of it."""
@@ -156,7 +200,7 @@ class Executor:
     def aux_dict(self) -> dict[str, NDArray]:
         return _by_name(_names(self._states), self.aux_arrays)
 
-    @cached_property
+    @property
     def output_dict(self) -> dict[str, NDArray]:
         return _by_name(self._symbol.list_outputs(), self.outputs)
 
@@ -165,16 +209,43 @@ class Executor:
 
         `is_train` switches Dropout on. Samplers draw anew in either mode.
         """
-        if inputs:
-            self._assign("forward", [(name, self.arg_dict.get(name), value) for name, value in inputs.items()])
-        mode = self._has_modes and bool(is_train)
-        plan = self._plans.get(mode) or self._plan(mode)
-        self._ran, now = None, clock()
-        for stamp in self._written_forward:
-            stamp[0] = now
-        plan.forward()
-        self._ran = plan
-        return self.outputs
+        if current_state().recording or traces:
+            self._check_not_recorded(inputs)
+        if not self._lock.acquire(bool(inputs)):  # The other thread may be changing the arguments.
+            raise MXNetError(f"forward: another thread is running this executor: {_ONE_FOR_EACH}")
+        try:
+            if inputs:
+                self._assign("forward", [(name, self.arg_dict.get(name), value) for name, value in inputs.items()])
+            run, mode = self._latest, self._has_modes and bool(is_train)
+            if run.thread is not (thread := threading.current_thread()):
+                run = self._take_turn(thread)
+            binding = run.bindings.get(mode) or self._bind(run, mode)
+            for index in binding.plan.pure.writes:
+                self._begin_write(self._bound[index], (*self._arguments, *self._states)[index])
+            run.finished, run.finished_at = None, clock()
+            for output in run.outputs:
+                output._stamp[0] = run.finished_at
+            binding.forward()
+            run.finished = binding
+            return run.outputs
+        finally:
+            self._lock.release()
+
+    def _check_not_recorded(self, inputs: Mapping[str, Any]) -> None:
+        if active_tracer():
+            raise MXNetError("forward: mx.jit cannot trace an executor: call the symbol's eval")
+        for name, array in (dict(zip(_names(self._arguments), self.arg_arrays, strict=True)) | dict(inputs)).items():
+            if isinstance(array, ArrayBase) and is_tracked(array):
+                raise MXNetError(
+                    f"forward: {name!r} is being recorded, but autograd cannot see into an executor: "
+                    "call the symbol's eval, or run forward under autograd.pause()"
+                )
+
+    def _begin_write(self, array: NDArray, variable: Node) -> None:
+        try:
+            begin_write(array)
+        except MXNetError as error:
+            raise error.within("forward", variable.name) from None
 
     def backward(self, out_grads: Any = None, is_train: bool = True) -> None:
         """Write or add the gradients of the last `forward` to the gradient arrays. It may be repeated.
@@ -182,30 +253,37 @@ class Executor:
         `out_grads` is an array, a list or a dict by output name. None, for one output or for all, means ones. Losses
         and blocked outputs ignore theirs, and at the end of a list may be left off.
         """
-        plan = self._ran
-        if plan is None:
-            raise MXNetError("backward: run forward first, with no error")
-        if out_grads is not None or self._has_ones is not plan:
-            self._set_heads(plan, out_grads)
-        now = clock()
-        for stamp in self._written_backward:
-            stamp[0] = now
-        plan.backward()
+        with self._lock:
+            run = self._last_run("backward")
+            binding = run.finished
+            if binding is None:
+                raise MXNetError("backward: run forward first, with no error")
+            for index in binding.outputs_read:
+                if run.outputs[index]._stamp[0] > run.finished_at:
+                    name = self._symbol.list_outputs()[index]
+                    raise MXNetError(f"backward needs {name!r}, which was changed after forward: change a copy instead")
+            if out_grads is not None or run.has_ones is not binding:
+                run.has_ones = None
+                self._set_heads(binding, out_grads)
+                run.has_ones = binding if out_grads is None else None
+            now = clock()
+            for gradient, _ in self._learned.values():
+                gradient._stamp[0] = now
+            binding.backward()
 
-    def _set_heads(self, plan: Plan, out_grads: Any) -> None:
+    def _set_heads(self, binding: Binding, out_grads: Any) -> None:
+        count = len(self._symbol._entries)
         if isinstance(out_grads, Mapping):
             out_grads = [out_grads.get(name) for name in self._symbol.list_outputs()]
-        given = [None] * len(plan.heads) if out_grads is None else out_grads
+        given = [None] * count if out_grads is None else out_grads
         given = given if isinstance(given, list | tuple) else [given]
-        if len(given) > len(plan.heads) or any(head is not None for head in plan.heads[len(given) :]):
-            raise ArgumentError(f"backward: there are {len(plan.heads)} outputs but {len(given)} head gradients")
-        self._has_ones = None
-        for index, (head, gradient) in enumerate(zip(plan.heads, given, strict=False)):
-            if head is not None and gradient is None:
+        if not max(binding.heads, default=-1) < len(given) <= count:
+            raise ArgumentError(f"backward: there are {count} outputs but {len(given)} head gradients")
+        for index, head in binding.heads.items():
+            if given[index] is None:
                 self._backend.guard(head.fill)(1)
-            elif head is not None:
-                self._copy(head, self._source("backward", f"head gradient {index}", head.shape, gradient))
-        self._has_ones = plan if out_grads is None else None
+            else:
+                self._copy(head, self._source("backward", f"head gradient {index}", head.shape, given[index]))
 
     def _source(self, caller: str, name: str, shape: Shape, value: Any) -> Array:
         source = as_array(NDArray, value, self._ctx, name, exact=True)
@@ -279,11 +357,23 @@ class Executor:
 
     def debug_str(self) -> str:
         """The plan, a line for each step, and the memory that it holds beside the bound arrays."""
-        return describe(self._ran or self._plans[self._default_mode])
+        return describe(finished.plan if (finished := self._latest.finished) else self._plans[self._default_mode])
 
 
 class _UnknownArgumentError(ArgumentError, TypeError):
     """MXNet raises TypeError for this in `forward`, and ValueError in `copy_params_from`."""
+
+
+def _overlapping(arrays: Sequence[Array]) -> set[int]:
+    """The positions of those arrays that have a byte in common with another."""
+    spans = sorted((address_of(array), array.nbytes, index) for index, array in enumerate(arrays) if array.nbytes)
+    shared, end, furthest = set(), 0, 0
+    for start, nbytes, index in spans:
+        if start < end:
+            shared |= {index, furthest}
+        if start + nbytes > end:
+            end, furthest = start + nbytes, index
+    return shared
 
 
 def _names(variables: Sequence[Node]) -> list[str]:

@@ -1,5 +1,5 @@
 """The samplers and their densities."""
 
-from mxsample.ops.random import categorical, continuous, discrete, keys, permutation, vector
+from mxsample.ops.random import categorical, continuous, discrete, keys, permutation, tickets, vector
 
-__all__ = ["categorical", "continuous", "discrete", "keys", "permutation", "vector"]
+__all__ = ["categorical", "continuous", "discrete", "keys", "permutation", "tickets", "vector"]

@@ -3,7 +3,7 @@ import pytest
 
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT64
-from mxsample.engine.generator import Generator
+from mxsample.engine.generator import Generator, key_after
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.ops.random.bits.philox import philox, uniform53
 
@@ -42,10 +42,15 @@ def test_a_uniform_is_exactly_its_53_bits(low, high):
     assert out[0] == (high << 21 | low >> 11) / 2**53
 
 
+def reserved(generator, count):
+    first = generator.reserve(count)
+    return [key_after(first, index) for index in range(count)]
+
+
 def test_tickets_taken_together_are_those_taken_one_by_one():
     single, together = Generator(), Generator()
     single.seed(3), together.seed(3)
-    assert [single.take() for _ in range(6)] == [*together.take_many(5), together.take()]
+    assert [single.take() for _ in range(6)] == [*reserved(together, 5), together.take()]
 
 
 def test_neighbouring_seeds_share_no_tickets():
@@ -53,5 +58,5 @@ def test_neighbouring_seeds_share_no_tickets():
     for seed in [*range(-20, 20), 2**64, 2**64 + 1]:
         generator = Generator()
         generator.seed(seed)
-        tickets.update(generator.take_many(100))
+        tickets.update(reserved(generator, 100))
     assert len(tickets) == 4200

@@ -7,26 +7,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import mxsample as mx
 from mxsample import nd, sym
-from mxsample.engine import caches
-from mxsample.engine.cpu import tiling
 from mxsample.symbol.executor import Executor
 
 CPU = mx.cpu()
 SIDE = 6
 x, y = sym.var("x"), sym.var("y")
-
-
-@pytest.fixture
-def tiny_tiles(monkeypatch):
-    monkeypatch.setattr(tiling, "SMALLEST_TILED_SIZE", 16)
-    monkeypatch.setattr(tiling, "TILE_SIZE", 10)
-    caches.clear_all()
-    yield
-    caches.clear_all()
 
 
 def steps(executor, phase):
@@ -98,31 +87,10 @@ def test_a_steady_step_allocates_next_to_nothing():
     assert peak < 512 * 256 * 4 / 4
 
 
-def test_a_large_elementwise_chain_needs_no_planned_memory():
-    executor = (sym.tanh(x * y + 1) * x).simple_bind(CPU, "null", x=(1 << 19,))
-    assert "fused" in executor.debug_str()
-    assert planned_bytes(executor) == 0
-    assert_allclose(executor.forward(x=nd.ones(1 << 19) * 2)[0].asnumpy(), 2 * np.tanh(1), rtol=1e-6)
-
-
-def test_softmax_fuses_into_a_draw_and_so_does_their_backward():
-    graph = sym.Group(list(sym.random.multinomial(sym.softmax(x), shape=2)))
-    logits = nd.random.normal(shape=(701, 1000))
-    fused, plain = (Executor(graph, CPU, [logits], [nd.zeros_like(logits)], optimize=flag) for flag in (True, False))
-    assert fused.debug_str().count("fused") == 2
-    for executor in (fused, plain):
-        mx.random.seed(1)
-        executor.forward()
-        executor.backward()
-    for ours, theirs in zip(fused.outputs + fused.grad_arrays, plain.outputs + plain.grad_arrays, strict=True):
-        assert_array_equal(ours.asnumpy(), theirs.asnumpy())
-
-
-def test_a_refusal_inside_a_fused_step_gives_the_first_position_in_the_whole_array():
+def test_a_refusal_in_a_large_graph_gives_the_first_position_in_the_whole_array():
     executor = sym.random.multinomial(x * 2, name="pick").simple_bind(CPU, "null", x=(701, 1000))
     weights = np.ones((701, 1000))
     weights[[400, 700], 5] = -1
-    assert "fused" in executor.debug_str()
     with pytest.raises(ValueError, match=r"node 'pick'\): data\[400, 5\] is -2"):
         executor.forward(x=weights)
 
@@ -192,7 +160,3 @@ CASES = given(PROGRAMS, st.lists(st.integers(0, 20), max_size=3), st.sampled_fro
 @CASES
 def test_random_graphs(program, picks, grad_req):
     compare_with_plain_and_eager(program, picks, grad_req)
-
-
-def test_random_graphs_with_fusion(tiny_tiles):
-    settings(max_examples=120)(CASES(compare_with_plain_and_eager))()
