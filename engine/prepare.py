@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextvars
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,8 @@ class Call:
     requests: tuple[str, ...]
     backend: Backend
     keying: int = TICKET
+    late_refusals: list[str] = field(default_factory=list)
+    """A compute function adds the name of each input that its kernel refuses only after writing: see `refuses_late`."""
 
     @property
     def xp(self) -> Any:
@@ -151,6 +153,7 @@ class Prepared:
         self.cuts = cuts_of(self)
         # Samplers, and whatever asks for temp space, use the threads themselves.
         self.kernel = self._spread() if self.cuts and not resources else compute(self.call)
+        self.refuses_late |= bool(self.call.late_refusals)
         if honoured != requests:
             self.kernel = self._supply_requests(self.kernel, requests)
         self.kernel = observed(self.call, self.kernel)

@@ -24,11 +24,25 @@ template <int index, typename T> DEVICE auto get(const T &items) {
 }
 }
 DEVICE long long _floor_divide(long long x, long long y) {
-  return y == 0 ? 0 : y > 0 && x >= 0 ? (long long)((unsigned long long)x / y) : x / y - (x % y != 0 && (x ^ y) < 0);
+  if (y == 0 || y == -1) return (unsigned long long)x * y;
+  return y > 0 && x >= 0 ? (long long)((unsigned long long)x / y) : x / y - (x % y != 0 && (x ^ y) < 0);
 }
+DEVICE long long whole_remainder(long long x, long long y) {
+  return y == 0 ? 0 : x - (unsigned long long)_floor_divide(x, y) * y;
+}
+DEVICE unsigned long long whole_remainder(unsigned long long x, unsigned long long y) { return y == 0 ? 0 : x % y; }
 DEVICE unsigned long long _floor_divide(unsigned long long x, unsigned long long y) { return y == 0 ? 0 : x / y; }
-DEVICE float _floor_divide(float x, float y) { return floorf(x / y); }
-DEVICE double _floor_divide(double x, double y) { return floor(x / y); }
+
+// Of floats these start from fmod, which is exact, as in Python and NumPy. x / y may round up to a whole number.
+template <typename T> DEVICE T floored_remainder(T x, T y) {
+  T rest = fmod(x, y);
+  return rest == 0 ? copysign(rest, y) : (rest < 0) != (y < 0) ? rest + y : rest;
+}
+template <typename T> DEVICE T floored_quotient(T x, T y) {
+  if (y == 0) return x / y;
+  T rest = fmod(x, y), quotient = (x - rest) / y - (rest != 0 && (rest < 0) != (y < 0)), whole = floor(quotient);
+  return quotient == 0 ? copysign(quotient, x / y) : whole + (quotient - whole > (T)0.5);
+}
 
 // As in Python, and so in Numba, a NaN wins only as the first argument.
 template <typename T> DEVICE T smaller(T x, T y) { return y < x ? y : x; }
@@ -58,6 +72,12 @@ template <typename T, int count> struct alignas(sizeof(T) * count < 16 ? sizeof(
   T items[count];
   static __device__ bool fits(const T *place) { return (unsigned long long)place % alignof(Group) == 0; }
 };
+template <typename T> DEVICE auto load_four(const T *buffer, long long index, long long stop) {
+  Group<T, 4> group;
+  if (index + 4 <= stop && group.fits(buffer + index)) group = *(const Group<T, 4> *)(buffer + index);
+  else for (int step = 0; step < 4; step++) group.items[step] = buffer[smaller(index + step, stop - 1)];
+  return STD::make_tuple(widen(group.items[0]), widen(group.items[1]), widen(group.items[2]), widen(group.items[3]));
+}
 template <typename T> DEVICE void store_each(T *, STD::tuple<>) {}
 template <typename T, typename V, typename... Rest> DEVICE void store_each(T *place, STD::tuple<V, Rest...> values) {
   store(place, values.first);

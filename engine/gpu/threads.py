@@ -12,6 +12,8 @@ WARP = 32
 MAX_THREADS = 1024
 THREADS = 256
 """The usual size of a block, and the largest unless `compile_kernel` is told otherwise."""
+RESIDENT_THREADS = 1 << 17
+"""About as many threads as the largest devices run at once."""
 MAX_BLOCKS = 1 << 16
 """Enough to fill any device many times over. A kernel loops by `grid_stride()` for the rest."""
 
@@ -58,6 +60,7 @@ ballot = Intrinsic("(unsigned long long)__ballot_sync(0xffffffffu, {0})", UINT64
 """A word whose bit i is the condition that lane i passed."""
 lowest_bit = Intrinsic("(long long)__ffsll((long long){0}) - 1", INT64)
 """The position of the lowest set bit, or -1."""
+count_bits = Intrinsic("(long long)__popcll({0})", INT64)
 
 # Each takes (buffer, index, value), for 32- and 64-bit integers, and returns the old element.
 atomic_add = Intrinsic("atomic_add({0} + {1}, {2})", 0)
@@ -66,6 +69,11 @@ atomic_max = Intrinsic("atomic_max({0} + {1}, {2})", 0)
 
 store_group = Intrinsic("store_group({0} + {1}, {2})")
 """`store_group(buffer, index, (a, b, c, d))`: 2, 4, 8 or 16 neighbours, in one instruction where they are aligned."""
+
+
+def load_four(buffer: Any, index: int, stop: int) -> tuple[Any, Any, Any, Any]:
+    """Four neighbours, in one instruction where they are aligned. From `stop` on, the element before it is repeated."""
+    raise TypeError("load_four can only be called from a gpu kernel")
 
 
 def shared_buffer(dtype: Any, length: int) -> Any:

@@ -85,9 +85,13 @@ def _arithmetic(env: Any, node: Any, left: Any, right: Any) -> Any:
         if "f" not in kinds and not (kinds == "bb" and isinstance(op, ast.BitAnd | ast.BitOr | ast.BitXor)):
             is_unsigned = kinds[0] == "u" if isinstance(op, ast.LShift | ast.RShift) else kinds == "uu"
             left, right = (_cast(env, x, UINT64 if is_unsigned else INT64) for x in (left, right))
+            if isinstance(op, ast.Mod):
+                return Data(f"whole_remainder({left.code}, {right.code})", left.ctype)
         elif isinstance(op, ast.Pow) and isinstance(right, Constant) and kinds == "fi" and right.obj >= 0:
             base = Data.init(left, env)
             return Data(f"whole_power<{base.ctype}>({base.code}, {right.obj})", base.ctype)
+        elif isinstance(op, ast.Mod | ast.FloorDiv):
+            return _math("floored_remainder" if isinstance(op, ast.Mod) else "floored_quotient", None, env, left, right)
     return jit._eval_operand(op, (left, right), env)
 
 
@@ -150,6 +154,11 @@ def _intrinsic(intrinsic: threads.Intrinsic, env: Any, *arguments: Any) -> Any:
     return Data(code, void if intrinsic.result is None else Scalar(intrinsic.result))
 
 
+def _load_four(env: Any, buffer: Any, *places: Any) -> Any:
+    index, stop = (_cast(env, place, INT64).code for place in places)
+    return Data(f"load_four({buffer.code}, {index}, {stop})", Tuple([buffer.ctype.child_type] * 4))
+
+
 def _allocate(space: str, env: Any, dtype: Any, length: Any) -> Any:
     pointer, name = _Pointer(np.dtype(dtype.obj)), env.get_fresh_variable_name("memory")
     env.decls[name] = Data(name, _Memory(f"{space}{pointer.element} {{}}[{int(length.obj)}]"))
@@ -210,6 +219,7 @@ _CALLS: dict[Any, Any] = {
     abs: _Hook(_absolute),
     min: _Hook(_extreme, "smaller"),
     max: _Hook(_extreme, "larger"),
+    threads.load_four: _Hook(_load_four),
     threads.shared_buffer: _Hook(_allocate, "__shared__ "),
     threads.local_buffer: _Hook(_allocate, ""),
 }

@@ -17,7 +17,7 @@ from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.broadcasting import check_broadcasts
 from mxsample.ops.tensor.declare import Lengths, define, first_only, type_of_inputs
-from mxsample.ops.tensor.gathering import scatter_adder
+from mxsample.ops.tensor.gathering import scatter_adder, scatter_assigner
 from mxsample.ops.tensor.indexing import assignment_gradients
 from mxsample.ops.tensor.positions import FROM_END, any_outside, position_at, positions
 from mxsample.ops.tensor.tiers import tiered
@@ -92,7 +92,7 @@ def _scatter_nd(call: Call, adds: bool = False) -> Kernel:
         if adds:
             add(out, key, values.reshape(shape))
         else:
-            out[key] = values.reshape(shape)
+            scatter_assigner(call)(out, key, values.reshape(shape))
 
     return kernel
 

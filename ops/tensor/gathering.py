@@ -1,6 +1,8 @@
 """Look-ups along one axis: `take`, `Embedding`, `pick` and `one_hot`, and the scatters that are their gradients."""
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -28,6 +30,7 @@ from mxsample.ops.tensor.declare import (
     size_of,
     type_of_inputs,
 )
+from mxsample.ops.tensor.gpu import lookups
 from mxsample.ops.tensor.positions import FROM_END, MODE, any_outside, position_at, positions
 from mxsample.ops.tensor.tiers import tiered
 
@@ -51,6 +54,11 @@ def scatter_adder(call: Call) -> Callable[[Array, Any, Array], None]:
         out[...] = totals
 
     return add
+
+
+def scatter_assigner(call: Call) -> Callable[[Array, Any, Array], None]:
+    """`assign(out, key, values)`, which is `out[key] = values`. Of the values for one place, the last counts."""
+    return operator.setitem if on_cpu(call) else functools.partial(lookups.assign_in_order, call)
 
 
 @device
@@ -78,10 +86,12 @@ def _taker(call: Call, block: tuple[int, int, int], which: int, name: str, mode:
     """`kernel(data, indices, out)` as array code. The indices are input number `which`."""
     indices = call.inputs[which]
     convert, result = positions(call, name, indices, block[1], mode), (block[0], indices.size, block[2])
-    options = {"mode": "clip"} if on_cpu(call) else {}  # Spares NumPy a second check and a buffer.
+    if not on_cpu(call):
+        return convert.taker(block)
 
     def kernel(data: Array, indices: Array, out: Array) -> None:
-        data.reshape(block).take(convert(indices).ravel(), 1, out.reshape(result), **options)
+        # The mode spares NumPy a second check and a buffer.
+        data.reshape(block).take(convert(indices).ravel(), 1, out.reshape(result), mode="clip")
 
     return kernel
 
@@ -297,6 +307,8 @@ def _pick_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes
 
 
 def _picking(call: Call, block: tuple[int, int, int], name: str, mode: str) -> Kernel:
+    if not on_cpu(call):
+        return positions(call, name, call.inputs[1], block[1], mode).picker(block)
     locate = flat_positions(call, block, name, mode)
 
     def plain(data: Array, index: Array, out: Array) -> None:
@@ -355,6 +367,8 @@ def _backward_pick(call: Call) -> Kernel:
     block, clears = _take_block(call.params.axis, call.output.shape), call.requests[0] == "write"
     if call.inputs[1].size != call.inputs[0].size:
         raise ArgumentError(f"head has shape {call.inputs[0].shape}, but indices has shape {call.inputs[1].shape}")
+    if not on_cpu(call):
+        return positions(call, "indices", call.inputs[1], block[1], call.params.mode).unpicker(block, clears)
     locate = flat_positions(call, block, "indices", call.params.mode)
 
     def plain(head: Array, indices: Array, out: Array) -> None:
@@ -388,6 +402,8 @@ def _one_hot_loop(count: Index, depth: Index, at: Buffer, on: Real, off: Real, o
 
 def _one_hot(call: Call) -> Kernel:
     xp, count, depth, dtype = call.xp, call.inputs[0].size, call.params.depth, call.output.dtype
+    if not on_cpu(call):
+        return lookups.one_hot(call)
 
     def plain(indices: Array, on_value: float, off_value: float, out: Array) -> None:
         on, off = fitting(on_value, dtype, "on_value"), fitting(off_value, dtype, "off_value")

@@ -15,7 +15,7 @@ from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.broadcasting import check_broadcasts
 from mxsample.ops.tensor.declare import NUM_ARGS, Lengths, copying, define, first_only, type_of_inputs
-from mxsample.ops.tensor.gathering import scatter_adder
+from mxsample.ops.tensor.gathering import scatter_adder, scatter_assigner
 from mxsample.ops.tensor.positions import FROM_END, positions
 
 Template = tuple[Any, ...]
@@ -202,11 +202,12 @@ def _assign_shape(params: Params, data: Shape, value: Shape, *arrays: Shape) -> 
 def _index_assign(call: Call) -> Kernel:
     selection, make = _key_maker(call, call.output.shape, 2)
     shape = fitted(call.inputs[1].shape, selection.shape)
+    assign = scatter_assigner(call) if selection.arrays else operator.setitem
 
     def kernel(data: Array, value: Array, *arrays: Array) -> None:
         key, out = make(arrays[:-1]), arrays[-1]
         out[...] = data
-        out[key] = value.reshape(shape)
+        assign(out, key, value.reshape(shape))
 
     return kernel
 

@@ -11,8 +11,9 @@ from mxsample.engine.params import INTEGER_TUPLE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import KEEPDIMS, define, distinct_axes, float_type, working_type
+from mxsample.ops.tensor.declare import KEEPDIMS, define, distinct_axes, float_type, on_cpu, working_type
 from mxsample.ops.tensor.folds import kept_shape
+from mxsample.ops.tensor.gpu import softmax as gpu
 
 _SHORT_ROW = 32
 _SCORES = Values((2, 3, 4), -2, 2)
@@ -29,6 +30,10 @@ def _compute(call: Call) -> Kernel:
     count = math.prod(shape[axis] for axis in axes)
     if not call.inputs[0].size:
         return lambda data, out: out.fill(-math.inf)
+    if not on_cpu(call) and axes and max(axes) - min(axes) == len(axes) - 1:
+        block = math.prod(shape[: min(axes)]), count, math.prod(shape[max(axes) + 1 :])
+        if gpu.fills_the_device(block):
+            return gpu.logsumexp(call, block, working)
     # NumPy is slow along short rows, so those are turned into columns.
     order, matrix, axis = (
         ((*axes, *others), (count, -1), 0) if count < _SHORT_ROW else ((*others, *axes), (-1, count), 1)

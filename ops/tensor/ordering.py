@@ -28,6 +28,7 @@ from mxsample.ops.tensor.declare import (
 )
 from mxsample.ops.tensor.folds import COLUMNS
 from mxsample.ops.tensor.formulas import choose
+from mxsample.ops.tensor.gpu import topk as gpu
 from mxsample.ops.tensor.tiers import stack_buffer, tiered, view
 
 _DISTINCT = (np.arange(24, dtype=FLOAT32) * 7 % 24).reshape(2, 3, 4) / 8
@@ -293,6 +294,8 @@ def _topk(call: Call) -> Kernel:
     if kind != "mask":
         _check_holds(call.outputs[-1].dtype, shape[axis])
     (rows, count, inner), k = around(shape, axis), _count(params, shape[axis])
+    if not on_cpu(call) and call.inputs[0].size:
+        return gpu.topk(call, (rows, count, inner), k)
     order = _orderer(call, params.is_ascend, k)
 
     def plain(data: Array, *outputs: Array) -> None:

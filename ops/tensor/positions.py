@@ -1,6 +1,5 @@
 """Turning the values of an index array into positions along an axis, as array code and for compiled loops."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,19 +10,27 @@ from mxsample.engine.kernels.language import Buffer, Index, device
 from mxsample.engine.params import Param, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array, Spec
+from mxsample.ops.tensor.declare import on_cpu
+from mxsample.ops.tensor.gpu.lookups import Positions
 
 MODE = Param("mode", one_of("raise", "clip", "wrap"), "raise", "What becomes of an index that is out of range.")
 FROM_END = "from_end"
 """NumPy's mode: a negative index counts from the end, and any other that is out of range is refused."""
 
 
-def positions(call: Call, name: str, spec: Spec, length: int, mode: str) -> Callable[[Array], Array]:
+def positions(call: Call, name: str, spec: Spec, length: int, mode: str) -> Any:
     """The function from an index array to int64 positions below `length`. Fractions are dropped, as in MXNet."""
     xp, lowest = call.xp, -length if mode == FROM_END else 0
     if spec.dtype == BOOL and mode == FROM_END:
         raise ArgumentTypeError(f"{name} is boolean, but must hold positions")
     if spec.size and not length:
         raise OutOfRangeError(f"{name} has {spec.size} elements, but the axis that it indexes is empty")
+
+    def refusal(place: int, value: Any) -> OutOfRangeError:
+        return OutOfRangeError(*bad_element(name, spec.shape, place, value, f"from {lowest} to {length - 1}").args)
+
+    if not on_cpu(call):
+        return Positions(call, spec, length, mode, refusal)
 
     def convert(indices: Array) -> Array:
         # An infinity or a NaN converts to anything, and uint64 may wrap around, so those are checked as they stand.
@@ -42,10 +49,7 @@ def positions(call: Call, name: str, spec: Spec, length: int, mode: str) -> Call
             valid = xp.isfinite(places) if mode == "wrap" else (places >= lowest) & (places < length)
         if not valid.all():
             place = int(valid.argmin())
-            error = bad_element(
-                name, spec.shape, place, indices.ravel()[place].item(), f"from {lowest} to {length - 1}"
-            )
-            raise OutOfRangeError(*error.args)
+            raise refusal(place, indices.ravel()[place].item())
         return xp.asarray(xp.clip(places, 0, length - 1) if mode == "clip" else places % length).astype(INT64)
 
     return convert

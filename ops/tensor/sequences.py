@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
+from mxsample.engine.dtypes import INT64
 from mxsample.engine.errors import ArgumentError, bad_element
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, Shapes, merge_shapes
+from mxsample.engine.kernels.validation import Domain, checker
 from mxsample.engine.params import BOOLEAN, INTEGER, NUMBER, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
-from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import assign, copying, define, first_only, fitting, replaced, type_of_inputs
+from mxsample.engine.spec import Array, spec_of
+from mxsample.ops.tensor.declare import assign, copying, define, first_only, fitting, on_cpu, replaced, type_of_inputs
 from mxsample.ops.tensor.indexing import WHOLE, unindex
 from mxsample.ops.tensor.positions import positions
 
@@ -60,6 +62,15 @@ def _grid(call: Call) -> tuple[Array, Array]:
 def _lengths(call: Call, shortest: int) -> Callable[[Array], Array]:
     spec, longest = call.inputs[1], call.inputs[0].shape[call.params.axis]
     convert = positions(call, "sequence_length", spec, longest + 1, "raise")
+    if shortest and not on_cpu(call):
+        counted = spec_of(spec.shape, INT64, spec.ctx)
+        check = checker(call, "sequence_length", counted, Domain(1, longest, f"from 1 to {longest}"))
+
+        def checked_on_device(lengths: Array) -> Array:
+            check(counts := convert(lengths))
+            return counts
+
+        return checked_on_device
 
     def checked(lengths: Array) -> Array:
         counts = convert(lengths)

@@ -13,7 +13,8 @@ from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor import softmax_kernels
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import around, define, float_type, real, replaced, type_of_inputs
+from mxsample.ops.tensor.declare import around, define, float_type, on_cpu, real, replaced, type_of_inputs
+from mxsample.ops.tensor.gpu import softmax as gpu
 
 _AXIS = Param("axis", INTEGER, -1, "The axis along which the probabilities sum to 1.")
 _POSITIVE = REAL.where(lambda number: 0 < number < math.inf, "a finite number above 0")
@@ -51,6 +52,8 @@ def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTyp
 
 def _masking(call: Call, log: bool, sign: int) -> Kernel:
     """`kernel(data, mask, temperature, out)`: what the mask leaves out has probability 0, even a whole row."""
+    if not on_cpu(call):
+        return gpu.masked_normalizer(call, _axis(call), log, softmax_kernels.precision_of(call), by_length=False)
     xp, normalize = call.xp, softmax_kernels.normalizer(call, _block(call), log, sign)
     excluded = call.output.dtype.type(-sign * math.inf)
     nothing = call.output.dtype.type(-math.inf if log else 0)
@@ -66,6 +69,8 @@ def _compute(call: Call, log: bool, sign: int) -> Kernel:
     axis, shape = _axis(call), call.output.shape
     if len(call.inputs) == 1:
         return softmax_kernels.normalizing(call, _block(call), log, sign)
+    if not on_cpu(call):
+        return gpu.masked_normalizer(call, axis, log, softmax_kernels.precision_of(call), by_length=True)
     masked, kept = _masking(call, log, sign), replaced(shape, axis, 1)
     places = call.xp.arange(shape[axis]).reshape(replaced((1,) * len(shape), axis, shape[axis]))
     return lambda data, length, temperature, out: masked(data, places < length.reshape(kept), temperature, out)

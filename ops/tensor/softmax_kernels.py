@@ -18,6 +18,7 @@ from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import as_call_of, as_float, do_nothing, in_working_type, on_cpu, retyped, working_type
 from mxsample.ops.tensor.folds import LANES, total_of, totals_of
 from mxsample.ops.tensor.formulas import choose, exp64, exp_of_negative, for_arrays
+from mxsample.ops.tensor.gpu import softmax as gpu
 from mxsample.ops.tensor.tiers import stack_buffer, tiered
 
 Block = tuple[int, int, int]
@@ -100,15 +101,17 @@ def _log_softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, tempe
                 block[j] -= logarithm
 
 
-def _working_type(call: Call) -> DType:
+def precision_of(call: Call) -> DType:
     return working_type(np.result_type(as_float(call.inputs[0].dtype), call.output.dtype))
 
 
 def normalizer(call: Call, shape: Block, log: bool = False, sign: int = 1) -> Callable[[Array, float, Array], None]:
     """`kernel(data, temperature, out)` as array code, along the middle axis of the first input seen as `shape`."""
     xp, data = call.xp, call.inputs[0]
-    working = _working_type(call)
-    twinned = on_cpu(call) and working == FLOAT32 and shape[2] == 1
+    working = precision_of(call)
+    if not on_cpu(call):
+        return gpu.normalizer(call, shape, log, sign, working)
+    twinned = working == FLOAT32 and shape[2] == 1
     exp = for_arrays(exp_of_negative, xp) if twinned else xp.exp
 
     def kernel(data: Array, temperature: float, out: Array) -> None:
@@ -129,8 +132,8 @@ def normalizer(call: Call, shape: Block, log: bool = False, sign: int = 1) -> Ca
 
 def normalizing(call: Call, shape: Block, log: bool = False, sign: int = 1) -> Kernel:
     """`kernel(data, temperature, out)` for a call with those arguments."""
-    working = _working_type(call)
-    if shape[2] != 1 or (log and working == FLOAT64):
+    working = precision_of(call)
+    if not on_cpu(call) or shape[2] != 1 or (log and working == FLOAT64):
         return normalizer(call, shape, log, sign)
     inner, loop = retyped(call, working), _log_softmax_rows if log else _softmax_loop(working)
     kernel = tiered(inner, normalizer(inner, shape, log, sign), loop, *shape[:2], working.type(sign))
@@ -173,7 +176,9 @@ def _backward_loop(log: bool) -> Callable[..., None]:
 def backward(call: Call, shape: Block, log: bool) -> Kernel:
     """`kernel(head, result, scale, out)`."""
     xp, working = call.xp, working_type(call.output.dtype)
-    twinned = on_cpu(call) and shape[2] == 1 and all(spec.dtype == FLOAT32 for spec in call.inputs)
+    if not on_cpu(call):
+        return gpu.backward(call, shape, log, working)
+    twinned = shape[2] == 1 and all(spec.dtype == FLOAT32 for spec in call.inputs)
     exp = for_arrays(exp_of_negative, xp) if twinned else xp.exp
 
     def plain(head: Array, result: Array, scale: float, out: Array) -> None:

@@ -12,7 +12,7 @@ from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.threads import grid_index, grid_stride
 from mxsample.engine.kernels.language import BufferOf, device, fma, multiply_high
 
-RESULTS = 14
+RESULTS = 18
 
 
 @device
@@ -32,6 +32,10 @@ def evaluate(whole, real, results, half):
     results[11] = whole >> 1
     results[12] = real * np.float32(2.0**-20)
     results[13] = double**3
+    results[14] = real % np.float32(-7)
+    results[15] = real // np.float32(0.1)
+    results[16] = 5 % double
+    results[17] = 1 // double
     half[0] = double * (1 + 2.0**-40)
 
 
@@ -47,6 +51,7 @@ def on_gpu(wholes, reals, results, halves, count):
 
 def test_arithmetic_gives_the_same_bits(gpu):
     reals = np.float32([0, -0.0, 0.5, 1.5, 2.5, -2.5, 1 + 2**-11, 1e-36, 1e-45, 7e4, 3e38, np.inf, np.nan, 0.1, -1.1])
+    reals = np.append(reals, np.float32([1e9, 1, -np.inf]))
     wholes = np.resize(np.int32([0, 1, -1, 5, -2, 20, -20, 2**31 - 1, -(2**31)]), reals.size)
     expected = [wholes, reals, np.zeros((reals.size, RESULTS)), np.zeros(reals.size, FLOAT16)]
     found = list(map(backend_of(gpu).from_host, expected))

@@ -56,6 +56,7 @@ ATOMIC(atomicMax, value > old ? value : old)
 #define __longlong_as_double(x) __builtin_bit_cast(double, (long long)(x))
 #define __umul64hi(x, y) ((unsigned long long)((unsigned __int128)(x) * (y) >> 64))
 #define __ffsll __builtin_ffsll
+#define __popcll __builtin_popcountll
 inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 
 #define UNARY(name) \

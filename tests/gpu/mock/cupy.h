@@ -6,7 +6,6 @@
 #define warpSize 32
 
 #define __popc __builtin_popcount
-#define __popcll __builtin_popcountll
 #define __ffs __builtin_ffs
 #define __clz(x) (__clzll((unsigned)(x)) - 32)
 #define __int_as_float __uint_as_float
