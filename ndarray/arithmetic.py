@@ -102,7 +102,7 @@ def _operand(array: ArrayBase, other: Any) -> Any:
     if isinstance(other, np.ndarray) and other.ndim == 0 and is_number(other[()]):
         return other[()]
     if is_array_like(other):
-        return as_array(type(array), other, array._spec.ctx, "the other operand")
+        return as_array(type(array), other, array._spec.ctx, "the other operand", beside=[array._spec.dtype])
     raise ArgumentTypeError(
         f"cannot combine an array and {other!r:.100}: the other operand must be an array or a number"
     )

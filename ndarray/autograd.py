@@ -129,6 +129,5 @@ def grad(
                 result = function("broadcast_add", cls)(result, zero)
         results.append(result)
     if not (create_graph if retain_graph is None else retain_graph):
-        for node in visited:
-            release(node)
+        release(visited, list(gradients))
     return results

@@ -1,14 +1,14 @@
 """Running the gradient pass over the tape."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from mxsample.engine.backend import backend_of
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.gradient import backpropagate
-from mxsample.engine.graph import Entry, Node, clock
+from mxsample.engine.graph import Entry, Node
 from mxsample.engine.prepare import prepare, quiet_context
 from mxsample.engine.registry import get_op
 from mxsample.engine.spec import Array, Shape, Spec
@@ -16,11 +16,12 @@ from mxsample.engine.state import State, changed, current_state, set_state
 from mxsample.ndarray.base import ArrayBase, as_array, wrap
 from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.eager import function
-from mxsample.ndarray.pullback import Pullback, pullbacks
-from mxsample.ndarray.tape import CONSTANT, release
-from mxsample.ndarray.views import last_write
+from mxsample.ndarray.memory import is_foreign, last_write, note_write
+from mxsample.ndarray.pullback import pullback_of
+from mxsample.ndarray.tape import CONSTANT, place_of, release, unchanged_sources
 
 _ONE_HEAD, _NO_HEAD = (True,), (False,)
+_FREED = "an earlier backward has freed this graph: pass retain_graph=True to that one, or detach() what came from it"
 _SMALLEST_ADOPTED_BYTES = 1 << 16
 
 
@@ -39,11 +40,12 @@ class _Pass:
     def run(self, state: State, heads: Sequence[ArrayBase], head_gradients: Sequence[Any]) -> dict[Node, Any]:
         """Call it in a context of its own, whose modes it sets."""
         set_state(state)
-        seeds = [
-            self.seed(head, gradient)
-            for head, gradient in zip(heads, head_gradients, strict=True)
-            if head._entry is not None and (head._entry.node.needs_grad or head._entry.node.op is not None)
-        ]
+        seeds = []
+        for head, gradient in zip(heads, head_gradients, strict=True):
+            if head._entry is not None and head._entry.node.saved is None and head._stamp[0] < head._entry.node.order:
+                raise MXNetError(_FREED)
+            if (entry := place_of(head)) is not None and entry.node.needs_grad:
+                seeds.append((entry, self.seed(head, gradient)))
         if not seeds:
             raise MXNetError(
                 "backward: the head was not recorded. Call attach_grad() on an array, "
@@ -53,7 +55,7 @@ class _Pass:
 
     def pull(self, node: Node, heads: list[Any]) -> Any:
         if node.saved is None:
-            raise MXNetError("an earlier backward has freed this graph: pass retain_graph=True to that one")
+            return self._pull_freed(node, heads)
         self.visited.append(node)
         call, wanted, values, arrays, stamps = node.saved
         if call.__class__ is not EagerCall:
@@ -62,11 +64,7 @@ class _Pass:
             present: tuple[bool, ...] = _NO_HEAD if heads[0] is None else _ONE_HEAD
         else:
             present = tuple([head is not None for head in heads])
-        key: tuple[Any, ...] = (call, wanted, present)
-        pullback = pullbacks.get(key) or pullbacks.put(key, Pullback(call, wanted, values, present))
-        if pullback.fixes_values:
-            key += values
-            pullback = pullbacks.get(key) or pullbacks.put(key, Pullback(call, wanted, values, present))
+        pullback = pullback_of(call, wanted, values, present)
         for index in pullback.needed:
             if stamps[index][0] > node.order and last_write(stamps[index], arrays[index]) > node.order:
                 names = call.op.input_names(call.params)
@@ -78,6 +76,13 @@ class _Pass:
         except MXNetError as error:
             raise error.within(f"backward of {call.op.name}") from None
 
+    def _pull_freed(self, node: Node, heads: list[Any]) -> list[tuple[Entry, None]]:
+        """No gradient need pass where the freed values have all been overwritten, as in a buffer that is used again."""
+        for head, spec in zip(heads, node.specs, strict=True):
+            if head is not None and (self.create_graph or backend_of(spec.ctx).guard(head.any)()):
+                raise MXNetError(_FREED)
+        return [(entry, None) for entry in unchanged_sources(node)]
+
     def _saved_arrays(self, node: Node) -> list[ArrayBase]:
         _, _, _, arrays, stamps = node.saved
         saved = [wrap(self.cls, data, node.specs[0].ctx, stamp) for data, stamp in zip(arrays, stamps, strict=True)]
@@ -88,12 +93,11 @@ class _Pass:
     def add_recorded(self, total: ArrayBase, gradient: ArrayBase, spec: Spec) -> ArrayBase:
         return function("elemwise_add", self.cls)(total, gradient)
 
-    def seed(self, head: ArrayBase, gradient: Any) -> tuple[Entry, Any]:
+    def seed(self, head: ArrayBase, gradient: Any) -> Any:
         spec = head._spec
-        assert head._entry is not None
         if gradient is None:
             ones = filled(spec, 1)
-            return head._entry, wrap(self.cls, ones, spec.ctx) if self.create_graph else ones
+            return wrap(self.cls, ones, spec.ctx) if self.create_graph else ones
         given = as_array(self.cls, gradient, spec.ctx, "the head gradient")
         fits = _without_ones(given._spec.shape) == _without_ones(spec.shape)
         if not fits or given._spec.dtype != spec.dtype or given._spec.ctx is not spec.ctx:
@@ -101,10 +105,10 @@ class _Pass:
                 f"the head gradient is {given._spec} on {given._spec.ctx}, but its head is {spec} on {spec.ctx}"
             ).within("backward")
         if self.create_graph:
-            return head._entry, function("_view", self.cls)(given, shape=spec.shape)
+            return function("_view", self.cls)(given, shape=spec.shape)
         # It may be a gradient buffer, which this pass will overwrite while another variable still waits for it.
-        data = copied(given._data, spec) if given._stamp[0] else given._data
-        return head._entry, data.reshape(spec.shape)
+        data = copied(given._data, spec) if given._stamp != [0] or given is not gradient else given._data
+        return data.reshape(spec.shape)
 
 
 def _without_ones(shape: Shape) -> list[int]:
@@ -155,14 +159,16 @@ def backward(heads: Sequence[ArrayBase], head_gradients: Sequence[Any], retain_g
     """Deliver each variable's gradient to its buffer. Nothing is written or freed unless the whole pass succeeds."""
     gradients, visited = run_backward(heads, head_gradients, train_mode, create_graph=False)
     if not retain_graph:
-        for node in visited:
-            release(node)
-    now = clock()
+        release(visited, list(gradients))
+    shared = _sharing_memory(gradients)
+    for node in shared:  # Cleared first and then added to, so that overlapping buffers hold the sum.
+        if node.saved.request == "write":
+            backend_of(node.specs[0].ctx).guard(node.saved.gradient._data.fill)(0)
     for node in gradients:
-        buffer, request = node.saved
-        buffer._stamp[0] = now
-        spec = buffer._spec
-        if request == "add":
+        mark = node.saved
+        mark.fresh, buffer, spec = True, mark.gradient, node.specs[0]
+        note_write(buffer)
+        if mark.request == "add" or node in shared:
             if gradients[node] is not None:
                 quiet_context().run(_adders.get(spec) or _adder(spec), buffer._data, gradients[node], buffer._data)
         elif (
@@ -174,6 +180,17 @@ def backward(heads: Sequence[ArrayBase], head_gradients: Sequence[Any], retain_g
             del buffer._stamp[1:]
         else:
             backend_of(spec.ctx).guard(buffer._data.__setitem__)(..., 0 if gradients[node] is None else gradients[node])
+
+
+def _sharing_memory(variables: Iterable[Node]) -> set[Node]:
+    """Those whose gradient buffers may overlap another's."""
+    first: dict[int, Node] = {}
+    shared = set()
+    for node in variables:
+        stamp = node.saved.gradient._stamp
+        if first.setdefault(id(stamp), node) is not node or is_foreign(stamp):
+            shared |= {node, first[id(stamp)]}
+    return shared
 
 
 def _can_adopt(buffer: ArrayBase, gradients: dict[Node, Array], node: Node) -> bool:

@@ -11,11 +11,12 @@ from mxsample.engine.kernels.codegen import generate_function, indented, listed
 from mxsample.engine.params import ARRAY, INTEGER, NUMBER, REAL
 from mxsample.engine.prepare import Prepared, quiet_context, values_of
 from mxsample.engine.resources import TICKET
+from mxsample.engine.spec import Array
 from mxsample.engine.state import current_state
-from mxsample.ndarray.base import ArrayBase, check_writable, view_of, wrap
-from mxsample.ndarray.tape import record
+from mxsample.ndarray.base import ArrayBase, view_of, wrap
+from mxsample.ndarray.memory import note_write, overlap
+from mxsample.ndarray.tape import assign_recorded, check_takes_records, check_writable, is_tracked, place_of, record
 from mxsample.ndarray.tracing import active_tracer, traces
-from mxsample.ndarray.views import check_not_a_view
 
 _MAX_UNROLLED_ARRAYS = 12
 _ALREADY_PARSED = ((float, REAL), (float, NUMBER), (int, NUMBER), (int, INTEGER))
@@ -30,45 +31,50 @@ class EagerCall:
     def run(self, inputs: Sequence[ArrayBase], values: tuple[Any, ...], out: Any = None) -> Any:
         """The general path. `values` are parsed, and ARRAY for an operand that is among the inputs."""
         prepared, ctx = self.prepared, self.prepared.backend.ctx
-        arrays = [array._data for array in inputs]
-        stamps = [array._stamp for array in inputs]
         targets = () if out is None else self._check_out(out)
         changed = [*targets, *[inputs[index] for index in self.op.mutates]]
-        entries = [array._entry for array in inputs] if current_state().recording else ()
-        recorded = any(entry and entry.needs_grad for entry in entries)
+        arrays = [array._data for array in inputs]
         try:
+            recorded = current_state().recording and any([is_tracked(array) for array in inputs])  # noqa: C419
             for array in changed:
                 check_writable(array)
-                if recorded:
-                    check_not_a_view(array)
+            for target in targets if recorded else ():
+                check_takes_records(target)
         except MXNetError as error:
             raise error.within(self.op.name) from None
-        if recorded:  # The gradient may need the old value of an input that is about to be overwritten.
-            saved = list(arrays)
-            for index, array in enumerate(inputs):
-                if any(array._stamp is other._stamp for other in changed):
-                    saved[index], stamps[index] = array._data.copy(), [0]
-
         results = []
         for index, spec in enumerate(self.outputs):
-            if index < len(targets) and self._can_write_directly(targets[index], index, inputs):
+            if index < len(targets) and not recorded and self._can_write_directly(targets, index, arrays):
                 results.append(targets[index])
             else:
                 results.append(wrap(self.cls, prepared.backend.empty(spec.shape, spec.dtype), ctx))
+        if recorded:  # The gradient may need the old value of an input that is about to be overwritten.
+            inputs = [_preserved(a) if any(a._stamp is other._stamp for other in changed) else a for a in inputs]
         prepared.run(arrays, values, [result._data for result in results])
+        if recorded:
+            saved = (*inputs, *results)
+            record(self, inputs, values, [a._data for a in saved], [a._stamp for a in saved], results[: self.visible])
+        for array in changed[len(targets) :]:
+            note_write(array)
         for target, result in zip(targets, results, strict=False):
+            if recorded:
+                assign_recorded(target, result)
+                continue
             if target is not result:
                 _copy_into(target, result)
-        for array in changed:
-            array._stamp[0] = clock()
-
-        if recorded:
-            saved += [result._data for result in results]
-            stamps += [result._stamp for result in results]
-            record(self, entries, values, saved, stamps, targets or results[: self.visible])
+            note_write(target)
         if out is not None:
             return out
         return results[0] if self.visible == 1 else results[: self.visible]
+
+    def reads(self, wanted: int, values: Sequence[Any]) -> Sequence[int]:
+        """Which of the inputs and outputs the gradient may read, for the inputs in the bit mask `wanted`."""
+        from mxsample.ndarray.pullback import pullback_of  # It runs EagerCalls.
+
+        try:
+            return pullback_of(self, wanted, values, (True,) * len(self.outputs)).needed
+        except MXNetError:  # Backward will refuse in its turn.
+            return ()
 
     def _check_out(self, out: Any) -> Sequence[ArrayBase]:
         targets = out if isinstance(out, list | tuple) else (out,)
@@ -85,28 +91,21 @@ class EagerCall:
                 raise ArgumentError(message).within(self.op.name)
         return targets
 
-    def _can_write_directly(self, target: ArrayBase, index: int, inputs: Sequence[ArrayBase]) -> bool:
-        spec = self.outputs[index]
+    def _can_write_directly(self, targets: Sequence[ArrayBase], index: int, inputs: Sequence[Array]) -> bool:
+        spec, target = self.outputs[index], targets[index]
         if self.prepared.refuses_late or target._spec.dtype != spec.dtype or target._spec.shape != spec.shape:
             return False
-        overlaps = self.prepared.backend.xp.may_share_memory
-        for array in inputs:
-            if array._data is target._data:
-                if not self.op.elementwise:
-                    return False
-            elif (array._data.base is not None or target._data.base is not None) and overlaps(
-                array._data, target._data
-            ):
-                return False
-        return True
+        others = [data for data in inputs if data is not target._data or not self.op.elementwise]
+        others += [other._data for other in (*targets[:index], *targets[index + 1 :])]
+        return not any([overlap(data, target._data) for data in others])  # noqa: C419
 
     def view(self, array: ArrayBase) -> Any:
         """The result of an `is_view` operator without a copy: it shares the memory of `array`, and is recorded."""
         if traces and (tracer := active_tracer()):
             return tracer.view(self, array)
         result = view_of(self.cls, array, array._data.reshape(self.outputs[0].shape))
-        if array._entry is not None and current_state().recording:
-            record(self, (array._entry,), (), (array._data, result._data), (array._stamp,) * 2, (result,))
+        if current_state().recording:
+            record(self, (array,), (), (array._data, result._data), (array._stamp,) * 2, (result,))
         return result
 
     def function(self, out: Any) -> Callable[..., Any]:
@@ -150,6 +149,8 @@ class _Source:
             "_take": generator.take,
             "_no_keys": backend.no_keys,
             "_clock": clock,
+            "_note_write": note_write,
+            "_overlap": overlap,
             "_traces": traces,
             "_tracer": active_tracer,
         }
@@ -198,10 +199,9 @@ class _Source:
             lines.append(f"{result} = _new(_cls); {result}._data = {name}; {result}._spec = {name}_spec")
             lines.append(f"{result}._entry = None; {result}._stamp = [0]")
         if self.inputs:
-            entries = [f"{name}._entry" for name in self.inputs]
             stamps = [f"{name}._stamp" for name in (*self.inputs, *results)] + ["[0]"] * (len(outputs) - len(results))
-            groups = (entries, self.values, (*self.data, *outputs), stamps, results)
-            lines.append(f"if ({' or '.join(entries)}) and _state().recording:")
+            groups = (self.inputs, self.values, (*self.data, *outputs), stamps, results)
+            lines.append("if _state().recording:")
             lines.append(f" _record(_self, {listed(f'({listed(group)})' for group in groups)})")
         lines.append(f"return {results[0] if len(results) == 1 else f'[{listed(results)}]'}")
 
@@ -210,14 +210,24 @@ class _Source:
         op = self.call.op
         changed = ["out", *(self.inputs[index] for index in op.mutates)]
         tests = ["not _state().recording"]
-        if self.prepared.backend.ctx.device_type != "gpu":
-            tests += [f"{name}._data.flags.writeable" for name in changed]
+        on_host = self.prepared.backend.ctx.device_type != "gpu"
+        tests += [f"{name}._data.flags.writeable" for name in changed if on_host]
         for data in self.data:
-            apart = f"{data} is not _owner and {data}.base is None is getattr(_owner, 'base', _owner)"
-            tests.append(f"({data} is _y or {apart})" if op.elementwise else apart)
-        self.lines.append("_y = out._data; _owner = _y if _y.base is None else _y.base")
-        self.lines += [f"if {' and '.join(tests)}:", f" {self._launch(['_y'])}"]
-        self.lines += [f" {''.join(f'{name}._stamp[0] = ' for name in changed)}_clock()", " return out"]
+            # Two NumPy arrays that each own their memory are apart, which is quicker to see than their addresses.
+            apart = f"{data} is not _y and {data}.base is _y.base is None or " * on_host + f"not _overlap({data}, _y)"
+            tests.append(f"({data} is _y or {apart})" if op.elementwise else f"({apart})")
+        self.lines += ["_y = out._data", f"if {' and '.join(tests)}:", f" {self._launch(['_y'])}"]
+        for name in changed:
+            self.lines += [f" if len({name}._stamp) == 1: {name}._stamp[0] = _clock()", f" else: _note_write({name})"]
+        self.lines.append(" return out")
+
+
+def _preserved(array: ArrayBase) -> ArrayBase:
+    """A copy with the same place on the tape."""
+    ctx = array._spec.ctx
+    copy = wrap(type(array), backend_of(ctx).guard(array._data.copy)(), ctx)
+    copy._entry = place_of(array)
+    return copy
 
 
 def _copy_into(target: ArrayBase, source: ArrayBase) -> None:

@@ -9,11 +9,10 @@ from numpy.typing import DTypeLike
 from mxsample.engine.backend import backend_of
 from mxsample.engine.context import HOST, Context, current_context
 from mxsample.engine.dtypes import FLOAT32, DType, as_dtype
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.params import CONTEXT, Param
 from mxsample.engine.prepare import quiet_context
-from mxsample.engine.state import current_state
-from mxsample.ndarray.base import A, ArrayBase, as_array, check_holds_no_record, wrap
+from mxsample.ndarray.base import A, ArrayBase, as_array, host_data, wrap
 from mxsample.ndarray.ndarray import NDArray, check_dense
 from mxsample.ndarray.transfer import copy_to_context
 
@@ -34,16 +33,16 @@ def copied(cls: type[A], source: Any, ctx: Context, dtype: DType) -> A:
     if source.__class__ is not np.ndarray and hasattr(source, "__dlpack__"):
         array: Any = as_array(cls, source, ctx, "the source")
         return copy_to_context(array, ctx).astype(dtype, copy=False)._as_class(cls)
-    if current_state().recording:
-        check_holds_no_record(source, "array: the source")
     try:
-        values = source if source.__class__ is np.ndarray else np.asarray(source)
+        values = source if source.__class__ is np.ndarray else host_data(source, "array: the source")
         if values.dtype.kind not in "fiub" and not _holds_numbers(values):
             raise TypeError(f"its dtype is {values.dtype}")
         if values.nbytes > 1 << 24:  # It may be a broadcast view that is far larger than memory.
             backend_of(ctx).check_fits(wrap(cls, np.broadcast_to(dtype.type(0), values.shape), ctx)._spec)
         # Integers go from the source itself, since a list that mixes them with floats has been rounded to float64.
         data = quiet_context().run(np.array, values if dtype.kind == "f" else source, dtype, order="C")
+    except MXNetError:
+        raise
     except (TypeError, ValueError, OverflowError) as error:
         kind = _NotNumbersError if isinstance(error, TypeError | ValueError) else ArgumentError
         raise kind(f"array: cannot make a {dtype} array of {source!r:.100}: {error}") from None

@@ -8,6 +8,7 @@ import numpy as np
 
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.context import Context, current_context
+from mxsample.engine.dtypes import FLOAT32, FLOAT64
 from mxsample.engine.errors import ArgumentTypeError, MXNetError
 from mxsample.engine.kernels.codegen import generate_function, listed
 from mxsample.engine.params import ARRAY, Role
@@ -15,8 +16,10 @@ from mxsample.engine.prepare import in_mode, infer_specs, prepare
 from mxsample.engine.registry import Operator, get_op
 from mxsample.engine.signature import default_of, docstring, public_params
 from mxsample.engine.state import current_state
-from mxsample.ndarray.base import ArrayBase, as_array, context_among, is_array_like
+from mxsample.ndarray.base import ArrayBase, as_array, context_among, has_own_dtype, in_place_array, is_array_like
 from mxsample.ndarray.call import EagerCall
+from mxsample.ndarray.modes import is_np_default_dtype
+from mxsample.ndarray.pullback import check_has_no_gradient
 
 _CACHED_CALLS = 2048
 
@@ -75,8 +78,25 @@ class _Dispatcher:
         return parts + ["_state().training"] * op.uses_train_mode
 
     def miss(self, given: dict[str, Any], extra: dict[str, Any]) -> Any:
+        lists = {name: given[name] for name in self.inputs if isinstance(given[name], list | tuple)}
         call = self.find(given, extra)
+        if lists and self.op.is_random and not self.op.variadic and not isinstance(given["out"], list | tuple):
+            return self._draw_unrounded(call, given, lists)
         return call(*[given.get(name) for name in self.passed])
+
+    def _draw_unrounded(self, rounded: Any, given: dict[str, Any], lists: dict[str, Any]) -> Any:
+        """Draw from the lists' own numbers, since rounding them would bend the law, but keep the results' dtypes."""
+        for name, value in lists.items():
+            if given[name]._spec.dtype == FLOAT32 and (host := np.asarray(value)).dtype.kind == "f":
+                given[name] = as_array(self.cls, host, given[name]._spec.ctx, name)
+        call: Any = self.find(given, {})
+        dtypes = [spec.dtype for spec in rounded.call.outputs]
+        if "dtype" in given and call.call.outputs[0].dtype != dtypes[0]:
+            call = self.find(given | {"dtype": dtypes[0]}, {})
+        results = call(*[given.get(name) for name in self.passed])
+        if isinstance(results, list):
+            return [result.astype(dtype, copy=False) for result, dtype in zip(results, dtypes, strict=False)]
+        return results if results is given["out"] else results.astype(dtypes[0], copy=False)
 
     def find(self, given: dict[str, Any], extra: dict[str, Any]) -> Callable[..., Any]:
         """The call for these arguments, which are converted in place to what it takes."""
@@ -101,20 +121,46 @@ class _Dispatcher:
         if op.variadic and len(given["_arrays"]) == 1 and isinstance(given["_arrays"][0], list | tuple):
             given["_arrays"] = given["_arrays"][0]
         ctx = context_among([*given.get("_arrays", ()), *given.values()]) or self._context_asked(given)
-
-        if op.variadic:
-            given["_arrays"] = tuple(as_array(self.cls, array, ctx) for array in given["_arrays"])
-        for name in (*(() if op.variadic else op.inputs), *["key"] * op.is_random):
-            if given[name] is not None:
-                given[name] = as_array(self.cls, given[name], ctx, name)
-            elif name != "key" and not op.select_inputs:
-                raise ArgumentTypeError(f"{name} is required")
         for param in self.params:
             value = given[param.name]
             if param.role is Role.OPERAND and is_array_like(value):
                 given[param.name] = as_array(self.cls, value, ctx, param.name, exact=True)
             elif value is not None and value.__class__ not in _PLAIN_TYPES[param.role is Role.STRUCTURE]:
+                if isinstance(value, ArrayBase):
+                    check_has_no_gradient(value)
                 given[param.name] = param.parse(value)
+        if given.get("key") is not None:
+            given["key"] = as_array(self.cls, given["key"], ctx, "key")
+        if op.variadic:
+            given["_arrays"] = tuple(self._as_arrays(list(given["_arrays"]), given, ctx))
+        else:
+            given.update(zip(op.inputs, self._as_arrays([given[name] for name in op.inputs], given, ctx), strict=True))
+
+    def _as_arrays(self, values: list[Any], given: dict[str, Any], ctx: Context) -> list[Any]:
+        """The inputs as our arrays. Lists come last, since their dtype depends on that of the others."""
+        op, lists = self.op, []
+        for index, value in enumerate(values):
+            if isinstance(value, ArrayBase):
+                continue
+            name = "data" if op.variadic else op.inputs[index]
+            if value is None and not op.variadic:
+                if not op.select_inputs:
+                    raise ArgumentTypeError(f"{name} is required")
+            elif index in op.mutates:
+                values[index] = in_place_array(self.cls, value, name)
+            elif has_own_dtype(value):
+                values[index] = as_array(self.cls, value, ctx, name)
+            else:
+                lists.append((index, name))
+        if lists:
+            beside = [array._spec.dtype for array in (*values, given["out"]) if isinstance(array, ArrayBase)]
+            beside += [FLOAT64] * (self.cls._has_scalars and is_np_default_dtype())
+            if (asked := given.get("dtype")) is not None and (dtype := op.param_named["dtype"].parse(asked)):
+                # An integer dtype is that of indices or counts, except in a cast, which must see every digit.
+                beside += [dtype] if dtype == FLOAT64 else [FLOAT64] * (op.elementwise and dtype.kind in "iu")
+            for index, name in lists:
+                values[index] = as_array(self.cls, values[index], ctx, name, beside=beside)
+        return values
 
     def _context_asked(self, given: dict[str, Any]) -> Any:
         asked = given.get("ctx")

@@ -1,6 +1,8 @@
 """autograd.Function: a piece of NDArray code with a gradient of the user's own."""
 
+import weakref
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from mxsample.engine.backend import backend_of
@@ -11,7 +13,8 @@ from mxsample.engine.registry import Operator
 from mxsample.engine.state import current_state
 from mxsample.ndarray.autograd import Scope
 from mxsample.ndarray.backward import changed_in_place, copied, filled
-from mxsample.ndarray.base import ArrayBase, view_of, wrap
+from mxsample.ndarray.base import ArrayBase, detached, wrap
+from mxsample.ndarray.memory import is_foreign, share
 from mxsample.ndarray.tape import CONSTANT, record
 
 
@@ -24,6 +27,7 @@ def _no_compute(call: Any) -> Any:
 
 
 FUNCTION = Operator("Function", doc="Marks an autograd.Function on the tape.", infer_shape=same_shape, cpu=_no_compute)
+_NOT_AN_ARRAY = SimpleNamespace(_entry=None, _stamp=[0])
 
 
 class Function:
@@ -37,7 +41,9 @@ class Function:
 
     def save_for_backward(self, *arrays: Any) -> None:
         """Keep arrays in `saved_tensors`. Backward refuses if one is changed in place meanwhile."""
-        self.saved_tensors = arrays
+        self.saved_tensors = tuple(
+            _copy(array) if isinstance(array, ArrayBase) and is_foreign(array._stamp) else array for array in arrays
+        )
 
     def forward(self, *inputs: Any) -> Any:
         raise UnsupportedError(f"{type(self).__name__} must define forward")
@@ -57,11 +63,23 @@ class Function:
         outputs = list(returned) if several else [returned]
         if not all(isinstance(output, ArrayBase) for output in outputs):
             raise ArgumentTypeError(f"{type(self).__name__}.forward must return an NDArray or a tuple of them")
-        # New objects: forward may have returned one of its inputs, whose place on the tape must stay.
-        outputs = [view_of(type(output), output, output._data) for output in outputs]
-        entries = [value._entry if isinstance(value, ArrayBase) else None for value in inputs]
-        record(_Recorded(self, outputs), entries, (), (), (), outputs)
+        outputs = [_taken_over(output) for output in outputs]
+        arrays = [value if isinstance(value, ArrayBase) else _NOT_AN_ARRAY for value in inputs]
+        record(_Recorded(self, outputs), arrays, (), (), (), outputs)
         return tuple(outputs) if several else outputs[0]
+
+
+def _copy(array: ArrayBase) -> Any:
+    return wrap(type(array), copied(array._data, array._spec), array._spec.ctx)
+
+
+def _taken_over(output: ArrayBase) -> ArrayBase:
+    """A new array to take an output's place on the tape. Forward may have returned an input, or a view of one."""
+    if len(output._stamp) > 1 or output._entry is not None:
+        return _copy(output)
+    result = detached(type(output), output)
+    share(result)[1].owner = weakref.ref(result)
+    return result
 
 
 class _Recorded:

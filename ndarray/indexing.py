@@ -12,17 +12,23 @@ import numpy as np
 from mxsample.engine.backend import backend_of
 from mxsample.engine.dtypes import BOOL, INT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, OutOfRangeError
-from mxsample.engine.graph import clock
 from mxsample.engine.inference import broadcast
 from mxsample.engine.prepare import quiet_context
 from mxsample.engine.spec import Array, Spec, spec_of
 from mxsample.engine.state import current_state
-from mxsample.ndarray.base import ArrayBase, as_array, check_writable, is_array_like, is_tracked, wrap
+from mxsample.ndarray.base import ArrayBase, as_array, detached, is_array_like, wrap
+from mxsample.ndarray.memory import note_write, overlap, share, watch_rows
 from mxsample.ndarray.modes import is_np_shape
-from mxsample.ndarray.tape import forget_result
+from mxsample.ndarray.tape import (
+    as_part_of_base,
+    assign_recorded,
+    check_takes_records,
+    check_writable,
+    forget_result,
+    is_tracked,
+)
 from mxsample.ndarray.tracing import active_tracer, traces
 from mxsample.ndarray.transfer import moved
-from mxsample.ndarray.views import check_not_a_view, note_write, share, watch_rows
 from mxsample.ops.tensor.indexing import select, template_item
 
 Key = list[Any]
@@ -152,8 +158,9 @@ def get_item(array: Any, key: Any) -> Any:
     if traces and (tracer := active_tracer()):
         return tracer.get_item(array, key)
     data, spec, is_view = array._data, array._spec, True
+    recording = current_state().recording
     try:
-        if array._entry is not None and is_tracked(array):
+        if recording and is_tracked(array) and not _is_own_element(array, key):
             return _get_by_operator(array, *_resolve(key, spec))
         if key.__class__ is int or key.__class__ is slice:
             part = data[key, ...]
@@ -171,15 +178,27 @@ def get_item(array: Any, key: Any) -> Any:
         part, is_view = part.copy() if data.__class__ is np.ndarray else backend_of(spec.ctx).guard(part.copy)(), False
     shape = part.shape
     if not shape and _keeps_an_axis(array):
+        if _is_own_element(array, key) and (recording or array._entry is None):
+            return array
         part, shape = part[None], (1,)
     result: Any = _new(array.__class__)
     result._data = part
     result._spec = spec_of(shape, spec.dtype, spec.ctx)
     result._entry = None
-    result._stamp = share(array) if is_view else [0]
-    if is_view and current_state().recording:
+    if not is_view:
+        result._stamp = [0]
+        return result
+    stamp = result._stamp = share(array)
+    result._base, result._cut_at = array if array._base is None else array._base, stamp[0]
+    if recording:
         watch_rows(array)
     return result
+
+
+def _is_own_element(array: Any, key: Any) -> bool:
+    """Whether `array[key]` may be `array`: x[0][0] of a vector is x[0], or PyTorch would descend until it crashed."""
+    is_view = array._spec.shape == (1,) and len(array._stamp) > 1 and array._base is not None
+    return is_view and key.__class__ is int and key == 0 and _keeps_an_axis(array)
 
 
 def _keeps_an_axis(array: Any) -> bool:
@@ -203,14 +222,15 @@ def set_item(array: Any, key: Any, value: Any) -> None:
         check_writable(array)
         if key.__class__ is int or key.__class__ is slice:
             key = key, ...
-        elif value.__class__ in _PLAIN_NUMBERS and spec.dtype.kind == "f" and _is_whole_mask(key, spec):
+        elif value.__class__ in _PLAIN_NUMBERS and _is_whole_mask(key, array):
             array._front._npi_where_lscalar(key, array, value, out=array)  # NumPy's loop would branch on each element.
             return None
         else:
             key, indices = _resolve(key, spec)
             if indices and data.__class__ is not np.ndarray:
-                _assigned_by_operator(array, key, indices, value, out=array)
-                return None
+                result = _assigned_by_operator(detached(type(array), array), key, indices, value)
+                backend_of(spec.ctx).guard(operator.setitem)(data, ..., result._data)
+                return note_write(array, tuple(_as_integers(item, spec) for item in key))
             key = tuple(key)
         if isinstance(value, ArrayBase):
             is_plain = value._spec.dtype is spec.dtype
@@ -227,24 +247,26 @@ def set_item(array: Any, key: Any, value: Any) -> None:
             quiet_context().run(data.__setitem__, key, value)
     except _COMPLAINTS as error:
         raise _refusal(error) from None
-    if len(array._stamp) == 1:
-        array._stamp[0] = clock()
-    else:
-        note_write(array, key[0], clock())
+    note_write(array, key)
 
 
 def _set_on_device(spec: Spec, data: Array, key: Any, value: Any) -> None:
     """CuPy may copy with cudaMemcpy, whose source and target must not overlap."""
-    overlaps = value.__class__ is data.__class__ and backend_of(spec.ctx).xp.may_share_memory(data, value)
+    overlaps = value.__class__ is data.__class__ and overlap(data, value)
     data[key] = value.copy() if overlaps else value
 
 
-def _is_whole_mask(key: Any, spec: Spec) -> bool:
-    return (
-        isinstance(key, ArrayBase)
-        and key._spec is spec_of(spec.shape, BOOL, spec.ctx)
-        and not current_state().recording
-    )
+def _as_integers(item: Any, spec: Spec) -> Any:
+    is_float = hasattr(item, "dtype") and item.dtype.kind == "f"
+    return backend_of(spec.ctx).guard(item.astype)(INT64) if is_float else item
+
+
+def _is_whole_mask(key: Any, array: Any) -> bool:
+    """Whether `key` masks each element of floats whose memory the tape has no interest in."""
+    spec = array._spec
+    is_mask = isinstance(key, ArrayBase) and key._spec is spec_of(spec.shape, BOOL, spec.ctx)
+    is_plain = array._entry is None and len(array._stamp) == 1 and not current_state().recording
+    return is_mask and is_plain and spec.dtype.kind == "f"
 
 
 def _foreign_data(value: Any, spec: Spec) -> Array:
@@ -253,24 +275,20 @@ def _foreign_data(value: Any, spec: Spec) -> Array:
     return moved(as_array(ArrayBase, value, spec.ctx, "the value", exact=True), spec.ctx)
 
 
-def _assigned_by_operator(array: Any, key: Key, indices: list[Array], value: Any, out: Any = None) -> Any:
+def _assigned_by_operator(array: Any, key: Key, indices: list[Array], value: Any) -> Any:
     front, spec = array._front, array._spec
     if value.__class__ in _PLAIN_NUMBERS:
         value = front._full((), spec.ctx, spec.dtype, value)
     else:
         value = as_array(front.array_class, value, spec.ctx, "the value", exact=True).as_in_context(spec.ctx)
     template, inputs = _for_operator(key, indices, spec)
-    return front._index_assign(array, value, *inputs, index=template, out=out)
+    return front._index_assign(array, value, *inputs, index=template)
 
 
 def _set_recorded(array: Any, key: Key, indices: list[Array], value: Any) -> None:
     """Fill a buffer from recorded values, so that gradients flow through it. No other recorded array may be changed."""
-    entry = array._entry
-    if entry is None or entry.node.op is None or entry.node.op.name != "_index_assign":
-        check_writable(array)
-    check_not_a_view(array)
-    result = _assigned_by_operator(array, key, indices, value)
-    backend_of(array._spec.ctx).guard(operator.setitem)(array._data, ..., result._data)
-    array._entry = result._entry
-    forget_result(result)  # The gradient does not read it, and the tape would hold a buffer for each row filled.
-    array._stamp[0] = clock()
+    check_writable(array, assigns=True)
+    check_takes_records(array)
+    result = _assigned_by_operator(as_part_of_base(array), key, indices, value)
+    forget_result(result)
+    assign_recorded(array, result, key[0])

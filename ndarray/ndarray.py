@@ -22,11 +22,13 @@ from mxsample.engine.registry import get_op
 from mxsample.ndarray import autograd
 from mxsample.ndarray.arithmetic import ND, sign, signs
 from mxsample.ndarray.backward import filled
-from mxsample.ndarray.base import ArrayBase, view_of, wrap
+from mxsample.ndarray.base import ArrayBase, detached, view_of, wrap
 from mxsample.ndarray.eager import direct_view, function
 from mxsample.ndarray.fluent import FluentMethods, add_fluent_methods
 from mxsample.ndarray.indexing import get_item, set_item
-from mxsample.ndarray.tape import gradient_of, mark
+from mxsample.ndarray.memory import expose
+from mxsample.ndarray.pullback import check_has_no_gradient
+from mxsample.ndarray.tape import mark, mark_of, place_of
 from mxsample.ndarray.tracing import active_tracer, check_readable, traces
 from mxsample.ndarray.transfer import copy_to_context
 from mxsample.ops.random.front import Front
@@ -65,8 +67,6 @@ class NDArray(FluentMethods):
     __array_priority__ = 1000.0  # So that a NumPy array or number on the left defers to the reflected method.
     _front: ClassVar[Front]
     """The operators, as functions that return arrays of this class."""
-    _has_scalars = False
-    """Whether one element is a 0-d array, whatever the mode."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise ArgumentTypeError(f"{type(self).__name__} is not called directly: use array(), zeros() or the like")
@@ -177,25 +177,45 @@ class NDArray(FluentMethods):
     # Other libraries
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        """A copy, unless `copy` is False: autograd cannot see a change made through NumPy."""
+        """A copy, unless `copy` is False."""
         if copy is False and self._data.__class__ is not np.ndarray:
             raise ArgumentError(f"an array on {self.context} cannot become a NumPy array without a copy")
-        return np.array(self._on_host(), dtype, copy=copy is not False)
+        check_has_no_gradient(self)
+        return np.array((expose(self) if copy is False else self)._on_host(), dtype, copy=copy is not False)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        from mxsample.ndarray.numpy.protocols import numpy_function  # Its package imports this module.
+
+        return numpy_function(self, function, args, kwargs)
+
+    @classmethod
+    def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        from mxsample.ndarray.numpy.protocols import torch_function
+
+        return torch_function(function, args, kwargs or {})
+
+    def _exported(self) -> Any:
+        check_readable(self)
+        return expose(self)._data
 
     def __dlpack__(self, **options: Any) -> Any:
+        check_has_no_gradient(self)
         # CuPy orders the consumer after the current stream of the current device, which must therefore be the array's.
-        return backend_of(self._spec.ctx).guard(self._data.__dlpack__)(**options)
+        return backend_of(self._spec.ctx).guard(self._exported().__dlpack__)(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._data.__dlpack_device__()
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        return backend_of(self._spec.ctx).guard(getattr)(self._data, "__cuda_array_interface__")
+        interface = backend_of(self._spec.ctx).guard(getattr)(self._data, "__cuda_array_interface__")
+        check_has_no_gradient(self)
+        self._exported()
+        return interface
 
     def to_dlpack_for_read(self) -> Any:
         """A DLPack capsule that shares this array's memory."""
-        return self.__dlpack__()
+        return self.detach().__dlpack__()
 
     to_dlpack_for_write = to_dlpack_for_read
 
@@ -203,6 +223,7 @@ class NDArray(FluentMethods):
 
     def astype(self, dtype: DTypeLike, copy: bool = True) -> Self:
         """The array in another dtype. With `copy=False` it is the array itself if it has that dtype."""
+        dtype = np.float32 if dtype is None else dtype
         return self if not copy and as_dtype(dtype) == self._spec.dtype else self._front.Cast(self, dtype)
 
     def copy(self) -> Self:
@@ -233,8 +254,8 @@ class NDArray(FluentMethods):
     def _as_class(self, cls: Any) -> Any:
         if traces and (tracer := active_tracer()):
             return tracer.as_class(self, cls)
-        result = view_of(cls, self, self._data)
-        result._entry = self._entry
+        entry, result = place_of(self), view_of(cls, self, self._data)
+        result._entry = entry
         return result
 
     def as_nd_ndarray(self) -> NDArray:
@@ -305,9 +326,11 @@ class NDArray(FluentMethods):
     @property
     def grad(self) -> Any:
         """The gradient buffer that `attach_grad` made, or None."""
-        gradient = gradient_of(self)
-        is_other_kind = gradient is not None and gradient._has_scalars != self._has_scalars
-        return gradient._as_class(type(self)) if is_other_kind else gradient
+        marked = mark_of(self)
+        if marked is None:
+            return None
+        gradient = marked.gradient
+        return gradient if gradient._has_scalars == self._has_scalars else gradient._as_class(type(self))
 
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
         """Make this a variable, with a `grad` of zeros that each backward overwrites ("write") or adds to ("add")."""
@@ -318,7 +341,7 @@ class NDArray(FluentMethods):
         """A view through which no gradient flows."""
         if traces and (tracer := active_tracer()):
             return tracer.detach(self)
-        return view_of(type(self), self, self._data)
+        return detached(type(self), self)
 
     def backward(self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
         """`autograd.backward` of this array."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mxsample.engine.caches import BoundedCache
+from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.gradient import input_gradients
 from mxsample.engine.graph import Entry, Node, post_order, variable
 from mxsample.engine.kernels.codegen import generate_function, listed
@@ -13,6 +14,7 @@ from mxsample.engine.prepare import Prepared, prepare, values_of
 from mxsample.engine.traced import Formula, Trace, Traced
 from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.call import EagerCall
+from mxsample.ndarray.tape import is_tracked
 
 
 def recorded_params(call: EagerCall, values: Sequence[Any]) -> Params:
@@ -112,4 +114,45 @@ def _parsed(param: Param, formula: Formula, values: Sequence[Any]) -> Any:
     return param.parse(formula(values))
 
 
-pullbacks: BoundedCache[Pullback] = BoundedCache(8192)
+_pullbacks: BoundedCache[Pullback] = BoundedCache(8192)
+
+
+def pullback_of(call: EagerCall, wanted: int, values: Sequence[Any], present: tuple[bool, ...]) -> Pullback:
+    key: tuple[Any, ...] = (call, wanted, present)
+    pullback = _pullbacks.get(key) or _pullbacks.put(key, Pullback(call, wanted, values, present))
+    if pullback.fixes_values:
+        key += tuple(values)
+        pullback = _pullbacks.get(key) or _pullbacks.put(key, Pullback(call, wanted, values, present))
+    return pullback
+
+
+def check_has_no_gradient(array: ArrayBase) -> None:
+    """Call before another library computes with an array, since its result would silently be a constant.
+
+    What is recorded but passes no gradient on, such as a discrete draw, is allowed.
+    """
+    pending, seen = [array._entry] if is_tracked(array) and array._spec.dtype.kind == "f" else [], set()
+    while pending:
+        node, slot = entry = pending.pop()  # type: ignore[misc]
+        if entry in seen or (node.op is not None and node.saved is None):
+            continue
+        seen.add(entry)
+        sources = _differentiable_inputs(node, slot)
+        if sources is None:
+            raise ArgumentError(
+                "a recorded array cannot be read as plain numbers, since its gradient would be lost: use a function "
+                "of nd or mx.np (stack, for a list of arrays), or call detach() or asnumpy() on it first"
+            )
+        pending += sources
+
+
+def _differentiable_inputs(node: Node, slot: int) -> list[Any] | None:
+    """The inputs that get a gradient from an output. None for a variable, and where only backward could tell."""
+    if node.op is None or node.saved[0].__class__ is not EagerCall:
+        return None
+    present = tuple(index == slot for index in range(len(node.specs)))
+    try:
+        results = pullback_of(node.saved[0], node.saved[1], node.saved[2], present).results
+    except MXNetError:
+        return None
+    return [node.inputs[index] for index, gradient in results if gradient is not None]

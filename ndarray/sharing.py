@@ -10,7 +10,8 @@ from mxsample.engine.dtypes import CODE_OF_DTYPE, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.gpu.backend import num_gpus
 from mxsample.engine.spec import Array
-from mxsample.ndarray.base import DLPACK_CUDA, wrap
+from mxsample.ndarray.base import DLPACK_CUDA, host_data, wrap
+from mxsample.ndarray.memory import expose
 from mxsample.ndarray.ndarray import NDArray
 
 __all__ = ["from_dlpack", "from_numpy", "to_dlpack_for_read", "to_dlpack_for_write"]
@@ -27,7 +28,7 @@ class _Capsule:
 
 
 class _Writable:
-    """NumPy makes what comes in a bare capsule read-only, since the capsule cannot say; MXNet lets it be written."""
+    """A capsule from before DLPack 1.0 cannot say if it is writable. NumPy assumes not, and MXNet that it is."""
 
     def __init__(self, array: np.ndarray) -> None:
         self.owner = array
@@ -35,13 +36,17 @@ class _Writable:
 
 
 def _imported(source: Any) -> Array:
+    if isinstance(source, np.ndarray):
+        return host_data(source, "the source").view()
     if hasattr(source, "__dlpack_device__"):
         kind, device_id = source.__dlpack_device__()
         return (backend_of(gpu(device_id)).xp if kind == DLPACK_CUDA else np).from_dlpack(source)
     if type(source).__name__ != "PyCapsule":
         raise TypeError("it is neither a capsule nor has it a __dlpack__ method")
     try:
-        return np.asarray(_Writable(np.from_dlpack(_Capsule(source))))
+        says_if_writable = "dltensor_versioned" in repr(source)
+        data = np.from_dlpack(_Capsule(source))
+        return data if says_if_writable else np.asarray(_Writable(data))
     except (RuntimeError, BufferError):
         if not num_gpus():
             raise
@@ -58,13 +63,13 @@ def _adopted(cls: type[NDArray], data: Array, copy: bool | None) -> Any:
             raise ArgumentError(
                 "only C-contiguous, aligned memory in the machine's byte order can be shared: allow a copy"
             )
-        data = backend_of(ctx).guard(data.astype)(dtype, order="C")
-    return wrap(cls, data, ctx)
+        return wrap(cls, backend_of(ctx).guard(data.astype)(dtype, order="C"), ctx)
+    return expose(wrap(cls, data, ctx))
 
 
 def share_dlpack(cls: type[NDArray], source: Any, copy: bool | None) -> Any:
     if isinstance(source, NDArray):
-        return (source.detach().copy() if copy else source.detach())._as_class(cls)
+        return (source.detach().copy() if copy else source)._as_class(cls)
     try:
         return _adopted(cls, _imported(source), copy)
     except MXNetError as error:
@@ -77,7 +82,7 @@ def share_numpy(cls: type[NDArray], source: np.ndarray, zero_copy: bool) -> Any:
     if not isinstance(source, np.ndarray):
         raise ArgumentTypeError(f"from_numpy: the source is a {type(source).__name__}, but must be a NumPy array")
     try:
-        result = _adopted(cls, source.view(np.ndarray), copy=not zero_copy)
+        result = _adopted(cls, host_data(source, "the source").view(), copy=not zero_copy)
     except MXNetError as error:
         raise error.within("from_numpy") from None
     if zero_copy:

@@ -5,8 +5,9 @@ from typing import Any
 from mxsample.engine.backend import backend_of
 from mxsample.engine.context import Context
 from mxsample.engine.spec import Array
-from mxsample.ndarray.base import ArrayBase, is_tracked, wrap
+from mxsample.ndarray.base import ArrayBase, wrap
 from mxsample.ndarray.function import Function
+from mxsample.ndarray.tape import is_tracked
 
 
 def moved(array: ArrayBase, ctx: Context) -> Array:

@@ -16,11 +16,11 @@ from mxsample.engine.prepare import quiet_context
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.engine.state import current_state
 from mxsample.ndarray.backward import filled
-from mxsample.ndarray.base import ArrayBase, as_array, begin_write, check_writable, is_tracked, view_of, wrap
+from mxsample.ndarray.base import ArrayBase, as_array, view_of, wrap
+from mxsample.ndarray.memory import address_of, note_write
 from mxsample.ndarray.ndarray import NDArray
-from mxsample.ndarray.tape import GRADIENT_REQUESTS
+from mxsample.ndarray.tape import GRADIENT_REQUESTS, begin_write, check_writable, is_tracked
 from mxsample.ndarray.tracing import active_tracer, traces
-from mxsample.ndarray.views import _address as address_of
 from mxsample.symbol.arguments import GradRequests, NamedArrays, requests_for
 from mxsample.symbol.nodes import split_variables
 from mxsample.symbol.plan.binding import Binding, Target
@@ -306,7 +306,7 @@ class Executor:
             check_writable(target)
             copies.append((target, self._source(caller, name, target._spec.shape, value)))
         for target, source in copies:
-            target._stamp[0] = clock()
+            note_write(target)
             self._copy(target._data, source)
 
     def copy_params_from(

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from mxsample.engine.context import Context
 from mxsample.engine.dtypes import FLOAT64, as_dtype
 from mxsample.ndarray.arithmetic import is_number
-from mxsample.ndarray.base import ArrayBase, as_array
+from mxsample.ndarray.base import ArrayBase, as_array, has_own_dtype
 from mxsample.ndarray.creation import context_or_current, copied
 from mxsample.ndarray.numpy.dispatch import ARRAYS, check_order, default_float, into, shaped
 from mxsample.ndarray.numpy.multiarray import ndarray
@@ -33,7 +33,7 @@ def _or_default(dtype: OptionalDType) -> Any:
 def array(object: Any, dtype: OptionalDType = None, ctx: Device = None, *, device: Device = None) -> ndarray:
     """A copy of an array, in its dtype, or of nested lists or a number, in the default dtype."""
     place = context_or_current(ctx or device)
-    if dtype is None and hasattr(object, "dtype"):
+    if dtype is None and has_own_dtype(object):
         object = object if isinstance(object, np.ndarray) else as_array(ndarray, object, place)
         dtype = object.dtype
     return copied(ndarray, object, place, as_dtype(_or_default(dtype)))

@@ -37,7 +37,8 @@ def shaped(operand: Any, like: Any = None) -> Any:
         return operand if operand._has_scalars else operand.as_np_ndarray()
     if hasattr(operand, "_front"):
         raise UnsupportedError("this needs the shape of an array, which a Symbol does not have yet")
-    return as_array(numpy_class(), operand, like._spec.ctx if isinstance(like, ArrayBase) else current_context())
+    ctx, beside = (like._spec.ctx, [like._spec.dtype]) if isinstance(like, ArrayBase) else (current_context(), [])
+    return as_array(numpy_class(), operand, ctx, beside=beside + [FLOAT64] * is_np_default_dtype())
 
 
 def into(out: Any, result: Any) -> Any:

@@ -15,10 +15,11 @@ from mxsample.engine.context import Context, current_context
 from mxsample.engine.dtypes import FLOAT64, INT64, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, OutOfRangeError, UnsupportedError
 from mxsample.engine.prepare import quiet_context
-from mxsample.ndarray.base import is_tracked, wrap
+from mxsample.ndarray.base import wrap
 from mxsample.ndarray.function import Function
 from mxsample.ndarray.ndarray import NDArray, numpy_class
 from mxsample.ndarray.numpy.dispatch import ARRAYS, into, named
+from mxsample.ndarray.tape import is_tracked
 from mxsample.ndarray.transfer import moved
 
 _MOVING = "delete diagflat insert resize rollaxis rot90 take_along_axis"

@@ -1,8 +1,5 @@
 """`mx.np.ndarray`."""
 
-import importlib
-import inspect
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +12,9 @@ from mxsample.ndarray.arithmetic import NUMPY, sign, signs
 from mxsample.ndarray.ndarray import NDArray, complete, spread
 from mxsample.ndarray.numpy import elementwise, shapes
 from mxsample.ndarray.numpy.dispatch import check_order, default_float
-from mxsample.ndarray.numpy.fallback import borrowed, mapped
+from mxsample.ndarray.numpy.fallback import borrowed
 from mxsample.ndarray.numpy.methods import NumpyMethods
+from mxsample.ndarray.numpy.protocols import numpy_ufunc
 
 
 class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
@@ -78,15 +76,7 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         """A NumPy ufunc runs as the function of `mx.np` with its name."""
-        (out, *more) = options.get("out", (self,))
-        if method != "__call__" or more or not isinstance(out, NDArray) or options.keys() - {"out"}:
-            return _on_the_host(getattr(ufunc, method), inputs, options)
-        inputs = tuple(item[()] if item.__class__ is np.ndarray else item for item in inputs)  # 0-d is a number.
-        return _ours_or_numpys(ufunc, inputs, {"out": out} if options else {})
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        """A NumPy function runs as the function of `mx.np` with its name."""
-        return _ours_or_numpys(function, args, kwargs)
+        return numpy_ufunc(self, ufunc, method, inputs, options)
 
     __add__, __radd__, __iadd__ = signs(NUMPY["add"])
     __sub__, __rsub__, __isub__ = signs(NUMPY["subtract"])
@@ -103,39 +93,6 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
     __lt__, __le__ = sign(NUMPY["less"]), sign(NUMPY["less_equal"])
     __gt__, __ge__ = sign(NUMPY["greater"]), sign(NUMPY["greater_equal"])
     __hash__ = NDArray.__hash__
-
-
-def _ours_or_numpys(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    module = importlib.import_module("mxsample.ndarray.numpy")  # It imports this one.
-    namespace = {"numpy": module, "numpy.linalg": module.linalg}.get(getattr(function, "__module__", "numpy"))
-    ours: Any = getattr(namespace, function.__name__, function)
-    if ours is function or isinstance(kwargs.get("out"), np.ndarray) or (kwargs and not _accepts(ours, args, kwargs)):
-        return _on_the_host(function, args, kwargs)
-    return ours(*args, **kwargs)
-
-
-def _accepts(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> bool:
-    try:
-        inspect.signature(function).bind(*args, **kwargs)
-    except TypeError:
-        return False
-    return True
-
-
-def _on_the_host(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-    """NumPy's own result. It sees our arrays as read-only, since autograd would miss a change."""
-
-    def visible(item: Any) -> Any:
-        if not isinstance(item, NDArray):
-            return item
-        view = item._on_host().view()
-        view.flags.writeable = False
-        return view
-
-    result = function(*mapped(visible, args), **mapped(visible, kwargs))
-    return mapped(
-        lambda item: item.copy() if isinstance(item, np.ndarray) and not item.flags.writeable else item, result
-    )
 
 
 complete(ndarray)

@@ -19,7 +19,7 @@ from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.function import Function
 from mxsample.ndarray.pullback import recorded_params
-from mxsample.ndarray.tape import CONSTANT
+from mxsample.ndarray.tape import CONSTANT, place_of
 from mxsample.symbol.symbol import Symbol, symbol_from_tape
 
 __all__ = [
@@ -41,11 +41,11 @@ __all__ = [
 
 def get_symbol(x: ArrayBase) -> Symbol:
     """The recorded graph behind `x`. Its variables, var0, var1, ..., are the arrays that the recording began from."""
-    if not isinstance(x, ArrayBase) or x._entry is None:
+    if not isinstance(x, ArrayBase) or (head := place_of(x)) is None:
         raise ArgumentError("get_symbol: the array was not recorded from an array with attach_grad()")
     copies: dict[Node, Node] = {}
     constants: dict[int, Entry] = {}
-    for node in sorted(post_order([x._entry]), key=lambda node: node.order):
+    for node in sorted(post_order([head]), key=lambda node: node.order):
         if node.op is None:
             copies[node] = Node(None)
             continue
@@ -61,4 +61,4 @@ def get_symbol(x: ArrayBase) -> Symbol:
             for entry, array in zip(node.inputs, arrays, strict=False)
         ]
         copies[node] = Node(node.op, recorded_params(call, values), inputs)
-    return symbol_from_tape([Entry(copies[x._entry.node], x._entry.slot)])
+    return symbol_from_tape([Entry(copies[head.node], head.slot)])

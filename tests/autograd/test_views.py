@@ -17,20 +17,104 @@ def x():
 
 
 @pytest.mark.parametrize(
-    "write",
+    ("write", "expected"),
     [
-        lambda buffer, x: buffer[0].__setitem__(slice(None), x * 3),
-        lambda buffer, x: buffer[0].__setitem__(1, x[0]),
-        lambda buffer, x: buffer.reshape(4).__setitem__(slice(2), x),
-        lambda buffer, x: nd.exp(x, out=buffer[0]),
-        lambda buffer, x: buffer[1].__iadd__(x),
+        (lambda buffer, x: buffer[0].__setitem__(slice(None), x * 3), [3, 6]),
+        (lambda buffer, x: buffer[0].__setitem__(1, x[0]), [2, 0]),
+        (lambda buffer, x: buffer.reshape(4).__setitem__(slice(1, 3), x), [2, 3]),
+        (lambda buffer, x: nd.square(x, out=buffer[0]), [2, 8]),
+        (lambda buffer, x: buffer[1].__iadd__(x), [3, 4]),
     ],
 )
-def test_a_recorded_value_is_not_written_through_a_view(x, write):
-    buffer = nd.zeros((2, 2))
-    with autograd.record(), pytest.raises(mx.MXNetError, match="through a view"):
+def test_a_recorded_value_written_through_a_view_is_seen_by_every_array_on_the_memory(x, write, expected):
+    buffer, weights = nd.zeros((2, 2)), nd.array([1, 2, 3, 4])
+    flat = buffer.reshape(-1)
+    with autograd.record():
         write(buffer, x)
+        totals = (buffer.reshape(-1) * weights).sum(), (flat * weights).sum()
+    for total in totals:
+        total.backward(retain_graph=True)
+        assert x.grad.tolist() == expected
+
+
+def test_a_recorded_value_is_not_written_behind_the_back_of_a_detached_arrays_source(x):
+    buffer = nd.zeros((2, 2))
+    with autograd.record():
+        for target in (buffer.detach(), x.detach()):
+            with pytest.raises(mx.MXNetError, match="write to a copy"):
+                target[0] = x[0]
     assert not buffer.asnumpy().any()
+
+
+@pytest.mark.parametrize(
+    ("reset", "expected"),
+    [
+        (lambda buffer: buffer.__setitem__(slice(None), 0), 3),
+        (lambda buffer: buffer.__imul__(0), 3),
+        (lambda buffer: buffer.detach()[1].__setitem__(..., 0), 3),
+        (lambda buffer: buffer.__setitem__(buffer.as_np_ndarray() > 50, 0), 3),
+        (lambda buffer: np.from_dlpack(buffer).fill(0), 3),
+        (lambda buffer: buffer.__setitem__(0, 0), 103),
+    ],
+)
+def test_what_is_written_outside_the_recording_is_constant(x, reset, expected):
+    buffer = nd.zeros((2, 2))
+    with autograd.record():
+        buffer[0], buffer[1] = 3 * x, 100 * x
+    reset(buffer)
+    with autograd.record():
+        buffer[0] = 3 * x
+        total = buffer.sum()
+    total.backward()
+    assert x.grad.tolist() == [expected] * 2
+
+
+def test_a_buffer_is_filled_again_after_backward(x):
+    buffer = nd.zeros((2, 2))
+    for factor in (1, 2, 3):
+        with autograd.record():
+            buffer[0], buffer[1] = factor * x, x
+            total = buffer.sum()
+        total.backward()
+        assert x.grad.tolist() == [factor + 1] * 2
+
+
+@pytest.mark.parametrize("free", [lambda h, x: autograd.grad(h, [x]), lambda h, x: h.backward()])
+def test_freed_values_are_refused_until_their_variables_are_updated(x, free):
+    untouched = nd.ones(2)
+    untouched.attach_grad()
+    with autograd.record():
+        h = x * x
+        free(h * untouched, x)
+        y = h + x
+    with pytest.raises(mx.MXNetError, match="freed"):
+        y.backward()
+    x -= 1
+    with autograd.record():
+        y = h + x
+    y.backward()
+    assert x.grad.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("request_", ["write", "add"])
+@pytest.mark.parametrize("size", [2, 50_000])
+@pytest.mark.parametrize("view", [lambda g: g, lambda g: g[:], lambda g: nd.from_dlpack(np.from_dlpack(g))])
+def test_gradients_that_share_memory_add_up(view, size, request_):
+    a, b, memory = nd.ones(size), nd.ones(size), nd.ones(size + 1)
+    autograd.mark_variables([a, b], [memory[:-1], view(memory)[1:]], request_)
+    with autograd.record():
+        y = 2 * a + 5 * b
+    y.backward()
+    assert (memory - (request_ == "add")).tolist() == [2, *[7] * (size - 1), 5]
+
+
+def test_another_library_cannot_change_what_backward_needs(x):
+    foreign = np.array([3, 4], np.float32)
+    with autograd.record():
+        y = x * nd.from_dlpack(foreign)
+    foreign[:] = 0
+    y.backward()
+    assert x.grad.tolist() == [3, 4]
 
 
 def test_a_view_that_has_outlived_its_array_is_a_buffer_like_any_other(x):
