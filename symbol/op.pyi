@@ -347,6 +347,33 @@ def random_gumbel(loc: float | None = 0, scale: float | None = 1, shape: int | S
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
     """
+def random_hypergeometric(ngood: float | None = ..., nbad: float | None = ..., nsample: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw the number of good items among `nsample`, taken without replacement from `ngood + nbad`.
+
+    Small counts are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
+    random variates" (1990).
+
+    The parameters are numbers.
+
+    ngood: The number of good items.
+    nbad: The number of bad items.
+    nsample: The number of items taken.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    get_prob: Whether to return the draws' log-likelihoods too.
+    """
+def random_kumaraswamy(a: float | None = ..., b: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw from Kumaraswamy's law, whose distribution function is 1 - (1 - x**a)**b from 0 to 1, by inversion.
+
+    The parameters are numbers.
+
+    a: The first shape.
+    b: The second shape.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
 def random_laplace(loc: float | None = 0, scale: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the Laplace law, whose variance is 2 scale**2, by inversion.
 
@@ -354,6 +381,18 @@ def random_laplace(loc: float | None = 0, scale: float | None = 1, shape: int | 
 
     loc: The location.
     scale: The scale.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
+def random_loggamma(alpha: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw the logarithm of a gamma variate of scale 1, which does not underflow for a small shape.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers.
+
+    alpha: The shape.
     shape: The shape of the result.
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
@@ -380,6 +419,20 @@ def random_lognormal(mean: float | None = 0, sigma: float | None = 1, shape: int
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
     """
+def random_logseries(p: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw a whole number k from 1 on, with probability in proportion to p**k / k.
+
+    It is a geometric variate of random chance: Kemp, "Efficient generation of logarithmically distributed pseudo-random
+    variables" (1981).
+
+    The parameters are numbers.
+
+    p: The shape.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    get_prob: Whether to return the draws' log-likelihoods too.
+    """
 def random_negative_binomial(k: float | None = 1, p: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw the number of failures before `k` successes, whose probability is `p`.
 
@@ -393,6 +446,33 @@ def random_negative_binomial(k: float | None = 1, p: float | None = 1, shape: in
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
     get_prob: Whether to return the draws' log-likelihoods too.
+    """
+def random_noncentral_chisquare(df: float | None = ..., nonc: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw from the noncentral chi-square law, whose mean is df + nonc.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers.
+
+    df: The degrees of freedom.
+    nonc: The noncentrality.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
+def random_noncentral_f(dfnum: float | None = ..., dfden: float | None = ..., nonc: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw from the F law whose numerator is a noncentral chi-square variate.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers.
+
+    dfnum: The numerator's degrees of freedom.
+    dfden: The denominator's degrees of freedom.
+    nonc: The noncentrality.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
     """
 def random_normal(loc: float | None = 0, scale: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the normal law.
@@ -512,6 +592,25 @@ def random_pdf_gumbel(sample: Symbol | None = None, loc: float | Symbol | None =
     scale: The scale.
     is_log: Whether to return its natural logarithm.
     """
+def random_pdf_hypergeometric(sample: Symbol | None = None, ngood: float | Symbol | None = ..., nbad: float | Symbol | None = ..., nsample: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The mass of the hypergeometric law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    ngood: The number of good items.
+    nbad: The number of bad items.
+    nsample: The number of items taken.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_kumaraswamy(sample: Symbol | None = None, a: float | Symbol | None = ..., b: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the kumaraswamy law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    a: The first shape.
+    b: The second shape.
+    is_log: Whether to return its natural logarithm.
+    """
 def random_pdf_laplace(sample: Symbol | None = None, loc: float | Symbol | None = ..., scale: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the laplace law at `sample`: 0 outside its support.
 
@@ -519,6 +618,14 @@ def random_pdf_laplace(sample: Symbol | None = None, loc: float | Symbol | None 
 
     loc: The location.
     scale: The scale.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_loggamma(sample: Symbol | None = None, alpha: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the loggamma law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    alpha: The shape.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_logistic(sample: Symbol | None = None, loc: float | Symbol | None = ..., scale: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
@@ -537,6 +644,14 @@ def random_pdf_lognormal(sample: Symbol | None = None, mean: float | Symbol | No
 
     mean: The mean of the logarithm.
     sigma: The standard deviation of the logarithm.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_logseries(sample: Symbol | None = None, p: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The mass of the logseries law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    p: The shape.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_multinomial(sample: Symbol | None = None, n: float | Symbol | None = ..., p: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
@@ -563,6 +678,25 @@ def random_pdf_negative_binomial(sample: Symbol | None = None, k: float | Symbol
     The parameters broadcast together, to the first axes of `sample`. 
 
     k: It need not be whole.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_noncentral_chisquare(sample: Symbol | None = None, df: float | Symbol | None = ..., nonc: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the noncentral_chisquare law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    df: The degrees of freedom.
+    nonc: The noncentrality.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_noncentral_f(sample: Symbol | None = None, dfnum: float | Symbol | None = ..., dfden: float | Symbol | None = ..., nonc: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the noncentral_f law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    dfnum: The numerator's degrees of freedom.
+    dfden: The denominator's degrees of freedom.
+    nonc: The noncentrality.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_normal(sample: Symbol | None = None, mu: float | Symbol | None = ..., sigma: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
@@ -628,6 +762,16 @@ def random_pdf_standard_t(sample: Symbol | None = None, df: float | Symbol | Non
     df: The degrees of freedom.
     is_log: Whether to return its natural logarithm.
     """
+def random_pdf_triangular(sample: Symbol | None = None, left: float | Symbol | None = ..., mode: float | Symbol | None = ..., right: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the triangular law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    left: The least value.
+    mode: The peak.
+    right: The greatest value.
+    is_log: Whether to return its natural logarithm.
+    """
 def random_pdf_truncated_normal(sample: Symbol | None = None, loc: float | Symbol | None = ..., scale: float | Symbol | None = ..., low: float | Symbol | None = ..., high: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the truncated_normal law at `sample`: 0 outside its support.
 
@@ -648,12 +792,38 @@ def random_pdf_uniform(sample: Symbol | None = None, low: float | Symbol | None 
     high: The upper limit.
     is_log: Whether to return its natural logarithm.
     """
+def random_pdf_vonmises(sample: Symbol | None = None, mu: float | Symbol | None = ..., kappa: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the vonmises law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    mu: The mode.
+    kappa: The concentration.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_wald(sample: Symbol | None = None, mean: float | Symbol | None = ..., scale: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the wald law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    mean: The mean.
+    scale: The shape, often called lambda.
+    is_log: Whether to return its natural logarithm.
+    """
 def random_pdf_weibull(sample: Symbol | None = None, a: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the weibull law at `sample`: 0 outside its support.
 
     The parameters broadcast together, to the first axes of `sample`. 
 
     a: The shape.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_zipf(sample: Symbol | None = None, a: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The mass of the zipf law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`. 
+
+    a: The exponent.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_zipfian(sample: Symbol | None = None, range_max: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
@@ -710,6 +880,18 @@ def random_rayleigh(scale: float | None = 1, shape: int | Sequence[int] | None =
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
     """
+def random_sobol(n: int | None = ..., d: int | None = ..., scramble: bool | None = True, start: int | None = 0, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """`n` points of Sobol's sequence in the unit cube of `d` dimensions, as the rows of a matrix.
+
+    Directions: Joe and Kuo, "Constructing Sobol sequences with better two-dimensional projections" (2008).
+
+    n: The number of points. A power of 2 fills the cube most evenly.
+    d: The number of dimensions.
+    scramble: Whether to randomise the sequence, so that each point is uniform.
+    start: The number of the first point.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
 def random_standard_cauchy(shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the Cauchy law with median 0 and quartiles -1 and 1, by inversion.
 
@@ -727,6 +909,18 @@ def random_standard_t(df: float | None = 1, shape: int | Sequence[int] | None = 
     The parameters are numbers.
 
     df: The degrees of freedom.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
+def random_triangular(left: float | None = ..., mode: float | None = ..., right: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw from the law whose density rises in a line from `left` to `mode` and falls to `right`, by inversion.
+
+    The parameters are numbers.
+
+    left: The least value.
+    mode: The peak.
+    right: The greatest value.
     shape: The shape of the result.
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
@@ -759,6 +953,33 @@ def random_uniform(low: float | None = 0, high: float | None = 1, shape: int | S
     dtype: The dtype of the result, by default float32.
     """
 uniform = random_uniform
+def random_vonmises(mu: float | None = ..., kappa: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw an angle from -pi to pi, from the von Mises law. Its density takes any angle.
+
+    The method is that of Best and Fisher, "Efficient simulation of the von Mises distribution" (1979).
+
+    The parameters are numbers.
+
+    mu: The mode.
+    kappa: The concentration.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
+def random_wald(mean: float | None = ..., scale: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw from the Wald (inverse Gaussian) law, whose variance is mean**3 / scale.
+
+    The method is that of Michael, Schucany and Haas, "Generating random variates using transformations with multiple
+    roots" (1976).
+
+    The parameters are numbers.
+
+    mean: The mean.
+    scale: The shape, often called lambda.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    """
 def random_weibull(a: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the Weibull law of scale 1, by inversion.
 
@@ -768,6 +989,20 @@ def random_weibull(a: float | None = 1, shape: int | Sequence[int] | None = None
     shape: The shape of the result.
     ctx: The context of the result.
     dtype: The dtype of the result, by default float32.
+    """
+def random_zipf(a: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw a whole number k from 1 up to 2**63, with probability in proportion to k**-a.
+
+    The method is rejection (Devroye, "Non-uniform random variate generation", 1986, chapter X). Draws above 2**53 are
+    rounded as a float64 rounds.
+
+    The parameters are numbers.
+
+    a: The exponent.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    get_prob: Whether to return the draws' log-likelihoods too.
     """
 def random_zipfian(range_max: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw classes below `range_max` from the log-uniform law.
@@ -923,6 +1158,33 @@ def sample_gumbel(loc: float | Symbol | None = ..., scale: float | Symbol | None
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
+def sample_hypergeometric(ngood: float | Symbol | None = ..., nbad: float | Symbol | None = ..., nsample: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw the number of good items among `nsample`, taken without replacement from `ngood + nbad`.
+
+    Small counts are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
+    random variates" (1990).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    ngood: The number of good items.
+    nbad: The number of bad items.
+    nsample: The number of items taken.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    get_prob: Whether to return the draws' log-likelihoods too.
+    """
+def sample_kumaraswamy(a: float | Symbol | None = ..., b: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw from Kumaraswamy's law, whose distribution function is 1 - (1 - x**a)**b from 0 to 1, by inversion.
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    a: The first shape.
+    b: The second shape.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
 def sample_laplace(loc: float | Symbol | None = ..., scale: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the Laplace law, whose variance is 2 scale**2, by inversion.
 
@@ -930,6 +1192,18 @@ def sample_laplace(loc: float | Symbol | None = ..., scale: float | Symbol | Non
 
     loc: The location.
     scale: The scale.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
+def sample_loggamma(alpha: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw the logarithm of a gamma variate of scale 1, which does not underflow for a small shape.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    alpha: The shape.
     shape: The axes to append.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
@@ -956,6 +1230,20 @@ def sample_lognormal(mean: float | Symbol | None = ..., sigma: float | Symbol | 
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
+def sample_logseries(p: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw a whole number k from 1 on, with probability in proportion to p**k / k.
+
+    It is a geometric variate of random chance: Kemp, "Efficient generation of logarithmically distributed pseudo-random
+    variables" (1981).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    p: The shape.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    get_prob: Whether to return the draws' log-likelihoods too.
+    """
 def sample_multinomial(*args: Any, **kwargs: Any) -> Symbol:
     """Index draws from one symbol, as in MXNet 1.x, or count draws from `(n, p)`, as in 2.0."""
 def sample_negative_binomial(k: float | Symbol | None = ..., p: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
@@ -971,6 +1259,33 @@ def sample_negative_binomial(k: float | Symbol | None = ..., p: float | Symbol |
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
+    """
+def sample_noncentral_chisquare(df: float | Symbol | None = ..., nonc: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw from the noncentral chi-square law, whose mean is df + nonc.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    df: The degrees of freedom.
+    nonc: The noncentrality.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
+def sample_noncentral_f(dfnum: float | Symbol | None = ..., dfden: float | Symbol | None = ..., nonc: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw from the F law whose numerator is a noncentral chi-square variate.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    dfnum: The numerator's degrees of freedom.
+    dfden: The denominator's degrees of freedom.
+    nonc: The noncentrality.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
     """
 def sample_normal(mu: float | Symbol | None = ..., sigma: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the normal law.
@@ -1050,6 +1365,18 @@ def sample_standard_t(df: float | Symbol | None = ..., shape: int | Sequence[int
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
+def sample_triangular(left: float | Symbol | None = ..., mode: float | Symbol | None = ..., right: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw from the law whose density rises in a line from `left` to `mode` and falls to `right`, by inversion.
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    left: The least value.
+    mode: The peak.
+    right: The greatest value.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
 def sample_truncated_normal(loc: float | Symbol | None = ..., scale: float | Symbol | None = ..., low: float | Symbol | None = ..., high: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the normal law, given that the draw is from `low` to `high`. Those are not in standard units.
 
@@ -1077,6 +1404,33 @@ def sample_uniform(low: float | Symbol | None = ..., high: float | Symbol | None
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
+def sample_vonmises(mu: float | Symbol | None = ..., kappa: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw an angle from -pi to pi, from the von Mises law. Its density takes any angle.
+
+    The method is that of Best and Fisher, "Efficient simulation of the von Mises distribution" (1979).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    mu: The mode.
+    kappa: The concentration.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
+def sample_wald(mean: float | Symbol | None = ..., scale: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw from the Wald (inverse Gaussian) law, whose variance is mean**3 / scale.
+
+    The method is that of Michael, Schucany and Haas, "Generating random variates using transformations with multiple
+    roots" (1976).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    mean: The mean.
+    scale: The shape, often called lambda.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
 def sample_weibull(a: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the Weibull law of scale 1, by inversion.
 
@@ -1086,6 +1440,20 @@ def sample_weibull(a: float | Symbol | None = ..., shape: int | Sequence[int] | 
     shape: The axes to append.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
+    """
+def sample_zipf(a: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw a whole number k from 1 up to 2**63, with probability in proportion to k**-a.
+
+    The method is rejection (Devroye, "Non-uniform random variate generation", 1986, chapter X). Draws above 2**53 are
+    rounded as a float64 rounds.
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    a: The exponent.
+    shape: The axes to append.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    get_prob: Whether to return the draws' log-likelihoods too.
     """
 def sample_zipfian(range_max: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw classes below `range_max` from the log-uniform law.
@@ -1644,24 +2012,31 @@ __all__ = ['Activation', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 'ElementWiseS
     'masked_softmax', 'max', 'max_axis', 'mean', 'min', 'min_axis', 'mish', 'moments', 'nag_mom_update', 'nanprod',
     'nansum', 'negative', 'norm', 'normal', 'one_hot', 'ones_like', 'pad', 'pick', 'prod', 'radians',
     'random_bernoulli', 'random_beta', 'random_binomial', 'random_chisquare', 'random_exponential', 'random_f',
-    'random_gamma', 'random_generalized_negative_binomial', 'random_geometric', 'random_gumbel', 'random_laplace',
-    'random_logistic', 'random_lognormal', 'random_negative_binomial', 'random_normal', 'random_pareto',
-    'random_pdf_bernoulli', 'random_pdf_beta', 'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet',
-    'random_pdf_exponential', 'random_pdf_f', 'random_pdf_gamma', 'random_pdf_generalized_negative_binomial',
-    'random_pdf_geometric', 'random_pdf_gumbel', 'random_pdf_laplace', 'random_pdf_logistic', 'random_pdf_lognormal',
-    'random_pdf_multinomial', 'random_pdf_multivariate_normal', 'random_pdf_negative_binomial', 'random_pdf_normal',
-    'random_pdf_pareto', 'random_pdf_poisson', 'random_pdf_power', 'random_pdf_randint', 'random_pdf_rayleigh',
-    'random_pdf_standard_cauchy', 'random_pdf_standard_t', 'random_pdf_truncated_normal', 'random_pdf_uniform',
-    'random_pdf_weibull', 'random_pdf_zipfian', 'random_poisson', 'random_power', 'random_randint', 'random_rayleigh',
-    'random_standard_cauchy', 'random_standard_t', 'random_truncated_normal', 'random_uniform', 'random_weibull',
-    'random_zipfian', 'rcbrt', 'reciprocal', 'relu', 'repeat', 'reshape', 'reshape_like', 'reverse', 'rint',
-    'rmsprop_update', 'round', 'rsqrt', 'sample_bernoulli', 'sample_beta', 'sample_binomial', 'sample_categorical',
-    'sample_chisquare', 'sample_exponential', 'sample_f', 'sample_gamma', 'sample_generalized_negative_binomial',
-    'sample_geometric', 'sample_gumbel', 'sample_laplace', 'sample_logistic', 'sample_lognormal', 'sample_multinomial',
-    'sample_negative_binomial', 'sample_normal', 'sample_pareto', 'sample_poisson', 'sample_power', 'sample_rayleigh',
-    'sample_standard_cauchy', 'sample_standard_t', 'sample_truncated_normal', 'sample_uniform', 'sample_weibull',
-    'sample_zipfian', 'scatter_nd', 'sgd_mom_update', 'sgd_update', 'shape_array', 'shuffle', 'sigmoid', 'sign',
-    'signsgd_update', 'sin', 'sinh', 'size_array', 'slice', 'slice_axis', 'slice_like', 'smooth_l1', 'softmax',
-    'softmax_cross_entropy', 'softmin', 'softsign', 'sort', 'space_to_depth', 'split', 'sqrt', 'square', 'squeeze',
-    'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes', 'take', 'tan', 'tanh', 'tile', 'topk', 'transpose',
-    'trunc', 'uniform', 'where', 'zeros_like']
+    'random_gamma', 'random_generalized_negative_binomial', 'random_geometric', 'random_gumbel',
+    'random_hypergeometric', 'random_kumaraswamy', 'random_laplace', 'random_loggamma', 'random_logistic',
+    'random_lognormal', 'random_logseries', 'random_negative_binomial', 'random_noncentral_chisquare',
+    'random_noncentral_f', 'random_normal', 'random_pareto', 'random_pdf_bernoulli', 'random_pdf_beta',
+    'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet', 'random_pdf_exponential', 'random_pdf_f',
+    'random_pdf_gamma', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric', 'random_pdf_gumbel',
+    'random_pdf_hypergeometric', 'random_pdf_kumaraswamy', 'random_pdf_laplace', 'random_pdf_loggamma',
+    'random_pdf_logistic', 'random_pdf_lognormal', 'random_pdf_logseries', 'random_pdf_multinomial',
+    'random_pdf_multivariate_normal', 'random_pdf_negative_binomial', 'random_pdf_noncentral_chisquare',
+    'random_pdf_noncentral_f', 'random_pdf_normal', 'random_pdf_pareto', 'random_pdf_poisson', 'random_pdf_power',
+    'random_pdf_randint', 'random_pdf_rayleigh', 'random_pdf_standard_cauchy', 'random_pdf_standard_t',
+    'random_pdf_triangular', 'random_pdf_truncated_normal', 'random_pdf_uniform', 'random_pdf_vonmises',
+    'random_pdf_wald', 'random_pdf_weibull', 'random_pdf_zipf', 'random_pdf_zipfian', 'random_poisson', 'random_power',
+    'random_randint', 'random_rayleigh', 'random_sobol', 'random_standard_cauchy', 'random_standard_t',
+    'random_triangular', 'random_truncated_normal', 'random_uniform', 'random_vonmises', 'random_wald',
+    'random_weibull', 'random_zipf', 'random_zipfian', 'rcbrt', 'reciprocal', 'relu', 'repeat', 'reshape',
+    'reshape_like', 'reverse', 'rint', 'rmsprop_update', 'round', 'rsqrt', 'sample_bernoulli', 'sample_beta',
+    'sample_binomial', 'sample_categorical', 'sample_chisquare', 'sample_exponential', 'sample_f', 'sample_gamma',
+    'sample_generalized_negative_binomial', 'sample_geometric', 'sample_gumbel', 'sample_hypergeometric',
+    'sample_kumaraswamy', 'sample_laplace', 'sample_loggamma', 'sample_logistic', 'sample_lognormal',
+    'sample_logseries', 'sample_multinomial', 'sample_negative_binomial', 'sample_noncentral_chisquare',
+    'sample_noncentral_f', 'sample_normal', 'sample_pareto', 'sample_poisson', 'sample_power', 'sample_rayleigh',
+    'sample_standard_cauchy', 'sample_standard_t', 'sample_triangular', 'sample_truncated_normal', 'sample_uniform',
+    'sample_vonmises', 'sample_wald', 'sample_weibull', 'sample_zipf', 'sample_zipfian', 'scatter_nd', 'sgd_mom_update',
+    'sgd_update', 'shape_array', 'shuffle', 'sigmoid', 'sign', 'signsgd_update', 'sin', 'sinh', 'size_array', 'slice',
+    'slice_axis', 'slice_like', 'smooth_l1', 'softmax', 'softmax_cross_entropy', 'softmin', 'softsign', 'sort',
+    'space_to_depth', 'split', 'sqrt', 'square', 'squeeze', 'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes',
+    'take', 'tan', 'tanh', 'tile', 'topk', 'transpose', 'trunc', 'uniform', 'where', 'zeros_like']

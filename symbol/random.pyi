@@ -204,10 +204,46 @@ def gumbel_softmax(logits: Any, temperature: Any = 1.0, hard: bool = False, shap
     and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax"
     (2017).
     """
+def hypergeometric(ngood: Any, nbad: Any, nsample: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw the number of good items among `nsample`, taken without replacement from `ngood + nbad`.
+
+    Small counts are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
+    random variates" (1990).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        ngood (a whole number from 0 to 4e+15): The number of good items.
+        nbad (a whole number from 0 to 4e+15): The number of bad items.
+        nsample (a whole number from 0 to 4e+15): The number of items taken.
+    """
+def hypergeometric_like(data: Any, ngood: Any, nbad: Any, nsample: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw the number of good items among `nsample`, taken without replacement from `ngood + nbad`.
+
+    Small counts are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
+    random variates" (1990).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        ngood (a whole number from 0 to 4e+15): The number of good items.
+        nbad (a whole number from 0 to 4e+15): The number of bad items.
+        nsample (a whole number from 0 to 4e+15): The number of items taken.
+    """
 def key(seed: Any, ctx: Context | str | None = None, **kwargs: Any) -> Symbol:
     """A key: a uint32 array of shape (2,) that, passed as `key=`, makes any sampler a pure function.
 
     `seed` is any integer. A list or an array of seeds gives a key for each, with the shape `seed.shape + (2,)`.
+    """
+def kumaraswamy(a: Any, b: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from Kumaraswamy's law, whose distribution function is 1 - (1 - x**a)**b from 0 to 1, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        a (from 1e-20 to 1e20): The first shape.
+        b (from 1e-20 to 1e20): The second shape.
+    """
+def kumaraswamy_like(data: Any, a: Any, b: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from Kumaraswamy's law, whose distribution function is 1 - (1 - x**a)**b from 0 to 1, by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        a (from 1e-20 to 1e20): The first shape.
+        b (from 1e-20 to 1e20): The second shape.
     """
 def laplace(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the Laplace law, whose variance is 2 scale**2, by inversion.
@@ -222,6 +258,22 @@ def laplace_like(data: Any, loc: Any = 0, scale: Any = 1, *, key: Any = None, **
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         loc (finite): The location.
         scale (finite and 0 or more): The scale.
+    """
+def loggamma(alpha: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw the logarithm of a gamma variate of scale 1, which does not underflow for a small shape.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        alpha (from 1e-30 to 1e20): The shape.
+    """
+def loggamma_like(data: Any, alpha: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw the logarithm of a gamma variate of scale 1, which does not underflow for a small shape.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        alpha (from 1e-30 to 1e20): The shape.
     """
 def logistic(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the logistic law, whose variance is (pi scale)**2 / 3, by inversion.
@@ -250,6 +302,24 @@ def lognormal_like(data: Any, mean: Any = 0, sigma: Any = 1, *, key: Any = None,
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         mean (finite): The mean of the logarithm.
         sigma (finite and 0 or more): The standard deviation of the logarithm.
+    """
+def logseries(p: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw a whole number k from 1 on, with probability in proportion to p**k / k.
+
+    It is a geometric variate of random chance: Kemp, "Efficient generation of logarithmically distributed pseudo-random
+    variables" (1981).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        p (0 or more, and below 1): The shape.
+    """
+def logseries_like(data: Any, p: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw a whole number k from 1 on, with probability in proportion to p**k / k.
+
+    It is a geometric variate of random chance: Kemp, "Efficient generation of logarithmically distributed pseudo-random
+    variables" (1981).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        p (0 or more, and below 1): The shape.
     """
 def multinomial(*args: Any, **kwargs: Any) -> Symbol:
     """Draw class indices from one array, as MXNet 1.x does, or counts from `(n, p)`, as 2.0 does.
@@ -285,6 +355,44 @@ def negative_binomial_like(data: Any, k: Any = 1, p: Any = 1, *, key: Any = None
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         k (finite and 0 or more): It need not be whole.
         p (above 0 and at most 1)
+    """
+def noncentral_chisquare(df: Any, nonc: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the noncentral chi-square law, whose mean is df + nonc.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        df (from 1e-30 to 1e15): The degrees of freedom.
+        nonc (from 0 to 1e15): The noncentrality.
+    """
+def noncentral_chisquare_like(data: Any, df: Any, nonc: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the noncentral chi-square law, whose mean is df + nonc.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        df (from 1e-30 to 1e15): The degrees of freedom.
+        nonc (from 0 to 1e15): The noncentrality.
+    """
+def noncentral_f(dfnum: Any, dfden: Any, nonc: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the F law whose numerator is a noncentral chi-square variate.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        dfnum (from 1e-30 to 1e15): The numerator's degrees of freedom.
+        dfden (from 1e-30 to 1e15): The denominator's degrees of freedom.
+        nonc (from 0 to 1e15): The noncentrality.
+    """
+def noncentral_f_like(data: Any, dfnum: Any, dfden: Any, nonc: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the F law whose numerator is a noncentral chi-square variate.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        dfnum (from 1e-30 to 1e15): The numerator's degrees of freedom.
+        dfden (from 1e-30 to 1e15): The denominator's degrees of freedom.
+        nonc (from 0 to 1e15): The noncentrality.
     """
 def normal(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the normal law.
@@ -366,6 +474,11 @@ def rayleigh_like(data: Any, scale: Any = 1, *, key: Any = None, **kwargs: Any) 
     """
 def shuffle(data: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
     """A copy of `data` in random order along its first axis."""
+def sobol(n: int, d: int, scramble: bool = True, start: int = 0, dtype: DTypeLike | None = None, *, key: Any = None, **more: Any) -> Symbol:
+    """`n` points of Sobol's sequence in the unit cube of `d` dimensions, as the rows of a matrix.
+
+    Each call scrambles anew. To go on with a sequence, give the same `key`, and the number of points so far as `start`.
+    """
 def split(key: Any, n: int = 2, **kwargs: Any) -> Symbol:
     """`n` new keys, one a row, independent of each other and of `key`. Row `j` does not depend on `n`."""
 def standard_cauchy(shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
@@ -393,6 +506,22 @@ def standard_t_like(data: Any, df: Any = 1, *, key: Any = None, **kwargs: Any) -
 
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         df (finite and above 0): The degrees of freedom.
+    """
+def triangular(left: Any, mode: Any, right: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the law whose density rises in a line from `left` to `mode` and falls to `right`, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        left (finite): The least value.
+        mode (finite): The peak.
+        right (finite): The greatest value.
+    """
+def triangular_like(data: Any, left: Any, mode: Any, right: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the law whose density rises in a line from `left` to `mode` and falls to `right`, by inversion.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        left (finite): The least value.
+        mode (finite): The peak.
+        right (finite): The greatest value.
     """
 def truncated_normal(loc: Any = 0, scale: Any = 1, low: Any = -2, high: Any = 2, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the normal law, given that the draw is from `low` to `high`. Those are not in standard units.
@@ -432,6 +561,44 @@ def uniform_like(data: Any, low: Any = 0, high: Any = 1, *, key: Any = None, **k
         low (finite): The least value.
         high (finite): The upper limit.
     """
+def vonmises(mu: Any, kappa: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw an angle from -pi to pi, from the von Mises law. Its density takes any angle.
+
+    The method is that of Best and Fisher, "Efficient simulation of the von Mises distribution" (1979).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        mu (from -1e9 to 1e9): The mode.
+        kappa (from 0 to 1e30): The concentration.
+    """
+def vonmises_like(data: Any, mu: Any, kappa: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw an angle from -pi to pi, from the von Mises law. Its density takes any angle.
+
+    The method is that of Best and Fisher, "Efficient simulation of the von Mises distribution" (1979).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        mu (from -1e9 to 1e9): The mode.
+        kappa (from 0 to 1e30): The concentration.
+    """
+def wald(mean: Any, scale: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the Wald (inverse Gaussian) law, whose variance is mean**3 / scale.
+
+    The method is that of Michael, Schucany and Haas, "Generating random variates using transformations with multiple
+    roots" (1976).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        mean (from 1e-30 to 1e30): The mean.
+        scale (from 1e-30 to 1e30): The shape, often called lambda.
+    """
+def wald_like(data: Any, mean: Any, scale: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw from the Wald (inverse Gaussian) law, whose variance is mean**3 / scale.
+
+    The method is that of Michael, Schucany and Haas, "Generating random variates using transformations with multiple
+    roots" (1976).
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        mean (from 1e-30 to 1e30): The mean.
+        scale (from 1e-30 to 1e30): The shape, often called lambda.
+    """
 def weibull(a: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the Weibull law of scale 1, by inversion.
 
@@ -443,6 +610,24 @@ def weibull_like(data: Any, a: Any = 1, *, key: Any = None, **kwargs: Any) -> Sy
 
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         a (finite and above 0): The shape.
+    """
+def zipf(a: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw a whole number k from 1 up to 2**63, with probability in proportion to k**-a.
+
+    The method is rejection (Devroye, "Non-uniform random variate generation", 1986, chapter X). Draws above 2**53 are
+    rounded as a float64 rounds.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
+        a (above 1, and at most 1e300): The exponent.
+    """
+def zipf_like(data: Any, a: Any, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw a whole number k from 1 up to 2**63, with probability in proportion to k**-a.
+
+    The method is rejection (Devroye, "Non-uniform random variate generation", 1986, chapter X). Draws above 2**53 are
+    rounded as a float64 rounds.
+
+    The parameters are numbers, and the result has the shape and the dtype of `data`.
+        a (above 1, and at most 1e300): The exponent.
     """
 def zipfian(range_max: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw classes below `range_max` from the log-uniform law.

@@ -103,12 +103,38 @@ def gumbel_softmax(logits: Any, temperature: Any = 1.0, hard: bool = False, shap
     and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax"
     (2017).
     """
+def hypergeometric(ngood: Any, nbad: Any, nsample: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw the number of good items among `nsample`, taken without replacement from `ngood + nbad`.
+
+    Small counts are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
+    random variates" (1990).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        ngood (a whole number from 0 to 4e+15): The number of good items.
+        nbad (a whole number from 0 to 4e+15): The number of bad items.
+        nsample (a whole number from 0 to 4e+15): The number of items taken.
+    """
+def kumaraswamy(a: Any, b: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from Kumaraswamy's law, whose distribution function is 1 - (1 - x**a)**b from 0 to 1, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        a (from 1e-20 to 1e20): The first shape.
+        b (from 1e-20 to 1e20): The second shape.
+    """
 def laplace(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw from the Laplace law, whose variance is 2 scale**2, by inversion.
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         loc (finite): The location.
         scale (finite and 0 or more): The scale.
+    """
+def loggamma(alpha: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw the logarithm of a gamma variate of scale 1, which does not underflow for a small shape.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        alpha (from 1e-30 to 1e20): The shape.
     """
 def logistic(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, out: Any = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw from the logistic law, whose variance is (pi scale)**2 / 3, by inversion.
@@ -123,6 +149,15 @@ def lognormal(mean: Any = 0, sigma: Any = 1, size: int | Sequence[int] | None = 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         mean (finite): The mean of the logarithm.
         sigma (finite and 0 or more): The standard deviation of the logarithm.
+    """
+def logseries(p: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw a whole number k from 1 on, with probability in proportion to p**k / k.
+
+    It is a geometric variate of random chance: Kemp, "Efficient generation of logarithmically distributed pseudo-random
+    variables" (1981).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        p (0 or more, and below 1): The shape.
     """
 def multinomial(n: Any, pvals: Any, size: int | Sequence[int] | None = None, *, key: Any = None, **kwargs: Any) -> ndarray | Any:
     """Share `n` trials among classes with the probabilities `pvals`, as int64 counts of shape `size + (classes,)`.
@@ -144,6 +179,25 @@ def negative_binomial(n: Any, p: Any, size: int | Sequence[int] | None = None, d
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         n (finite and 0 or more): It need not be whole.
         p (above 0 and at most 1)
+    """
+def noncentral_chisquare(df: Any, nonc: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the noncentral chi-square law, whose mean is df + nonc.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        df (from 1e-30 to 1e15): The degrees of freedom.
+        nonc (from 0 to 1e15): The noncentrality.
+    """
+def noncentral_f(dfnum: Any, dfden: Any, nonc: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the F law whose numerator is a noncentral chi-square variate.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        dfnum (from 1e-30 to 1e15): The numerator's degrees of freedom.
+        dfden (from 1e-30 to 1e15): The denominator's degrees of freedom.
+        nonc (from 0 to 1e15): The noncentrality.
     """
 def normal(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw from the normal law.
@@ -191,6 +245,11 @@ def rayleigh(scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Conte
     """
 def shuffle(x: Any, *, key: Any = None) -> ndarray:
     """Shuffle an array or a list in place, along its first axis. A symbol cannot change, so its shuffle is returned."""
+def sobol(n: int, d: int, scramble: bool = True, start: int = 0, dtype: DTypeLike | None = None, *, key: Any = None, **more: Any) -> ndarray:
+    """`n` points of Sobol's sequence in the unit cube of `d` dimensions, as the rows of a matrix.
+
+    Each call scrambles anew. To go on with a sequence, give the same `key`, and the number of points so far as `start`.
+    """
 def standard_cauchy(size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw from the Cauchy law with median 0 and quartiles -1 and 1, by inversion.
 
@@ -203,6 +262,14 @@ def standard_t(df: Any, size: int | Sequence[int] | None = None, dtype: DTypeLik
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         df (finite and above 0): The degrees of freedom.
+    """
+def triangular(left: Any, mode: Any, right: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the law whose density rises in a line from `left` to `mode` and falls to `right`, by inversion.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        left (finite): The least value.
+        mode (finite): The peak.
+        right (finite): The greatest value.
     """
 def truncated_normal(loc: Any = 0, scale: Any = 1, low: Any = -2, high: Any = 2, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw from the normal law, given that the draw is from `low` to `high`. Those are not in standard units.
@@ -223,11 +290,39 @@ def uniform(low: Any = 0, high: Any = 1, size: int | Sequence[int] | None = None
         low (finite): The least value.
         high (finite): The upper limit.
     """
+def vonmises(mu: Any, kappa: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw an angle from -pi to pi, from the von Mises law. Its density takes any angle.
+
+    The method is that of Best and Fisher, "Efficient simulation of the von Mises distribution" (1979).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        mu (from -1e9 to 1e9): The mode.
+        kappa (from 0 to 1e30): The concentration.
+    """
+def wald(mean: Any, scale: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw from the Wald (inverse Gaussian) law, whose variance is mean**3 / scale.
+
+    The method is that of Michael, Schucany and Haas, "Generating random variates using transformations with multiple
+    roots" (1976).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        mean (from 1e-30 to 1e30): The mean.
+        scale (from 1e-30 to 1e30): The shape, often called lambda.
+    """
 def weibull(a: Any, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, out: Any = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw from the Weibull law of scale 1, by inversion.
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
         a (finite and above 0): The shape.
+    """
+def zipf(a: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw a whole number k from 1 up to 2**63, with probability in proportion to k**-a.
+
+    The method is rejection (Devroye, "Non-uniform random variate generation", 1986, chapter X). Draws above 2**53 are
+    rounded as a float64 rounds.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+        a (above 1, and at most 1e300): The exponent.
     """
 def zipfian(range_max: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
     """Draw classes below `range_max` from the log-uniform law.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 import mxsample as mx
 
@@ -26,6 +26,67 @@ class Family:
 
 def truncated(loc, scale, low, high):
     return stats.truncnorm((low - loc) / scale, (high - loc) / scale, loc, scale)
+
+
+class VonMises:
+    """SciPy's law about its mode, cut open at -pi and pi. Its own distribution function is rough for a large kappa."""
+
+    def __init__(self, mu, kappa):
+        self.mu, self.kappa = mu, kappa
+        self.logpdf, self.pdf = (getattr(stats.vonmises(kappa + 1e-300, mu), name) for name in ("logpdf", "pdf"))
+
+    def _from_mode(self, x):
+        turns = np.round((x - self.mu) / (2 * np.pi))
+        reach = 12 / np.sqrt(self.kappa + 1e-300)
+        half = np.clip(x - self.mu - 2 * np.pi * turns, -reach, reach) / 2
+        nodes = zip(*np.polynomial.legendre.leggauss(40), strict=True)
+        total = sum(weight * np.exp(-2 * self.kappa * np.sin(half * (1 + node) / 2) ** 2) for node, weight in nodes)
+        return turns + half * total / (2 * np.pi * special.i0e(self.kappa))
+
+    def cdf(self, x):
+        return np.clip(self._from_mode(x) - self._from_mode(-np.pi), 0, 1)
+
+    def sf(self, x):
+        return 1 - self.cdf(x)
+
+    def ppf(self, q):
+        return stats.vonmises(self.kappa, self.mu).ppf(q)
+
+    def support(self):
+        return -INF, INF
+
+
+class TurningVonMises(VonMises):
+    """Cut open opposite its mode, so that a quantile turns with the mode as a draw does."""
+
+    def cdf(self, x):
+        return self._from_mode(x) + 0.5
+
+
+class Kumaraswamy(stats.rv_continuous):
+    def _logsf(self, x, a, b):
+        return b * np.where(x**a < 0.5, np.log1p(-(x**a)), np.log(-np.expm1(a * np.log(x))))
+
+    def _cdf(self, x, a, b):
+        return -np.expm1(self._logsf(x, a, b))
+
+    def _logpdf(self, x, a, b):
+        return stats.beta.logpdf(x**a, 1, b) + np.log(a) + special.xlogy(a - 1, x)
+
+    def _pdf(self, x, a, b):
+        return np.exp(self._logpdf(x, a, b))
+
+    def _ppf(self, q, a, b):
+        return stats.beta.ppf(q, 1, b) ** (1 / a)
+
+
+kumaraswamy = Kumaraswamy(a=0, b=1, shapes="a, b")
+
+
+def noncentral_f(*parameters):
+    law = stats.ncf(*parameters)
+    law.logpdf = np.errstate(divide="ignore")(lambda x: np.log(law.pdf(x)))  # Its own overflows.
+    return law
 
 
 def location_scale(exact):
@@ -85,6 +146,35 @@ FAMILIES = {
         [(0.1, 0.2), (1e7, 1e7), (3, 1e12)],
     ),
     "standard_t": Family(stats.t, [(5,), (0.7,), (1,), (2 * BELOW_ONE,), (2,), (300,)], [(0.1,), (1e12,)]),
+    "triangular": Family(
+        lambda left, mode, right: stats.triang((mode - left) / (right - left), left, right - left),
+        [(-1, 0.5, 3), (0, 0.01, 1), (-5, -4.1, -4)],
+        [(0, 0, 1e-30), (-1e38, 1e38, 1e38)],
+    ),
+    "vonmises": Family(
+        VonMises,
+        # The Bessel functions change their method at 20.
+        [(0.5, 2), (0, 0.01), (-3, 4), (10, 1), (0, 19.9), (1, 20.1), (0, 400)],
+        [(0, 0), (0, 1e-30), (0, 1e8), (0, 1e30)],
+    ),
+    "wald": Family(
+        lambda mean, scale: stats.invgauss(mean / scale, scale=scale),
+        [(1.5, 2), (1, 0.05), (0.3, 40)],
+        [(1e10, 1e-10), (1, 1e6), (1e-30, 1e-30), (1e30, 1e30)],
+    ),
+    "loggamma": Family(stats.loggamma, [(shape,) for shape in SHAPES], [(1e-3,), (1e-30,), (1e8,)], [(1e15,)]),
+    "kumaraswamy": Family(
+        kumaraswamy, [(2, 3), (0.5, 0.7), (1, 1), (5, 200)], [(0.02, 1), (1e4, 0.5), (2, 1e20)], [(1e10, 2)]
+    ),
+    "noncentral_chisquare": Family(
+        stats.ncx2,
+        # The density sums every term up to a mode of 100, and a few of them beyond.
+        [(5, 2), (0.5, 3), (1, 0.1), (2, 30), (3, 200), (400, 3000)],
+        [(4, 0), (0.02, 0.5), (3, 1e-30), (1e6, 300)],
+    ),
+    "noncentral_f": Family(
+        noncentral_f, [(5, 12, 2), (0.5, 8, 3), (8, 1.5, 1), (3, 40, 200), (100, 3000, 900)], [(0.1, 0.2, 1), (3, 4, 0)]
+    ),
     "truncated_normal": Family(
         truncated,
         # Normal proposals serve an interval that starts below -0.47 and is wider than 2.5, or its mirror image.

@@ -50,7 +50,7 @@ def outcome(function, *arguments, **keywords):
 def test_no_sampler_is_left_out():
     ours = {name for space in NAMESPACES.values() for name, f in space.items() if f.__module__.startswith("mxsample")}
     spellings = {"rand", "randn", "uniform_n", "normal_n", *(name for name in ours if name.endswith("_like"))}
-    no_samplers = {"key", "split", "fold_in", "filter_probs"}
+    no_samplers = {"sobol", "key", "split", "fold_in", "filter_probs"}
     assert ours - spellings - no_samplers - set(DISTRIBUTIONS) <= {*OTHERS, *REARRANGING}
 
 

@@ -47,7 +47,8 @@ def test_the_ends_of_the_support_and_beyond(name):
     assert (found[(x < low) | (x > high) | np.isinf(x)] == -INF).all()
     with np.errstate(all="ignore"):
         expected = exact_law(name, *values).logpdf(x)
-    moderate = (np.abs(x) < 100) & ((x != 0) | (name != "power"))  # SciPy leaves that law's pole out.
+    has_a_lost_pole = name in ("power", "noncentral_chisquare", "noncentral_f")  # SciPy leaves those out.
+    moderate = (np.abs(x) < 100) & ((x != 0) | (not has_a_lost_pole))
     np.testing.assert_allclose(found[moderate], expected[moderate], rtol=1e-9, atol=1e-9)
     assert np.isnan(density(name, x * np.nan, *values).asnumpy()).all()
 

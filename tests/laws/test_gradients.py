@@ -4,7 +4,7 @@ import mpmath
 import numpy as np
 import pytest
 from exact import assert_mean
-from laws.families import FAMILIES, INF, columns, difference, variables
+from laws.families import FAMILIES, INF, TurningVonMises, columns, difference, variables
 
 import mxsample as mx
 from mxsample import autograd, nd, sym
@@ -40,7 +40,7 @@ def test_a_draw_moves_with_its_quantile(name):
     quantiles = family.exact(*values).cdf(x)
     inner = (quantiles > 0.003) & (quantiles < 0.997)  # The differences must stay inside the support.
     for place, gradient in enumerate(gradients):
-        expected = quantile_slope(family.exact, x, values, place)
+        expected = quantile_slope(TurningVonMises if name == "vonmises" else family.exact, x, values, place)
         np.testing.assert_allclose(gradient[inner], expected[inner], rtol=2e-6, atol=1e-7)
 
 

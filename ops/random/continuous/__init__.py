@@ -1,5 +1,29 @@
 """The laws of one real number."""
 
-from mxsample.ops.random.continuous import beta, gamma, location_scale, powers, truncated_normal
+from mxsample.ops.random.continuous import (
+    beta,
+    gamma,
+    kumaraswamy,
+    location_scale,
+    loggamma,
+    noncentral,
+    powers,
+    triangular,
+    truncated_normal,
+    vonmises,
+    wald,
+)
 
-__all__ = ["beta", "gamma", "location_scale", "powers", "truncated_normal"]
+__all__ = [
+    "beta",
+    "gamma",
+    "kumaraswamy",
+    "location_scale",
+    "loggamma",
+    "noncentral",
+    "powers",
+    "triangular",
+    "truncated_normal",
+    "vonmises",
+    "wald",
+]

@@ -1,5 +1,5 @@
 """The laws of one whole number, and dropout."""
 
-from mxsample.ops.random.discrete import bernoulli, dropout, integers, laws, zipfian
+from mxsample.ops.random.discrete import bernoulli, dropout, hypergeometric, integers, laws, logseries, zipf, zipfian
 
-__all__ = ["bernoulli", "dropout", "integers", "laws", "zipfian"]
+__all__ = ["bernoulli", "dropout", "hypergeometric", "integers", "laws", "logseries", "zipf", "zipfian"]

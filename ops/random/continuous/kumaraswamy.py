@@ -1,0 +1,55 @@
+"""Kumaraswamy's law, which resembles the beta law but has a quantile function in closed form."""
+
+from mxsample.engine.kernels.language import Real
+from mxsample.engine.kernels.validation import Domain
+from mxsample.ops.math.differentiation import gradient
+from mxsample.ops.math.elementary import INFINITY, LOG_2, exp, expm1, log, log1p, log_near
+from mxsample.ops.math.special import times_log
+from mxsample.ops.random.bits.noise import EXPONENTIAL
+from mxsample.ops.random.declare.declaration import Distribution, Parameter
+from mxsample.ops.random.declare.registration import register_distribution
+
+_SHAPE = Domain(1e-20, 1e20, "from 1e-20 to 1e20")
+
+
+def _setup(a: Real, b: Real) -> tuple[Real, Real]:
+    return 1 / a, -1 / b
+
+
+def _draw(e: Real, exponent: Real, rate: Real) -> Real:
+    return exp(log_near(-expm1(e * rate), -exp(e * rate)) * exponent)
+
+
+def _log_rest(log_power: Real) -> Real:
+    """log(1 - x**a), from log(x**a)."""
+    return log(-expm1(log_power)) if log_power > -LOG_2 else log1p(-exp(log_power))
+
+
+def _derivative(x: Real, a: Real, b: Real) -> tuple[Real, Real]:
+    log_power = max(a * log(x), -700.0)
+    by_b = x * expm1(-log_power) * _log_rest(log_power) / (a * b) if x < 1 else 0.0
+    return -times_log(x, x) / a, by_b
+
+
+def _log_density(x: Real, a: Real, b: Real) -> Real:
+    rest = (b - 1) * _log_rest(a * log(x)) if (x < 1) | (b != 1) else 0.0
+    return log(a * b) + times_log(a - 1, x) + rest if 0 <= x <= 1 else -INFINITY
+
+
+register_distribution(
+    Distribution(
+        "kumaraswamy",
+        "Draw from Kumaraswamy's law, whose distribution function is 1 - (1 - x**a)**b from 0 to 1, by inversion.",
+        (
+            Parameter("a", _SHAPE, doc="The first shape.", example=(0.8, 3)),
+            Parameter("b", _SHAPE, doc="The second shape.", example=(0.8, 3)),
+        ),
+        _draw,
+        (EXPONENTIAL,),
+        _setup,
+        float32=True,
+        derivative=_derivative,
+        log_density=_log_density,
+        score=gradient(_log_density),
+    )
+)

@@ -1,0 +1,74 @@
+"""The triangular law."""
+
+import math
+
+from mxsample.engine.kernels.language import Real, fma
+from mxsample.engine.kernels.precision import real
+from mxsample.engine.kernels.validation import LOCATION
+from mxsample.ops.math.differentiation import gradient
+from mxsample.ops.math.elementary import (
+    INFINITY,
+    log,
+)
+from mxsample.ops.random.bits.noise import CENTRED
+from mxsample.ops.random.declare.declaration import Condition, Distribution, Parameter
+from mxsample.ops.random.declare.registration import register_distribution
+
+
+def _setup(left: Real, mode: Real, right: Real) -> tuple[Real, ...]:
+    width = right / 2 - left / 2  # The whole width might overflow.
+    rise, fall = ((mode / 2 - left / 2) / width, (right / 2 - mode / 2) / width) if width > 0 else (1.0, 0.0)
+    return left / 2, right / 2, width, rise, fall
+
+
+def _draw(t: Real, half_left: Real, half_right: Real, half_width: Real, rise: Real, fall: Real) -> Real:
+    below, above = (t, real(1) - t) if t > real(0) else (real(1) + t, -t)
+    rises = below < rise if t > real(0) else above > fall
+    distance = math.sqrt(below * rise if rises else above * fall)
+    return real(2) * fma(distance, half_width if rises else -half_width, half_left if rises else half_right)
+
+
+def _bounds(left: Real, mode: Real, right: Real) -> tuple[Real, Real]:
+    return left, right
+
+
+def _is_ordered(left: Real, mode: Real, right: Real) -> bool:
+    return (left <= mode) & (mode <= right)
+
+
+def _derivative(x: Real, left: Real, mode: Real, right: Real) -> tuple[Real, Real, Real]:
+    if left == right:
+        return 1 / 3, 1 / 3, 1 / 3
+    rises = (x < mode) | (mode == right)
+    end = left if rises else right
+    by_mode, by_far_end = (x - end) / (mode - end) / 2, abs(x - end) / (right - left) / 2
+    by_end = 1 - by_mode - by_far_end
+    return by_end if rises else by_far_end, by_mode, by_far_end if rises else by_end
+
+
+def _log_density(x: Real, left: Real, mode: Real, right: Real) -> Real:
+    end = left if (x < mode) | (mode == right) else right
+    height = (x / 2 - end / 2) / (mode / 2 - end / 2)
+    return log(height) - log(right / 2 - left / 2) if left <= x <= right else -INFINITY
+
+
+register_distribution(
+    Distribution(
+        "triangular",
+        "Draw from the law whose density rises in a line from `left` to `mode` and falls to `right`, by inversion.",
+        (
+            Parameter("left", LOCATION, doc="The least value.", example=(-1, -0.5)),
+            Parameter("mode", LOCATION, doc="The peak.", example=(1, 1.2)),
+            Parameter("right", LOCATION, doc="The greatest value.", example=(1.5, 2)),
+        ),
+        _draw,
+        (CENTRED,),
+        _setup,
+        conditions=(Condition(_is_ordered, "mode", "from left to right"),),
+        bounds=_bounds,
+        float32=True,
+        derivative=_derivative,
+        log_density=_log_density,
+        score=gradient(_log_density),
+    )
+)

@@ -1,0 +1,109 @@
+"""The hypergeometric, logarithmic series and Zipf laws."""
+
+import itertools
+
+import mpmath
+import numpy as np
+import pytest
+from exact import assert_counts, assert_follows, assert_neighbours_independent
+from laws.families import columns, difference, draw, variables
+from scipy import special, stats
+
+from mxsample import autograd, nd
+from mxsample.ops.random.discrete import hypergeometric
+
+DRAWS = 100_000
+
+
+def urn(ngood, nbad, nsample):
+    return stats.hypergeom(ngood + nbad, ngood, nsample)
+
+
+# Each of the table's four cells is the least in one of the first four.
+URNS = [(7, 30, 9), (30, 7, 9), (7, 30, 25), (30, 7, 25), (1, 1, 1), (3, 10**6, 2000), (5000, 7000, 4000), (2, 50, 1)]
+# Both sides of each switch from inversion to rejection.
+URNS += [(32, 90, 60), (33, 90, 60), (100, 9900, 299), (100, 9900, 301), (90, 33, 70)]
+
+
+@pytest.mark.parametrize("parameters", URNS)
+def test_hypergeometric(parameters):
+    draws = draw("hypergeometric", *parameters, shape=DRAWS, dtype="int64")
+    assert_follows(draws, urn(*parameters))
+    assert_neighbours_independent(draws, (1,))
+    x = np.arange(-1.0, parameters[2] + 2)
+    found = nd.random_pdf_hypergeometric(x, *parameters, is_log=True).asnumpy()
+    np.testing.assert_allclose(found, urn(*parameters).logpmf(x), rtol=1e-9, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "limit"),
+    [
+        ((4e15, 3, 2e15), lambda x: (2e15 - x, stats.binom(3, 0.5))),
+        ((1e15, 3e15, 40), lambda x: (x, stats.binom(40, 0.25))),
+        ((2e15, 2e15, 2e15), lambda x: (x - 1e15, stats.norm(0, 2.5e14**0.5))),
+    ],
+)
+def test_the_largest_urns(parameters, limit):
+    assert_follows(*limit(draw("hypergeometric", *parameters, shape=DRAWS, dtype="float64")))
+
+
+def test_urns_that_leave_no_choice_or_are_too_small():
+    certain = columns([(0, 0, 0), (5, 0, 3), (0, 5, 3), (4, 6, 10), (4, 6, 0)], 50)
+    draws, log_probs = nd.random.hypergeometric(*certain, get_prob=True)
+    assert draws.asnumpy().tolist() == [0, 3, 0, 4, 0] * 50
+    np.testing.assert_allclose(log_probs.asnumpy(), 0, atol=1e-14)
+    with pytest.raises(ValueError, match=r"nsample is 11.*at most ngood \+ nbad"):
+        nd.random.hypergeometric(4, 6, 11)
+
+
+def test_the_hypergeometric_hat_covers_every_mass():
+    sizes = [1, 2, 3, 5, 9, 20, 70, 400, 3000]
+    for ngood, nbad, nsample in itertools.product(sizes, repeat=3):
+        total, k = ngood + nbad, np.arange(min(ngood, nsample) + 1)
+        if nsample < total:
+            ways = special.gammaln([k + 1, ngood - k + 1, nsample - k + 1, nbad - nsample + k + 1]).sum(0)
+            mean = nsample * ngood / total
+            variance = mean * nbad * (total - nsample) / total / (total - 1)
+            reach = (np.abs(k - mean) + 0.5) * np.exp((ways.min() - ways) / 2)
+            assert (
+                2 * reach.max() <= hypergeometric._WIDTH_SLOPE * (variance + 0.5) ** 0.5 + hypergeometric._WIDTH_OFFSET
+            )
+
+
+@pytest.mark.parametrize("p", [1e-3, 0.3, 0.9, 1 - 1e-4, 1 - 1e-12])
+def test_logseries(p):
+    edges = np.unique(np.geomspace(1, 1e14, 100).astype(np.int64))
+    beyond = [
+        float(mpmath.quad(lambda t, k=k: (1 - mpmath.exp(-t)) ** k, np.linspace(0, -np.log1p(-p), 9)))
+        for k in edges - 1
+    ]
+    counts = np.histogram(draw("logseries", p, shape=DRAWS, dtype="int64"), [*edges, np.inf])[0]
+    assert_counts(counts, -np.diff([*beyond, 0]))
+
+
+@pytest.mark.parametrize("a", [1 + 1e-9, 1.01, 1.3, 2, 4, 12])
+def test_zipf_up_to_the_end_of_int64(a):
+    edges = np.unique(np.floor(np.geomspace(1, 2.0**63, 100)))
+    with mpmath.workdps(30):
+        beyond = np.array([mpmath.zeta(a, k) - mpmath.zeta(a, 2**63) for k in edges], float)
+    assert_counts(np.histogram(draw("zipf", a, shape=DRAWS, dtype="int64"), edges)[0], -np.diff(beyond))
+    assert nd.random_pdf_zipf(np.ones(1), a).asscalar() == pytest.approx(1 / beyond[0], rel=1e-13)
+
+
+@pytest.mark.parametrize(("name", "value"), [("zipf", 1e300), ("logseries", 0)])
+def test_the_limits_draw_only_ones(name, value):
+    draws, log_probs = getattr(nd.random, name)(value, shape=100, get_prob=True)
+    assert (set(draws.asnumpy()), set(log_probs.asnumpy())) == ({1}, {0})
+
+
+@pytest.mark.parametrize(
+    ("name", "law", "values"), [("zipf", stats.zipf, [2, 5]), ("logseries", stats.logser, [5e-5, 0.8])]
+)
+def test_masses_and_their_gradients(name, law, values):
+    x, values = np.array([1.0, 1, 2, 2, 30, 30]), np.tile(values, 3).astype(float)
+    (marked,) = variables([values])
+    with autograd.record():
+        found = getattr(nd, f"random_pdf_{name}")(x, marked, is_log=True)
+    found.backward()
+    np.testing.assert_allclose(found.asnumpy(), law.logpmf(x, values), rtol=1e-10)
+    np.testing.assert_allclose(marked.grad.asnumpy(), difference(law.logpmf, [x, values], 1, values * 1e-4), rtol=1e-6)
