@@ -59,6 +59,7 @@ __all__ = [
     "cpu_pinned",
     "current_context",
     "current_device",
+    "default_rng",
     "device",
     "error",
     "executor",
@@ -99,6 +100,7 @@ __all__ = [
 # Imported on first use, so that `import mxsample` stays quick and needs no extra: "module" or "module:attribute".
 _LAZY = {
     **{module: module for module in ("distributed", "extend", "numpy", "numpy_extension", "test_utils", "viz")},
+    "default_rng": "rng:default_rng",
     "np": "numpy",
     "npx": "numpy_extension",
     "visualization": "visualization",
@@ -113,6 +115,7 @@ if TYPE_CHECKING:
     from mxsample import numpy as np
     from mxsample import numpy_extension as npx
     from mxsample.extend import register_distribution, register_op
+    from mxsample.rng import default_rng
 else:
 
     def __getattr__(attribute: str) -> Any:

@@ -1,5 +1,5 @@
 """Random permutations."""
 
-from mxsample.ops.random.permutation import shuffle
+from mxsample.ops.random.permutation import rows, shuffle
 
-__all__ = ["shuffle"]
+__all__ = ["rows", "shuffle"]

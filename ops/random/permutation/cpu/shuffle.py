@@ -57,6 +57,17 @@ def fisher_yates(key: Word, start: Index, stop: Index, out: Buffer) -> None:
         first += count
 
 
+@device
+def shuffle_row(
+    row: Index, width: Index, row_size: Index, data: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index
+) -> None:
+    first = row * width
+    key, position = locate(ticket, keys, keying, row_size, first)
+    for index in range(first, first + width):
+        out[index] = data[index]
+    fisher_yates(key, position, position + width, out + (first - position))
+
+
 @functools.cache
 def _whole(read: Any) -> Any:
     def shuffle(length: Index, source: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index) -> None:
