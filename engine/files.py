@@ -14,18 +14,30 @@ def cache_directory() -> Path:
     return Path(os.environ.get("MXSAMPLE_CACHE_DIR") or Path(base, "mxsample"))
 
 
+def _open_unnamed(folder: Path) -> int | None:
+    """A file that vanishes with the process unless it is given a name, where the system has such files (Linux)."""
+    if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
+        with contextlib.suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return None
+
+
 @contextlib.contextmanager
 def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block has ended without an error."""
     target = Path(path).resolve()
     temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    unnamed = _open_unnamed(target.parent)
+    source = temporary if unnamed is None else f"/proc/self/fd/{unnamed}"
     try:
-        with open(temporary, "xb") as file:
+        with open(temporary, "xb") if unnamed is None else open(unnamed, "wb") as file:
             if target.exists():
-                shutil.copymode(target, temporary)
+                shutil.copymode(target, source)
             yield file
             file.flush()
             os.fsync(file.fileno())
+            if unnamed is not None:
+                os.link(source, temporary, src_dir_fd=unnamed)  # Only with a descriptor does it follow the link.
         os.replace(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)

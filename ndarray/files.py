@@ -11,11 +11,11 @@ import numpy as np
 from mxsample.engine.context import HOST
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.files import write_atomically
-from mxsample.ndarray import npy_format, params_format
 from mxsample.ndarray.base import wrap
+from mxsample.ndarray.io import npy_format, params_format
+from mxsample.ndarray.io.reader import Reader
 from mxsample.ndarray.modes import is_np_shape
 from mxsample.ndarray.ndarray import NDArray
-from mxsample.ndarray.reader import Reader
 
 __all__ = ["load", "load_frombuffer", "save"]
 

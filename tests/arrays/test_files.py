@@ -2,6 +2,8 @@ import io
 import json
 import os
 import struct
+import subprocess
+import sys
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -15,7 +17,7 @@ from hypothesis.extra import numpy as arrays
 import mxsample as mx
 from mxsample import nd, np, npx
 from mxsample.engine.dtypes import CODE_OF_DTYPE
-from mxsample.ndarray import params_format
+from mxsample.ndarray.io import params_format
 
 FIXTURES = Path(__file__).parents[1] / "mxnet_files"
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())["params"]
@@ -217,3 +219,10 @@ def test_a_save_that_fails_half_way_leaves_the_old_file_and_no_other(tmp_path, m
     with pytest.raises(mx.MXNetError, match=r"x\.params: No space left"):
         nd.save(path, nd.ones(3))
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == b"old"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
+def test_a_killed_save_leaves_nothing_behind(tmp_path):
+    source = "import os, sys; from mxsample import nd; os.fsync = os._exit; nd.save(sys.argv[1], nd.ones(9))"
+    assert subprocess.run([sys.executable, "-c", source, tmp_path / "x.params"], check=False).returncode > 2
+    assert not list(tmp_path.iterdir())

@@ -3,53 +3,54 @@
 `numpy.load` is not used to read them, because it allocates whatever a header asks for before it looks at the data.
 """
 
-import re
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterable
-from typing import IO
+from types import SimpleNamespace
+from typing import IO, Any
 
 import numpy as np
+from numpy.lib.format import read_array_header_1_0, read_array_header_2_0
 
 from mxsample.engine.dtypes import CODE_OF_DTYPE
 from mxsample.engine.errors import ArgumentError, MXNetError, UnsupportedError
-from mxsample.ndarray.reader import Reader, check_memory
+from mxsample.ndarray.io.reader import Reader, check_memory
 
 NPY_SIGNATURE = b"\x93NUMPY"
 NPZ_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _LONGEST_HEADER = 10_000
-_LENGTH_LAYOUT = {1: "H", 2: "I", 3: "I"}
-_DTYPES = {text: np.dtype(text) for dtype in CODE_OF_DTYPE for order in "<>|=" for text in [order + dtype.str[1:]]}
+_HEADER_READERS = {1: read_array_header_1_0, 2: read_array_header_2_0, 3: read_array_header_2_0}
+"""Version 3 differs only in how it encodes the names of a record's fields, and records are refused."""
+_HEADER_ERRORS = (ValueError, TypeError, LookupError, SyntaxError, RecursionError, MemoryError, tokenize.TokenError)
 _GREATEST_EXPANSION = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}
 """Deflate spends at least two bits on a run of 258 bytes."""
-
-
-def _field(header: str, name: str, pattern: str, what: str) -> str:
-    match = re.search(rf"['\"]{name}['\"]: *{pattern}", header, re.ASCII)
-    if match is None:
-        raise ArgumentError(f"it is corrupt: the header of {what} has no valid {name}")
-    return match[1]
 
 
 def read_npy(reader: Reader, what: str = "the array") -> np.ndarray:
     if reader.take(len(NPY_SIGNATURE), what) != NPY_SIGNATURE:
         raise ArgumentError(f"{what} is not in the npy format")
     major, _ = reader.unpack("2B", what)
-    if major not in _LENGTH_LAYOUT:
+    if major not in _HEADER_READERS:
         raise UnsupportedError(f"{what} is in version {major} of the npy format; versions 1 to 3 can be read")
-    (length,) = reader.unpack(_LENGTH_LAYOUT[major], what)
-    if length > _LONGEST_HEADER:
-        raise ArgumentError(f"it is corrupt: the header of {what} claims {length:,} bytes")
-    header = reader.take(length, f"the header of {what}").decode("latin-1")
-    description = _field(header, "descr", r"['\"]?([^'\" ]+)", what)
-    if description not in _DTYPES:
+
+    def read(count: int) -> bytes:
+        if count > _LONGEST_HEADER:  # NumPy would read it all before it refused.
+            raise ArgumentError(f"it is corrupt: the header of {what} claims {count:,} bytes")
+        return reader.take(count, f"the header of {what}")
+
+    header: Any = SimpleNamespace(read=read)
+    try:
+        shape, transposed, dtype = _HEADER_READERS[major](header)
+    except MXNetError:
+        raise
+    except _HEADER_ERRORS as error:
+        raise ArgumentError(f"it is corrupt: the header of {what} cannot be read: {error!s:.200}") from None
+    if dtype.newbyteorder("=") not in CODE_OF_DTYPE:
         raise ArgumentError(
-            f"{what} has dtype {description!r:.50}; only floats, integers and booleans are read, never pickled objects"
+            f"{what} has dtype {dtype.str!r}; only floats, integers and booleans are read, never pickled objects"
         )
-    transposed = _field(header, "fortran_order", "(True|False)", what) == "True"
-    dimensions = _field(header, "shape", r"\( *((?:\d{1,20}L?, *)*(?:\d{1,20}L? *)?)\)", what)
-    shape = tuple(map(int, re.findall(r"\d+", dimensions)))
-    array = reader.elements(shape[::-1] if transposed else shape, _DTYPES[description], what)
+    array = reader.elements(tuple(map(int, shape[::-1] if transposed else shape)), dtype, what)
     reader.finish()
     return array.T.copy() if transposed else array
 

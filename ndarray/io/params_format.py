@@ -10,7 +10,7 @@ from mxsample.engine.context import DEVICE_TYPE_IDS
 from mxsample.engine.dtypes import CODE_OF_DTYPE, DTYPE_OF_CODE, FLOAT32
 from mxsample.engine.errors import ArgumentError, UnsupportedError
 from mxsample.engine.prepare import MAX_DIMENSIONS
-from mxsample.ndarray.reader import Reader
+from mxsample.ndarray.io.reader import Reader
 
 SIGNATURE = struct.pack("<Q", 0x112)
 V1, V2, V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA

@@ -1,0 +1,1 @@
+"""The formats of array files: MXNet's own, and NumPy's npy and npz."""
