@@ -1,13 +1,17 @@
-"""The arithmetic signs of arrays. Each is one look-up, from the operands' specs to a prepared call, and that call."""
+"""The arithmetic signs: which operators each stands for, and the methods for arrays and symbols.
+
+An array's method is one look-up, from the operands' specs to a prepared call, and that call.
+"""
 
 import numbers
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from mxsample.engine.caches import BoundedCache
-from mxsample.engine.errors import ArgumentTypeError
+from mxsample.engine.dtypes import DType
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.ndarray.base import ArrayBase, as_array, is_array_like
 from mxsample.ndarray.eager import direct_call
 
@@ -82,6 +86,42 @@ NUMPY = {
 """The same for `np`, where a comparison gives bools."""
 
 
+_FUNCTION_OF_SIGN = {
+    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "floordiv": "floor_divide", "mod": "mod",
+    "pow": "power", "and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor",
+}  # fmt: skip
+_FUNCTION_OF_COMPARISON = {
+    "eq": "equal", "ne": "not_equal", "lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal",
+}  # fmt: skip
+
+
+class Signs:
+    """The base of the classes that `add_signs` completes. It tells editors and type checkers of the methods."""
+
+    __slots__ = ()
+    if TYPE_CHECKING:
+
+        def __add__(self, other: Any) -> Self: ...
+        def __eq__(self, other: Any) -> Any: ...
+        def __hash__(self) -> int: ...
+
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
+        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = __add__
+        __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+        __ne__ = __eq__
+
+
+def add_signs(cls: type[Signs], table: Mapping[str, Binary], method: Any, in_place: Any = None) -> None:
+    """Give a class the sign of each function in `table`, as `method(binary, reflected)` and `in_place(binary)`."""
+    for stem, name in (_FUNCTION_OF_SIGN | _FUNCTION_OF_COMPARISON).items():
+        if name in table:
+            setattr(cls, f"__{stem}__", method(table[name], False))
+        if name in table and stem in _FUNCTION_OF_SIGN:  # Python reflects a comparison by swapping it.
+            setattr(cls, f"__r{stem}__", method(table[name], True))
+            if in_place:
+                setattr(cls, f"__i{stem}__", in_place(table[name]))
+
+
 def _prepare(binary: Binary, array: Any, other: Any, reflected: bool, **options: Any) -> Callable[..., Any]:
     """The call that takes `array` and then `other`, which is one of our arrays or a number."""
     cls = array._front.array_class
@@ -108,8 +148,16 @@ def _operand(array: ArrayBase, other: Any) -> Any:
     )
 
 
-def sign(binary: Binary, reflected: bool = False, is_equality: bool = False) -> Method:
+def _narrowed(integers: Any, dtype: DType) -> np.ndarray:
+    try:
+        return np.array(integers, dtype)
+    except OverflowError as error:
+        raise ArgumentError(f"{error}: cast the array to a wider dtype") from None
+
+
+def sign(binary: Binary, reflected: bool = False) -> Method:
     """A method such as `__add__`, or `__radd__` if it is `reflected`."""
+    is_equality = binary in (ND["equal"], ND["not_equal"], NUMPY["equal"], NUMPY["not_equal"])
     cache: BoundedCache[Callable[..., Any]] = BoundedCache(_CACHED_CALLS)
 
     def method(self: Any, other: Any) -> Any:
@@ -132,6 +180,8 @@ def in_place(binary: Binary) -> Method:
     def method(self: Any, other: Any) -> Any:
         call = cache.get((self._spec, getattr(other, "_spec", other.__class__)))
         if call is None:
+            if isinstance(other, list | tuple) and np.asarray(other).dtype.kind == "i":  # They take the array's dtype.
+                other = _narrowed(other, self._spec.dtype)
             other = _operand(self, other)
             key = self._spec, getattr(other, "_spec", other.__class__)
             if self._spec.dtype.kind != "f" and isinstance(other, float) and other.is_integer():
@@ -140,8 +190,3 @@ def in_place(binary: Binary) -> Method:
         return call(self, other, out=self)
 
     return method
-
-
-def signs(binary: Binary) -> tuple[Method, Method, Method]:
-    """The plain, the reflected and the in-place method."""
-    return sign(binary), sign(binary, reflected=True), in_place(binary)

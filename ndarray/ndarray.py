@@ -20,7 +20,7 @@ from mxsample.engine.inference import normalize_axis
 from mxsample.engine.params import CONTEXT, Param
 from mxsample.engine.registry import get_op
 from mxsample.ndarray import autograd
-from mxsample.ndarray.arithmetic import ND, sign, signs
+from mxsample.ndarray.arithmetic import ND, Signs, add_signs, in_place, sign
 from mxsample.ndarray.backward import filled
 from mxsample.ndarray.base import ArrayBase, detached, view_of, wrap
 from mxsample.ndarray.eager import direct_view, function
@@ -60,7 +60,7 @@ def spread(items: tuple[Any, ...]) -> Any:
     return items[0] if len(items) == 1 else items
 
 
-class NDArray(FluentMethods):
+class NDArray(FluentMethods, Signs):
     """An array on one device. Make one with `nd.array`, `nd.zeros`, `nd.random.uniform` and the like."""
 
     __slots__ = ()
@@ -349,18 +349,6 @@ class NDArray(FluentMethods):
 
     # Arithmetic
 
-    __add__, __radd__, __iadd__ = signs(ND["add"])
-    __sub__, __rsub__, __isub__ = signs(ND["subtract"])
-    __mul__, __rmul__, __imul__ = signs(ND["multiply"])
-    __truediv__, __rtruediv__, __itruediv__ = signs(ND["divide"])
-    __floordiv__, __rfloordiv__, __ifloordiv__ = signs(ND["floor_divide"])
-    __mod__, __rmod__, __imod__ = signs(ND["mod"])
-    __pow__, __rpow__ = sign(ND["power"]), sign(ND["power"], reflected=True)
-    __eq__, __ne__ = sign(ND["equal"], is_equality=True), sign(ND["not_equal"], is_equality=True)
-    __lt__, __le__ = sign(ND["less"]), sign(ND["less_equal"])
-    __gt__, __ge__ = sign(ND["greater"]), sign(ND["greater_equal"])
-    __hash__ = ArrayBase.__hash__
-
     def __neg__(self) -> Self:
         return self._front.negative(self)
 
@@ -404,3 +392,5 @@ def _unpickle(cls: type[NDArray], data: np.ndarray, ctx: Context) -> NDArray:
 
 
 complete(NDArray)
+add_signs(NDArray, ND, sign, in_place)
+delattr(NDArray, "__ipow__")  # As in MXNet, `x **= 2` makes a new array.

@@ -13,11 +13,12 @@ from mxsample.engine.dtypes import CODE_OF_DTYPE, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from mxsample.engine.graph import Node
 from mxsample.engine.params import OPTIONAL_INTEGER_TUPLE, Param
+from mxsample.ndarray.arithmetic import ND
 from mxsample.ndarray.files import loading
 from mxsample.symbol.compose import function
 from mxsample.symbol.graph_json import from_json
 from mxsample.symbol.inference import declared_dtype, declared_shape
-from mxsample.symbol.methods import HYPOT, MAXIMUM, MINIMUM, POWER, Binary
+from mxsample.symbol.methods import combine
 from mxsample.symbol.nodes import is_annotation, stored_attributes
 from mxsample.symbol.scopes import current_attr_scope
 from mxsample.symbol.symbol import Symbol
@@ -157,14 +158,14 @@ def split_v2(ary: Symbol, indices_or_sections: ShapeLike, axis: int = 0, squeeze
     return ary.split_v2(indices_or_sections, axis, squeeze_axis)
 
 
-def _combine(binary: Binary, on_numbers: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+def _combine(name: str, on_numbers: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
     both_numbers = isinstance(left, numbers.Real) and isinstance(right, numbers.Real)
-    return on_numbers(left, right) if both_numbers else binary.apply(left, right)
+    return on_numbers(left, right) if both_numbers else combine(ND[name], left, right)
 
 
 def power(base: Symbol | float, exp: Symbol | float) -> Any:
     """`base ** exp`, for symbols of one shape or numbers."""
-    return _combine(POWER, builtins.pow, base, exp)
+    return _combine("power", builtins.pow, base, exp)
 
 
 pow = power
@@ -172,14 +173,14 @@ pow = power
 
 def maximum(left: Symbol | float, right: Symbol | float) -> Any:
     """The larger of each pair of elements, for symbols of one shape or numbers."""
-    return _combine(MAXIMUM, max, left, right)
+    return _combine("maximum", max, left, right)
 
 
 def minimum(left: Symbol | float, right: Symbol | float) -> Any:
     """The smaller of each pair of elements, for symbols of one shape or numbers."""
-    return _combine(MINIMUM, min, left, right)
+    return _combine("minimum", min, left, right)
 
 
 def hypot(left: Symbol | float, right: Symbol | float) -> Any:
     """The root of the sum of two squares, for symbols of one shape or numbers."""
-    return _combine(HYPOT, math.hypot, left, right)
+    return _combine("hypot", math.hypot, left, right)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from mxsample.engine.errors import ArgumentTypeError, UnsupportedError
+from mxsample.ndarray.arithmetic import ND, Binary, Signs, add_signs
 from mxsample.symbol.compose import SymbolBase, function
 from mxsample.symbol.fluent import FluentMethods
 
@@ -18,57 +19,24 @@ class NotImplementedForSymbol(UnsupportedError):
     """Something that needs an array's values, which a Symbol does not have."""
 
 
-class Binary(NamedTuple):
-    """The operators of one arithmetic sign or function, each with the stem of MXNet's names for its nodes."""
-
-    symbols: tuple[str, str]
-    number: tuple[str, str]
-    number_first: tuple[str, str]
-
-    def apply(self, left: Any, right: Any) -> Any:
-        if isinstance(left, SymbolBase) and isinstance(right, SymbolBase):
-            name, hint = self.symbols
-            return function(name, type(left), hint)(left, right)
-        on_the_left = isinstance(left, SymbolBase)
-        symbol, number = (left, right) if on_the_left else (right, left)
-        if not (isinstance(symbol, SymbolBase) and isinstance(number, numbers.Real | np.bool_)):
-            raise ArgumentTypeError(
-                f"cannot combine {type(left).__name__} and {type(right).__name__}: "
-                "a Symbol takes a Symbol or a number; bind arrays to a sym.var"
-            )
-        name, hint = self.number if on_the_left else self.number_first
-        return function(name, type(symbol), hint)(symbol, scalar=number)
+def combine(binary: Binary, left: Any, right: Any) -> Any:
+    """A function of two symbols of one shape, or of a symbol and a number. Its nodes have MXNet's names."""
+    if isinstance(left, SymbolBase) and isinstance(right, SymbolBase):
+        return function(binary.number_last.removesuffix("_scalar"), type(left))(left, right)
+    symbol, number = (left, right) if isinstance(left, SymbolBase) else (right, left)
+    if not (isinstance(symbol, SymbolBase) and isinstance(number, numbers.Real | np.bool_)):
+        raise ArgumentTypeError(
+            f"cannot combine {type(left).__name__} and {type(right).__name__}: "
+            "a Symbol takes a Symbol or a number; bind arrays to a sym.var"
+        )
+    name = binary.number_last if symbol is left else binary.number_first
+    keeps_underscore = any(word in name for word in ("rpower", "equal", "lesser", "greater"))
+    hint = name if keeps_underscore else name.replace("_scalar", "scalar")
+    return function(name, type(symbol), hint)(symbol, scalar=number)
 
 
-def _arithmetic(stem: str, symbols: str, commutes: bool = False) -> Binary:
-    reflected = stem if commutes else f"r{stem}"
-    number, number_first = ((f"_{name}_scalar", f"_{name}scalar") for name in (stem, reflected))
-    return Binary((symbols, f"_{stem}"), number, number_first)
-
-
-def _comparison(stem: str) -> Binary:
-    # Python swaps a comparison whose number comes first, so that form is never asked for.
-    number = (f"_{stem}_scalar", f"_{stem}_scalar")
-    return Binary((f"_{stem}", f"_{stem}"), number, number)
-
-
-ADD = _arithmetic("plus", "elemwise_add", commutes=True)
-SUBTRACT = _arithmetic("minus", "elemwise_sub")
-MULTIPLY = _arithmetic("mul", "elemwise_mul", commutes=True)
-DIVIDE = _arithmetic("div", "elemwise_div")
-MODULO = _arithmetic("mod", "_mod")
-POWER = _arithmetic("power", "_power")
-MAXIMUM = _arithmetic("maximum", "_maximum", commutes=True)
-MINIMUM = _arithmetic("minimum", "_minimum", commutes=True)
-HYPOT = _arithmetic("hypot", "_hypot", commutes=True)
-
-
-def _sign(binary: Binary, reflected: bool = False) -> Callable[[Any, Any], Any]:
-    def method(self: SymbolMethods, other: Any) -> Any:
-        left, right = (other, self) if reflected else (self, other)
-        return binary.apply(left, right)
-
-    return method
+def _sign(binary: Binary, reflected: bool) -> Callable[[Any, Any], Any]:
+    return lambda self, other: combine(binary, *((other, self) if reflected else (self, other)))
 
 
 def _needs_values(
@@ -80,23 +48,10 @@ def _needs_values(
     return method
 
 
-class SymbolMethods(FluentMethods):
+class SymbolMethods(FluentMethods, Signs):
     __slots__ = ()
     __array_ufunc__ = None  # So that a NumPy number on the left defers to the reflected method.
-
-    __add__, __radd__ = _sign(ADD), _sign(ADD, reflected=True)
-    __sub__, __rsub__ = _sign(SUBTRACT), _sign(SUBTRACT, reflected=True)
-    __mul__, __rmul__ = _sign(MULTIPLY), _sign(MULTIPLY, reflected=True)
-    __truediv__, __rtruediv__ = _sign(DIVIDE), _sign(DIVIDE, reflected=True)
-    __mod__, __rmod__ = _sign(MODULO), _sign(MODULO, reflected=True)
-    __pow__ = _sign(POWER)
-    __rpow__ = _sign(POWER._replace(number_first=("_rpower_scalar", "_rpower_scalar")), reflected=True)
-    __eq__ = _sign(_comparison("equal"))
-    __ne__ = _sign(_comparison("not_equal"))
-    __gt__ = _sign(_comparison("greater"))
-    __ge__ = _sign(_comparison("greater_equal"))
-    __lt__ = _sign(_comparison("lesser"))
-    __le__ = _sign(_comparison("lesser_equal"))
+    __hash__ = None  # type: ignore[assignment]
 
     __bool__ = _needs_values("a truth value", "compare with `is None`, or choose with sym.where")
     __iadd__ = __isub__ = __imul__ = __itruediv__ = _needs_values("arithmetic in place", "write x = x + y for x += y")
@@ -133,3 +88,6 @@ class SymbolMethods(FluentMethods):
     def _with_sequence(self, name: str, items: tuple[Any, ...], kwargs: dict[str, Any]) -> Self:
         spread = len(items) > 1 and isinstance(items[0], numbers.Integral)
         return function(name, type(self))(self, *([items] if spread else items), **kwargs)
+
+
+add_signs(SymbolMethods, {name: binary for name, binary in ND.items() if name != "floor_divide"}, _sign)

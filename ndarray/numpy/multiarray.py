@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from mxsample.engine.context import HOST
 from mxsample.engine.dtypes import DType, as_dtype
 from mxsample.engine.errors import ArgumentTypeError
-from mxsample.ndarray.arithmetic import NUMPY, sign, signs
+from mxsample.ndarray.arithmetic import NUMPY, add_signs, in_place, sign
 from mxsample.ndarray.ndarray import NDArray, complete, spread
 from mxsample.ndarray.numpy import elementwise, shapes
 from mxsample.ndarray.numpy.dispatch import check_order, default_float
@@ -78,21 +78,8 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
         """A NumPy ufunc runs as the function of `mx.np` with its name."""
         return numpy_ufunc(self, ufunc, method, inputs, options)
 
-    __add__, __radd__, __iadd__ = signs(NUMPY["add"])
-    __sub__, __rsub__, __isub__ = signs(NUMPY["subtract"])
-    __mul__, __rmul__, __imul__ = signs(NUMPY["multiply"])
-    __truediv__, __rtruediv__, __itruediv__ = signs(NUMPY["divide"])
-    __floordiv__, __rfloordiv__, __ifloordiv__ = signs(NUMPY["floor_divide"])
-    __mod__, __rmod__, __imod__ = signs(NUMPY["mod"])
-    __pow__, __rpow__, __ipow__ = signs(NUMPY["power"])
-    __and__, __rand__, __iand__ = signs(NUMPY["bitwise_and"])
-    __or__, __ror__, __ior__ = signs(NUMPY["bitwise_or"])
-    __xor__, __rxor__, __ixor__ = signs(NUMPY["bitwise_xor"])
     __lshift__, __rshift__ = borrowed("left_shift"), borrowed("right_shift")
-    __eq__, __ne__ = sign(NUMPY["equal"], is_equality=True), sign(NUMPY["not_equal"], is_equality=True)
-    __lt__, __le__ = sign(NUMPY["less"]), sign(NUMPY["less_equal"])
-    __gt__, __ge__ = sign(NUMPY["greater"]), sign(NUMPY["greater_equal"])
-    __hash__ = NDArray.__hash__
 
 
 complete(ndarray)
+add_signs(ndarray, NUMPY, sign, in_place)

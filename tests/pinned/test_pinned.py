@@ -1,6 +1,7 @@
 """Seeded draws, and files that a release saved. Those files are never rewritten: a new format adds a folder."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -61,3 +62,23 @@ def test_a_saved_graph_draws_what_its_calls_draw_in_their_order():
     token = nd.random.categorical(logits=scores, shape=4, temperature=0.7, top_k=3, key=key)
     for got, expected in zip(loaded, [action, log_prob, token, counts], strict=True):
         np.testing.assert_allclose(got.asnumpy(), expected.asnumpy(), rtol=1e-6, strict=True)
+
+
+def test_pickles_open():
+    saved = pickle.loads((SAVED / "objects.pickle").read_bytes())
+    matrix, scalar = saved["nd"], saved["np"]
+    assert (type(matrix), matrix.dtype, matrix.ctx, matrix.tolist()) == (
+        nd.NDArray,
+        np.int32,
+        mx.cpu(1),
+        [[1, 2], [3, 4]],
+    )
+    assert (type(scalar), scalar.dtype, scalar.tolist()) == (mx.np.ndarray, np.float64, 1.5)
+    assert saved["key"].tolist() == mx.random.key(4).tolist()
+    assert saved["context"] is mx.cpu(2)
+    x = nd.array([0, 1, 2])
+    value, noise = saved["symbol"].eval(x=x)
+    np.testing.assert_allclose(value.asnumpy(), 2 * np.exp([0, 1, 2]) + [0, 1, 2], rtol=1e-6)
+    assert noise.shape == (2,)
+    assert saved["symbol"].attr_dict()["x"]["__role__"] == "input"
+    assert saved["np_symbol"].eval(x=x)[0].tolist() == [False, True]
