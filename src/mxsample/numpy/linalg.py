@@ -1,3 +1,3 @@
 """`mx.np.linalg`."""
 
-from mxsample.ndarray.numpy.linalg import __dir__, __getattr__, cholesky, inv, norm, slogdet  # noqa: F401
+from mxsample.ndarray.numpy.linalg import __dir__, __getattr__, cholesky, det, inv, norm, slogdet, solve, svdvals  # noqa: F401
