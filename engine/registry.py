@@ -102,6 +102,8 @@ class Operator:
     kernel can refuse values, set `refuses_late` too."""
     rowwise: Callable[[Call], bool] | None = None
     """Whether a call may be cut along the first axis of all its inputs and outputs."""
+    formula: Callable[..., Any] | None = None
+    """Gives one element of the result as terms, with which it joins generated kernels: see `engine.regions.terms`."""
     examples: tuple[Example, ...] = ()
 
     def __repr__(self) -> str:

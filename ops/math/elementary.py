@@ -30,7 +30,8 @@ STEEPEST = 1e30
 """A cap on a factor in an exponent. It saturates like any larger one, but is finite in float32: 0 times it is 0."""
 _ROUNDER = constant(1.5 * 2**23, 1.5 * 2**52)  # Adding it rounds to a whole number, which the low bits then hold.
 _EXP_LOWEST, _EXP_HIGHEST = constant(-105, -746), constant(89, 710)
-_LOG_2_REST = constant(LOG_2 - float(np.float32(LOG_2)), 2.3190468138462996e-17)
+LOG_2_HEAD = constant(LOG_2, LOG_2)
+LOG_2_REST = constant(LOG_2 - float(np.float32(LOG_2)), 2.3190468138462996e-17)
 
 
 def horner(coefficients: Sequence[Any], variable: str) -> str:
@@ -168,7 +169,7 @@ def _exp_and_expm1(x: Real) -> tuple[Real, Real]:
     r = _EXP_LOWEST if x < _EXP_LOWEST else x
     r = _EXP_HIGHEST if r > _EXP_HIGHEST else r
     k = fma(r, real(1 / LOG_2), _ROUNDER) - _ROUNDER
-    r = fma(-k, _LOG_2_REST, fma(-k, real(LOG_2), r))
+    r = fma(-k, LOG_2_REST, fma(-k, LOG_2_HEAD, r))
     excess = fma(r * r, _exp_series(r), r)
     # 2**k comes in two factors, so that the result can be subnormal or overflow.
     half = fma(k, real(0.5), _ROUNDER) - _ROUNDER

@@ -1,5 +1,6 @@
 """Activation functions, and other functions of one array that have parameters."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,18 +10,23 @@ from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, merge_shapes, same_shape
+from mxsample.engine.kernels.array_code import for_arrays
 from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import REAL, Param, Params, one_of
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Operand, Term
 from mxsample.engine.registry import Compute, Example, Kernel, Values, get_op
 from mxsample.engine.spec import Shape
 from mxsample.ops.tensor.binary import combine
-from mxsample.ops.tensor.declare import as_call_of, assign, define, first_only, float_type, real
+from mxsample.ops.tensor.declare import assign, define, first_only, float_type, real, working_type
 from mxsample.ops.tensor.formulas import (
     HALF,
     ONE,
     TWO,
     ZERO,
+    Depending,
+    Generated,
+    as_result,
     by_precision,
     choose,
     exp64,
@@ -31,6 +37,7 @@ from mxsample.ops.tensor.formulas import (
     log1p_64,
     polynomial,
 )
+from mxsample.ops.tensor.special import gelu32, gelu64
 from mxsample.ops.tensor.unary import Derivative, define_unary
 
 _SIGNED = (Values((2, 3), 0.1, 0.9), Values((2, 3), -1.9, -1.1))
@@ -42,14 +49,14 @@ _atanh_series = polynomial(*map(np.float32, (2.0, 0.666663159, 0.400248537, 0.27
 
 @device
 def _softrelu32(x: Real) -> Real:
-    tail = exp_of_negative(-np.abs(x))
+    tail = exp_of_negative(-abs(x))
     s = tail / (TWO + tail)
     return choose(x < ZERO, ZERO, x) + s * _atanh_series(s * s)
 
 
 @device
 def _softrelu64(x: Real) -> Real:
-    return choose(x < 0.0, 0.0, x) + log1p_64(exp64(-np.abs(x)))
+    return choose(x < 0.0, 0.0, x) + log1p_64(exp64(-abs(x)))
 
 
 @device
@@ -71,7 +78,7 @@ def _mish_derivative(g: Entry, x: Entry, y: Entry) -> Entry:
 _SMOOTH: dict[str, tuple[str, Compute, Derivative]] = {
     "_softrelu": (
         "log(1 + exp(x))",
-        by_precision(_softrelu32, from_formula(_softrelu64)),
+        by_precision(_softrelu32, _softrelu64),
         lambda g, x, y: g * apply("sigmoid", x),
     ),
     "log_sigmoid": ("log(sigmoid(x))", from_formula(_log_sigmoid, FLOAT64), lambda g, x, y: g * apply("sigmoid", -x)),
@@ -94,7 +101,7 @@ define(
     "Activation",
     "An activation function, applied to each element.",
     same_shape,
-    lambda call: _ACTIVATIONS[call.params.act_type].cpu(call),
+    Depending(lambda call: _ACTIVATIONS[call.params.act_type].cpu),
     infer_type=lambda params, inputs, outputs: _ACTIVATIONS[params.act_type].infer_type(params, inputs, outputs),
     params=(Param("act_type", one_of(*_ACTIVATIONS), doc="The function."),),
     aliases=("_npx_activation",),
@@ -128,7 +135,7 @@ define(
 @device
 def _smooth_l1(x: Real, sigma: Real) -> Real:
     square = sigma * sigma
-    return choose(np.abs(x) * square > ONE, np.abs(x) - HALF / square, HALF * square * x * x)
+    return choose(abs(x) * square > ONE, abs(x) - HALF / square, HALF * square * x * x)
 
 
 define(
@@ -172,30 +179,72 @@ def _leaky_relu(x: Real, slope: Real) -> Real:
 
 @device
 def _elu32(x: Real, slope: Real) -> Real:
-    return choose(x > ZERO, x, slope * expm1_of_negative(-np.abs(x)))
+    return choose(x > ZERO, x, slope * expm1_of_negative(-abs(x)))
 
 
 @device
 def _elu64(x: Real, slope: Real) -> Real:
-    return choose(x > 0.0, x, slope * expm1_64(-np.abs(x)))
+    return choose(x > 0.0, x, slope * expm1_64(-abs(x)))
 
 
-def _leaky(call: Call) -> Kernel:
-    xp, kind = call.xp, call.params.act_type
-    if kind == "gelu":
-        gelu = get_op("_gelu").cpu(as_call_of("_gelu", call))
-        return lambda x, slope, out: gelu(x, out)
-    if kind == "rrelu" and call.params.is_train:
+def _selu(elu: Any, real: Any) -> Any:
+    alpha, scale = real(_SELU_ALPHA), real(_SELU_SCALE)
+
+    @device
+    def selu(x: Real) -> Real:
+        return elu(x, alpha) * scale
+
+    return selu
+
+
+def _ignoring_slope(function: Any) -> Any:
+    @device
+    def activation(x: Real, slope: Real) -> Real:
+        return function(x)
+
+    return activation
+
+
+@functools.lru_cache(maxsize=64)
+def _with_slope(fixed: float) -> Depending:
+    def leaky(real: Any) -> Any:
+        slope = real(fixed)
+
+        @device
+        def activation(x: Real) -> Real:
+            return _leaky_relu(x, slope)
+
+        return _ignoring_slope(activation)
+
+    return by_precision(leaky(np.float32), leaky(np.float64))
+
+
+def _prelu_formula(call: Call, data: ArrayOperand, gamma: ArrayOperand, slope: Operand) -> list[Term]:
+    x, shape = data.elements(call.output.dtype), _slopes_shape(gamma.spec.shape, call.output.shape)
+    return as_result(call, Apply(_leaky_relu, [x, gamma.elements(x.dtype, shape)], x.dtype))
+
+
+def _prelu(call: Call) -> Kernel:
+    shape, leaky = _slopes_shape(call.inputs[1].shape, call.output.shape), for_arrays(_leaky_relu, call.xp)
+    dtype = working_type(call.output.dtype)
+    return lambda x, gamma, slope, out: assign(leaky(x.astype(dtype), gamma.astype(dtype).reshape(shape)), out)
+
+
+_LEAKY: dict[str, Compute] = {
+    "leaky": from_formula(_leaky_relu),
+    "elu": by_precision(_elu32, _elu64),
+    "selu": by_precision(_ignoring_slope(_selu(_elu32, np.float32)), _ignoring_slope(_selu(_elu64, np.float64))),
+    "gelu": by_precision(_ignoring_slope(gelu32), _ignoring_slope(gelu64)),
+    "prelu": Generated(_prelu_formula, _prelu),
+}
+
+
+def _leaky(call: Call) -> Compute:
+    if call.params.act_type != "rrelu":
+        return _LEAKY[call.params.act_type]
+    if call.params.is_train:
         raise ArgumentError("rrelu's random slopes are not supported in training: draw them and use act_type='prelu'")
-    if kind == "prelu":
-        shape = _slopes_shape(call.inputs[1].shape, call.output.shape)
-        return lambda x, gamma, slope, out: assign(xp.where(x > 0, x, x * gamma.reshape(shape)), out)
-    kernel = (by_precision(_elu32, from_formula(_elu64)) if kind in ("elu", "selu") else from_formula(_leaky_relu))(
-        call
-    )
-    if kind == "selu":
-        return lambda x, slope, out: (kernel(x, _SELU_ALPHA, out), xp.multiply(out, _SELU_SCALE, out))
-    return (lambda x, slope, out: kernel(x, _slope(call.params), out)) if kind == "rrelu" else kernel
+    return _with_slope(_slope(call.params))
 
 
 @device
@@ -237,7 +286,7 @@ define(
     "x where x > 0, and elsewhere slope * x ('leaky'), gamma * x ('prelu') or slope * (exp(x) - 1) ('elu'); or the "
     "'selu' or 'gelu' of x. 'rrelu' has the mean of its bounds as its slope, and only predicts.",
     _leaky_shape,
-    _leaky,
+    Depending(_leaky),
     infer_type=float_type,
     inputs=("data", "gamma"),
     select_inputs=lambda params: ("data", "gamma") if params.act_type == "prelu" else ("data",),

@@ -7,20 +7,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from mxsample.engine.dtypes import BOOL, FLOAT16, INT64, DType
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+from mxsample.engine.dtypes import BOOL, INT64, DType
+from mxsample.engine.errors import ArgumentTypeError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, TypeRule, broadcast_shape, promoted_type, same_shape
-from mxsample.engine.kernels.language import device
 from mxsample.engine.params import BOOLEAN, NUMBER, Param, Params, Role
-from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Values
-from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import PAIR, as_float, define, working_type
-from mxsample.ops.tensor.formulas import larger, mapping, smaller
+from mxsample.engine.registry import Example, Values
+from mxsample.ops.tensor.binary_kernels import binary_compute
+from mxsample.ops.tensor.declare import PAIR, as_float, define
 
 Operand = Any
 """An entry or a number."""
@@ -172,29 +167,6 @@ _ONLY_IN_NUMPY = (
 )
 
 
-_FORMULAS: dict[str, Any] = {
-    "add": device(lambda a, b: a + b),
-    "subtract": device(lambda a, b: a - b),
-    "multiply": device(lambda a, b: a * b),
-    "true_divide": device(lambda a, b: a / b),
-    "maximum": larger,
-    "minimum": smaller,
-    "equal": device(lambda a, b: a == b),
-    "not_equal": device(lambda a, b: a != b),
-    "greater": device(lambda a, b: a > b),
-    "greater_equal": device(lambda a, b: a >= b),
-    "less": device(lambda a, b: a < b),
-    "less_equal": device(lambda a, b: a <= b),
-}
-"""The ufuncs that a compiled loop may stand in for, on floats."""
-_AS_FAST_IN_NUMPY = ("add", "subtract", "multiply", "true_divide")
-
-
-@functools.cache
-def _swapped(formula: Any) -> Any:
-    return device(lambda a, b: formula(b, a))
-
-
 def _result_dtype(row: Binary, dtype: DType, number: float | None) -> DType:
     if row.result in ("bool", "truth"):
         return BOOL if row.result == "bool" else dtype
@@ -213,75 +185,6 @@ def _type_rule(row: Binary) -> TypeRule:
         return inputs, [None if dtype is None else _result_dtype(row, dtype, getattr(params, "scalar", None))]
 
     return rule
-
-
-def _function(row: Binary, call: Call) -> Callable[[Any, Any, Array], Any]:
-    """The row's function as `function(a, b, out)`: the bare ufunc wherever that is right."""
-    xp, dtype = call.xp, call.output.dtype
-    ufunc = getattr(xp, row.ufunc)
-    options: dict[str, Any] = {}
-    # In float16 a number such as 1e5 would overflow before it was used.
-    narrow = dtype == FLOAT16 and len(call.inputs) == 1
-    if row.result not in ("bool", "truth") and (narrow or any(spec.dtype != dtype for spec in call.inputs)):
-        options = {"dtype": working_type(dtype), "casting": "unsafe"}
-    elif dtype == BOOL:
-        options = {"casting": "unsafe"}
-
-    def general(a: Any, b: Any, out: Array) -> None:
-        ufunc(a, b, out=out, **options)
-
-    def mod(a: Any, b: Any, out: Array) -> None:
-        by_zero = b == 0
-        general(a, b, out)
-        if by_zero is not False:
-            out[...] = xp.where(xp.asarray(by_zero), dtype.type(0), out)
-
-    def integer_power(a: Any, b: Any, out: Array) -> None:
-        if out.size and (lowest := b if isinstance(b, int) else int(b.min())) < 0:
-            raise ArgumentError(f"an exponent is {lowest}, but integers have no negative powers: cast to a float dtype")
-        general(a, b, out)
-
-    if row.ufunc == "mod" and dtype.kind == "f":
-        return mod
-    if row.ufunc == "power" and dtype.kind != "f":
-        return integer_power
-    # NumPy wants `out` by name for these.
-    return general if options or row.ufunc in ("maximum", "minimum", "fmax", "fmin") else ufunc
-
-
-def _in_a_loop(row: Binary, call: Call, plain: Kernel, reflected: bool = False) -> Kernel:
-    """NumPy spends a microsecond on a number, a broadcast or a cast, and computes float16 one element at a time."""
-    first, is_arithmetic = call.inputs[0], row.result not in ("bool", "truth")
-    if row.ufunc not in _FORMULAS or first.dtype.kind != "f" or call.inputs[-1].dtype != first.dtype:
-        return plain
-    if len(call.inputs) == 1:
-        if first.dtype == FLOAT16 and not is_arithmetic:  # NumPy rounds the number to float16 first.
-            return plain
-    elif call.inputs[1].shape == first.shape and first.dtype != FLOAT16 and row.ufunc in _AS_FAST_IN_NUMPY:
-        return plain
-    return mapping(call, plain, _swapped(_FORMULAS[row.ufunc]) if reflected else _FORMULAS[row.ufunc])
-
-
-def _with_array(row: Binary, call: Call) -> Kernel:
-    return _in_a_loop(row, call, _function(row, call))
-
-
-def _with_number(row: Binary, reflected: bool, call: Call) -> Kernel:
-    function, dtype = _function(row, call), call.output.dtype
-    kernel = (lambda data, scalar, out: function(scalar, data, out)) if reflected else function
-    if dtype.kind == "f" or row.result in ("bool", "truth"):
-        return _in_a_loop(row, call, kernel, reflected)
-    lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
-    wraps = row.ufunc in ("add", "subtract", "multiply")
-
-    def on_integers(data: Array, scalar: int, out: Array) -> None:
-        if not lowest <= scalar <= highest:
-            if not (wraps and lowest == 0 and -highest <= scalar < 0):
-                raise ArgumentError(f"scalar is {scalar}, which {dtype} cannot hold: cast the array to a wider dtype")
-            scalar += highest + 1
-        kernel(data, scalar, out)
-
-    return on_integers
 
 
 def _gradient(row: Binary, reflected: bool, node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
@@ -319,10 +222,10 @@ def _define(row: Binary, form: str, name: str, *aliases: str) -> None:
     if form in ("same", "broadcast"):
         rule, note = (same_shape, "for arrays of one shape") if form == "same" else (broadcast_shape, "broadcast")
         examples = (Example(first, second), Example(second, first))
-        compute = functools.partial(_with_array, row)
+        compute = binary_compute(row.ufunc, row.result in ("bool", "truth"), False)
         define(name, f"{doc}, {note}.", rule, compute, inputs=PAIR, examples=examples, **parts)
     else:
-        compute = functools.partial(_with_number, row, reflected)
+        compute = binary_compute(row.ufunc, row.result in ("bool", "truth"), reflected)
         example = Example(first, scalar=3 if row.result == "bits" else 1.5)
         define(name, f"{doc}.", same_shape, compute, params=_SCALAR, examples=(example,), **parts)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import (
     DTypes,
@@ -17,7 +17,6 @@ from mxsample.engine.inference import (
     shape_from,
     type_from,
 )
-from mxsample.engine.kernels.language import device
 from mxsample.engine.params import (
     BOOLEAN,
     CONTEXT,
@@ -31,10 +30,11 @@ from mxsample.engine.params import (
     Role,
 )
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Term
 from mxsample.engine.registry import Compute, Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import PAIR, assign, define, fitting
-from mxsample.ops.tensor.formulas import mapping
+from mxsample.ops.tensor.formulas import Generated, as_result
 
 _PLACE = (
     Param("ctx", CONTEXT, None, "The device of the result."),
@@ -233,14 +233,27 @@ _source(
     examples=(Example(N=2, M=4, k=1),),
 )
 
-_unchanged = device(lambda x: x)
+
+def _cast_formula(call: Call, data: ArrayOperand) -> list[Term] | None:
+    source, target = data.spec.dtype, call.output.dtype
+    if source.kind != "f" or target.kind in "fb":
+        return as_result(call, data.elements()) if source.kind == "f" or target != FLOAT16 else None
+    if target not in (INT32, INT64):
+        return None
+    lowest = np.iinfo(target).min  # A number that does not fit has no defined conversion. This is that of x86.
+    return [
+        Apply(
+            f"{{0}} if abs({{0}}) < {-float(lowest)} else np.{data.elements().dtype}({float(lowest)})",
+            [data.elements()],
+            target,
+        )
+    ]
 
 
-def _cast(call: Call) -> Kernel:
-    """NumPy converts float16 one element at a time."""
-    return (
-        mapping(call, assign, _unchanged) if {call.inputs[0].dtype, call.output.dtype} == {FLOAT16, FLOAT32} else assign
-    )
+# NumPy converts float16 one element at a time.
+_cast = Generated(
+    _cast_formula, lambda call: assign, lambda call: {call.inputs[0].dtype, call.output.dtype} != {FLOAT16, FLOAT32}
+)
 
 
 define(

@@ -22,7 +22,11 @@ KEEPDIMS = Param("keepdims", BOOLEAN, False, "Whether the reduced axes stay, wit
 
 
 def define(name: str, doc: str, infer_shape: ShapeRule, compute: Compute, **parts: Any) -> Operator:
-    """Register an operator whose one compute function, written against `call.xp`, serves both devices."""
+    """Register an operator whose one compute function, written against `call.xp`, serves both devices.
+
+    A compute function that is made from a formula brings it along.
+    """
+    parts.setdefault("formula", getattr(compute, "formula", None))
     return register(Operator(name, doc=doc, infer_shape=infer_shape, cpu=compute, gpu=compute, **parts))
 
 
@@ -115,7 +119,9 @@ def in_working_type(call: Call, kernel: Kernel, dtype: DType | None = None) -> K
     working, empty, cast = retyped(call, dtype or working_type(call.output.dtype)), call.backend.empty, get_op("Cast")
 
     def converter(source: Spec, target: Spec) -> Kernel | None:
-        step = dataclasses.replace(call, op=cast, inputs=(source,), outputs=(target,))
+        step = dataclasses.replace(
+            call, op=cast, params=Params(dtype=target.dtype), inputs=(source,), outputs=(target,)
+        )
         return None if source.dtype == target.dtype else cast.cpu(step)
 
     before, after = list(map(converter, call.inputs, working.inputs)), converter(working.output, call.output)

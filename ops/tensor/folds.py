@@ -4,24 +4,27 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64
-from mxsample.engine.kernels.language import Buffer, Index, Real, device
+from mxsample.engine.dtypes import BOOL, FLOAT64, INT32, INT64, UINT64, DType
+from mxsample.engine.kernels.array_code import for_arrays
+from mxsample.engine.kernels.language import Buffer, Index
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.addressing import broadcast_strides, strided
+from mxsample.engine.regions.kernels import generated_kernel
+from mxsample.engine.regions.summation import fold_blocks, fold_rows, row_folder
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Blocks, Fold, Folded, Term
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import on_cpu
-from mxsample.ops.tensor.formulas import choose, larger, smaller
-from mxsample.ops.tensor.tiers import stack_buffer, tiered
+from mxsample.ops.tensor.declare import on_cpu, working_type
+from mxsample.ops.tensor.formulas import larger, smaller
+from mxsample.ops.tensor.tiers import stack_buffer
 
-LANES, _LAST_LANES = 64, 8
 COLUMNS = 1024
 """How many columns a loop down them takes at a time."""
-_FAST_IN_NUMPY = 1024
-"""The length of a row from which NumPy's maximum, which needs no float64, makes up for its start."""
 
 
 def as_block(shape: Shape, axes: Collection[int]) -> tuple[int, int] | None:
@@ -45,136 +48,83 @@ def fold(call: Call, name: str, axes: tuple[int, ...], **options: Any) -> Callab
     return functools.partial(function, axis=axes, **options)
 
 
-class Fold(NamedTuple):
-    """A reduction of floats as `@device` functions, for the compiled loops. Its totals are float64."""
-
-    start: float
-    merge: Any
-    """Two totals as one."""
-    term: Any = device(lambda x, centre: x)
-    """What an element adds to the total, given the mean of the elements if the fold `is_centred`."""
-    finish: Any = device(lambda total, divisor: total / divisor)
-    is_centred: bool = False
+SUM, PRODUCT = Fold(0, "{0} + {1}", "add"), Fold(1, "{0} * {1}", "multiply")
+total_of = row_folder(SUM, FLOAT64)
+"""`total_of(row, count, lanes)`: the float64 sum of a row, in the order of `totals_of`."""
+totals_of = functools.partial(fold_rows, SUM, FLOAT64)
 
 
-_add, _root = device(lambda a, b: a + b), device(lambda total, divisor: np.sqrt(total / divisor))
-_square = device(lambda x, centre: (x - centre) * (x - centre))
-SUM = Fold(0.0, _add)
-FOLDS = {
-    "sum": SUM,
-    "nansum": Fold(0.0, _add, device(lambda x, centre: choose(x == x, x, 0.0))),
-    "prod": Fold(1.0, device(lambda a, b: a * b)),
-    "max": Fold(-math.inf, larger),
-    "min": Fold(math.inf, smaller),
-    "norm1": Fold(0.0, _add, device(lambda x, centre: np.abs(x))),
-    "norm2": Fold(0.0, _add, _square, _root),
-    "var": Fold(0.0, _add, _square, is_centred=True),
-    "std": Fold(0.0, _add, _square, _root, is_centred=True),
-}
+def _blocks(shape: Shape, axes: tuple[int, ...]) -> tuple[Blocks, list[int]]:
+    """The blocks of a fold, and the order of axes that makes them: folded axes that lie apart go to the end."""
+    block, size = as_block(shape, axes), math.prod(shape)
+    count, inner = block or (math.prod(shape[axis] for axis in axes), 1)
+    order = sorted(range(len(shape)), key=None if block else axes.__contains__)
+    return Blocks(size // max(count * inner, 1), count, inner), order
 
 
-@functools.cache
-def _row_total(fold: Fold) -> Any:
-    start, merge, term = fold[:3]
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """A fold of the first input over some axes. Floats are accumulated in float64, in the order of `summation`."""
 
-    @device
-    def row_total(row: Buffer, count: Index, lanes: Buffer, centre: Real) -> Real:
-        total = start
-        if count <= LANES:
-            for j in range(count):
-                total = merge(total, term(np.float64(row[j]), centre))
-            return total
-        for j in range(LANES):
-            lanes[j] = term(np.float64(row[j]), centre)
-        whole = count // LANES * LANES
-        for left in range(LANES, whole, LANES):
-            for j in range(LANES):
-                lanes[j] = merge(lanes[j], term(np.float64(row[left + j]), centre))
-        for j in range(count - whole):
-            lanes[j] = merge(lanes[j], term(np.float64(row[whole + j]), centre))
-        for left in range(_LAST_LANES, LANES, _LAST_LANES):
-            for j in range(_LAST_LANES):
-                lanes[j] = merge(lanes[j], lanes[left + j])
-        for j in range(_LAST_LANES):
-            total = merge(total, lanes[j])
-        return total
+    name: str
+    """That of the NumPy function, which serves wherever the order does not matter."""
+    axes: tuple[int, ...]
+    term: Any = None
+    """A `@device` function of the inputs' elements, in float64, to fold in their place."""
+    divisor: float = 1
+    takes_root: bool = False
 
-    return row_total
+    def _rule(self, source: DType, result: DType) -> tuple[Fold, DType]:
+        """The combining rule, and the dtype of the totals."""
+        if self.name in ("any", "all"):
+            return (Fold(0, "{0} | {1}", "") if self.name == "any" else Fold(1, "{0} & {1}", "")), INT32
+        if self.name in ("sum", "prod"):
+            return SUM if self.name == "sum" else PRODUCT, FLOAT64 if result.kind == "f" else UINT64
+        dtype = working_type(source) if source.kind == "f" or source == UINT64 else INT64
+        lowest, highest = (-math.inf, math.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return Fold(lowest, larger, "") if self.name == "max" else Fold(highest, smaller, ""), dtype
 
+    def formula(self, call: Call, *operands: ArrayOperand) -> list[Term] | None:
+        data, result = call.inputs[0], call.output.dtype
+        (rule, dtype), (blocks, order) = self._rule(data.dtype, result), _blocks(data.shape, self.axes)
+        is_arithmetic = self.name in ("sum", "prod")
+        if is_arithmetic and result.kind != "f" and (data.dtype.kind == "f" or self.term or self.divisor != 1):
+            return None
 
-_sum_of_row = _row_total(SUM)
+        def load(operand: ArrayOperand) -> Term:
+            strides = broadcast_strides(operand.spec.shape, data.shape)
+            return operand.at(strided([data.shape[axis] for axis in order], [strides[axis] for axis in order]))
 
+        terms = [load(operand) for operand in operands]
+        if self.name in ("any", "all"):
+            terms = [terms[0].astype(BOOL)]
+        elif self.term and dtype.kind == "f":
+            terms = [Apply(self.term, [term.astype(dtype) for term in terms], dtype)]
+        finish = "{0}" if self.divisor == 1 else "{0} / {1}"
+        return [Folded(terms, dtype, rule, blocks, f"np.sqrt({finish})" if self.takes_root else finish, self.divisor)]
 
-@device
-def total_of(row: Buffer, count: Index, lanes: Buffer) -> Real:
-    """The float64 sum of a row: first in `LANES` interleaved parts, so that it vectorises, and then of those."""
-    return _sum_of_row(row, count, lanes, 0.0)
+    def array_code(self, call: Call) -> Kernel:
+        xp, data, result = call.xp, call.inputs[0], call.output.dtype
+        (rule, dtype), (blocks, order) = self._rule(data.dtype, result), _blocks(data.shape, self.axes)
+        term = self.term and for_arrays(self.term, xp)
+        in_any_order = fold(
+            call, self.name, self.axes, **{"dtype": dtype if result.kind == "f" else result} if rule.ufunc else {}
+        )
+        has_order = dtype == FLOAT64 and rule.ufunc and data.size and on_cpu(call)
 
+        def kernel(*arrays: Array) -> None:
+            values = term(*(array.astype(FLOAT64) for array in arrays[:-1])) if term else arrays[0]
+            if has_order:
+                totals = fold_blocks(rule, dtype, np.ascontiguousarray(values.transpose(order)).reshape(blocks))
+            else:
+                totals = in_any_order(values)
+            totals = totals if self.divisor == 1 else totals / self.divisor
+            arrays[-1][...] = (xp.sqrt(totals) if self.takes_root else totals).reshape(call.output.shape)
 
-def totals_of(rows: np.ndarray) -> np.ndarray:
-    """`total_of` each row of a matrix, to the bit, as a column."""
-    count = rows.shape[1]
-    if count > LANES:
-        padded = np.zeros((len(rows), -(-count // LANES), LANES))
-        padded.reshape(len(rows), -1)[:, :count] = rows
-        rows = padded.cumsum(1, out=padded)[:, -1].reshape(len(rows), -1, _LAST_LANES).cumsum(1)[:, -1]
-    return rows.cumsum(1, FLOAT64)[:, -1:]
+        return kernel
 
-
-@functools.cache
-def _loop(fold: Fold, along_rows: bool) -> Callable[..., None]:
-    (start, merge, term, finish, is_centred), row_total = fold, _row_total(fold)
-
-    def fold_rows(rows: Index, count: Index, inner: Index, divisor: Real, data: Buffer, out: Buffer) -> None:
-        lanes = stack_buffer(np.float64, LANES)
-        for row in range(rows):
-            centre = total_of(data + row * count, count, lanes) / count if is_centred else 0.0
-            out[row] = finish(row_total(data + row * count, count, lanes, centre), divisor)
-
-    def fold_columns(blocks: Index, count: Index, inner: Index, divisor: Real, data: Buffer, out: Buffer) -> None:
-        totals, centres = stack_buffer(np.float64, COLUMNS), stack_buffer(np.float64, COLUMNS)
-        for block in range(blocks):
-            for left in range(0, inner, COLUMNS):
-                source, width = data + (block * count * inner + left), min(COLUMNS, inner - left)
-                for j in range(width):
-                    totals[j], centres[j] = start, 0.0
-                for i in range(count if is_centred else 0):
-                    for j in range(width):
-                        centres[j] += source[i * inner + j]
-                for j in range(width if is_centred else 0):
-                    centres[j] /= count
-                for i in range(count):
-                    for j in range(width):
-                        centre = centres[j] if is_centred else 0.0
-                        totals[j] = merge(totals[j], term(np.float64(source[i * inner + j]), centre))
-                for j in range(width):
-                    out[block * inner + left + j] = finish(totals[j], divisor)
-
-    return fold_rows if along_rows else fold_columns
-
-
-def folding(call: Call, plain: Kernel, name: str, axes: tuple[int, ...], divisor: float = 1) -> Kernel:
-    """`plain`, and later a compiled loop of the fold of this name, if float64 totals hide its order of arithmetic."""
-    data, block = call.inputs[0], as_block(call.inputs[0].shape, axes)
-    if name not in FOLDS or block is None or data.dtype != call.output.dtype or data.dtype not in (FLOAT16, FLOAT32):
-        return plain
-    count, inner = block
-    if name in ("max", "min") and data.dtype == FLOAT32 and (inner if inner > 1 else count) >= _FAST_IN_NUMPY:
-        return plain
-    loop = _loop(FOLDS[name], inner == 1)
-    return tiered(call, plain, loop, call.output.size // max(inner, 1), count, inner, float(divisor))
-
-
-def summing(call: Call, axes: tuple[int, ...], divisor: float = 1) -> Kernel:
-    """The kernel that sums its input over `axes` and divides. Floats are added in float64."""
-    dtype = call.output.dtype
-    total = fold(call, "sum", axes, dtype=FLOAT64 if dtype.kind == "f" else dtype)
-
-    def plain(data: Array, out: Array) -> None:
-        result = total(data) if divisor == 1 else total(data) / divisor
-        out[...] = result.reshape(out.shape)
-
-    return folding(call, plain, "sum", axes, divisor)
+    def __call__(self, call: Call) -> Kernel:
+        return generated_kernel(call, self.formula, self.array_code)
 
 
 def running_totals(blocks: Index, count: Index, inner: Index, data: Buffer, out: Buffer) -> None:

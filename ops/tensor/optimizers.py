@@ -9,7 +9,7 @@ from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import BOOLEAN, Param
 from mxsample.engine.registry import Example, Values
 from mxsample.ops.tensor.declare import define, float_type, real
-from mxsample.ops.tensor.formulas import ONE, ZERO, choose, from_formula
+from mxsample.ops.tensor.formulas import ONE, ZERO, choose, from_formula, sign
 from mxsample.ops.tensor.selection import clipped
 
 _INFINITY = np.float32(np.inf)
@@ -28,7 +28,7 @@ def _sgd(weight: Real, grad: Real, lr: Real, wd: Real, rescale: Real, limit: Rea
 
 @device
 def _signsgd(weight: Real, grad: Real, lr: Real, wd: Real, rescale: Real, limit: Real) -> Real:
-    return (ONE - lr * wd) * weight - lr * np.sign(grad)
+    return (ONE - lr * wd) * weight - lr * sign(grad)
 
 
 @device

@@ -11,10 +11,11 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, TypeRule, normalize_axis, promoted_type, shape_from
+from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, INTEGER_TUPLE, NUMBER, SHAPE, Param, Params, one_of
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Values
-from mxsample.engine.spec import Array, Shape
+from mxsample.engine.registry import Compute, Example, Kernel, Values
+from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.binary import combine
 from mxsample.ops.tensor.broadcasting import check_broadcasts, spread
 from mxsample.ops.tensor.declare import (
@@ -26,11 +27,12 @@ from mxsample.ops.tensor.declare import (
     float_type,
     result_type,
 )
-from mxsample.ops.tensor.folds import fold, folding, kept_shape, running_totals, summing
+from mxsample.ops.tensor.folds import Reduction, kept_shape, running_totals
+from mxsample.ops.tensor.formulas import Depending
 from mxsample.ops.tensor.tiers import tiered
 
 Axes = tuple[int, ...]
-Reducer = Callable[[Call, Axes], Kernel]
+Reducer = Callable[[Call, Axes], Compute]
 Derivative = Callable[[Entry, Entry, Entry, Axes, Params], Entry]
 """The input's gradient from g, x, y, the axes and the parameters. The head g and the result y broadcast to x."""
 
@@ -61,56 +63,71 @@ def _aligned(entry: Entry, shape: Shape, axes: Axes) -> Entry:
     return entry if (1,) * (len(kept) - len(entry.shape)) + entry.shape == kept else entry.reshape(kept)
 
 
-def _write(result: Array, out: Array) -> None:
-    out[...] = result.reshape(out.shape)
+@device
+def _magnitude(x: Real) -> Real:
+    return abs(x)
 
 
-def _mean(call: Call, axes: Axes) -> Kernel:
-    return summing(call, axes, _count(call.inputs[0].shape, axes))
+@device
+def _square(x: Real) -> Real:
+    return x * x
 
 
-def _folding(name: str, accumulates: bool = False) -> Reducer:
-    def reducer(call: Call, axes: Axes) -> Kernel:
-        dtype = call.output.dtype
-        function = fold(call, name, axes, **({"dtype": FLOAT64 if dtype.kind == "f" else dtype} if accumulates else {}))
-        return folding(call, lambda data, out: _write(function(data), out), name, axes)
+@device
+def _squared_deviation(x: Real, mean: Real) -> Real:
+    return (x - mean) * (x - mean)
 
-    return reducer
+
+@device
+def _zero_for_nan(x: Real) -> Real:
+    return x if x == x else 0.0
+
+
+@device
+def _one_for_nan(x: Real) -> Real:
+    return x if x == x else 1.0
+
+
+def _folding(name: str, without_nan: Any = None) -> Reducer:
+    return lambda call, axes: Reduction(name, axes, without_nan if call.inputs[0].dtype.kind == "f" else None)
+
+
+def _mean(call: Call, axes: Axes) -> Compute:
+    return Reduction("sum", axes, divisor=_count(call.inputs[0].shape, axes))
 
 
 def _extreme(name: str) -> Reducer:
-    def reducer(call: Call, axes: Axes) -> Kernel:
+    def reducer(call: Call, axes: Axes) -> Compute:
         if not _count(call.inputs[0].shape, axes):
             raise ArgumentError(f"data has shape {call.inputs[0].shape}, and an empty axis has no {name}imum")
-        return _folding(name)(call, axes)
+        return Reduction(name, axes)
 
     return reducer
 
 
-def _norm(call: Call, axes: Axes) -> Kernel:
-    xp, total = call.xp, fold(call, "sum", axes, dtype=FLOAT64)
-
-    def plain(data: Array, out: Array) -> None:
-        if call.params.ord == 1:
-            _write(total(xp.absolute(data, dtype=as_float(data.dtype))), out)
-        else:
-            _write(xp.sqrt(total(xp.square(data, dtype=FLOAT64))), out)
-
-    return folding(call, plain, f"norm{call.params.ord}", axes)
+def _norm(call: Call, axes: Axes) -> Compute:
+    return Reduction("sum", axes, _magnitude if call.params.ord == 1 else _square, takes_root=call.params.ord == 2)
 
 
-def _variance(call: Call, axes: Axes, root: bool = False) -> Kernel:
-    xp, total = call.xp, fold(call, "sum", axes, dtype=FLOAT64, keepdims=True)
-    count = _count(call.inputs[0].shape, axes)
-    divisor = max(count - call.params.ddof, 0)
+def _variance(call: Call, axes: Axes, root: bool = False) -> Compute:
+    data, empty = call.inputs[0], call.backend.empty
+    means = spec_of(kept_shape(data.shape, axes), FLOAT64, data.ctx)
+    deviations = Reduction("sum", axes, _squared_deviation, max(_count(data.shape, axes) - call.params.ddof, 0), root)
 
-    def plain(data: Array, out: Array) -> None:
-        deviations = data - total(data) / count
-        deviations *= deviations
-        variance = total(deviations) / divisor
-        _write(xp.sqrt(variance) if root else variance, out)
+    def compute(call: Call) -> Kernel:
+        first, second = (
+            _mean(call, axes)(replace(call, outputs=(means,))),
+            deviations(replace(call, inputs=(data, means))),
+        )
 
-    return folding(call, plain, "std" if root else "var", axes, divisor)
+        def kernel(data: Array, out: Array) -> None:
+            centres = empty(means.shape, FLOAT64)
+            first(data, centres)
+            second(data, centres, out)
+
+        return kernel
+
+    return compute
 
 
 def _reduce(name: str, x: Entry, axes: Axes) -> Entry:
@@ -192,7 +209,7 @@ def _define(
         name,
         f"{doc} over the given axes.",
         shape_from(shape, partial=True),
-        lambda call: reducer(call, axes_of(call.params, call.inputs[0].ndim)),
+        Depending(lambda call: reducer(call, axes_of(call.params, call.inputs[0].ndim))),
         infer_type=infer_type,
         gradient=gradient if derivative else zero_gradient,
         rowwise=lambda call: call.inputs[0].ndim > 0 and 0 not in axes_of(call.params, call.inputs[0].ndim),
@@ -223,13 +240,19 @@ _INITIAL = Param("initial", one_of("None"), None, "Not supported: saved graphs n
 _SPREAD = (_AXIS, _DTYPE, Param("ddof", NUMBER, 0, "What to subtract from the count before dividing."), KEEPDIMS)
 
 _IN_BOTH: dict[str, tuple[str, Reducer, Derivative, TypeRule, TypeRule]] = {
-    "sum": ("The sum", summing, _sum_gradient, _COUNTING, _WIDE),
+    "sum": ("The sum", _folding("sum"), _sum_gradient, _COUNTING, _WIDE),
     "mean": ("The mean", _mean, _mean_gradient, _mxnet_type(as_float), _FLOAT),
-    "prod": ("The product", _folding("prod", True), _product_gradient, _COUNTING, _WIDE),
-    "nansum": ("The sum of all but NaNs", _folding("nansum", True), _skipping_nan(_sum_gradient, 0), _COUNTING, _WIDE),
+    "prod": ("The product", _folding("prod"), _product_gradient, _COUNTING, _WIDE),
+    "nansum": (
+        "The sum of all but NaNs",
+        _folding("sum", _zero_for_nan),
+        _skipping_nan(_sum_gradient, 0),
+        _COUNTING,
+        _WIDE,
+    ),
     "nanprod": (
         "The product of all but NaNs",
-        _folding("nanprod", True),
+        _folding("prod", _one_for_nan),
         _skipping_nan(_product_gradient, 1),
         _COUNTING,
         _WIDE,
@@ -276,7 +299,7 @@ _define(
 def _moments(call: Call) -> Kernel:
     axes = _mxnet_axes(Params(axis=call.params.axes), call.inputs[0].ndim)
     single = replace(call, params=_BIASED, outputs=call.outputs[:1])
-    mean, variance = _mean(single, axes), _variance(single, axes)
+    mean, variance = _mean(single, axes)(single), _variance(single, axes)(single)
     return lambda data, first, second: (mean(data, first), variance(data, second))
 
 
@@ -310,17 +333,17 @@ def _sum_to_shape(params: Params, shape: Shape) -> Shape:
     return params.shape
 
 
-def _sum_to(call: Call) -> Kernel:
+def _sum_to(call: Call) -> Compute:
     shape, target = call.inputs[0].shape, call.output.shape
     padded = (1,) * (len(shape) - len(target)) + target
-    return summing(call, tuple(axis for axis, length in enumerate(shape) if padded[axis] != length))
+    return Reduction("sum", tuple(axis for axis, length in enumerate(shape) if padded[axis] != length))
 
 
 define(
     "_sum_to",
     "`data` summed over the axes along which `shape` broadcasts to its shape.",
     shape_from(_sum_to_shape),
-    _sum_to,
+    Depending(_sum_to),
     params=(Param("shape", SHAPE),),
     gradient=lambda node, heads: [spread(heads[0], node.inputs[0].shape)],
     examples=(Example(_BLOCK, shape=(3, 1)), Example(_BLOCK, shape=(4,)), Example(_BLOCK, shape=())),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import BOOL, FLOAT32, INT64
+from mxsample.engine.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64, DType
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
@@ -14,11 +14,12 @@ from mxsample.engine.inference import DTypes, Shapes, broadcast_shape, merge_sha
 from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import BOOLEAN, NUMBER, REQUIRED, Param, Params, Role
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Constant, NumberOperand, Operand, Term
 from mxsample.engine.registry import Example, Kernel, Values
-from mxsample.engine.spec import Array
+from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.binary import combine
-from mxsample.ops.tensor.declare import as_float, define, fitting, type_of_inputs
-from mxsample.ops.tensor.formulas import choose, from_formula, mapping
+from mxsample.ops.tensor.declare import as_float, assign, define, fitting, type_of_inputs, working_type
+from mxsample.ops.tensor.formulas import Generated, choose, fits_kernel, from_formula
 
 _CONDITION, _DATA = Values((2, 3), 0, 2, whole=True), Values((2, 3))
 
@@ -36,26 +37,32 @@ def _where_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shape
     return [condition, shape, shape], [shape]
 
 
-@device
-def _either(condition: Any, x: Real, y: Real) -> Real:
-    return choose(condition != 0, x, y)
+def _selecting(call: Call, condition: Term, x: Operand, y: Operand) -> list[Term] | None:
+    dtype = call.output.dtype
+    if dtype == FLOAT16 and any(isinstance(each, NumberOperand) for each in (x, y)):
+        dtype = FLOAT64  # A number is then rounded once.
+    elif dtype.kind != "f" and not all(fits_kernel(each, dtype) for each in (x, y)):
+        return None
+    first, second = (operand.elements(working_type(dtype)) for operand in (x, y))
+    return [Apply("{1} if {0} else {2}", [condition.astype(BOOL), first, second], first.dtype)]
 
 
-@device
-def _either_swapped(condition: Any, y: Real, x: Real) -> Real:
-    return choose(condition != 0, x, y)
+def _condition_shape(call: Call) -> Shape:
+    shape = call.inputs[0].shape
+    by_rows = call.op.name == "where" and _by_rows(shape, call.output.shape)
+    return shape + (1,) * (call.output.ndim - 1) * by_rows
 
 
-def _where(call: Call) -> Kernel:
-    where, (condition, x, y), out = call.xp.where, call.inputs, call.output
-    shape = condition.shape
-    if call.op.name == "where" and _by_rows(shape, out.shape):
-        shape += (1,) * (out.ndim - 1)
+def _where_formula(call: Call, condition: ArrayOperand, x: ArrayOperand, y: ArrayOperand) -> list[Term] | None:
+    return _selecting(call, condition.elements(shape=_condition_shape(call)), x, y)
 
-    def plain(condition: Array, x: Array, y: Array, out: Array) -> None:
-        out[...] = where(condition.reshape(shape), x, y)
 
-    return mapping(call, plain, _either, shapes=(shape, x.shape, y.shape)) if x.dtype == y.dtype else plain
+def _where_array_code(call: Call) -> Kernel:
+    where, shape = call.xp.where, _condition_shape(call)
+    return lambda condition, x, y, out: assign(where(condition.reshape(shape), x, y), out)
+
+
+_where = Generated(_where_formula, _where_array_code)
 
 
 def _where_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
@@ -113,21 +120,23 @@ def _define_where_with_number(name: str, array: str) -> None:
     def infer_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
         return inputs, [_with_numbers(inputs[1], params.scalar)]
 
-    def compute(call: Call) -> Kernel:
+    def array_code(call: Call) -> Kernel:
         where, dtype = call.xp.where, call.output.dtype
 
-        def plain(condition: Array, data: Array, scalar: float, out: Array) -> None:
+        def kernel(condition: Array, data: Array, scalar: float, out: Array) -> None:
             number = fitting(scalar, dtype, "scalar")
             out[...] = where(condition, data, number) if keeps else where(condition, number, data)
 
-        has_floats = call.inputs[1].dtype.kind == "f"
-        return mapping(call, plain, _either if keeps else _either_swapped) if has_floats else plain
+        return kernel
+
+    def formula(call: Call, condition: ArrayOperand, data: ArrayOperand, scalar: NumberOperand) -> list[Term] | None:
+        return _selecting(call, condition.elements(), *((data, scalar) if keeps else (scalar, data)))
 
     define(
         name,
         f"`{array}` where `condition` is {'not ' * keeps}zero, and `scalar` elsewhere, broadcast.",
         broadcast_shape,
-        compute,
+        Generated(formula, array_code),
         infer_type=infer_type,
         inputs=("condition", array),
         params=(_number("scalar"), Param("is_int", BOOLEAN, True, "Ignored: the type of `scalar` tells.")),
@@ -143,7 +152,10 @@ define(
     "_npi_where_scalar2",
     "The number `x` where `condition` is not zero, and the number `y` elsewhere.",
     same_shape,
-    lambda call: lambda condition, x, y, out: call.xp.copyto(out, call.xp.where(condition, x, y), "unsafe"),
+    Generated(
+        lambda call, condition, x, y: _selecting(call, condition.elements(), x, y),
+        lambda call: lambda condition, x, y, out: assign(call.xp.where(condition, np.float32(x), np.float32(y)), out),
+    ),
     infer_type=lambda params, inputs, outputs: (inputs, [FLOAT32]),
     inputs=("condition",),
     params=(_number("x"), _number("y")),
@@ -165,15 +177,32 @@ def _bounds(low: float | None, high: float | None) -> tuple[float, float]:
     return low, high
 
 
+_clip_floats = from_formula(clipped)
+
+
+def _clip_formula(call: Call, data: ArrayOperand, low: NumberOperand, high: NumberOperand) -> Sequence[Term] | None:
+    if low.value != low.value or high.value != high.value:
+        return None
+    bounds = [NumberOperand(bound) for bound in _bounds(low.value, high.value)]
+    if call.output.dtype.kind == "f":
+        return _clip_floats.formula(call, data, *bounds)
+    limits = [Constant(bound, call.output.dtype) for bound in _whole_bounds(call.output.dtype, low.value, high.value)]
+    return [Apply("min(max({0}, {1}), {2})", [data.elements(), *limits], call.output.dtype)]
+
+
+def _whole_bounds(dtype: DType, low: float | None, high: float | None) -> list[Any]:
+    lowest, highest = (0, 1) if dtype == BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return [dtype.type(min(max(bound, lowest), highest)) for bound in _bounds(low, high)]
+
+
 def _clip(call: Call) -> Kernel:
     xp, dtype = call.xp, call.output.dtype
     if dtype.kind == "f":
-        formula = from_formula(clipped)(call)
-        return lambda data, low, high, out: formula(data, *_bounds(low, high), out)
-    lowest, highest = (0, 1) if dtype == BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        kernel = _clip_floats(call)
+        return lambda data, low, high, out: kernel(data, *_bounds(low, high), out)
 
     def on_integers(data: Array, low: float, high: float, out: Array) -> None:
-        low, high = (dtype.type(min(max(bound, lowest), highest)) for bound in _bounds(low, high))
+        low, high = _whole_bounds(dtype, low, high)
         xp.minimum(xp.maximum(data, low), high, out=out)
 
     return on_integers
@@ -192,6 +221,7 @@ define(
     params=(_number("a_min", None), _number("a_max", None)),
     aliases=("_npi_clip",),
     gradient=_clip_gradient,
+    formula=_clip_formula,
     elementwise=True,
     examples=(Example(_DATA, a_min=0.1, a_max=0.9), Example(_DATA, a_min=1.0, a_max=2.0), Example(_DATA, a_max=0.1)),
 )

@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
+from mxsample.engine.kernels.array_code import for_arrays
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, float32_bits, float32_from_bits
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.summation import LANES
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import as_call_of, as_float, do_nothing, in_working_type, on_cpu, retyped, working_type
-from mxsample.ops.tensor.folds import LANES, total_of, totals_of
-from mxsample.ops.tensor.formulas import choose, exp64, exp_of_negative, for_arrays
+from mxsample.ops.tensor.folds import total_of, totals_of
+from mxsample.ops.tensor.formulas import choose, exp64, exp_of_negative
 from mxsample.ops.tensor.gpu import softmax as gpu
 from mxsample.ops.tensor.tiers import stack_buffer, tiered
 
@@ -111,8 +113,8 @@ def normalizer(call: Call, shape: Block, log: bool = False, sign: int = 1) -> Ca
     working = precision_of(call)
     if not on_cpu(call):
         return gpu.normalizer(call, shape, log, sign, working)
-    twinned = working == FLOAT32 and shape[2] == 1
-    exp = for_arrays(exp_of_negative, xp) if twinned else xp.exp
+    twinned = shape[2] == 1 and (working == FLOAT32 or not log)
+    exp = for_arrays(exp_of_negative if working == FLOAT32 else exp64) if twinned else xp.exp
 
     def kernel(data: Array, temperature: float, out: Array) -> None:
         scores = data.reshape(shape).astype(working, copy=False)

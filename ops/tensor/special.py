@@ -70,18 +70,18 @@ def _log_erfc(x: Real) -> Real:
 
 @device
 def _erf(x: Real) -> Real:
-    return np.copysign(expm1_64(_log_erfc(np.abs(x))), x)
+    return np.copysign(expm1_64(_log_erfc(abs(x))), x)
 
 
 @device
-def _gelu(x: Real) -> Real:
-    tail = 0.5 * exp64(_log_erfc(np.abs(x) * _ROOT_HALF))
+def gelu64(x: Real) -> Real:
+    tail = 0.5 * exp64(_log_erfc(abs(x) * _ROOT_HALF))
     return choose(x < -40.0, -0.0, x * choose(x < 0.0, tail, 1.0 - tail))
 
 
 @device
-def _gelu32(x: Real) -> Real:
-    far = np.abs(x) * _ROOT_HALF32
+def gelu32(x: Real) -> Real:
+    far = abs(x) * _ROOT_HALF32
     near = choose(far > _SIX, _SIX, far)
     tail = HALF * exp_of_negative(-far * (far + _THREE) * _erf_series32(_THREE * near / (near + _THREE) - ONE))
     return choose(tail == ZERO, choose(x < ZERO, -ZERO, x), x * choose(x < ZERO, tail, ONE - tail))
@@ -89,7 +89,7 @@ def _gelu32(x: Real) -> Real:
 
 @device
 def _erfinv(y: Real) -> Real:
-    w = -log1p_64(-np.abs(y))
+    w = -log1p_64(-abs(y))
     u = 1.0 / np.sqrt(1.0 + w)
     return np.copysign(choose(w == _INFINITY, w, w * u * _erfinv_series(2.375 * u - 1.375)), y)
 
@@ -113,7 +113,7 @@ def _gammaln_of_positive(x: Real) -> Real:
 @device
 def _gammaln(x: Real) -> Real:
     value = _gammaln_of_positive(choose(x < 0.0, 1.0 - x, x))
-    return choose(x == -_INFINITY, -x, choose(x < 0.0, _LOG_PI - log64(np.abs(_sincospi(x)[0])) - value, value))
+    return choose(x == -_INFINITY, -x, choose(x < 0.0, _LOG_PI - log64(abs(_sincospi(x)[0])) - value, value))
 
 
 @device
@@ -148,7 +148,8 @@ def _trigamma(x: Real) -> Real:
     inverse = 1.0 / (start + 8.0)
     square = inverse * inverse
     value = inverse + square * (0.5 + inverse * _trigamma_series(square)) + _sum_of_eight(start, True)
-    return choose(x < 0.0, np.square(_PI / _sincospi(x)[0]) - value, value)
+    reflected = _PI / _sincospi(x)[0]
+    return choose(x < 0.0, reflected * reflected - value, value)
 
 
 def _bell(x: Entry, rate: float) -> Entry:
@@ -173,7 +174,7 @@ for _name, (_doc, _formula, _derivative) in _SPECIAL.items():
 define_unary(
     "_gelu",
     "x times the normal distribution function at x.",
-    by_precision(_gelu32, from_formula(_gelu, FLOAT64)),
+    by_precision(gelu32, gelu64),
     _gelu_derivative,
 )
 define_unary("_trigamma", "The derivative of `digamma`.", from_formula(_trigamma, FLOAT64), None, gradient=None)

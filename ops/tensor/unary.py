@@ -6,18 +6,42 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import BOOL
+from mxsample.engine.dtypes import BOOL, FLOAT16
 from mxsample.engine.errors import ArgumentTypeError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import TypeRule, promoted_type, same_shape
+from mxsample.engine.kernels.array_code import for_arrays
 from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import BOOLEAN, INTEGER, REAL, Param
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Constant, Term
 from mxsample.engine.registry import Compute, Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import assign, define, fitting, float_type, in_working_type, result_type
-from mxsample.ops.tensor.formulas import HALF, ONE, ZERO, by_precision, choose, exp_of_negative, from_formula, mapping
+from mxsample.ops.tensor.formulas import (
+    HALF,
+    ONE,
+    TWO,
+    ZERO,
+    Depending,
+    Generated,
+    as_result,
+    by_precision,
+    exp32,
+    exp64,
+    exp_of_negative,
+    expm1_32,
+    expm1_64,
+    expm1_of_negative,
+    from_formula,
+    library_term,
+    log1p_32,
+    log1p_64,
+    log32,
+    log64,
+    sign,
+)
 
 Derivative = Callable[[Entry, Entry, Entry], Entry]
 """The input's gradient, from the head gradient g, the input x and the result y."""
@@ -43,14 +67,39 @@ def define_unary(
     define(name, doc, same_shape, compute, infer_type=infer_type, elementwise=True, **parts)
 
 
-def _ufunc(name: str) -> Compute:
-    def compute(call: Call) -> Kernel:
+def _ufunc(name: str, source: Any = None, on_integers: str | None = None) -> Generated:
+    """NumPy's function. `source` or `on_integers` is how a kernel writes it, if it can give the same bits."""
+
+    def array_code(call: Call) -> Kernel:
         ufunc, dtype = getattr(call.xp, name), call.output.dtype
         if call.inputs[0].dtype == dtype:
             return ufunc
         return lambda data, out: ufunc(data, out=out, dtype=dtype, casting="unsafe")
 
-    return compute
+    def formula(call: Call, data: ArrayOperand) -> list[Term] | None:
+        x = data.elements(call.output.dtype)
+        if x.dtype.kind != "f":
+            return [Apply(on_integers, [x], x.dtype)] if on_integers and x.dtype.kind == "i" else None
+        return [Apply(source, [x], x.dtype)] if source else library_term(call, name, [x])
+
+    return Generated(formula, array_code, lambda call: call.output.dtype != FLOAT16)
+
+
+def _scaled(factor: float) -> Depending:
+    return by_precision(*(_times(real(factor)) for real in (np.float32, np.float64)))
+
+
+def _times(factor: Any) -> Any:
+    @device
+    def times(x: Real) -> Real:
+        return x * factor
+
+    return times
+
+
+def _rcbrt_formula(call: Call, data: ArrayOperand) -> list[Term] | None:
+    root = library_term(call, "cbrt", [data.elements(call.output.dtype)])
+    return root and [Apply(f"np.{root[0].dtype}(1) / {{0}}", root, root[0].dtype)]
 
 
 def _rcbrt(call: Call) -> Kernel:
@@ -58,42 +107,60 @@ def _rcbrt(call: Call) -> Kernel:
     return in_working_type(call, lambda data, out: divide(1.0, cbrt(data, out), out))
 
 
-def _rounding(on_floats: Compute) -> Compute:
-    return lambda call: on_floats(call) if call.output.dtype.kind == "f" else assign
+_UNCHANGED = Generated(lambda call, data: [data.elements()], lambda call: assign, lambda call: True)
 
 
-def _not_for_bool(compute: Compute) -> Compute:
-    def checked(call: Call) -> Kernel:
+def _on_floats(on_floats: Generated) -> Depending:
+    return Depending(lambda call: on_floats if call.output.dtype.kind == "f" else _UNCHANGED)
+
+
+def _not_for_bool(compute: Generated) -> Depending:
+    def checked(call: Call) -> Generated:
         if call.output.dtype == BOOL:
             raise ArgumentTypeError("it is not defined for bool: cast to an integer dtype, or use logical_not")
-        return compute(call)
+        return compute
 
-    return checked
-
-
-@device
-def _sigmoid(x: Real) -> Real:
-    tail = exp_of_negative(-np.abs(x))
-    return choose(x < ZERO, tail, ONE) / (ONE + tail)
+    return Depending(checked)
 
 
-def _sigmoid_by_ufuncs(call: Call) -> Kernel:
-    negative, exp, add, divide = call.xp.negative, call.xp.exp, call.xp.add, call.xp.true_divide
-    return in_working_type(call, lambda data, out: divide(1.0, add(exp(negative(data, out), out), 1.0, out), out))
+def _test(source: str, array_code: Compute) -> Generated:
+    """A predicate, whose result has any dtype."""
+    return Generated(
+        lambda call, data: as_result(call, Apply(source, [data.elements()], BOOL).astype(call.output.dtype)),
+        array_code,
+        lambda call: True,
+    )
 
 
 @device
-def _positive_part(x: Real) -> Real:
-    return choose(x <= ZERO, ZERO, x)
+def _sigmoid32(x: Real) -> Real:
+    tail = exp_of_negative(-abs(x))
+    return (tail if x < ZERO else ONE) / (ONE + tail)
+
+
+@device
+def _sigmoid64(x: Real) -> Real:
+    tail = exp64(-abs(x))
+    return (tail if x < 0.0 else 1.0) / (1.0 + tail)
+
+
+def _tanh(expm1: Any) -> Any:
+    @device
+    def tanh(x: Real) -> Real:
+        excess = expm1(-TWO * abs(x))
+        return np.copysign(excess / (TWO + excess), x)
+
+    return tanh
+
+
+def _relu_formula(call: Call, data: ArrayOperand) -> list[Term]:
+    x = data.elements()
+    return [x if x.dtype.kind in "bu" else Apply(f"np.{x.dtype}(0) if {{0}} <= 0 else {{0}}", [x], x.dtype)]
 
 
 def _relu(call: Call) -> Kernel:
     maximum, zero = call.xp.maximum, call.output.dtype.type(0)
-
-    def plain(data: Array, out: Array) -> None:
-        maximum(data, zero, out=out)
-
-    return mapping(call, plain, _positive_part) if call.output.dtype.kind == "f" else plain
+    return lambda data, out: maximum(data, zero, out=out)
 
 
 @device
@@ -105,18 +172,18 @@ def _rsqrt(x: Real) -> Real:
 def _round(x: Real) -> Real:
     # Adding 0.5 first would round up the number just below 0.5. The comparison is false for infinities.
     whole = np.trunc(x)
-    return whole + np.sign(x) * (np.abs(x - whole) >= HALF)
+    return whole + sign(x) if abs(x - whole) >= HALF else whole
 
 
 @device
 def _rint(x: Real) -> Real:
     below = np.floor(x)
-    return below + ONE * (x - below > HALF)
+    return below + ONE if x - below > HALF else below
 
 
 @device
 def _softsign(x: Real) -> Real:
-    return x / (ONE + np.abs(x))
+    return x / (ONE + abs(x))
 
 
 @device
@@ -131,7 +198,7 @@ def _sigmoid_backward(g: Real, y: Real) -> Real:
 
 @device
 def _relu_backward(g: Real, y: Real) -> Real:
-    return g * (y > ZERO)
+    return g * (ONE if y > ZERO else ZERO)
 
 
 def _one_pass(name: str, formula: Any, by_result: Callable[[Entry], Entry] | None) -> Derivative:
@@ -183,16 +250,33 @@ _FLOAT_UFUNCS: dict[str, tuple[str, Derivative]] = {
     "degrees": ("The angle in degrees, from radians, of", lambda g, x, y: g * math.degrees(1)),
     "radians": ("The angle in radians, from degrees, of", lambda g, x, y: g * math.radians(1)),
 }
+_OWN_FORMULAS: dict[str, Compute] = {
+    "exp": by_precision(exp32, exp64),
+    "expm1": by_precision(expm1_32, expm1_64),
+    "log": by_precision(log32, log64),
+    "log1p": by_precision(log1p_32, log1p_64),
+    "tanh": by_precision(_tanh(expm1_of_negative), _tanh(expm1_64)),
+    "sqrt": _ufunc("sqrt", "np.sqrt({0})"),
+    "reciprocal": _ufunc("reciprocal", "np.float32(1) / {0}"),
+    "degrees": _scaled(math.degrees(1)),
+    "radians": _scaled(math.radians(1)),
+}
 for _name, (_doc, _derivative) in _FLOAT_UFUNCS.items():
     _domain = (1.5, 3.0) if _name == "arccosh" else (0.2, 0.8)
-    define_unary(_name, f"{_doc} each element.", _ufunc(_name), _derivative, domain=_domain, aliases=(f"_npi_{_name}",))
+    _compute = _OWN_FORMULAS.get(_name) or _ufunc(_name)
+    define_unary(_name, f"{_doc} each element.", _compute, _derivative, domain=_domain, aliases=(f"_npi_{_name}",))
 
 define_unary("rsqrt", "1 / sqrt(x) for each element.", from_formula(_rsqrt), lambda g, x, y: g * y / (x * -2))
-define_unary("rcbrt", "1 / cbrt(x) for each element.", _rcbrt, lambda g, x, y: g * y / (x * -3))
+define_unary(
+    "rcbrt",
+    "1 / cbrt(x) for each element.",
+    Generated(_rcbrt_formula, _rcbrt, lambda call: True),
+    lambda g, x, y: g * y / (x * -3),
+)
 define_unary(
     "sigmoid",
     "1 / (1 + exp(-x)) for each element.",
-    by_precision(_sigmoid, _sigmoid_by_ufuncs),
+    by_precision(_sigmoid32, _sigmoid64),
     _one_pass("sigmoid", _sigmoid_backward, lambda y: 1 - y * 2),
     domain=(-2, 2),
     aliases=("_npx_sigmoid",),
@@ -206,24 +290,49 @@ define_unary(
 )
 
 _KEEP_DTYPE: dict[str, tuple[str, Compute, Derivative | None, tuple[str, ...]]] = {
-    "negative": ("The negative of", _not_for_bool(_ufunc("negative")), lambda g, x, y: -g, ("_npi_negative",)),
+    "negative": (
+        "The negative of",
+        _not_for_bool(_ufunc("negative", "-{0}", "-{0}")),
+        lambda g, x, y: -g,
+        ("_npi_negative",),
+    ),
     "abs": (
         "The magnitude of",
-        _ufunc("absolute"),
+        _ufunc("absolute", "abs({0})", "abs({0})"),
         lambda g, x, y: g * apply("sign", x),
         ("_npi_absolute", "_npi_abs"),
     ),
-    "square": ("The square of", _not_for_bool(_ufunc("square")), lambda g, x, y: g * (x + x), ("_npi_square",)),
-    "relu": ("max(x, 0) for", _relu, _one_pass("relu", _relu_backward, None), ("_npx_relu",)),
-    "sign": ("-1, 0 or 1, by the sign of", _not_for_bool(_ufunc("sign")), None, ("_npi_sign",)),
-    "floor": ("The largest integer not above", _rounding(_ufunc("floor")), None, ("_npi_floor",)),
-    "ceil": ("The smallest integer not below", _rounding(_ufunc("ceil")), None, ("_npi_ceil",)),
-    "trunc": ("The integer part of", _rounding(_ufunc("trunc")), None, ("_npi_trunc",)),
-    "fix": ("The integer part of", _rounding(_ufunc("trunc")), None, ("_npi_fix",)),
-    "round": ("The nearest integer, with halves going away from 0, to", _rounding(from_formula(_round)), None, ()),
-    "rint": ("The nearest integer, with halves going down, to", _rounding(from_formula(_rint)), None, ()),
-    "_npi_rint": ("The nearest integer, with halves going to even, to", _rounding(_ufunc("rint")), None, ()),
-    "logical_not": ("1 for a zero and 0 for anything else, for", lambda call: call.xp.logical_not, None, ()),
+    "square": (
+        "The square of",
+        _not_for_bool(_ufunc("square", "{0} * {0}", "np.uint64({0}) * np.uint64({0})")),
+        lambda g, x, y: g * (x + x),
+        ("_npi_square",),
+    ),
+    "relu": ("max(x, 0) for", Generated(_relu_formula, _relu), _one_pass("relu", _relu_backward, None), ("_npx_relu",)),
+    "sign": (
+        "-1, 0 or 1, by the sign of",
+        _not_for_bool(_ufunc("sign", sign, "np.int64({0} > 0) - np.int64({0} < 0)")),
+        None,
+        ("_npi_sign",),
+    ),
+    "floor": ("The largest integer not above", _on_floats(_ufunc("floor", "np.floor({0})")), None, ("_npi_floor",)),
+    "ceil": ("The smallest integer not below", _on_floats(_ufunc("ceil", "np.ceil({0})")), None, ("_npi_ceil",)),
+    "trunc": ("The integer part of", _on_floats(_ufunc("trunc", "np.trunc({0})")), None, ("_npi_trunc",)),
+    "fix": ("The integer part of", _on_floats(_ufunc("trunc", "np.trunc({0})")), None, ("_npi_fix",)),
+    "round": ("The nearest integer, with halves going away from 0, to", _on_floats(from_formula(_round)), None, ()),
+    "rint": ("The nearest integer, with halves going down, to", _on_floats(from_formula(_rint)), None, ()),
+    "_npi_rint": (
+        "The nearest integer, with halves going to even, to",
+        _on_floats(_ufunc("rint", "np.rint({0})")),
+        None,
+        (),
+    ),
+    "logical_not": (
+        "1 for a zero and 0 for anything else, for",
+        _test("{0} == 0", lambda call: call.xp.logical_not),
+        None,
+        (),
+    ),
 }
 for _name, (_doc, _compute, _rule, _aliases) in _KEEP_DTYPE.items():
     _examples = (Example(Values((2, 3), 0.1, 0.4)), Example(Values((4,), -1.9, -1.6)))
@@ -241,11 +350,16 @@ for _name in ("round", "sign"):
     )
 
 
+_TESTS = {"logical_not": "{0} == 0", "isnan": "{0} != {0}", "isinf": "abs(np.float64({0})) == np.inf"}
+_TESTS |= {"isfinite": "{0} - {0} == 0", "isposinf": "{0} == np.inf", "isneginf": "{0} == -np.inf"}
+
+
 def _predicate(name: str) -> Compute:
+    source = _TESTS[name]
     if name in ("isposinf", "isneginf"):
         infinity = math.inf if name == "isposinf" else -math.inf
-        return lambda call: lambda data, out: call.xp.equal(data, infinity, out)
-    return lambda call: getattr(call.xp, name)
+        return _test(source, lambda call: lambda data, out: call.xp.equal(data, infinity, out))
+    return _test(source, lambda call: getattr(call.xp, name))
 
 
 _PREDICATES = {"logical_not": "zero", "isnan": "NaN", "isinf": "infinite", "isfinite": "finite"}
@@ -290,19 +404,31 @@ define_unary(
 )
 
 
-def _nan_to_num(call: Call) -> Kernel:
-    xp, params, dtype = call.xp, call.params, call.output.dtype
-    if dtype.kind != "f":
-        return assign
+def _replacements(call: Call) -> list[Any]:
+    params, dtype = call.params, call.output.dtype
     given, usual = (params.nan, params.posinf, params.neginf), (0, np.finfo(dtype).max, np.finfo(dtype).min)
-    nan, high, low = (fitting(b if a is None else a, dtype, "") for a, b in zip(given, usual, strict=True))
-    return lambda x, out: assign(xp.where(xp.isfinite(x), x, xp.where(x > 0, high, xp.where(x < 0, low, nan))), out)
+    return [fitting(b if a is None else a, dtype, "") for a, b in zip(given, usual, strict=True)]
+
+
+@device
+def _replaced(x: Real, nan: Real, high: Real, low: Real) -> Real:
+    return x if x - x == ZERO else high if x > ZERO else low if x < ZERO else nan
+
+
+def _nan_to_num_formula(call: Call, data: ArrayOperand) -> list[Term]:
+    x = data.elements()
+    return [Apply(_replaced, [x, *(Constant(number, x.dtype) for number in _replacements(call))], x.dtype)]
+
+
+def _nan_to_num(call: Call) -> Kernel:
+    replaced, numbers = for_arrays(_replaced, call.xp), _replacements(call)
+    return lambda x, out: assign(replaced(x, *numbers), out)
 
 
 define_unary(
     "_npi_nan_to_num",
     "`data` with numbers in the place of NaN and of the infinities: by default 0 and the extremes of the dtype.",
-    _nan_to_num,
+    _on_floats(Generated(_nan_to_num_formula, _nan_to_num)),
     lambda g, x, y: apply("_npi_where_rscalar", apply("_npi_isfinite", x), g, scalar=0),
     promoted_type,
     params=(

@@ -29,6 +29,7 @@ from mxsample import symbol as sym
 from mxsample.attribute import AttrScope
 from mxsample.catalog import list_ops
 from mxsample.context import Context, Device, cpu, cpu_pinned, current_context, current_device, gpu, num_gpus
+from mxsample.engine.cpu.background import compile_now
 from mxsample.engine.cpu.parallel import get_num_threads, set_num_threads
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.scope import AbsentModuleFinder
@@ -53,6 +54,7 @@ __all__ = [
     "attribute",
     "autograd",
     "base",
+    "compile_now",
     "context",
     "contrib",
     "cpu",

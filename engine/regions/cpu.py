@@ -1,0 +1,289 @@
+"""A region's kernel for the cpu. Importing this module imports Numba.
+
+The kernel works a tile at a time. Operands that are not contiguous are first spread out in buffers on the stack, so the
+arithmetic is always a flat loop, which vectorises and serves any shape.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.cpu.compiler import compile_kernel
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
+from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.dtypes import INT64, DType
+from mxsample.engine.kernels.codegen import generate_device_function, indented, numbered
+from mxsample.engine.kernels.language import BufferOf
+from mxsample.engine.regions.addressing import place_source
+from mxsample.engine.regions.cpu_intrinsics import end_of_iteration, iterations_are_independent
+from mxsample.engine.regions.region import Region
+from mxsample.engine.regions.source import Source, type_source
+from mxsample.engine.regions.summation import LANES, TILE, band_of, row_folder
+from mxsample.engine.regions.terms import Checked, Folded, Load, Name, Place, Term, Tiled
+
+
+class CpuSource(Source):
+    is_in_loop = False
+    """Whether the same lines run again and again, with keys that advance."""
+
+    def buffer(self, dtype: DType, length: int = TILE) -> str:
+        name = self.fresh("buffer")
+        self.opening.append(f"{name} = {self.function(stack_buffer)}({type_source(dtype)}, {length})")
+        return name
+
+    def view(self, buffer: str, like: DType | str) -> str:
+        return f"{self.function(view)}({buffer}, {like if isinstance(like, str) else type_source(like)})"
+
+    def flat_loop(self, count: str, body: Sequence[str]) -> list[str]:
+        """A loop over i whose iterations do not depend on each other."""
+        closing = f"{self.function(iterations_are_independent)}()"
+        return [f"for i in range({count}):", *indented([*body, f"{self.function(end_of_iteration)}()"]), closing]
+
+    def compile(self, name: str, arguments: Mapping[str, Any], body: Sequence[str]) -> tuple[Any, np.ndarray]:
+        """`kernel(start, stop, table, *arguments)`, which returns `bad`; and its table, which holds the numbers."""
+        table = np.zeros(len(self.numbers), INT64)
+        for place, (variable, number) in enumerate(self.numbers.items()):
+            table[place:].view(number.dtype)[0] = number
+            self.opening.insert(place, f"{variable} = {self.view(f'table + {place}', number.dtype)}[0]")
+        function = self.define(name, ["start", "stop", "table", *arguments], ["bad = False", *body, "return bad"])
+        return compile_kernel(function, INT64, INT64, BufferOf(INT64), *arguments.values()), table
+
+
+@functools.cache
+def _spreader(num_axes: int, loads: bool) -> Any:
+    """`spread(array, first, count, tile, *axes)`: a pointer to those elements, or without `loads` to their places."""
+    axes = list(zip(numbered("length", num_axes), numbered("stride", num_axes), strict=True))
+    element = "array[{}]" if loads else "array + {}"
+    outer = place_source("line", axes[1:])
+    body = [
+        "line = first // length0",
+        "column, done = first - line * length0, 0",
+        *[f"if stride0 == 1 and column + count <= length0: return array + ({outer} + column)"] * loads,
+        "while done < count:",
+        f"    place, lines = {outer}, min((count - done) // length0, length1 - line % length1)",
+        "    width, target = length0, tile + done",
+        "    if column or not lines:",
+        "        lines, width = 1, min(length0 - column, count - done)",
+        "        for j in range(width):",
+        f"            target[j] = {element.format('place + (column + j) * stride0')}",
+        "    else:",
+        "        for i in range(lines):",
+        "            for j in range(length0):",
+        f"                target[i * length0 + j] = {element.format('place + i * stride1 + j * stride0')}",
+        "    line, column, done = line + lines, 0, done + lines * width",
+        "return tile",
+    ]
+    return generate_device_function("spread", ["array", "first", "count", "tile", *itertools.chain(*axes)], body)
+
+
+class _TileWriter:
+    """The lines for one tile. Tiled terms cut the arithmetic into several loops, which meet in buffers."""
+
+    def __init__(self, source: CpuSource, region: Region) -> None:
+        self.source, self.region = source, region
+        self.before: list[str] = []
+        """The lines for terms that are the same for all elements."""
+        self.pointers: dict[Term, str] = {}
+        self._values: dict[Term, str] = {}
+        self._loop_of: dict[Term, int] = {}
+        self._loops: list[tuple[list[str], list[str], list[str]]] = []
+        """For each loop: what precedes it, its arithmetic, and its stores."""
+        for term in region.terms:
+            self._add(term, region.arguments_of(term))
+        last = max(len(self._loops) - 1, 0)  # No result is stored until all is loaded, since it may replace an input.
+        for name, term in region.stores.items():
+            self._loop(last)[2].append(f"{source.names[name]}[first + i] = {self._value(term, last)}")
+
+    def lines(self) -> list[str]:
+        lines = []
+        for preceding, arithmetic, stores in self._loops:
+            lines += preceding + (self.source.flat_loop("count", arithmetic + stores) if arithmetic or stores else [])
+        return lines
+
+    def _loop(self, number: int) -> tuple[list[str], list[str], list[str]]:
+        self._loops += [([], [], []) for _ in range(len(self._loops), number + 1)]
+        return self._loops[number]
+
+    def _assign(self, lines: list[str], prefix: str, expression: str) -> str:
+        if expression.isidentifier():
+            return expression
+        name = self.source.fresh(prefix)
+        lines.append(f"{name} = {expression}")
+        return name
+
+    def _pointer(self, term: Term) -> str:
+        if term not in self.pointers:
+            self.pointers[term] = self.source.buffer(term.dtype)
+            self._loop(self._loop_of.get(term, 0))[2].append(f"{self.pointers[term]}[i] = {self._values[term]}")
+        return self.pointers[term]
+
+    def _value(self, term: Term, loop: int) -> str:
+        if term in self._values and self._loop_of.get(term, loop) == loop:
+            return self._values[term]
+        return self._assign(self._loop(loop)[1], "value", f"{self._pointer(term)}[i]")
+
+    def _add(self, term: Term, arguments: Sequence[Term]) -> None:
+        source, varying = self.source, self.region.varying
+        loop = max((self._loop_of.get(argument, 0) for argument in arguments), default=0)
+        if isinstance(term, Folded):
+            self.pointers[term] = self._pointer(arguments[0])
+        elif isinstance(term, Tiled):
+            varies = [argument in varying for argument in arguments]
+            given = [self._pointer(each) if each in varying else self._values[each] for each in arguments]
+            self._loop_of[term] = loop = loop + any(varies)
+            lines, pointer = term.write(source, given, varies)
+            self._loop(loop)[0].extend(lines)
+            self.pointers[term] = self._assign(self._loop(loop)[0], "tile", pointer)
+        elif isinstance(term, Load | Place) and term in varying:
+            self.pointers[term] = self._assign(self._loop(0)[0], "tile", self._spread(term))
+        else:
+            lines = self._loop(loop)[1] if term in varying else self.before
+            given = [self._value(argument, loop) for argument in arguments]
+            if isinstance(term, Checked):
+                lines.append(f"bad |= {given[1]} != 0")
+            self._values[term] = self._assign(lines, "value", source.expression(term, given))
+            if term in varying:
+                self._loop_of[term] = loop
+
+    def _spread(self, term: Load | Place) -> str:
+        source, addressing = self.source, term.addressing
+        start = source.integer(addressing.offset)
+        if isinstance(term, Load):
+            start = f"{source.names[term.array]} + {start}"
+            if addressing.is_contiguous:
+                return f"{start} + first"
+        tile = source.buffer(term.dtype)
+        axes = source.axes(addressing)
+        axes = [("1", "0"), *axes] if len(axes) == 1 else axes
+        spread = _spreader(len(axes), isinstance(term, Load))
+        like = source.view(tile, source.names[term.array]) if isinstance(term, Load) else tile
+        return source.applied(spread, start, "first", "count", like, *itertools.chain(*axes))
+
+
+def bands_of(region: Region) -> int:
+    blocks = region.blocks
+    return 1 if blocks is None or region.is_last_fold else -(-blocks.count // band_of(blocks))
+
+
+def _strips(inner: int) -> int:
+    return -(-inner // TILE)
+
+
+def units_of(region: Region) -> int:
+    """The number of pieces of work: elements, or blocks that fit a tile, or strips of the bands of larger blocks."""
+    blocks = region.blocks
+    if blocks is None:
+        return region.size
+    return blocks.outer * bands_of(region) * _strips(blocks.inner)
+
+
+def region_lines(source: CpuSource, region: Region, start: str, stop: str) -> list[str]:
+    """Source that does the units from `start` to `stop`. A fold that has several bands writes the total of each."""
+    tile, blocks = _TileWriter(source, region), region.blocks
+    if blocks is None:
+        body = [f"count = min({TILE}, {stop} - first)", *tile.lines()]
+        return [*tile.before, f"for first in range({start}, {stop}, {TILE}):", *indented(body)]
+    write = _whole_blocks if blocks.count * blocks.inner <= TILE else _long_rows if blocks.inner == 1 else _columns
+    return [*tile.before, *write(source, region, tile, start, stop)]
+
+
+def _finish(source: CpuSource, name: Name, fold: Folded, place: str, total: str) -> str:
+    divisor = source.number(fold.divisor, np.dtype(float)) if "{1}" in fold.finish else ""
+    return f"{source.names[name]}[{place}] = {fold.finish.format(total, divisor)}"
+
+
+def _merge(source: CpuSource, fold: Folded, total: str, element: str) -> str:
+    widen = type_source(fold.dtype)
+    return f"{total} = {widen}({source.applied(fold.fold.merge, total, f'{widen}({element})')})"
+
+
+def _row_total(source: CpuSource, fold: Folded, row: str, count: str) -> str:
+    return source.applied(row_folder(fold.fold, fold.dtype), row, count, source.buffer(fold.dtype, LANES))
+
+
+def _whole_blocks(source: CpuSource, region: Region, tile: _TileWriter, start: str, stop: str) -> list[str]:
+    assert region.blocks is not None
+    _, steps, inner = region.blocks
+    count, width, size = source.integer(steps), source.integer(inner), source.integer(steps * inner)
+    per_tile = source.integer(TILE // (steps * inner))
+    body = [f"blocks = min({per_tile}, {stop} - unit)", f"first, count = unit * {size}, blocks * {size}", *tile.lines()]
+    for name, fold in region.folds.items():
+        values, total = tile.pointers[fold], source.fresh("total")
+        if inner == 1:
+            lines = [f"{total} = {_row_total(source, fold, f'{values} + i * {size}', count)}"]
+            body += ["for i in range(blocks):", *indented([*lines, _finish(source, name, fold, "unit + i", total)])]
+            continue
+        totals, initial = source.buffer(fold.dtype), source.number(fold.fold.start, fold.dtype)
+        merge = _merge(source, fold, f"{totals}[i]", f"{values}[block * {size} + row * {width} + i]")
+        lines = [
+            *source.flat_loop(width, [f"{totals}[i] = {initial}"]),
+            *(f"for row in range({count}):", *indented(source.flat_loop(width, [merge]))),
+            *source.flat_loop(width, [_finish(source, name, fold, f"(unit + block) * {width} + i", f"{totals}[i]")]),
+        ]
+        body += ["for block in range(blocks):", *indented(lines)]
+    return [f"for unit in range({start}, {stop}, {per_tile}):", *indented(body)]
+
+
+def _band_start(source: CpuSource, region: Region, band_number: str) -> list[str]:
+    """Source that sets `top` and `bottom`: the rows of a band, counted through all the blocks."""
+    assert region.blocks is not None
+    steps, bands = source.integer(region.blocks.count), source.integer(bands_of(region))
+    band = source.integer(region.blocks.count if region.is_last_fold else band_of(region.blocks))
+    return [
+        f"block = {band_number} // {bands}",
+        f"top = block * {steps} + ({band_number} - block * {bands}) * {band}",
+        f"bottom = min(top + {band}, (block + 1) * {steps})",
+    ]
+
+
+def _long_rows(source: CpuSource, region: Region, tile: _TileWriter, start: str, stop: str) -> list[str]:
+    opening, body, closing = _band_start(source, region, "unit"), [f"count = min({TILE}, bottom - first)"], []
+    body += tile.lines()
+    for name, fold in region.folds.items():
+        total = source.fresh("total")
+        opening.append(f"{total} = {source.number(fold.fold.start, fold.dtype)}")
+        body.append(_merge(source, fold, total, _row_total(source, fold, tile.pointers[fold], "count")))
+        closing.append(_finish(source, name, fold, "unit", total))
+    lines = [*opening, f"for first in range(top, bottom, {TILE}):", *indented(body), *closing]
+    return [f"for unit in range({start}, {stop}):", *indented(lines)]
+
+
+def _columns(source: CpuSource, region: Region, tile: _TileWriter, start: str, stop: str) -> list[str]:
+    assert region.blocks is not None
+    columns = region.blocks.inner
+    inner, strips, height = map(source.integer, (columns, _strips(columns), max(TILE // columns, 1)))
+    strip = source.integer(-(-columns // _strips(columns)))
+    opening = [f"band = unit // {strips}", *_band_start(source, region, "band")]
+    opening += [f"left = (unit - band * {strips}) * {strip}"]
+    opening += [f"width = {inner if columns <= TILE else f'min({strip}, {inner} - left)'}"]
+    body = [f"rows = min({height}, bottom - upper)", f"first, count = upper * {inner} + left, rows * width"]
+    body += tile.lines()
+    clears, merges, closing = [], [], []
+    for name, fold in region.folds.items():
+        total = f"{source.buffer(fold.dtype)}[i]"
+        clears.append(f"{total} = {source.number(fold.fold.start, fold.dtype)}")
+        merges.append(_merge(source, fold, total, f"{tile.pointers[fold]}[row * width + i]"))
+        closing.append(_finish(source, name, fold, f"band * {inner} + left + i", total))
+    body += ["for row in range(rows):", *indented(source.flat_loop("width", merges))]
+    lines = [*opening, *source.flat_loop("width", clears), f"for upper in range(top, bottom, {height}):"]
+    lines += [*indented(body), *source.flat_loop("width", closing)]
+    return [f"for unit in range({start}, {stop}):", *indented(lines)]
+
+
+def compile_region(region: Region, signature: Mapping[Name, Any], largest_literal: int) -> tuple[Any, np.ndarray]:
+    """As `CpuSource.compile`, for arguments of these names and types."""
+    names = dict(zip(signature, numbered("argument", len(signature)), strict=True))
+    source = CpuSource(names, largest_literal)
+    body = region_lines(source, region, "start", "stop")
+    return source.compile("region", {names[name]: kind for name, kind in signature.items()}, body)
+
+
+def region_kernel(region: Region, signature: Mapping[Name, Any], largest_literal: int) -> Callable[..., Any]:
+    """`kernel(*arguments)`, for a region that has one band or writes their totals. It returns true to refuse."""
+    kernel, table = compile_region(region, signature, largest_literal)
+    units = units_of(region)
+    parts = in_parts(kernel, units, region.cost_ns * region.size / units, TILE if region.blocks is None else 1)
+    return functools.partial(parts, table)

@@ -1,0 +1,69 @@
+"""Numba intrinsics for generated kernels."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+
+class _AccessGroup(ir.MDValue):
+    def descr(self, buffer: list[str]) -> None:
+        buffer.append("distinct !{}\n")
+
+
+@intrinsic
+def end_of_iteration(typing: Any) -> Any:
+    """The last statement of a loop's body, for `iterations_are_independent` to find."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.function.last_latch = builder.block
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+@intrinsic
+def iterations_are_independent(typing: Any) -> Any:
+    """After a loop: no iteration touches what another writes, so it may be vectorised with no test for overlap.
+
+    Without this, LLVM gives up on a loop with many arrays, and runs one whose output is an input an element at a time.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        module, function = builder.module, builder.function
+        if not hasattr(function, "access_group"):
+            function.access_group = _AccessGroup(module, [], str(len(module.metadata)))
+        for block in function.blocks:
+            for instruction in block.instructions:
+                if isinstance(instruction, ir.LoadInstr | ir.StoreInstr | ir.CallInstr):
+                    instruction.set_metadata("llvm.access.group", function.access_group)
+        parallel = module.add_metadata(["llvm.loop.parallel_accesses", function.access_group])
+        loop = ir.MDValue(module, [], str(len(module.metadata)))
+        loop.operands = (loop, parallel)  # A loop's node must start with itself.
+        function.last_latch.terminator.set_metadata("llvm.loop", loop)
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+@intrinsic
+def call_ufunc_loop(typing: Any, loop: Any, data: Any, count: Any, buffers: Any, steps: Any) -> Any:
+    """Call the inner loop of a NumPy ufunc, at the address `loop`, on a tuple of buffers with their steps in bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word, size = ir.IntType(64), len(buffers)
+        items = [builder.ptrtoint(builder.extract_value(values[3], index), word) for index in range(size)]
+        items += [values[2], *(builder.extract_value(values[4], index) for index in range(size))]
+        with builder.goto_entry_block():
+            memory = builder.alloca(word, size=len(items))
+        places = [builder.gep(memory, [word(index)]) for index in range(len(items))]
+        for place, value in zip(places, items, strict=True):
+            builder.store(value, place)
+        kind = ir.FunctionType(ir.VoidType(), [*[word.as_pointer()] * 3, word])
+        builder.call(
+            builder.inttoptr(values[0], kind.as_pointer()), [memory, places[size], places[size + 1], values[1]]
+        )
+        return context.get_dummy_value()
+
+    return types.none(types.int64, types.int64, types.int64, buffers, types.UniTuple(types.int64, len(steps))), generate

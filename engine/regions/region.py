@@ -1,0 +1,112 @@
+"""A region: what one kernel computes for each of a range of elements, and where it puts the results."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from mxsample.engine.regions.addressing import strided
+from mxsample.engine.regions.terms import (
+    Apply,
+    Blocks,
+    Checked,
+    Folded,
+    Load,
+    Name,
+    Place,
+    Term,
+    Tiled,
+    Whole,
+    in_order,
+)
+
+_LOAD_NS, _SOURCE_NS, _FUNCTION_NS = 0.08, 0.02, 0.3
+
+
+def is_in_order(load: Load, size: int, array_size: int) -> bool:
+    """Whether element i of a region of this size reads element i of the array."""
+    return load.addressing.is_contiguous and array_size == size and not load.addressing.offset
+
+
+@dataclass(eq=False)
+class Region:
+    size: int
+    results: Mapping[Name, Term]
+    """The term of each array that the kernel writes. Those that are `Folded` all fold the same blocks."""
+    inner: Mapping[Name, Term] = field(default_factory=dict)
+    """The terms that stand for arrays which its operators pass to each other, and so need not load."""
+    is_last_fold: bool = False
+    """Whether it folds the totals of another region, and so must not be cut into bands again."""
+
+    def resolve(self, term: Term) -> Term:
+        while isinstance(term, Load) and term.array in self.inner:
+            term = self.inner[term.array]
+        return term
+
+    def arguments_of(self, term: Term) -> Sequence[Term]:
+        return [self.resolve(argument) for argument in term.arguments]
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """Inner terms are included even if nothing uses them, since they may refuse."""
+        return in_order(map(self.resolve, (*self.inner.values(), *self.results.values())), self.arguments_of)
+
+    @cached_property
+    def varying(self) -> set[Term]:
+        """The terms that differ from element to element."""
+        found: set[Term] = set()
+        for term in self.terms:
+            moves = isinstance(term, Load | Place) and not term.addressing.is_uniform
+            if moves or isinstance(term, Tiled | Folded) or not found.isdisjoint(self.arguments_of(term)):
+                found.add(term)
+        return found
+
+    @cached_property
+    def reads(self) -> list[Name]:
+        return list(dict.fromkeys(term.array for term in self.terms if isinstance(term, Load | Whole)))
+
+    @cached_property
+    def folds(self) -> dict[Name, Folded]:
+        return {name: term for name, term in self.results.items() if isinstance(term, Folded)}
+
+    @cached_property
+    def stores(self) -> dict[Name, Term]:
+        return {name: self.resolve(term) for name, term in self.results.items() if name not in self.folds}
+
+    @property
+    def blocks(self) -> Blocks | None:
+        return next((fold.blocks for fold in self.folds.values()), None)
+
+    @property
+    def checks(self) -> list[Checked]:
+        return [term for term in self.terms if isinstance(term, Checked)]
+
+    @cached_property
+    def cost_ns(self) -> float:
+        """Roughly, of one element on a cpu."""
+
+        def cost(term: Term) -> float:
+            if isinstance(term, Apply):
+                return _SOURCE_NS if isinstance(term.function, str) else _FUNCTION_NS
+            return term.cost_ns if isinstance(term, Tiled) else _LOAD_NS
+
+        return sum(map(cost, self.varying)) + _LOAD_NS * len(self.results)
+
+    def in_bands(self, bands: int) -> tuple[Region, Region]:
+        """Two regions for a long fold. The first writes the total of each band, to arrays named by `totals_name`."""
+        assert self.blocks is not None
+        blocks = self.blocks._replace(count=bands)
+        size = blocks.outer * bands * blocks.inner
+        first: dict[Name, Term] = dict(self.stores)
+        second: dict[Name, Term] = {}
+        for name, fold in self.folds.items():
+            first[totals_name(name)] = dataclasses.replace(fold, finish="{0}")
+            totals = Load(totals_name(name), strided([size], [1]), fold.dtype)
+            second[name] = dataclasses.replace(fold, arguments=[totals], blocks=blocks)
+        return Region(self.size, first, self.inner), Region(size, second, is_last_fold=True)
+
+
+def totals_name(name: Name) -> Name:
+    return "totals", name
