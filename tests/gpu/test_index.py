@@ -7,6 +7,11 @@ from index_reference import array, logits_of_every_kind, ordered_logits, softmax
 
 import mxsample as mx
 from mxsample import autograd, nd
+from mxsample.engine.backend import backend_of
+from mxsample.engine.dtypes import FLOAT64
+from mxsample.engine.gpu.compiler import compile_kernel
+from mxsample.engine.kernels.language import BufferOf
+from mxsample.ops.random.categorical.gpu.pairs import localise, to_real, weight
 
 # (rows, classes, draws): narrow; wide, with one tile and with many; a table of classes, of groups, and shared by
 # several blocks; coarse rows, under both.
@@ -259,3 +264,33 @@ def test_bad_draws_in_a_backward_pass(draws, bad):
         return nd.op._backward_sample_categorical(nd.ones((2, draws)), nd.ones((2, 4)), array(indices))
 
     assert "draws[1, 1] is" in same_refusal(work)
+
+
+@pytest.mark.parametrize("options", FILTERS, ids=str)
+def test_filters_of_rows_that_spread_over_many_blocks(options):
+    logits = logits_of_every_kind(8300)
+
+    def work():
+        draws = nd.random.categorical(logits=array(logits), **options, shape=3, get_prob=True)
+        return nd.random.filter_probs(logits=array(logits), **options) > 0, *draws
+
+    same_on_both(work)
+
+
+@pytest.mark.parametrize("temperature", [1, 0.037, 1e-30, 1e-300, 1e38, 1e300])
+def test_weights_in_pairs_of_float32s_are_within_their_bound(gpu, temperature):
+    def weigh_all(values, out, peak, sharpness):
+        rule = localise((-np.inf, -1, peak, sharpness))
+        for index in range(4096):
+            out[index] = to_real(weight(values[index], rule))
+
+    spread = np.random.default_rng(0).standard_normal(4096) * np.geomspace(0.01, 30, 4096)
+    values = np.clip(spread * min(max(temperature, 1e-44), 1e38), -3e38, 3e38).astype("float32")
+    values = np.minimum(values, np.sort(values)[3000])
+    backend, peak = backend_of(gpu), float(values.max())
+    out = backend.empty((4096,), FLOAT64)
+    launch = compile_kernel(weigh_all, BufferOf(values.dtype), BufferOf(FLOAT64), FLOAT64, FLOAT64)
+    launch(1, 1, backend.from_host(values), out, peak, 1 / temperature)
+    expected = np.exp((values.astype(float) - peak) / temperature)
+    assert abs(out.get() - expected).max() < 2.0**-41 and (out.get()[values == peak] == 1).all()
+    np.testing.assert_allclose(out.get(), expected, rtol=1e-9, atol=2.0**-140)

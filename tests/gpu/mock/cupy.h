@@ -11,6 +11,8 @@
 #define __int_as_float __uint_as_float
 #define __float_as_int(x) ((int)__float_as_uint(x))
 #define __shfl_down_sync(mask, value, distance) shim_shuffle(__COUNTER__, value, LANE + (int)(distance))
+#undef __shfl_xor_sync
+#define __shfl_xor_sync(mask, value, bits, ...) shim_shuffle(__COUNTER__, value, LANE ^ (bits))
 // Without its checks, a thread runs from one barrier to the next alone.
 #define atomicAdd plain_add
 #define atomicMin plain_min

@@ -45,7 +45,7 @@ from mxsample.ops.random.categorical.definition import (
     weight_of,
 )
 from mxsample.ops.random.categorical.filtered import check_distinct_draws
-from mxsample.ops.random.categorical.gpu.filters import GpuOption, check_option, option_of
+from mxsample.ops.random.categorical.gpu.filters import GpuOption, check_option
 from mxsample.ops.random.categorical.gpu.pools import pooling
 from mxsample.ops.random.categorical.gpu.rows import (
     BAD_DRAW,
@@ -53,6 +53,7 @@ from mxsample.ops.random.categorical.gpu.rows import (
     UNNORMALISED,
     Rule,
     folding,
+    option_of,
     read_rule,
     threads_for,
 )

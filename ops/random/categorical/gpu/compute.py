@@ -10,7 +10,6 @@ from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.gpu.block import block_sum
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.threads import (
-    MAX_THREADS,
     WARP,
     block_count,
     block_index,
@@ -27,7 +26,8 @@ from mxsample.ops.random.categorical.gpu.backward import backward_categorical, b
 from mxsample.ops.random.categorical.gpu.draws import coarse_room, draws_with_replacement
 from mxsample.ops.random.categorical.gpu.filters import RuleFinder
 from mxsample.ops.random.categorical.gpu.race import distinct_integers, draws_without_replacement
-from mxsample.ops.random.categorical.gpu.rows import REALS, explain_rows, filtered_weight, folding, read_rule, summing
+from mxsample.ops.random.categorical.gpu.rows import REALS, WIDEST_BLOCK, explain_rows, read_rule, sweeping
+from mxsample.ops.random.categorical.gpu.weighing import Weighing, weighing_of
 from mxsample.ops.random.categorical.options import OPTIONS
 from mxsample.ops.random.categorical.rules import do_nothing
 
@@ -81,23 +81,23 @@ def _filtered_draws(call: Call, is_logits: bool, replace: bool) -> Kernel:
 
 
 @functools.cache
-def _probabilities_kernel(is_logits: bool) -> Callable[..., None]:
-    weigh = filtered_weight(is_logits)
+def _probabilities_kernel(weighing: Weighing) -> Callable[..., None]:
+    real, localise, scaled, add_up = weighing.real, weighing.localise, weighing.scaled, weighing.add_up
 
     @device
     def write(value: Real, index: Index, state: Index, context: Any) -> Index:
         result, rule, scale = context
-        result[index] = weigh(value, index, rule) * scale
+        result[index] = scaled(value, index, rule, scale)
         return state
 
-    add_up, write_all = summing(weigh), folding(write)
+    write_all = sweeping(write, real)
 
     def fill_probabilities(data: Buffer, rules: Buffer, out: Buffer, rows: Index, classes: Index) -> None:
         scratch = shared_buffer(np.float64, WARP)
         for row in range(block_index(), rows, block_count()):
-            values, rule = data + row * classes, read_rule(rules, row)
-            total = block_sum(add_up(values, thread_index(), classes, block_size(), 0.0, rule), scratch)
-            write_all(values, thread_index(), classes, block_size(), 0, (out + row * classes, rule, 1 / total))
+            values, rule = data + row * classes, localise(read_rule(rules, row))
+            total = block_sum(add_up(values, 0, classes, thread_index(), block_size(), rule), scratch)
+            write_all(values, 0, classes, thread_index(), block_size(), 0, (out + row * classes, rule, real(1 / total)))
 
     return fill_probabilities
 
@@ -106,8 +106,9 @@ def filter_probs(call: Call) -> Kernel:
     if not call.output.size:
         return do_nothing
     find_rules = RuleFinder(call, call.params.is_logits)
+    weighing = weighing_of(call.inputs[0].dtype, call.params.is_logits)
     signature = BufferOf(call.inputs[0].dtype), REALS, BufferOf(call.output.dtype), INT64, INT64
-    launch = compile_kernel(_probabilities_kernel(call.params.is_logits), *signature, max_threads=MAX_THREADS)
+    launch = compile_kernel(_probabilities_kernel(weighing), *signature, max_threads=WIDEST_BLOCK)
     layout = Layout(*find_rules.room)
 
     def kernel(data: Array, temperature: Any, top_k: Any, top_p: Any, min_p: Any, out: Array, temp: TempSpace) -> None:

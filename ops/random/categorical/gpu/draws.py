@@ -16,7 +16,7 @@ from mxsample.engine.dtypes import FLOAT64, INT64, DType
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG
 from mxsample.engine.gpu.threads import (
-    MAX_THREADS,
+    RESIDENT_THREADS,
     THREADS,
     WARP,
     barrier,
@@ -39,24 +39,23 @@ from mxsample.ops.random.categorical.definition import BLOCK, draw_uniform, is_u
 from mxsample.ops.random.categorical.gpu.rows import (
     LOADS,
     REALS,
-    RESIDENT_THREADS,
     STREAM,
+    WIDEST_BLOCK,
     Rule,
     ceiling,
     diagnose,
-    filtered_weight,
-    plain_weight,
     read_rule,
-    searching,
-    summing,
     threads_for,
     write_four,
 )
+from mxsample.ops.random.categorical.gpu.weighing import PLAIN, Weighing, weighing_of
 from mxsample.ops.random.categorical.rules import Sizes, probability_dtype, sizes_of
 
 TILE = WARP * LOADS
 MOST_TILES = 256
-WIDEST_FINE_ROW = TILE * MOST_TILES
+WIDEST_FINE_ROW = 1 << 13
+"""A wider row is made coarse, which spreads it over many blocks."""
+_LONGEST_RUN = 16
 
 TABLE_SIZE = 4096
 _RUN = 17  # THREADS runs of this length cover the table, and an odd stride avoids conflicts between its banks.
@@ -66,6 +65,7 @@ MOST_CELLS = 1024
 class Form(NamedTuple):
     """What a kernel is specialised for."""
 
+    weighing: Weighing
     has_rules: bool
     is_logits: bool
     is_coarse: bool
@@ -77,11 +77,13 @@ class Form(NamedTuple):
 def _steps(form: Form) -> tuple[Callable[..., Any], ...]:
     """The device functions that all three shapes of launch use."""
     has_rules, is_logits = form.has_rules, form.is_logits
-    weigh = filtered_weight(is_logits) if has_rules else plain_weight
+    localise = form.weighing.localise
 
     @device
-    def rule_of(rules: Buffer, row: Index) -> Rule:
-        return read_rule(rules, row) if has_rules else (0.0, 0, 0.0, 0.0)
+    def rule_of(rules: Buffer, row: Index) -> tuple[Rule, Any]:
+        """The row's rule, and the same as the weighing takes it."""
+        rule = read_rule(rules, row) if has_rules else (0.0, 0, 0.0, 0.0)
+        return rule, localise(rule)
 
     @device
     def check_total(total: Real, data: Buffer, row: Index, classes: Index, by_block: bool, flag: Buffer) -> bool:
@@ -97,14 +99,14 @@ def _steps(form: Form) -> tuple[Callable[..., Any], ...]:
     def log_probability(value: Real, total: Real, rule: Rule) -> Real:
         return score_of(value, rule[2], rule[3], is_logits) - math.log(total) if has_rules else math.log(value / total)
 
-    return weigh, rule_of, check_total, log_probability
+    return rule_of, check_total, log_probability
 
 
 @functools.cache
 def _narrow_kernel(form: Form) -> Callable[..., None]:
-    weigh, rule_of, check_total, log_probability = _steps(form)
+    rule_of, check_total, log_probability = _steps(form)
     *_, get_prob, has_summary = form
-    add_up, search = summing(weigh), searching(weigh)[2]
+    add_up, search = form.weighing.add_up, form.weighing.search
 
     def draw_narrow(
         data: Buffer, coarse: Buffer, rules: Buffer, indices: Buffer, logs: Buffer, summary: Buffer, flag: Buffer,
@@ -113,13 +115,14 @@ def _narrow_kernel(form: Form) -> Callable[..., None]:
     ) -> None:  # fmt: skip
         for number in range(grid_index(), rows * parts, grid_stride()):
             row = number if parts == 1 else number // parts
-            values, rule = data + row * classes, rule_of(rules, row)
-            total = add_up(values, 0, classes, 1, 0.0, rule)
+            values = data + row * classes
+            rule, local = rule_of(rules, row)
+            total = add_up(values, 0, classes, 0, 1, local)
             if has_summary and number == row * parts:
                 write_four(summary, row, rule[0], rule[1], rule[2], total)
             if check_total(total, data, row, classes, False, flag) and draws > 0:
                 target = draw_uniform(ticket, keys, keying, row_size, number) * total
-                index, _ = search(values, 0, classes, target, rule)
+                index, _ = search(values, 0, classes, target, local)
                 indices[number] = index
                 if get_prob:
                     logs[number] = log_probability(np.float64(values[index]), total, rule)
@@ -129,28 +132,31 @@ def _narrow_kernel(form: Form) -> Callable[..., None]:
 
 @functools.cache
 def _coarsen_kernel(form: Form) -> Callable[..., None]:
-    weigh, rule_of, *_ = _steps(form)
-    sum_by_warp = searching(weigh)[0]
+    rule_of, *_ = _steps(form)
+    sum_by_warp = form.weighing.sum_by_warp
 
-    def coarsen(data: Buffer, coarse: Buffer, rules: Buffer, rows: Index, classes: Index) -> None:
+    def coarsen(data: Buffer, coarse: Buffer, rules: Buffer, rows: Index, classes: Index, run: Index) -> None:
+        """A warp takes a run of tiles."""
         tiles = ceiling(classes, TILE)
-        for item in range(grid_index() >> 5, rows * tiles, grid_stride() >> 5):
-            row = item // tiles
-            begin = (item - row * tiles) * TILE
-            total = sum_by_warp(data + row * classes, begin, min(begin + TILE, classes), rule_of(rules, row))
-            if lane_index() == 0:
-                coarse[item] = total
+        runs = ceiling(tiles, run)
+        for item in range(grid_index() >> 5, rows * runs, grid_stride() >> 5):
+            row = item // runs
+            first, local = (item - row * runs) * run, rule_of(rules, row)[1]
+            for tile in range(first, min(first + run, tiles)):
+                total = sum_by_warp(data + row * classes, tile * TILE, min((tile + 1) * TILE, classes), local)
+                if lane_index() == 0:
+                    coarse[row * tiles + tile] = total
 
     return coarsen
 
 
 @functools.cache
 def _wide_kernel(form: Form) -> Callable[..., None]:
-    weigh, rule_of, check_total, log_probability = _steps(form)
-    _, _, is_coarse, get_prob, has_summary = form
-    sum_tiles, search_tiles, _ = searching(plain_weight)
-    sum_top, search_top, _ = searching(plain_weight if is_coarse else weigh)
-    search_classes = searching(weigh)[1]
+    rule_of, check_total, log_probability = _steps(form)
+    *_, is_coarse, get_prob, has_summary = form
+    of_top = PLAIN if is_coarse else form.weighing
+    sum_tiles, search_tiles = PLAIN.sum_by_warp, PLAIN.search_by_warp
+    sum_top, search_top, search_classes = of_top.sum_by_warp, of_top.search_by_warp, form.weighing.search_by_warp
 
     def draw_wide(
         data: Buffer, coarse: Buffer, rules: Buffer, indices: Buffer, logs: Buffer, summary: Buffer, flag: Buffer,
@@ -159,28 +165,29 @@ def _wide_kernel(form: Form) -> Callable[..., None]:
     ) -> None:  # fmt: skip
         sums, warps = shared_buffer(np.float64, MOST_TILES), block_size() >> 5
         length = ceiling(classes, TILE) if is_coarse else classes
-        width = TILE * ceiling(length, WIDEST_FINE_ROW)
+        width = TILE * ceiling(length, TILE * MOST_TILES)
         tiles = ceiling(length, width)
         for item in range(block_index(), rows * parts, block_count()):
             row = item // parts
-            values, rule = data + row * classes, rule_of(rules, row)
+            values = data + row * classes
+            rule, local = rule_of(rules, row)
             top = coarse + row * length if is_coarse else values
             for tile in range(warp_index(), tiles, warps):
-                weight = sum_top(top, tile * width, min((tile + 1) * width, length), rule)
+                weight = sum_top(top, tile * width, min((tile + 1) * width, length), local)
                 if lane_index() == 0:
                     sums[tile] = weight
             barrier()
-            total = sum_tiles(sums, 0, tiles, rule)
+            total = sum_tiles(sums, 0, tiles, local)
             if has_summary and item == row * parts and thread_index() == 0:
                 write_four(summary, row, rule[0], rule[1], rule[2], total)
             if check_total(total, data, row, classes, True, flag):
                 first = row * draws + (item - row * parts) * warps + warp_index()
                 for number in range(first, (row + 1) * draws, parts * warps):
                     target = draw_uniform(ticket, keys, keying, row_size, number) * total
-                    index, target = search_tiles(sums, 0, tiles, target, rule)
-                    index, target = search_top(top, index * width, min((index + 1) * width, length), target, rule)
+                    index, target = search_tiles(sums, 0, tiles, target, local)
+                    index, target = search_top(top, index * width, min((index + 1) * width, length), target, local)
                     if is_coarse:
-                        index, _ = search_classes(values, index * TILE, min((index + 1) * TILE, classes), target, rule)
+                        index, _ = search_classes(values, index * TILE, min((index + 1) * TILE, classes), target, local)
                     if lane_index() == 0:
                         indices[number] = index
                         if get_prob:
@@ -224,10 +231,10 @@ def _bisect(table: Buffer, low: Index, high: Index, target: Real) -> Index:
 
 @functools.cache
 def _table_kernel(form: Form) -> Callable[..., None]:
-    weigh, rule_of, check_total, log_probability = _steps(form)
-    _, _, is_coarse, get_prob, has_summary = form
-    top_weigh = plain_weight if is_coarse else weigh
-    add_up, search_top, search_classes = summing(top_weigh), searching(top_weigh)[2], searching(weigh)[2]
+    rule_of, check_total, log_probability = _steps(form)
+    *_, is_coarse, get_prob, has_summary = form
+    of_top = PLAIN if is_coarse else form.weighing
+    add_up, search_top, search_classes = of_top.add_up, of_top.search, form.weighing.search
 
     def draw_many(
         data: Buffer, coarse: Buffer, rules: Buffer, indices: Buffer, logs: Buffer, summary: Buffer, flag: Buffer,
@@ -242,10 +249,11 @@ def _table_kernel(form: Form) -> Callable[..., None]:
         cells = MOST_CELLS if draws >= 4 * MOST_CELLS * parts else THREADS // 2
         for item in range(block_index(), rows * parts, block_count()):
             row = item // parts
-            values, rule = data + row * classes, rule_of(rules, row)
+            values = data + row * classes
+            rule, local = rule_of(rules, row)
             top = coarse + row * length if is_coarse else values
             for entry in range(thread_index(), size, THREADS):
-                table[entry] = add_up(top, entry * width, min((entry + 1) * width, length), 1, 0.0, rule)
+                table[entry] = add_up(top, entry * width, min((entry + 1) * width, length), 0, 1, local)
             barrier()
             _accumulate(table, size)
             total = table[size - 1]
@@ -262,9 +270,9 @@ def _table_kernel(form: Form) -> Callable[..., None]:
                     index = _bisect(table, np.int64(guide[home]), np.int64(guide[home + 1]), target)
                     if is_coarse or width > 1:
                         target -= table[index - 1] if index > 0 else 0.0
-                        index, target = search_top(top, index * width, min((index + 1) * width, length), target, rule)
+                        index, target = search_top(top, index * width, min((index + 1) * width, length), target, local)
                     if is_coarse:
-                        index, _ = search_classes(values, index * TILE, min((index + 1) * TILE, classes), target, rule)
+                        index, _ = search_classes(values, index * TILE, min((index + 1) * TILE, classes), target, local)
                     indices[number] = index
                     if get_prob:
                         logs[number] = log_probability(np.float64(values[index]), total, rule)
@@ -297,20 +305,23 @@ def coarse_room(call: Call) -> tuple[int, DType]:
 def draws_with_replacement(call: Call, has_rules: bool, is_logits: bool) -> Callable[..., None]:
     """`draw(data, rules, outputs, flag, stream, coarse)`. Without rules, no total may be out of the usable range."""
     sizes, outputs = sizes_of(call), len(call.outputs)
-    form = Form(has_rules, is_logits, sizes.classes > WIDEST_FINE_ROW, outputs > 1, outputs > 2)
+    weighing = weighing_of(call.inputs[0].dtype, is_logits) if has_rules else PLAIN
+    form = Form(weighing, has_rules, is_logits, sizes.classes > WIDEST_FINE_ROW, outputs > 1, outputs > 2)
     length = ceiling(sizes.classes, TILE) if form.is_coarse else sizes.classes
     factory, blocks, threads, parts = _geometry(sizes, length)
     values, real = BufferOf(call.inputs[0].dtype), probability_dtype(call.inputs[0].dtype)
     buffers = values, REALS, REALS, BufferOf(call.output.dtype), BufferOf(real), REALS, FLAG
-    most = MAX_THREADS if factory is _wide_kernel else THREADS
+    most = WIDEST_BLOCK if factory is _wide_kernel else THREADS
     launch = compile_kernel(factory(form), *buffers, *[INT64] * 5, *STREAM, max_threads=most)
-    coarsen = form.is_coarse and compile_kernel(_coarsen_kernel(form), values, REALS, REALS, INT64, INT64)
+    coarsen = form.is_coarse and compile_kernel(_coarsen_kernel(form), values, REALS, REALS, *[INT64] * 3)
+    run = min(max(sizes.rows * length * WARP // RESIDENT_THREADS, 1), _LONGEST_RUN)
+    coarsening = blocks_for(sizes.rows * ceiling(length, run) * WARP), THREADS
     # What the kernel gets for the outputs that a call lacks.
     absent = (call.backend.empty((1,), real), call.backend.empty((1,), FLOAT64))[len(call.outputs) - 1 :]
 
     def draw(data: Array, rules: Array, outputs: tuple[Array, ...], flag: Array, stream: Stream, coarse: Array) -> None:
         if coarsen:
-            coarsen(blocks_for(coarse.size * WARP), THREADS, data, coarse, rules, sizes.rows, sizes.classes)
+            coarsen(*coarsening, data, coarse, rules, sizes.rows, sizes.classes, run)
         launch(blocks, threads, data, coarse, rules, *outputs, *absent, flag, *sizes, parts, *stream)
 
     return draw

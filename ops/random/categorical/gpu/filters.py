@@ -9,17 +9,14 @@ import numpy as np
 
 from mxsample.engine.dtypes import FLOAT64, INT64, DType
 from mxsample.engine.errors import MXNetError, bad_element
-from mxsample.engine.gpu.block import block_max, block_min, block_sum
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG, Explain, refuse
 from mxsample.engine.gpu.threads import (
-    MAX_THREADS,
-    WARP,
+    THREADS,
     block_count,
     block_index,
     block_size,
     blocks_for,
-    shared_buffer,
     thread_index,
 )
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
@@ -29,28 +26,18 @@ from mxsample.ops.random.categorical.definition import INFINITY, SLACK, masked_v
 from mxsample.ops.random.categorical.gpu.rows import (
     REALS,
     RULE_SIZE,
-    ceiling,
+    WIDEST_BLOCK,
     diagnose,
     explain_rows,
-    folding,
-    is_valid,
+    option_of,
     threads_for,
     write_four,
 )
-from mxsample.ops.random.categorical.gpu.select import selecting
+from mxsample.ops.random.categorical.gpu.select import BY_INDEX, BY_LIST, selecting
+from mxsample.ops.random.categorical.gpu.shortlists import Shortlister, first_cut, read_shortlist, spans_for
+from mxsample.ops.random.categorical.gpu.surveys import SURVEY_SIZE, join_spans, surveying
+from mxsample.ops.random.categorical.gpu.weighing import Weighing, weighing_of
 from mxsample.ops.random.categorical.options import OPTIONS, aligned_shape, is_min_p, is_temperature, is_top_k, is_top_p
-
-SPAN = 1 << 15
-"""The whole grid surveys a row that is over twice as long as this, a block for each span."""
-
-Survey = tuple[Real, Real, Real]
-"""Of the classes that are not masked: the greatest value (infinite if any is invalid), the least, and their number."""
-
-
-@device
-def option_of(values: Buffer, step: Index, number: Real, row: Index) -> Real:
-    """An option in a kernel is these three arguments. A negative step says that it is the number."""
-    return number if step < 0 else np.float64(values[row * step])
 
 
 class GpuOption:
@@ -79,62 +66,6 @@ class GpuOption:
 
 
 @device
-def _combine(survey: Survey) -> Survey:
-    scratch = shared_buffer(np.float64, WARP)
-    peak, least, count = survey
-    peak = block_max(peak, scratch)
-    least = block_min(least, scratch)
-    return peak, least, block_sum(count, scratch)
-
-
-@functools.cache
-def surveying(is_logits: bool) -> Callable[..., Any]:
-    """The device function `(row, begin, end)`, by which a block takes a Survey."""
-
-    @device
-    def include(value: Real, index: Index, survey: Survey, context: Index) -> Survey:
-        peak, least, count = survey
-        if value == masked_value(is_logits):
-            return survey
-        return max(peak, value) if is_valid(value, is_logits) else INFINITY, min(least, value), count + 1
-
-    include_all = folding(include)
-
-    @device
-    def survey_of(row: Buffer, begin: Index, end: Index) -> Survey:
-        return _combine(include_all(row, begin + thread_index(), end, block_size(), (-INFINITY, INFINITY, 0.0), 0))
-
-    return survey_of
-
-
-@functools.cache
-def _spans_kernel(is_logits: bool) -> Callable[..., None]:
-    survey_of = surveying(is_logits)
-
-    def survey_spans(data: Buffer, surveys: Buffer, rows: Index, classes: Index, spans: Index) -> None:
-        for item in range(block_index(), rows * spans, block_count()):
-            row = item // spans
-            begin = (item - row * spans) * SPAN
-            peak, least, count = survey_of(data + row * classes, begin, min(begin + SPAN, classes))
-            if thread_index() == 0:
-                surveys[3 * item] = peak
-                surveys[3 * item + 1] = least
-                surveys[3 * item + 2] = count
-
-    return survey_spans
-
-
-@device
-def _join_spans(surveys: Buffer, spans: Index) -> Survey:
-    peak, least, count = -INFINITY, INFINITY, 0.0
-    for span in range(thread_index(), spans, block_size()):
-        peak = max(peak, surveys[3 * span])
-        least = min(least, surveys[3 * span + 1])
-        count += surveys[3 * span + 2]
-    return _combine((peak, least, count))
-
-
-@device
 def check_option(accepted: bool, reason: Index, row: Index, value: Real, flag: Buffer) -> bool:
     if not accepted:
         refuse(flag, reason, row, value)
@@ -142,11 +73,13 @@ def check_option(accepted: bool, reason: Index, row: Index, value: Real, flag: B
 
 
 @functools.cache
-def _rules_kernel(is_logits: bool, may_select: bool) -> Callable[..., None]:
-    survey_of, select = surveying(is_logits), selecting(is_logits, False)
+def _rules_kernel(weighing: Weighing, is_logits: bool, may_select: bool, is_spread: bool) -> Callable[..., None]:
+    survey_of = surveying(is_logits, weighing.real)
+    select = selecting(weighing, is_logits, BY_LIST if is_spread else BY_INDEX).select
 
     def find_rules(
-        data: Buffer, surveys: Buffer, rules: Buffer, flag: Buffer, rows: Index, classes: Index, spans: Index,
+        data: Buffer, surveys: Buffer, rules: Buffer, flag: Buffer, lists: Buffer, ties: Buffer, tallies: Buffer,
+        rows: Index, classes: Index, spans: Index,
         temperatures: Buffer, temperature_step: Index, one_temperature: Real,
         top_ks: Buffer, top_k_step: Index, one_top_k: Real,
         top_ps: Buffer, top_p_step: Index, one_top_p: Real,
@@ -161,23 +94,24 @@ def _rules_kernel(is_logits: bool, may_select: bool) -> Callable[..., None]:
             usable &= check_option(is_top_k(top_k), 1, row, top_k, flag)
             usable &= check_option(is_top_p(top_p), 2, row, top_p, flag)
             usable &= check_option(is_min_p(min_p), 3, row, min_p, flag)
-            values = data + row * classes
-            peak, least, count = (
-                _join_spans(surveys + 3 * row * spans, spans) if spans else survey_of(values, 0, classes)
-            )
+            start = row * classes
+            peak, least, count = join_spans(surveys, row, spans) if is_spread else survey_of(data + start, 0, classes)
             if count == 0 or peak == INFINITY:
                 diagnose(data, row, classes, thread_index(), block_size(), is_logits, flag)
                 usable = False
 
             # A refused row keeps no class.
             floor, last, sharpness = masked_value(is_logits) if usable else INFINITY, -1, sharpness_of(temperature)
-            top_k = top_k if temperature > 0 else 1.0
             if may_select:
-                for stage in range(2):
-                    if usable and (top_p < 1 and count > 1 if stage else top_k < count):
-                        goal, rule = top_p * SLACK if stage else top_k, (floor, last, peak, sharpness)
-                        floor, last = select(values, values, classes, np.int64(count), least, rule, goal, stage == 1)
-                        least, count = floor, top_k
+                cuts, goal = first_cut(temperature, top_k, top_p, count)
+                entries, length = lists + start if is_spread else data + start, classes
+                if is_spread:
+                    length, goal = read_shortlist(tallies, row, goal)
+                    count = np.float64(length)
+                for _ in range(cuts if usable else 0):
+                    rule = floor, last, peak, sharpness
+                    floor, last = select(entries, ties + start, length, np.int64(count), least, rule, goal)
+                    least, count, goal = floor, top_k, (top_p * SLACK, True, True)
             if usable and min_p > 0:
                 lowest = value_of(min_p * SLACK, peak, sharpness, is_logits)
                 if lowest > floor:
@@ -195,23 +129,25 @@ class RuleFinder:
         data = call.inputs[0]
         self.classes, self.is_logits, self.watch = data.shape[-1], is_logits, call.backend.watch
         self.rows = data.size // self.classes
-        self.spans = ceiling(self.classes, SPAN) if self.classes > 2 * SPAN else 0
+        self.spans = spans_for(self.rows, self.classes)
         self.room: tuple[tuple[int, DType], ...] = (
             (RULE_SIZE * self.rows, FLOAT64),
-            (3 * self.rows * self.spans, FLOAT64),
+            (SURVEY_SIZE * self.rows * self.spans, FLOAT64),
         )
         """The temp space for `rules` and `surveys`."""
         self.options = [GpuOption(call, index, data) for index in range(len(OPTIONS))]
         self.explain = self._explainer(explain_rows(call))
-        self.geometry = blocks_for(self.rows, 1), threads_for(self.rows, self.classes)
-        values = BufferOf(data.dtype)
-        signature = [values, REALS, REALS, FLAG, *[INT64] * 3, *(item for o in self.options for item in o.signature)]
-        self.launcher = functools.cache(
-            lambda may_select: compile_kernel(_rules_kernel(is_logits, may_select), *signature, max_threads=MAX_THREADS)
-        )
-        self.survey = self.spans and compile_kernel(
-            _spans_kernel(is_logits), values, REALS, *[INT64] * 3, max_threads=MAX_THREADS
-        )
+        self.geometry = blocks_for(self.rows, 1), THREADS if self.spans else threads_for(self.rows, self.classes)
+        weighing, of_options = weighing_of(data.dtype, is_logits), [x for o in self.options for x in o.signature]
+        self.shortlister = Shortlister(call, weighing, is_logits, self.spans, of_options[:9])
+        signature = BufferOf(data.dtype), REALS, REALS, FLAG, *self.shortlister.signature, *[INT64] * 3, *of_options
+
+        @functools.cache
+        def launcher(may_select: bool) -> Callable[..., None]:
+            kernel = _rules_kernel(weighing, is_logits, may_select, self.spans > 0)
+            return compile_kernel(kernel, *signature, max_threads=THREADS if self.spans else WIDEST_BLOCK)
+
+        self.launcher = launcher
 
     def _explainer(self, explain_row: Explain) -> Explain:
         def explain(reason: int, position: int, value: Any) -> MXNetError:
@@ -223,11 +159,9 @@ class RuleFinder:
 
     def __call__(self, data: Array, options: Sequence[Any], rules: Array, surveys: Array) -> Array:
         flag, sizes = self.watch(self.explain), (self.rows, self.classes, self.spans)
-        if self.survey:
-            self.survey(blocks_for(self.rows * self.spans, 1), MAX_THREADS // 2, data, surveys, *sizes)
         temperature, top_k, top_p, _ = options
-        may_be_greedy = self.options[0].spec is not None or temperature == 0
+        may_select = self.options[0].spec is not None or temperature == 0 or top_k is not None or top_p is not None
         arguments = [item for o, value in zip(self.options, options, strict=True) for item in o.arguments(value, data)]
-        launch = self.launcher(may_be_greedy or top_k is not None or top_p is not None)
-        launch(*self.geometry, data, surveys, rules, flag, *sizes, *arguments)
+        shortlists = self.shortlister(data, surveys, arguments[:9], may_select)
+        self.launcher(may_select)(*self.geometry, data, surveys, rules, flag, *shortlists, *sizes, *arguments)
         return flag

@@ -17,7 +17,6 @@ from mxsample.engine.gpu.block import block_max, block_sum
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG, refuse
 from mxsample.engine.gpu.threads import (
-    MAX_THREADS,
     THREADS,
     WARP,
     atomic_add,
@@ -48,13 +47,13 @@ from mxsample.ops.random.categorical.definition import (
     score_of,
     weight_of,
 )
-from mxsample.ops.random.categorical.gpu.filters import surveying
 from mxsample.ops.random.categorical.gpu.pools import pooling
 from mxsample.ops.random.categorical.gpu.rows import (
     INTEGERS,
     REALS,
     STREAM,
     TOO_FEW,
+    WIDEST_BLOCK,
     blocks_with_room,
     ceiling,
     folding,
@@ -62,14 +61,16 @@ from mxsample.ops.random.categorical.gpu.rows import (
     threads_for,
     write_four,
 )
-from mxsample.ops.random.categorical.gpu.select import selecting
+from mxsample.ops.random.categorical.gpu.select import BY_TIME, selecting
+from mxsample.ops.random.categorical.gpu.surveys import surveying
+from mxsample.ops.random.categorical.gpu.weighing import in_float64
 from mxsample.ops.random.categorical.rules import probability_dtype, sizes_of
 
 _FIRST_SPAN, _LATER_SPAN = 1 << 13, 1 << 15
 _LEAST_SHRINKING = 8
 _MERGED_RUNS = 32
 
-_survey_keys, _select_keys = surveying(True), selecting(True, True)
+_survey_keys, _select_keys = surveying(True, np.float64), selecting(in_float64(True), True, BY_TIME).select
 
 
 @device
@@ -100,7 +101,8 @@ def _run_heat(
     floor, last = -INFINITY, -1
     if count > draws:
         rule = floor, last, peak, 1.0
-        floor, last = _select_keys(keys, keys + stride, length, np.int64(count), least, rule, np.float64(draws), False)
+        goal = draws - 0.5, False, False
+        floor, last = _select_keys(keys, keys + stride, length, np.int64(count), least, rule, goal)
     context = keys + stride, floor, last, counter, draws, winners, plane, keys + 2 * stride, first
     _advance_all(keys, thread_index(), length, block_size(), 0, context)
     for seat in range(np.int64(count) + thread_index(), draws, block_size()):
@@ -229,7 +231,7 @@ def draws_without_replacement(call: Call) -> tuple[Callable[..., None], list[tup
     sizes, is_logits, get_prob = sizes_of(call), call.params.is_logits, call.params.get_prob
     rows, classes, draws, _ = sizes
     values, real = BufferOf(call.inputs[0].dtype), probability_dtype(call.inputs[0].dtype)
-    large = functools.partial(compile_kernel, max_threads=MAX_THREADS)
+    large = functools.partial(compile_kernel, max_threads=WIDEST_BLOCK)
 
     span = min(max(_FIRST_SPAN, _LEAST_SHRINKING * draws), classes)
     length = ceiling(classes, span) * draws

@@ -8,19 +8,15 @@ import numpy as np
 
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64
 from mxsample.engine.errors import MXNetError, bad_element
-from mxsample.engine.gpu.block import warp_scan, warp_sum
 from mxsample.engine.gpu.refusals import Explain, refuse
 from mxsample.engine.gpu.threads import (
-    MAX_THREADS,
+    RESIDENT_THREADS,
     WARP,
-    ballot,
     blocks_for,
-    lane_index,
+    load_four,
     local_buffer,
-    lowest_bit,
-    shuffle,
 )
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, device_routine, leading_zeros
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, device_routine
 from mxsample.engine.prepare import Call
 from mxsample.ops.random.categorical import refusals
 from mxsample.ops.random.categorical.definition import INFINITY, is_kept, weight_of
@@ -31,8 +27,10 @@ REALS, INTEGERS = BufferOf(FLOAT64), BufferOf(INT64)
 
 LOADS = 8
 """A thread issues this many loads before it uses the first, which is what keeps a device's memory busy."""
-RESIDENT_THREADS = 1 << 17
-"""About as many threads as the largest devices run at once."""
+QUANTA = 2.0**62
+"""Where weights are summed as integers, so many make a weight of 1."""
+WIDEST_BLOCK = 512
+"""In a larger block a thread has only 64 registers, too few for these kernels."""
 NO_INDEX = 2**63 - 1
 
 # Why a kernel refuses, in the order in which the cpu looks. The four options come first.
@@ -48,7 +46,7 @@ Weigh = Callable[[Real, Index, Rule], Real]
 def threads_for(rows: int, length: int) -> int:
     """The size of a block that reads one row. It is small when the rows alone fill the device, so few threads idle."""
     wanted = max(length // (8 * LOADS), min(length // LOADS, RESIDENT_THREADS // max(rows, 1)))
-    return min(max(1 << max(wanted - 1, 0).bit_length(), WARP), MAX_THREADS)
+    return min(max(1 << max(wanted - 1, 0).bit_length(), WARP), WIDEST_BLOCK)
 
 
 def blocks_with_room(items: int, room: int) -> int:
@@ -78,10 +76,45 @@ def folding(visit: Callable[..., Any]) -> Callable[..., Any]:
     return fold
 
 
+def sweeping(visit: Callable[..., Any], real: Any) -> Callable[..., Any]:
+    """As `folding`, for several threads that read the classes from `begin` to `end` in fours, as the type `real`."""
+
+    @device
+    def visit_four(values: Any, index: Index, end: Index, initial: Any, context: Any) -> Any:
+        state = visit(real(values[0]), index, initial, context)
+        if index + 1 < end:
+            state = visit(real(values[1]), index + 1, state, context)
+        if index + 2 < end:
+            state = visit(real(values[2]), index + 2, state, context)
+        if index + 3 < end:
+            state = visit(real(values[3]), index + 3, state, context)
+        return state
+
+    @device
+    def sweep(row: Buffer, begin: Index, end: Index, member: Index, members: Index, initial: Any, context: Any) -> Any:
+        state, first = initial, begin + 4 * member
+        if first < end:
+            values = load_four(row, first, end)
+            for start in range(first, end, 4 * members):
+                # The next load is under way while these are visited.
+                following = load_four(row, start + 4 * members, end) if start + 4 * members < end else values
+                state = visit_four(values, start, end, state, context)
+                values = following
+        return state
+
+    return sweep
+
+
 @device
 def read_rule(rules: Buffer, row: Index) -> Rule:
     rule = rules + RULE_SIZE * row
     return rule[0], np.int64(rule[1]), rule[2], rule[3]
+
+
+@device
+def option_of(values: Buffer, step: Index, number: Real, row: Index) -> Real:
+    """An option in a kernel is these three arguments. A negative step says that it is the number."""
+    return number if step < 0 else np.float64(values[row * step])
 
 
 @device
@@ -93,12 +126,6 @@ def write_four(buffer: Buffer, row: Index, first: Real, second: Index, third: Re
     buffer[4 * row + 3] = fourth
 
 
-@device
-def plain_weight(value: Real, index: Index, rule: Rule) -> Real:
-    """A negative weight spoils the total, as NaN and infinity do by themselves."""
-    return value if value >= 0 else INFINITY
-
-
 @functools.cache
 def filtered_weight(is_logits: bool) -> Weigh:
     @device
@@ -107,59 +134,6 @@ def filtered_weight(is_logits: bool) -> Weigh:
         return weight_of(value, peak, sharpness, is_logits) if is_kept(value, index, floor, last) else 0.0
 
     return weigh
-
-
-@functools.cache
-def summing(weigh: Weigh) -> Callable[..., Any]:
-    """The device function `(row, first, stop, stride, total, rule)`, which adds one thread's weights to `total`."""
-
-    @device
-    def add_weight(value: Real, index: Index, total: Real, rule: Rule) -> Real:
-        return total + weigh(value, index, rule)
-
-    return folding(add_weight)
-
-
-@functools.cache
-def searching(weigh: Weigh) -> tuple[Callable[..., Any], ...]:
-    """Three device functions of the classes from `begin` to `end`: `sum_by_warp`, `search_by_warp` and `search`.
-
-    A search returns the first class whose cumulative weight exceeds `target`, and what is left of the target at the
-    start of that class. If rounding leaves the sum short, it takes the last class of positive weight.
-    """
-    add_up = summing(weigh)
-
-    @device
-    def sum_by_warp(row: Buffer, begin: Index, end: Index, rule: Rule) -> Real:
-        return warp_sum(add_up(row, begin + lane_index(), end, WARP, 0.0, rule))
-
-    @device
-    def search_by_warp(row: Buffer, begin: Index, end: Index, target: Real, rule: Rule) -> tuple[Index, Real]:
-        while end - begin > 1:
-            share = ceiling(end - begin, WARP) | 1  # An odd stride spreads the lanes over the banks of shared memory.
-            first = begin + lane_index() * share
-            mine = add_up(row, first, min(first + share, end), 1, 0.0, rule)
-            through = warp_scan(mine)
-            beyond, positive = ballot(through > target and mine > 0), ballot(mine > 0)
-            lane = lowest_bit(beyond) if beyond != 0 else 63 - np.int64(leading_zeros(positive | np.uint64(1)))
-            target -= shuffle(through - mine, lane)
-            begin += lane * share
-            end = min(begin + share, end)
-        return begin, target
-
-    @device
-    def search(row: Buffer, begin: Index, end: Index, target: Real, rule: Rule) -> tuple[Index, Real]:
-        found, before, through = begin, 0.0, 0.0
-        for index in range(begin, end):
-            weight = weigh(np.float64(row[index]), index, rule)
-            if weight > 0:
-                found, before = index, through
-                through += weight
-                if through > target:
-                    break
-        return found, target - before
-
-    return sum_by_warp, search_by_warp, search
 
 
 @device

@@ -1,0 +1,173 @@
+"""Spreading the filters of a few long rows over the whole grid, a block for each *span* of a row.
+
+Three launches survey the spans, add up their histograms for the first round of `select`, and copy the classes that can
+still decide the cut to a *shortlist*. One block then finishes each row from its shortlist alone. For top-p that is the
+bin in which the cut falls. For top-k it is also the bins before that one, whose weights a later top-p needs.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mxsample.engine.dtypes import INT32, INT64, UINT64
+from mxsample.engine.gpu.compiler import compile_kernel
+from mxsample.engine.gpu.threads import (
+    RESIDENT_THREADS,
+    THREADS,
+    atomic_add,
+    block_count,
+    block_index,
+    shared_buffer,
+    thread_index,
+)
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, float64_bits, float64_from_bits
+from mxsample.engine.prepare import Call
+from mxsample.engine.spec import Array
+from mxsample.ops.random.categorical.definition import INFINITY, SLACK, masked_value, sharpness_of
+from mxsample.ops.random.categorical.gpu.rows import REALS, ceiling, option_of, sweeping
+from mxsample.ops.random.categorical.gpu.select import BINS, BY_INDEX, Goal, mass_in, pick_bin, selecting
+from mxsample.ops.random.categorical.gpu.surveys import SURVEY_SIZE, join_spans, surveying
+from mxsample.ops.random.categorical.gpu.weighing import Weighing
+from mxsample.ops.random.categorical.options import MOST_CLASSES, is_temperature
+
+_LEAST_SPAN = 2048
+_MOST_ROWS = 64
+"""More rows than this fill a device with a block each."""
+
+# A row's tally is its histogram, then the length of its shortlist, and the bits of the mass that is left to pass there.
+_LENGTH, _MASS, _TALLY_SIZE = range(3 * BINS, 3 * BINS + 3)
+
+
+def spans_for(rows: int, classes: int) -> int:
+    """How many spans each row has, or 0 if one block takes it whole."""
+    if rows > _MOST_ROWS or not 4 * _LEAST_SPAN < classes <= MOST_CLASSES:
+        return 0
+    return min(classes // _LEAST_SPAN, 2 * RESIDENT_THREADS // (THREADS * rows))
+
+
+@device
+def first_cut(temperature: Real, top_k: Real, top_p: Real, count: Real) -> tuple[Index, Goal]:
+    """How many of top-k and top-p have anything to cut among `count` classes, and the goal of the first that has."""
+    kept = top_k if temperature > 0 else 1.0
+    by_weight = np.int64(top_p < 1 and min(count, kept) > 1)
+    if kept < count:
+        return by_weight + 1, (kept - 0.5, False, False)
+    return by_weight, (top_p * SLACK, True, True)
+
+
+@device
+def read_shortlist(tallies: Buffer, row: Index, goal: Goal) -> tuple[Index, Goal]:
+    """The length of a row's shortlist, and the goal there."""
+    tally = tallies + row * _TALLY_SIZE
+    return np.int64(tally[_LENGTH]), (float64_from_bits(tally[_MASS]), True, False) if goal[1] else goal
+
+
+@device
+def _span_of(item: Index, classes: Index, spans: Index) -> tuple[Index, Index, Index]:
+    """The row, and the first class and the end of the span, which are aligned for vector loads."""
+    row, width = item // spans, 4 * ceiling(classes, 4 * spans)
+    begin = (item - row * spans) * width
+    return row, begin, min(begin + width, classes)
+
+
+@functools.cache
+def _survey_kernel(is_logits: bool, real: Any) -> Callable[..., None]:
+    survey_of = surveying(is_logits, real)
+
+    def survey_spans(
+        data: Buffer, surveys: Buffer, tallies: Buffer, tally_size: Index, classes: Index, spans: Index
+    ) -> None:
+        for place in range(block_index() * THREADS + thread_index(), tally_size, block_count() * THREADS):
+            tallies[place] = 0
+        row, begin, end = _span_of(block_index(), classes, spans)
+        peak, least, count = survey_of(data + row * classes, begin, end)
+        if thread_index() == 0:
+            surveys[SURVEY_SIZE * block_index()] = peak
+            surveys[SURVEY_SIZE * block_index() + 1] = least
+            surveys[SURVEY_SIZE * block_index() + 2] = count
+
+    return survey_spans
+
+
+@functools.cache
+def _listing_kernel(weighing: Weighing, is_logits: bool) -> Callable[..., None]:
+    _, first_round, fill_histogram, bin_of = selecting(weighing, is_logits, BY_INDEX)
+    localise = weighing.localise
+
+    @device
+    def enlist(value: Real, index: Index, state: Index, context: Any) -> Index:
+        window, ruler, rule, lowest, chosen, tally, entries, ties = context
+        if lowest <= bin_of(value, index, ties, window, ruler, rule)[0] <= chosen:
+            place = np.int64(atomic_add(tally, _LENGTH, 1))
+            entries[place] = value
+            ties[place] = index
+        return state
+
+    enlist_all = sweeping(enlist, weighing.real)
+
+    def shortlist_spans(
+        data: Buffer, surveys: Buffer, lists: Buffer, ties: Buffer, tallies: Buffer,
+        is_tallied: Index, classes: Index, spans: Index,
+        temperatures: Buffer, temperature_step: Index, one_temperature: Real,
+        top_ks: Buffer, top_k_step: Index, one_top_k: Real,
+        top_ps: Buffer, top_p_step: Index, one_top_p: Real,
+    ) -> None:  # fmt: skip
+        """Launched twice: to add up the histograms, and then to list."""
+        words, masses = shared_buffer(np.uint32, 3 * BINS), shared_buffer(np.float64, BINS)
+        row, begin, end = _span_of(block_index(), classes, spans)
+        temperature = option_of(temperatures, temperature_step, one_temperature, row)
+        top_k, top_p = option_of(top_ks, top_k_step, one_top_k, row), option_of(top_ps, top_p_step, one_top_p, row)
+        peak, least, count = join_spans(surveys, row, spans)
+        cuts, goal = first_cut(temperature, top_k, top_p, count)
+        if cuts == 0 or peak == INFINITY or not is_temperature(temperature):
+            return
+        mass, by_weight, is_share = goal
+        start, tally = row * classes, tallies + row * _TALLY_SIZE
+        rule = masked_value(is_logits), -1, peak, sharpness_of(temperature)
+        window, ruler = first_round(classes, least, rule)
+        if not is_tallied:
+            fill_histogram(data + start, begin, end, (ties, window, ruler, localise(rule), by_weight, words))
+            for place in range(thread_index(), 3 * BINS, THREADS):
+                if words[place] != 0:
+                    atomic_add(tally, place, words[place])
+            return
+        for place in range(thread_index(), BINS, THREADS):
+            masses[place] = mass_in(tally, place)
+        chosen, mass = pick_bin(masses, BINS, mass, is_share)
+        if begin == 0 and thread_index() == 0:
+            tally[_MASS] = float64_bits(mass)
+        context = window, ruler, localise(rule), chosen if by_weight else 0, chosen, tally, lists + start, ties + start
+        enlist_all(data + start, begin, end, thread_index(), THREADS, 0, context)
+
+    return shortlist_spans
+
+
+class Shortlister:
+    """A call surveys the spans, if rows have any. It returns the shortlists' values and ties, and the tallies."""
+
+    def __init__(self, call: Call, weighing: Weighing, is_logits: bool, spans: int, options: Sequence[Any]) -> None:
+        """`options` is the signature of the temperature, top-k and top-p."""
+        data, self.empty = call.inputs[0], call.backend.empty
+        self.classes, self.rows, self.spans = data.shape[-1], data.size // data.shape[-1], spans
+        self.signature = BufferOf(np.dtype(weighing.real)), BufferOf(INT32), BufferOf(UINT64)
+        self.unused = [self.empty((1,), buffer.dtype) for buffer in self.signature]
+        inputs = BufferOf(data.dtype), REALS
+        if spans:
+            surveying = _survey_kernel(is_logits, weighing.real)
+            self.survey = compile_kernel(surveying, *inputs, BufferOf(UINT64), *[INT64] * 3)
+        signature = *inputs, *self.signature, *[INT64] * 3, *options
+        self.listing = functools.cache(lambda: compile_kernel(_listing_kernel(weighing, is_logits), *signature))
+
+    def __call__(self, data: Array, surveys: Array, options: Sequence[Any], may_select: bool) -> Sequence[Array]:
+        if not self.spans:
+            return self.unused
+        arrays, grid, sizes = self.unused, (self.rows * self.spans, THREADS), (self.classes, self.spans)
+        if may_select:  # Only a little of this is ever touched, unless many values are equal.
+            lengths = data.size, data.size, self.rows * _TALLY_SIZE
+            arrays = [self.empty((length,), like.dtype) for length, like in zip(lengths, arrays, strict=True)]
+        self.survey(*grid, data, surveys, arrays[2], arrays[2].size, *sizes)
+        for is_tallied in range(2 * may_select):
+            self.listing()(*grid, data, surveys, *arrays, is_tallied, *sizes, *options)
+        return arrays
