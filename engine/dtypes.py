@@ -1,5 +1,6 @@
 """The dtypes that arrays can have, their codes in MXNet's files, and how they combine."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ def as_dtype(value: Any) -> DType:
         raise ArgumentTypeError(f"{value!r} is not a supported dtype; those are {_NAMES.replace(' ', ', ')}") from None
 
 
+@functools.lru_cache(maxsize=1024)
 def promote(*dtypes: DType) -> DType:
     """The dtype of a result: NumPy's rule, except that an integer with a float takes the float's dtype."""
     floats = [dtype for dtype in dtypes if dtype.kind == "f"]

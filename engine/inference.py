@@ -44,6 +44,8 @@ def merge_dtypes(first: DType | None, second: DType | None) -> DType | None:
 
 def broadcast(*shapes: tuple[Any, ...]) -> tuple[Any, ...]:
     """NumPy's broadcasting, on shapes that may have unknown dimensions."""
+    if shapes and shapes.count(shapes[0]) == len(shapes):
+        return shapes[0]
     ndim = max(map(len, shapes), default=0)
     result = []
     for dimensions in zip(*((1,) * (ndim - len(shape)) + shape for shape in shapes), strict=True):

@@ -100,10 +100,12 @@ def _context(value: Any) -> Context | None:
 
 def _tuple_of(parse_item: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
     def parse(value: Any) -> tuple[Any, ...]:
+        if value.__class__ is int:
+            return (parse_item(value),)
         if isinstance(value, str):
             items = [item.strip() for item in value.strip().strip("()[]").split(",")]
             return tuple(parse_item(item) for item in items if item)
-        if isinstance(value, tuple | list | range) or np.ndim(value) == 1:
+        if isinstance(value, (tuple, list, range)) or np.ndim(value) == 1:
             return tuple(map(parse_item, value))
         return (parse_item(value),)
 
@@ -128,7 +130,7 @@ TEXT = Kind(_text, "a string", "str")
 CONTEXT = Kind(_context, "a context such as mx.cpu()", "Context | str")
 DTYPE = Kind(as_dtype, "a float, integer or bool dtype", "DTypeLike")
 INTEGER_TUPLE = Kind(_tuple_of(_index), "an int or a sequence of ints", "int | Sequence[int]")
-SHAPE = INTEGER_TUPLE.where(lambda shape: min(shape, default=0) >= 0, "a shape: ints that are 0 or more")
+SHAPE = INTEGER_TUPLE.where(lambda shape: not shape or min(shape) >= 0, "a shape: ints that are 0 or more")
 OPTIONAL_INTEGER_TUPLE = Kind(_tuple_of(_optional_index), "a sequence of ints and Nones", "int | Sequence[int | None]")
 REAL_TUPLE = Kind(_tuple_of(float), "a flat sequence of numbers", "Sequence[float]")
 

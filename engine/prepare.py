@@ -29,7 +29,7 @@ quiet_context = _quiet.copy
 """`quiet_context().run(kernel, ...)` runs without NumPy's floating-point warnings, at a tenth of errstate's cost."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Call:
     """What a compute function is told. `inputs` has the arrays, then the operands given as arrays, but not the key."""
 
@@ -62,6 +62,8 @@ def _infer(op: Operator, params: Params, rule: Any, merge: Any, inputs: Any, out
     concluded_inputs, concluded_outputs = rule(params, inputs[:count], outputs)
     merged = list(inputs)
     for index, (known, concluded) in enumerate(zip(inputs[:count], concluded_inputs, strict=True)):
+        if known is concluded:
+            continue
         try:
             merged[index] = merge(known, concluded)
         except MXNetError as error:
@@ -90,7 +92,7 @@ def structure_of(op: Operator, params: Params) -> tuple[Hashable, ...]:
 
 
 def values_of(op: Operator, params: Params) -> tuple[Any, ...]:
-    return tuple(getattr(params, param.name) for param in op.value_params)
+    return tuple([getattr(params, param.name) for param in op.value_params])
 
 
 def in_mode(op: Operator, params: Params, is_train: bool) -> Params:
@@ -141,7 +143,7 @@ class Prepared:
         self.draws = op.is_random and bool(resources)
         self.temp = (backend.temp,) if TEMP_SPACE in resources else ()
         keying = keying_of(inputs[-1], outputs[0]) if self.keyed else TICKET
-        honoured = tuple(request if request in op.requests else "write" for request in requests)
+        honoured = tuple([request if request in op.requests else "write" for request in requests])
         self.call = Call(op, params, self.inputs[: len(inputs) - self.keyed], self.outputs, honoured, backend, keying)
         self._operands = [index for index, value in enumerate(values_of(op, params)) if value is ARRAY]
         self._num_arrays = len(self.call.inputs) - len(self._operands)

@@ -1,32 +1,44 @@
 """An eager call: a prepared call together with allocating its results, `out=` and recording."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from mxsample.engine.backend import backend_of
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
-from mxsample.engine.generator import generator
-from mxsample.engine.graph import clock
-from mxsample.engine.kernels.codegen import generate_function, indented, listed
-from mxsample.engine.params import ARRAY, INTEGER, NUMBER, REAL
-from mxsample.engine.prepare import Prepared, quiet_context, values_of
-from mxsample.engine.resources import TICKET
-from mxsample.engine.spec import Array
+from mxsample.engine.params import Params
+from mxsample.engine.prepare import Prepared, quiet_context
+from mxsample.engine.spec import Array, Spec
 from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase, view_of, wrap
 from mxsample.ndarray.memory import note_write, overlap
 from mxsample.ndarray.tape import assign_recorded, check_takes_records, check_writable, is_tracked, place_of, record
 from mxsample.ndarray.tracing import active_tracer, traces
-
-_MAX_UNROLLED_ARRAYS = 12
-_ALREADY_PARSED = ((float, REAL), (float, NUMBER), (int, NUMBER), (int, INTEGER))
+from mxsample.ndarray.unrolled import function_maker
 
 
 class EagerCall:
+    _prepare: Callable[[], Prepared]
+
     def __init__(self, prepared: Prepared, cls: type[ArrayBase]) -> None:
         self.prepared, self.cls = prepared, cls
         self.op, self.params, self.outputs = prepared.op, prepared.params, prepared.outputs
         self.visible = self.op.count_visible_outputs(self.params)
+
+    def resized(self, outputs: Sequence[Spec], prepare: Callable[[], Prepared]) -> "EagerCall":
+        """This call for other shapes. It is prepared only if something asks, as recording does."""
+        call = object.__new__(EagerCall)
+        call.op, call.cls, call.visible = self.op, self.cls, self.visible
+        call.outputs, call._prepare = tuple(outputs), prepare
+        return call
+
+    @functools.cached_property
+    def prepared(self) -> Prepared:
+        return self._prepare()
+
+    @functools.cached_property
+    def params(self) -> Params:
+        return self.prepared.params
 
     def run(self, inputs: Sequence[ArrayBase], values: tuple[Any, ...], out: Any = None) -> Any:
         """The general path. `values` are parsed, and ARRAY for an operand that is among the inputs."""
@@ -109,117 +121,8 @@ class EagerCall:
         return result
 
     def function(self, out: Any) -> Callable[..., Any]:
-        """A function of every input that the operator declares, its VALUE and OPERAND parameters, `key` and `out`.
-
-        A variadic operator's inputs come as one tuple. The usual cases of the general path are unrolled.
-        """
-        source = _Source(self)
-        prepared, arrays = self.prepared, len(source.inputs) + len(self.outputs)
-        if arrays > _MAX_UNROLLED_ARRAYS or (out is None and self.op.mutates):
-            source.general()
-        elif out is None:
-            source.into_new_arrays()
-        else:
-            if getattr(out, "_spec", None) is self.outputs[0] and len(self.outputs) == 1 and not prepared.refuses_late:
-                source.into_out()
-            source.general()
-        function = source.define()
-        function.call = self
-        return function
-
-
-class _Source:
-    """The lines of an EagerCall's function. Local names that start with an underscore cannot clash with arguments."""
-
-    def __init__(self, call: EagerCall) -> None:
-        self.call, self.prepared, op = call, call.prepared, call.op
-        backend = self.prepared.backend
-        self.scope: dict[str, Any] = {
-            "_self": call,
-            "_MXNetError": MXNetError,
-            "_ARRAY": ARRAY,
-            "_empty": backend.empty,
-            "_kernel": backend.guard(self.prepared.kernel),
-            "_quiet": quiet_context,
-            "_state": current_state,
-            "_new": object.__new__,
-            "_cls": call.cls,
-            "_record": record,
-            "_temp": backend.temp,
-            "_take": generator.take,
-            "_no_keys": backend.no_keys,
-            "_clock": clock,
-            "_note_write": note_write,
-            "_overlap": overlap,
-            "_traces": traces,
-            "_tracer": active_tracer,
-        }
-        self.lines: list[str] = []
-        self.values = []
-        for param, value in zip(op.value_params, values_of(op, call.params), strict=True):
-            self.values.append("_ARRAY" if value is ARRAY else param.name)
-            if value is not ARRAY:
-                self.scope[f"_parse_{param.name}"] = param.parse
-                parse = f"{param.name} = _parse_{param.name}({param.name})"
-                if (value.__class__, param.kind) in _ALREADY_PARSED:
-                    parse = f"if {param.name}.__class__ is not {value.__class__.__name__}: {parse}"
-                self.lines.append(parse)
-        self.inputs = op.input_names(call.params)
-        self.num_gathered = call.params.num_args if op.variadic else 0
-        self.inputs[: self.num_gathered] = [f"_arrays[{index}]" for index in range(self.num_gathered)]
-        self.data = [f"{name}._data" for name in self.inputs]
-        inputs = ["*_arrays"] * op.variadic + self.inputs[self.num_gathered :]
-        self.arguments = f"({listed(inputs)}), ({listed(self.values)}), out"
-        self.lines.append(f"if _traces and _tracer(): return _tracer().call(_self, {self.arguments})")
-
-    def define(self) -> Any:
-        op = self.call.op
-        arguments = [*(["_arrays"] if op.variadic else op.inputs), *(param.name for param in op.value_params)]
-        refuse = "except _MXNetError as _error: raise _error.within(_self.op.name) from None"
-        body = ["try:", *indented(self.lines), refuse]
-        return generate_function(f"call_{op.name}", [*arguments, "key=None", "out=None"], body, self.scope)
-
-    def _launch(self, outputs: Sequence[str]) -> str:
-        prepared = self.prepared
-        stream = f"(0, key._data, {prepared.call.keying})" if prepared.keyed else f"(_take(), _no_keys, {TICKET})"
-        resources = [stream] * prepared.draws + ["_temp"] * len(prepared.temp)
-        return f"_quiet().run(_kernel, {listed([*prepared.arrange(self.data, self.values), *outputs, *resources])})"
-
-    def general(self) -> None:
-        self.lines.append(f"return _self.run({self.arguments})")
-
-    def into_new_arrays(self) -> None:
-        lines, outputs = self.lines, [f"_y{index}" for index in range(len(self.call.outputs))]
-        for name, spec in zip(outputs, self.call.outputs, strict=True):
-            self.scope.update({f"{name}_shape": spec.shape, f"{name}_dtype": spec.dtype, f"{name}_spec": spec})
-            lines.append(f"{name} = _empty({name}_shape, {name}_dtype)")
-        lines.append(self._launch(outputs))
-        results = [f"_r{index}" for index in range(self.call.visible)]
-        for result, name in zip(results, outputs, strict=False):
-            lines.append(f"{result} = _new(_cls); {result}._data = {name}; {result}._spec = {name}_spec")
-            lines.append(f"{result}._entry = None; {result}._stamp = [0]")
-        if self.inputs:
-            stamps = [f"{name}._stamp" for name in (*self.inputs, *results)] + ["[0]"] * (len(outputs) - len(results))
-            groups = (self.inputs, self.values, (*self.data, *outputs), stamps, results)
-            lines.append("if _state().recording:")
-            lines.append(f" _record(_self, {listed(f'({listed(group)})' for group in groups)})")
-        lines.append(f"return {results[0] if len(results) == 1 else f'[{listed(results)}]'}")
-
-    def into_out(self) -> None:
-        """Write straight to `out` if nothing is recorded and it surely overlaps no input, except as it may."""
-        op = self.call.op
-        changed = ["out", *(self.inputs[index] for index in op.mutates)]
-        tests = ["not _state().recording"]
-        on_host = self.prepared.backend.ctx.device_type != "gpu"
-        tests += [f"{name}._data.flags.writeable" for name in changed if on_host]
-        for data in self.data:
-            # Two NumPy arrays that each own their memory are apart, which is quicker to see than their addresses.
-            apart = f"{data} is not _y and {data}.base is _y.base is None or " * on_host + f"not _overlap({data}, _y)"
-            tests.append(f"({data} is _y or {apart})" if op.elementwise else f"({apart})")
-        self.lines += ["_y = out._data", f"if {' and '.join(tests)}:", f" {self._launch(['_y'])}"]
-        for name in changed:
-            self.lines += [f" if len({name}._stamp) == 1: {name}._stamp[0] = _clock()", f" else: _note_write({name})"]
-        self.lines.append(" return out")
+        """A function that does what `run` does, faster, for `out` of this kind. See `function_maker`."""
+        return function_maker(self, out)(self, self.prepared.kernel, *self.outputs)
 
 
 def _preserved(array: ArrayBase) -> ArrayBase:

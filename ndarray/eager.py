@@ -12,12 +12,13 @@ from mxsample.engine.dtypes import FLOAT32, FLOAT64
 from mxsample.engine.errors import ArgumentTypeError, MXNetError
 from mxsample.engine.kernels.codegen import generate_function, listed
 from mxsample.engine.params import ARRAY, Role
-from mxsample.engine.prepare import in_mode, infer_specs, prepare
+from mxsample.engine.prepare import Prepared, in_mode, infer_specs
 from mxsample.engine.registry import Operator, get_op
 from mxsample.engine.signature import default_of, docstring, public_params
 from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase, as_array, context_among, has_own_dtype, in_place_array, is_array_like
 from mxsample.ndarray.call import EagerCall
+from mxsample.ndarray.families import Family, lengths_name
 from mxsample.ndarray.modes import is_np_default_dtype
 from mxsample.ndarray.pullback import check_has_no_gradient
 
@@ -30,26 +31,46 @@ class _Dispatcher:
     def __init__(self, op: Operator, cls: type[ArrayBase]) -> None:
         self.op, self.cls = op, cls
         self.cache: BoundedCache[Callable[..., Any]] = BoundedCache(_CACHED_CALLS)
+        self.families: BoundedCache[Family] = BoundedCache(_CACHED_CALLS)
         self.params = public_params(op)
         self.inputs = ("_arrays",) if op.variadic else op.inputs
         self.passed = [*self.inputs, *(param.name for param in op.value_params), "key", "out"]
         names = [*self.inputs, *(param.name for param in self.params), *["key"] * op.is_random, "out"]
         scope = {"_cache": self.cache, "_miss": self.miss, "_state": current_state, "_Array": ArrayBase}
         scope |= {"_isinstance": isinstance, **{f"_default_{param.name}": default_of(param) for param in self.params}}
-        key = f"({listed(self._key_parts())})"
-        self.key_of = generate_function(f"cache_key_of_{op.name}", names, [f"return {key}"], scope)
+        scope |= {"_families": self.families, "_MXNetError": MXNetError}
+        key, family_key = self._key("{0}._spec"), self._key("({0}._spec.ndim, {0}._spec.dtype, {0}._spec.ctx)", True)
+        self.keys_of = generate_function(f"cache_keys_of_{op.name}", names, [f"return {key}, {family_key}"], scope)
 
-        first = ["*data"] if op.variadic else [f"{name}=None" for name in op.inputs]
+        inputs = [f"{name}=None" for name in self.inputs]
         params = [f"{param.name}=_default_{param.name}" for param in self.params]
-        last = ["key=None"] if op.is_random else []
-        signature = [*first, *params, "out=None", "name=None", *["*"] * bool(last and not op.variadic), *last]
+        keyed = ["key=None"] * op.is_random
+        # The inputs in the order of Operator.input_names.
+        arrays = listed([*(["*_arrays"] if op.variadic else op.inputs), *op.operand_names, *["key"] * op.is_random])
+        self.look_up = scope["_look_up"] = generate_function(
+            f"look_up_{op.name}",
+            [*inputs, *params, *keyed, "out=None"],
+            [
+                "try:",
+                f"    _call = _cache.get(_key := {key})",
+                f"    if _call is None and (_family := _families.get({family_key})):",
+                f"        _specs = [_array._spec for _array in ({arrays}) if _isinstance(_array, _Array)]",
+                f"        if _call := _family.function_for(_specs, {lengths_name(op)}, out): _cache.put(_key, _call)",
+                "    return _call",
+                "except (AttributeError, TypeError, _MXNetError): return None",
+            ],
+            scope,
+        )
+
+        first = ["*data"] if op.variadic else inputs
+        signature = [*first, *params, "out=None", "name=None", *["*"] * bool(keyed and not op.variadic), *keyed]
         passed = [name if name != "key" or op.is_random else "None" for name in self.passed]
         self.function = generate_function(
             op.name,
             [*signature, "**kwargs"],
             [
                 *["_arrays = data"] * op.variadic,
-                f"try: _call = None if kwargs else _cache.get({key})",
+                f"try: _call = None if kwargs else _cache.get({key}) or _look_up({listed(names)})",
                 "except (AttributeError, TypeError): _call = None",
                 f"if _call is None: return _miss({{{listed(f'{name!r}: {name}' for name in names)}}}, kwargs)",
                 f"return _call({listed(passed)})",
@@ -58,24 +79,26 @@ class _Dispatcher:
         )
         self.function.__doc__, self.function.__module__ = docstring(op), "mxsample.ndarray"
 
-    def _key_parts(self) -> list[str]:
-        """Source for all that a prepared call depends on. It fails for an input that is not yet one of our arrays."""
+    def _key(self, of_array: str, of_family: bool = False) -> str:
+        """Source for all that a call, or its family, depends on. It fails for an input that is not yet our array."""
         op = self.op
         optional = [*(op.inputs if op.select_inputs else ()), *["key"] * op.is_random, "out"]
-        parts = [f"None if {name} is None else {name}._spec" for name in optional]
+        parts = [f"None if {name} is None else {of_array.format(name)}" for name in optional]
         if op.variadic:
-            parts.append("*[_array._spec for _array in _arrays]")
+            parts.append(f"*[{of_array.format('_array')} for _array in _arrays]")
         elif not op.select_inputs:
-            parts += [f"{name}._spec" for name in op.inputs]
+            parts += map(of_array.format, op.inputs)
         forms = {
             Role.STRUCTURE: "{0}",
             Role.VALUE: "{0}.__class__",
-            Role.OPERAND: "{0}._spec if _isinstance({0}, _Array) else {0}.__class__",
+            Role.OPERAND: of_array + " if _isinstance({0}, _Array) else {0}.__class__",
         }
-        parts += [forms[param.role].format(param.name) for param in self.params]
+        for param in self.params:
+            varies = of_family and param.name == lengths_name(op)
+            parts.append(f"{param.name} is None" if varies else forms[param.role].format(param.name))
         if not op.inputs or op.select_inputs or "ctx" in op.param_named:
             parts.append("_state().contexts")
-        return parts + ["_state().training"] * op.uses_train_mode
+        return f"({listed(parts + ['_state().training'] * op.uses_train_mode)})"
 
     def miss(self, given: dict[str, Any], extra: dict[str, Any]) -> Any:
         lists = {name: given[name] for name in self.inputs if isinstance(given[name], list | tuple)}
@@ -104,8 +127,12 @@ class _Dispatcher:
             self._convert(given, extra)
             if given["out"] is not None and not isinstance(given["out"], ArrayBase):
                 return self._plan(given)
-            key = self.key_of(**given)
-            return self.cache.get(key) or self.cache.put(key, self._plan(given))
+            if (call := self.look_up(**given)) is None:
+                key, family_key = self.keys_of(**given)
+                call = self.cache.put(key, self._plan(given))
+                if given["out"] is None or lengths_name(self.op) is None:  # Else `out` may stand in for the lengths.
+                    self.families.put(family_key, Family(call.call, given["out"]))  # type: ignore[attr-defined]
+            return call
         except MXNetError as error:
             raise error.within(self.op.name) from None
 
@@ -197,7 +224,8 @@ class _Dispatcher:
             ctx = params.ctx
         else:
             ctx = specs[0].ctx if specs else target._spec.ctx if isinstance(target, ArrayBase) else current_context()
-        prepared = prepare(op, params, specs, infer_specs(op, params, specs, ctx))
+        outputs = infer_specs(op, params, specs, ctx)
+        prepared = Prepared(op, params, specs, outputs, ("write",) * len(outputs))
         return EagerCall(prepared, self.cls).function(out)
 
 
@@ -220,6 +248,8 @@ def direct_call(name: str, cls: type[ArrayBase], *inputs: ArrayBase, **params: A
     among `params`, it takes `out=` too. Keep it in a BoundedCache.
     """
     dispatcher = _dispatcher(get_op(name), cls)
+    if not dispatcher.op.variadic and (call := dispatcher.look_up(*inputs, **params)):
+        return call
     given = {param.name: default_of(param) for param in dispatcher.params} | {"out": None}
     given |= dict.fromkeys([*dispatcher.inputs, *["key"] * dispatcher.op.is_random])
     return dispatcher.find(given | dict(zip(dispatcher.inputs, inputs, strict=False)) | params, {})

@@ -1,0 +1,101 @@
+"""Calls with shapes that have not been seen before.
+
+A *family* is the calls of one operator that differ only in their arrays' lengths and in a `shape` or `size` argument.
+They share their parsed parameters, their dtypes and their generated code, which leaves shape inference and the compute
+function. A kernel can spare a new shape those as well, by having one of two attributes:
+
+- `at_size(size)` gives the kernel for `size` results, if each input is a single number or has the result's shape.
+- `resized(inputs, lengths)` takes the new specs and the parsed `shape` or `size` (else None). It gives a shape for each
+  output and the kernel, or None to leave the call, and any refusal, to the compute function.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mxsample.engine.cpu.tiling import SMALLEST_TILED_SIZE
+from mxsample.engine.params import Params
+from mxsample.engine.prepare import MAX_DIMENSIONS, Prepared, infer_shapes
+from mxsample.engine.registry import Kernel, Operator
+from mxsample.engine.spec import Shape, Spec, spec_of
+from mxsample.ndarray.call import EagerCall
+from mxsample.ndarray.unrolled import function_maker
+
+Resized = tuple[Sequence[Shape], Kernel] | None
+
+
+def lengths_name(op: Operator) -> str | None:
+    """The parameter that may differ within a family."""
+    return next((name for name in ("shape", "size") if name in op.param_named), None)
+
+
+class Family:
+    def __init__(self, first: EagerCall, out: Any) -> None:
+        self.first, self.op, self.prepared = first, first.op, first.prepared
+        self.lengths = self.op.param_named.get(lengths_name(self.op) or "")
+        self.make_function = function_maker(first, out)
+        self.dtypes, self.ctx = [spec.dtype for spec in first.outputs], first.outputs[0].ctx
+        self.resized: Callable[[Sequence[Spec], Any], Resized] | None = None
+        self._learn_from(first.prepared)
+
+    def _learn_from(self, prepared: Prepared) -> None:
+        kernel = prepared.kernel
+        if hasattr(kernel, "resized"):
+            self.resized = kernel.resized
+        elif hasattr(kernel, "at_size") and prepared.outputs[0].size > 1:
+            lengths = self.lengths and getattr(prepared.params, self.lengths.name)
+            self.resized = _flat(prepared, lengths, kernel.at_size)
+
+    def function_for(self, inputs: Sequence[Spec], lengths: Any, out: Any) -> Callable[..., Any] | None:
+        """The function of a call, or None if it needs the full path. That also words any refusal raised here."""
+        if self.lengths is not None:
+            lengths = self.lengths.parse(lengths)
+        if self.resized is not None and (found := self.resized(inputs, lengths)) is not None:
+            outputs = [spec_of(shape, dtype, self.ctx) for shape, dtype in zip(found[0], self.dtypes, strict=True)]
+            if outputs[0].size < SMALLEST_TILED_SIZE and (out is None or out._spec is outputs[0]):
+                call = self.first.resized(outputs, lambda: self._prepare(self._params(lengths), inputs, outputs))
+                return self.make_function(call, found[1], *outputs)
+
+        params = self._params(lengths)
+        shapes: Any = infer_shapes(self.op, params, [spec.shape for spec in inputs], [None] * len(self.dtypes))[1]
+        if any(shape is None or None in shape or len(shape) > MAX_DIMENSIONS for shape in shapes):
+            return None
+        outputs = [spec_of(shape, dtype, self.ctx) for shape, dtype in zip(shapes, self.dtypes, strict=True)]
+        prepared = self._prepare(params, inputs, outputs)
+        if self.resized is None:
+            self._learn_from(prepared)
+        call = EagerCall(prepared, self.first.cls)
+        is_alike = out is None and not prepared.keyed
+        return self.make_function(call, prepared.kernel, *outputs) if is_alike else call.function(out)
+
+    def _params(self, lengths: Any) -> Params:
+        params = self.prepared.params
+        return params if self.lengths is None else Params(**vars(params) | {self.lengths.name: lengths})
+
+    def _prepare(self, params: Params, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> Prepared:
+        return Prepared(self.op, params, inputs, outputs, ("write",) * len(outputs))
+
+
+def _flat(prepared: Prepared, old_lengths: Any, at_size: Callable[[int], Kernel]) -> Any:
+    """`resized` for a kernel that has `at_size`, or None if this call does not show how the result's shape follows."""
+    old_shape, old_inputs, count = prepared.outputs[0].shape, prepared.inputs, len(prepared.outputs)
+    is_full = [spec.shape == old_shape for spec in prepared.call.inputs] + [False] * prepared.keyed
+    leader = is_full.index(True) if True in is_full else None
+    if any(spec.size != 1 for spec in prepared.call.inputs if spec.shape != old_shape):
+        return None
+    if any(spec.shape != old_shape for spec in prepared.outputs) or (prepared.keyed and old_inputs[-1].shape != (2,)):
+        return None
+    if (old_lengths != old_shape or prepared.call.inputs) if leader is None else old_lengths:
+        return None
+
+    def resized(inputs: Sequence[Spec], lengths: Any) -> Resized:
+        shape = lengths if leader is None else inputs[leader].shape
+        if leader is not None and lengths != old_lengths:
+            return None
+        for spec, old, full in zip(inputs, old_inputs, is_full, strict=True):
+            if spec.shape != (shape if full else old.shape):
+                return None
+        size = math.prod(shape) if shape and len(shape) <= MAX_DIMENSIONS else 0
+        return ([shape] * count, at_size(size)) if 1 < size < SMALLEST_TILED_SIZE else None
+
+    return resized
