@@ -11,7 +11,19 @@ from mxsample.engine.state import current_state, update_state
 DEVICE_TYPE_IDS = {"cpu": 1, "gpu": 2, "cpu_pinned": 3, "cpu_shared": 5}
 
 
-class Context:
+class _HasDefault(type):
+    """`Context.default_ctx` is the current context, and can be set, as in MXNet 1.x."""
+
+    @property
+    def default_ctx(cls) -> Context:
+        return current_context()
+
+    @default_ctx.setter
+    def default_ctx(cls, ctx: Context) -> None:
+        update_state(contexts=(*current_state().contexts[:-1], Context(ctx)))
+
+
+class Context(metaclass=_HasDefault):
     """A device. `with mx.gpu(0):` makes it the default.
 
     There is one object for each device, so that contexts compare and hash by identity.

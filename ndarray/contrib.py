@@ -1,5 +1,6 @@
 """`nd.contrib`: the samplers that MXNet keeps there, and each operator named `_contrib_NAME`."""
 
+from mxsample.ndarray.functions import boolean_mask as boolean_mask
 from mxsample.ndarray.namespaces import with_contrib_operators
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ops.random.front import publish_samplers

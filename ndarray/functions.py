@@ -9,6 +9,7 @@ from mxsample.engine.backend import backend_of
 from mxsample.engine.context import Context
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gpu.backend import num_gpus
+from mxsample.engine.inference import normalize_axis
 from mxsample.engine.params import INTEGER_TUPLE, Param
 from mxsample.ndarray.arithmetic import ND, is_number, sign
 from mxsample.ndarray.ndarray import NDArray
@@ -17,7 +18,7 @@ from mxsample.ops.tensor.declare import distinct_axes
 __all__ = [
     "add", "concatenate", "divide", "equal", "greater", "greater_equal", "histogram", "lesser", "lesser_equal",
     "logical_and", "logical_or", "logical_xor", "maximum", "minimum", "modulo", "moveaxis", "multiply", "not_equal",
-    "onehot_encode", "power", "split_v2", "subtract", "true_divide", "waitall",
+    "onehot_encode", "power", "reset_arrays", "split_v2", "subtract", "true_divide", "waitall",
 ]  # fmt: skip
 
 _F = NDArray._front
@@ -99,3 +100,18 @@ def waitall() -> None:
     for ctx in list(Context._instances.values()):  # Only the devices that the program has named.
         if ctx.device_type == "gpu" and ctx.device_id < num_gpus():
             backend_of(ctx).synchronize()
+
+
+def reset_arrays(*data: NDArray, num_arrays: int | None = None) -> None:
+    """Fill each array with zeros, in place."""
+    if num_arrays not in (None, len(data)):
+        raise ArgumentError(f"reset_arrays: num_arrays is {num_arrays}, but there are {len(data)} arrays")
+    for array in data:
+        array[...] = 0
+
+
+def boolean_mask(data: NDArray, index: NDArray, axis: int = 0) -> NDArray:
+    """The parts of `data` along `axis` whose `index` is not 0. Values decide its shape, so it cannot be in a graph."""
+    if index.shape != (data.shape[normalize_axis(axis, data.ndim)],):
+        raise ArgumentError(f"boolean_mask: index has shape {index.shape}, which is not axis {axis} of {data.shape}")
+    return data._front.take(data, np.flatnonzero(index.asnumpy()), axis)

@@ -325,9 +325,9 @@ class NDArray(FluentMethods, Signs):
 
     @property
     def grad(self) -> Any:
-        """The gradient buffer that `attach_grad` made, or None."""
+        """The gradient buffer that `attach_grad` made, or None if there is none or `grad_req` is "null"."""
         marked = mark_of(self)
-        if marked is None:
+        if marked is None or marked.request == "null":
             return None
         gradient = marked.gradient
         return gradient if gradient._has_scalars == self._has_scalars else gradient._as_class(type(self))

@@ -12,6 +12,22 @@ def Activation(data: Symbol | None = None, act_type: str | None = ..., name: str
 
     act_type: The function.
     """
+def BatchNorm(data: Symbol | None = None, gamma: Symbol | None = None, beta: Symbol | None = None, moving_mean: Symbol | None = None, moving_var: Symbol | None = None, eps: float | None = 0.001, momentum: float | None = 0.9, fix_gamma: bool | None = True, use_global_stats: bool | None = False, output_mean_var: bool | None = False, axis: int | None = 1, cudnn_off: bool | None = False, min_calib_range: float | None = None, max_calib_range: float | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """Each channel of `data` brought to mean 0 and variance 1, then times `gamma` and plus `beta`.
+
+    In training it uses the batch's statistics, and moves `moving_mean` and `moving_var` towards them in place.
+    Otherwise it uses those two, which get no gradient. See Ioffe and Szegedy, "Batch normalization" (2015).
+
+    eps: What is added to the variance.
+    momentum: The share of the moving statistics that a call keeps.
+    fix_gamma: Whether to take `gamma` as 1.
+    use_global_stats: Whether to use the moving statistics in training too.
+    output_mean_var: Whether to return the means and the inverse deviations too.
+    axis: The axis of the channels.
+    cudnn_off: Accepted for MXNet's sake, and ignored.
+    min_calib_range: Accepted for MXNet's sake, and ignored.
+    max_calib_range: Accepted for MXNet's sake, and ignored.
+    """
 def BlockGrad(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """`data`, through which no gradient passes."""
 stop_gradient = BlockGrad
@@ -1017,6 +1033,11 @@ def random_zipfian(range_max: float | None = ..., shape: int | Sequence[int] | N
     dtype: The dtype of the result, by default float32.
     get_prob: Whether to return the draws' log-likelihoods too.
     """
+def ravel_multi_index(data: Symbol | None = None, shape: int | Sequence[int] | None = ..., name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The position in C order of each element whose coordinates are a column of `data`.
+
+    shape: The shape of the indexed array. Its first length may be -1, for no limit.
+    """
 def sample_bernoulli(data: Symbol | None = None, prob: float | None = None, logit: float | None = None, is_logit: bool | None = False, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw 1 with the probability `prob`, or `sigmoid(logit)`, and otherwise 0.
 
@@ -1474,6 +1495,11 @@ def shuffle(data: Symbol | None = None, name: str | None = None, attr: dict[str,
     Fisher-Yates within random buckets: Sanders, "Random permutations on distributed, external and hierarchical
     memory" (1998).
     """
+def unravel_index(data: Symbol | None = None, shape: int | Sequence[int] | None = ..., name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The coordinates, along a new first axis, of the elements at these positions in C order.
+
+    shape: The shape of the indexed array. Its first length may be -1, for no limit.
+    """
 def abs(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The magnitude of each element."""
 def adam_update(weight: Symbol | None = None, grad: Symbol | None = None, mean: Symbol | None = None, var: Symbol | None = None, lr: float | None = ..., beta1: float | None = 0.9, beta2: float | None = 0.999, epsilon: float | None = 1e-08, wd: float | None = 0.0, rescale_grad: float | None = 1.0, clip_gradient: float | None = -1.0, lazy_update: bool | None = True, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
@@ -1828,6 +1854,18 @@ def rmsprop_update(weight: Symbol | None = None, grad: Symbol | None = None, n: 
     clip_gradient: The largest magnitude of the rescaled gradient, or a negative number for no limit.
     clip_weights: The largest magnitude of a weight, or a negative number for no limit.
     """
+def rmspropalex_update(weight: Symbol | None = None, grad: Symbol | None = None, n: Symbol | None = None, g: Symbol | None = None, delta: Symbol | None = None, lr: float | None = ..., gamma1: float | None = 0.95, gamma2: float | None = 0.9, epsilon: float | None = 1e-08, wd: float | None = 0.0, rescale_grad: float | None = 1.0, clip_gradient: float | None = -1.0, clip_weights: float | None = -1.0, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The weights after a step of centred RMSProp (Graves, 2013). It updates n and g and delta in place.
+
+    lr: The learning rate.
+    gamma1: The decay of the mean and of the mean square.
+    gamma2: The share of the last step that is kept.
+    epsilon: What keeps the divisor above 0.
+    wd: The weight decay.
+    rescale_grad: What the gradient is multiplied by.
+    clip_gradient: The largest magnitude of the rescaled gradient, or a negative number for no limit.
+    clip_weights: The largest magnitude of a weight, or a negative number for no limit.
+    """
 def round(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The nearest integer, with halves going away from 0, to each element."""
 def rsqrt(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
@@ -1993,50 +2031,51 @@ def zeros_like(data: Symbol | None = None, ctx: Context | str | None = None, dty
     ctx: The device of the result.
     dtype: By default, that of `data`.
     """
-__all__ = ['Activation', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 'ElementWiseSum', 'Embedding', 'Flatten',
-    'FullyConnected', 'L2Normalization', 'LayerNorm', 'LeakyReLU', 'LinearRegressionOutput', 'LogisticRegressionOutput',
-    'MAERegressionOutput', 'MakeLoss', 'Pad', 'Reshape', 'SequenceLast', 'SequenceMask', 'SequenceReverse',
-    'SliceChannel', 'Softmax', 'SoftmaxActivation', 'SoftmaxOutput', 'SwapAxis', 'abs', 'adam_update', 'add_n',
-    'arccos', 'arccosh', 'arcsin', 'arcsinh', 'arctan', 'arctanh', 'argmax', 'argmax_channel', 'argmin', 'argsort',
-    'batch_dot', 'batch_take', 'broadcast_add', 'broadcast_axes', 'broadcast_axis', 'broadcast_div', 'broadcast_equal',
-    'broadcast_greater', 'broadcast_greater_equal', 'broadcast_hypot', 'broadcast_lesser', 'broadcast_lesser_equal',
-    'broadcast_like', 'broadcast_logical_and', 'broadcast_logical_or', 'broadcast_logical_xor', 'broadcast_maximum',
-    'broadcast_minimum', 'broadcast_minus', 'broadcast_mod', 'broadcast_mul', 'broadcast_not_equal', 'broadcast_plus',
-    'broadcast_power', 'broadcast_sub', 'broadcast_to', 'cast', 'cbrt', 'ceil', 'choose_element_0index', 'clip',
-    'concat', 'cos', 'cosh', 'crop', 'cumprod', 'cumsum', 'degrees', 'depth_to_space', 'diag', 'digamma', 'dot',
-    'elemwise_add', 'elemwise_div', 'elemwise_mul', 'elemwise_sub', 'erf', 'erfinv', 'exp', 'expand_dims', 'expm1',
-    'fix', 'flatten', 'flip', 'floor', 'gamma', 'gammaln', 'gather_nd', 'hard_sigmoid', 'identity', 'linalg_det',
-    'linalg_gemm', 'linalg_gemm2', 'linalg_inverse', 'linalg_potrf', 'linalg_potri', 'linalg_slogdet', 'linalg_solve',
-    'linalg_sumlogdiag', 'linalg_svdvals', 'linalg_syrk', 'linalg_trmm', 'linalg_trsm', 'log', 'log10', 'log1p', 'log2',
-    'log_sigmoid', 'log_softmax', 'logaddexp', 'logical_not', 'logsumexp', 'make_loss', 'masked_log_softmax',
-    'masked_softmax', 'max', 'max_axis', 'mean', 'min', 'min_axis', 'mish', 'moments', 'nag_mom_update', 'nanprod',
-    'nansum', 'negative', 'norm', 'normal', 'one_hot', 'ones_like', 'pad', 'pick', 'prod', 'radians',
-    'random_bernoulli', 'random_beta', 'random_binomial', 'random_chisquare', 'random_exponential', 'random_f',
-    'random_gamma', 'random_generalized_negative_binomial', 'random_geometric', 'random_gumbel',
-    'random_hypergeometric', 'random_kumaraswamy', 'random_laplace', 'random_loggamma', 'random_logistic',
-    'random_lognormal', 'random_logseries', 'random_negative_binomial', 'random_noncentral_chisquare',
-    'random_noncentral_f', 'random_normal', 'random_pareto', 'random_pdf_bernoulli', 'random_pdf_beta',
-    'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet', 'random_pdf_exponential', 'random_pdf_f',
-    'random_pdf_gamma', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric', 'random_pdf_gumbel',
-    'random_pdf_hypergeometric', 'random_pdf_kumaraswamy', 'random_pdf_laplace', 'random_pdf_loggamma',
-    'random_pdf_logistic', 'random_pdf_lognormal', 'random_pdf_logseries', 'random_pdf_multinomial',
-    'random_pdf_multivariate_normal', 'random_pdf_negative_binomial', 'random_pdf_noncentral_chisquare',
-    'random_pdf_noncentral_f', 'random_pdf_normal', 'random_pdf_pareto', 'random_pdf_poisson', 'random_pdf_power',
-    'random_pdf_randint', 'random_pdf_rayleigh', 'random_pdf_standard_cauchy', 'random_pdf_standard_t',
-    'random_pdf_triangular', 'random_pdf_truncated_normal', 'random_pdf_uniform', 'random_pdf_vonmises',
-    'random_pdf_wald', 'random_pdf_weibull', 'random_pdf_zipf', 'random_pdf_zipfian', 'random_poisson', 'random_power',
-    'random_randint', 'random_rayleigh', 'random_sobol', 'random_standard_cauchy', 'random_standard_t',
-    'random_triangular', 'random_truncated_normal', 'random_uniform', 'random_vonmises', 'random_wald',
-    'random_weibull', 'random_zipf', 'random_zipfian', 'rcbrt', 'reciprocal', 'relu', 'repeat', 'reshape',
-    'reshape_like', 'reverse', 'rint', 'rmsprop_update', 'round', 'rsqrt', 'sample_bernoulli', 'sample_beta',
-    'sample_binomial', 'sample_categorical', 'sample_chisquare', 'sample_exponential', 'sample_f', 'sample_gamma',
-    'sample_generalized_negative_binomial', 'sample_geometric', 'sample_gumbel', 'sample_hypergeometric',
-    'sample_kumaraswamy', 'sample_laplace', 'sample_loggamma', 'sample_logistic', 'sample_lognormal',
-    'sample_logseries', 'sample_multinomial', 'sample_negative_binomial', 'sample_noncentral_chisquare',
-    'sample_noncentral_f', 'sample_normal', 'sample_pareto', 'sample_poisson', 'sample_power', 'sample_rayleigh',
-    'sample_standard_cauchy', 'sample_standard_t', 'sample_triangular', 'sample_truncated_normal', 'sample_uniform',
-    'sample_vonmises', 'sample_wald', 'sample_weibull', 'sample_zipf', 'sample_zipfian', 'scatter_nd', 'sgd_mom_update',
-    'sgd_update', 'shape_array', 'shuffle', 'sigmoid', 'sign', 'signsgd_update', 'sin', 'sinh', 'size_array', 'slice',
-    'slice_axis', 'slice_like', 'smooth_l1', 'softmax', 'softmax_cross_entropy', 'softmin', 'softsign', 'sort',
-    'space_to_depth', 'split', 'sqrt', 'square', 'squeeze', 'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes',
-    'take', 'tan', 'tanh', 'tile', 'topk', 'transpose', 'trunc', 'uniform', 'where', 'zeros_like']
+__all__ = ['Activation', 'BatchNorm', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 'ElementWiseSum', 'Embedding',
+    'Flatten', 'FullyConnected', 'L2Normalization', 'LayerNorm', 'LeakyReLU', 'LinearRegressionOutput',
+    'LogisticRegressionOutput', 'MAERegressionOutput', 'MakeLoss', 'Pad', 'Reshape', 'SequenceLast', 'SequenceMask',
+    'SequenceReverse', 'SliceChannel', 'Softmax', 'SoftmaxActivation', 'SoftmaxOutput', 'SwapAxis', 'abs',
+    'adam_update', 'add_n', 'arccos', 'arccosh', 'arcsin', 'arcsinh', 'arctan', 'arctanh', 'argmax', 'argmax_channel',
+    'argmin', 'argsort', 'batch_dot', 'batch_take', 'broadcast_add', 'broadcast_axes', 'broadcast_axis',
+    'broadcast_div', 'broadcast_equal', 'broadcast_greater', 'broadcast_greater_equal', 'broadcast_hypot',
+    'broadcast_lesser', 'broadcast_lesser_equal', 'broadcast_like', 'broadcast_logical_and', 'broadcast_logical_or',
+    'broadcast_logical_xor', 'broadcast_maximum', 'broadcast_minimum', 'broadcast_minus', 'broadcast_mod',
+    'broadcast_mul', 'broadcast_not_equal', 'broadcast_plus', 'broadcast_power', 'broadcast_sub', 'broadcast_to',
+    'cast', 'cbrt', 'ceil', 'choose_element_0index', 'clip', 'concat', 'cos', 'cosh', 'crop', 'cumprod', 'cumsum',
+    'degrees', 'depth_to_space', 'diag', 'digamma', 'dot', 'elemwise_add', 'elemwise_div', 'elemwise_mul',
+    'elemwise_sub', 'erf', 'erfinv', 'exp', 'expand_dims', 'expm1', 'fix', 'flatten', 'flip', 'floor', 'gamma',
+    'gammaln', 'gather_nd', 'hard_sigmoid', 'identity', 'linalg_det', 'linalg_gemm', 'linalg_gemm2', 'linalg_inverse',
+    'linalg_potrf', 'linalg_potri', 'linalg_slogdet', 'linalg_solve', 'linalg_sumlogdiag', 'linalg_svdvals',
+    'linalg_syrk', 'linalg_trmm', 'linalg_trsm', 'log', 'log10', 'log1p', 'log2', 'log_sigmoid', 'log_softmax',
+    'logaddexp', 'logical_not', 'logsumexp', 'make_loss', 'masked_log_softmax', 'masked_softmax', 'max', 'max_axis',
+    'mean', 'min', 'min_axis', 'mish', 'moments', 'nag_mom_update', 'nanprod', 'nansum', 'negative', 'norm', 'normal',
+    'one_hot', 'ones_like', 'pad', 'pick', 'prod', 'radians', 'random_bernoulli', 'random_beta', 'random_binomial',
+    'random_chisquare', 'random_exponential', 'random_f', 'random_gamma', 'random_generalized_negative_binomial',
+    'random_geometric', 'random_gumbel', 'random_hypergeometric', 'random_kumaraswamy', 'random_laplace',
+    'random_loggamma', 'random_logistic', 'random_lognormal', 'random_logseries', 'random_negative_binomial',
+    'random_noncentral_chisquare', 'random_noncentral_f', 'random_normal', 'random_pareto', 'random_pdf_bernoulli',
+    'random_pdf_beta', 'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet', 'random_pdf_exponential',
+    'random_pdf_f', 'random_pdf_gamma', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric',
+    'random_pdf_gumbel', 'random_pdf_hypergeometric', 'random_pdf_kumaraswamy', 'random_pdf_laplace',
+    'random_pdf_loggamma', 'random_pdf_logistic', 'random_pdf_lognormal', 'random_pdf_logseries',
+    'random_pdf_multinomial', 'random_pdf_multivariate_normal', 'random_pdf_negative_binomial',
+    'random_pdf_noncentral_chisquare', 'random_pdf_noncentral_f', 'random_pdf_normal', 'random_pdf_pareto',
+    'random_pdf_poisson', 'random_pdf_power', 'random_pdf_randint', 'random_pdf_rayleigh', 'random_pdf_standard_cauchy',
+    'random_pdf_standard_t', 'random_pdf_triangular', 'random_pdf_truncated_normal', 'random_pdf_uniform',
+    'random_pdf_vonmises', 'random_pdf_wald', 'random_pdf_weibull', 'random_pdf_zipf', 'random_pdf_zipfian',
+    'random_poisson', 'random_power', 'random_randint', 'random_rayleigh', 'random_sobol', 'random_standard_cauchy',
+    'random_standard_t', 'random_triangular', 'random_truncated_normal', 'random_uniform', 'random_vonmises',
+    'random_wald', 'random_weibull', 'random_zipf', 'random_zipfian', 'ravel_multi_index', 'rcbrt', 'reciprocal',
+    'relu', 'repeat', 'reshape', 'reshape_like', 'reverse', 'rint', 'rmsprop_update', 'rmspropalex_update', 'round',
+    'rsqrt', 'sample_bernoulli', 'sample_beta', 'sample_binomial', 'sample_categorical', 'sample_chisquare',
+    'sample_exponential', 'sample_f', 'sample_gamma', 'sample_generalized_negative_binomial', 'sample_geometric',
+    'sample_gumbel', 'sample_hypergeometric', 'sample_kumaraswamy', 'sample_laplace', 'sample_loggamma',
+    'sample_logistic', 'sample_lognormal', 'sample_logseries', 'sample_multinomial', 'sample_negative_binomial',
+    'sample_noncentral_chisquare', 'sample_noncentral_f', 'sample_normal', 'sample_pareto', 'sample_poisson',
+    'sample_power', 'sample_rayleigh', 'sample_standard_cauchy', 'sample_standard_t', 'sample_triangular',
+    'sample_truncated_normal', 'sample_uniform', 'sample_vonmises', 'sample_wald', 'sample_weibull', 'sample_zipf',
+    'sample_zipfian', 'scatter_nd', 'sgd_mom_update', 'sgd_update', 'shape_array', 'shuffle', 'sigmoid', 'sign',
+    'signsgd_update', 'sin', 'sinh', 'size_array', 'slice', 'slice_axis', 'slice_like', 'smooth_l1', 'softmax',
+    'softmax_cross_entropy', 'softmin', 'softsign', 'sort', 'space_to_depth', 'split', 'sqrt', 'square', 'squeeze',
+    'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes', 'take', 'tan', 'tanh', 'tile', 'topk', 'transpose',
+    'trunc', 'uniform', 'unravel_index', 'where', 'zeros_like']

@@ -6,7 +6,7 @@ import operator
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from numpy.typing import DTypeLike
 
@@ -14,9 +14,10 @@ from mxsample.engine.context import Context, current_context
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 from mxsample.engine.graph import Entry, Node, post_order
 from mxsample.ndarray.files import saving
+from mxsample.ops.random.front import Front
 from mxsample.symbol import arguments
 from mxsample.symbol.arguments import GradRequests, Inferred, NamedArrays
-from mxsample.symbol.compose import single_entry
+from mxsample.symbol.compose import function, single_entry
 from mxsample.symbol.graph_json import from_json, to_json
 from mxsample.symbol.methods import SymbolMethods
 from mxsample.symbol.nodes import (
@@ -41,6 +42,8 @@ class Symbol(SymbolMethods):
 
     __slots__ = ()
     _is_numpy = False
+    _front: ClassVar[Front]
+    """The operators, as functions that return symbols of this class."""
 
     def __repr__(self) -> str:
         if self.name is not None:
@@ -275,3 +278,6 @@ class Symbol(SymbolMethods):
 def symbol_from_tape(entries: Sequence[Entry]) -> Symbol:
     """The Symbol for a graph that autograd recorded. Its variables are named var0, var1, ..."""
     return Symbol(named_graph(entries))
+
+
+Symbol._front = Front(Symbol, lambda name: function(name, Symbol), symbolic=True)

@@ -29,6 +29,22 @@ def batch_dot(lhs: ArrayLike, rhs: ArrayLike, transpose_a: bool | None = False, 
     """
 def batch_flatten(data: ArrayLike, out: NDArray | None = None, name: str | None = None) -> ndarray:
     """`data` as a matrix, with the first axis kept and the others merged."""
+def batch_norm(data: ArrayLike, gamma: ArrayLike, beta: ArrayLike, moving_mean: ArrayLike, moving_var: ArrayLike, eps: float | None = 0.001, momentum: float | None = 0.9, fix_gamma: bool | None = True, use_global_stats: bool | None = False, output_mean_var: bool | None = False, axis: int | None = 1, cudnn_off: bool | None = False, min_calib_range: float | None = None, max_calib_range: float | None = None, out: NDArray | Sequence[NDArray] | None = None, name: str | None = None) -> ndarray | Any:
+    """Each channel of `data` brought to mean 0 and variance 1, then times `gamma` and plus `beta`.
+
+    In training it uses the batch's statistics, and moves `moving_mean` and `moving_var` towards them in place.
+    Otherwise it uses those two, which get no gradient. See Ioffe and Szegedy, "Batch normalization" (2015).
+
+    eps: What is added to the variance.
+    momentum: The share of the moving statistics that a call keeps.
+    fix_gamma: Whether to take `gamma` as 1.
+    use_global_stats: Whether to use the moving statistics in training too.
+    output_mean_var: Whether to return the means and the inverse deviations too.
+    axis: The axis of the channels.
+    cudnn_off: Accepted for MXNet's sake, and ignored.
+    min_calib_range: Accepted for MXNet's sake, and ignored.
+    max_calib_range: Accepted for MXNet's sake, and ignored.
+    """
 def broadcast_like(lhs: ArrayLike, rhs: ArrayLike, lhs_axes: int | Sequence[int] | None = None, rhs_axes: int | Sequence[int] | None = None, out: NDArray | None = None, name: str | None = None) -> ndarray:
     """`lhs` broadcast to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`."""
 def cast(data: ArrayLike, dtype: DTypeLike | None = ..., out: NDArray | None = None, name: str | None = None) -> ndarray:

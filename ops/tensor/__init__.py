@@ -3,6 +3,7 @@
 # ruff: noqa: F401
 from mxsample.ops.tensor import (
     activations,
+    batch_norm,
     binary,
     broadcasting,
     checks,
@@ -21,6 +22,7 @@ from mxsample.ops.tensor import (
     optimizers,
     ordering,
     products,
+    raveling,
     rearranging,
     reductions,
     reshape,
@@ -31,4 +33,5 @@ from mxsample.ops.tensor import (
     special,
     triangular,
     unary,
+    updates,
 )

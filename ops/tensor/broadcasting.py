@@ -11,6 +11,8 @@ from mxsample.engine.registry import Example, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import PAIR, assign, define, distinct_axes, type_of_inputs
 
+_KEEP = -2
+
 
 def spread(entry: Entry, shape: Shape) -> Entry:
     return entry if entry.shape == shape else apply("_npi_broadcast_to", entry, shape=shape)
@@ -44,6 +46,13 @@ def _with_kept_lengths(params: Params, shape: Shape) -> Shape:
     return tuple(new or old for new, old in zip(params.shape, padded[len(shape) :], strict=True))
 
 
+def _with_numpy_lengths(params: Params, shape: Shape) -> Shape:
+    added = len(params.shape) - len(shape)
+    if _KEEP in params.shape[: max(added, 0)]:
+        raise ArgumentError(f"shape is {params.shape}, but data, of shape {shape}, has no length for its first -2")
+    return tuple(shape[axis - added] if new == _KEEP else new for axis, new in enumerate(params.shape))
+
+
 def _with_lengths(shape: Shape, axes: Sequence[int], lengths: Sequence[int]) -> Shape:
     if len(axes) != len(lengths):
         raise ArgumentError(f"there are {len(axes)} axes to broadcast along, but {len(lengths)} lengths")
@@ -63,11 +72,11 @@ def _like(params: Params, lhs: Shape, rhs: Shape) -> Shape:
 _COLUMN = Values((2, 1, 1))
 _define(
     "_npi_broadcast_to",
-    "`data` broadcast to exactly this shape, by NumPy's rule.",
-    lambda params, shape: params.shape,
-    params=(Param("shape", SHAPE),),
+    "`data` broadcast to this shape, by NumPy's rule. In `shape`, -2 keeps a length.",
+    _with_numpy_lengths,
+    params=(Param("shape", INTEGER_TUPLE.where(lambda shape: all(n >= 0 or n == _KEEP for n in shape), "a shape")),),
     aliases=("_np_broadcast_to",),
-    examples=(Example(_COLUMN, shape=(2, 2, 3, 1)),),
+    examples=(Example(_COLUMN, shape=(2, 2, 3, 1)), Example(_COLUMN, shape=(2, _KEEP, 3, _KEEP))),
 )
 _define(
     "broadcast_to",

@@ -52,7 +52,7 @@ def _define(name: str, doc: str, new_shape: Any, backward: Any = None, **parts: 
             sizes = {size_of(inputs[0]), size_of(result)}
             if len(sizes) > 1 and None not in sizes:
                 raise ArgumentError(f"an array of shape {inputs[0]} cannot take shape {result}: the sizes differ")
-        return inputs, [result]
+        return [_completed(inputs[0], result), *inputs[1:]], [result]
 
     define(name, doc, rule, _compute, gradient=_gradient, is_view=True, **parts)
 

@@ -1,6 +1,6 @@
 """An MXNet-style operator registry and execution engine built around fast, exact random sampling.
 
-`import mxsample as mx` runs programs written for MXNet's `nd`, `sym`, `autograd`, `random`, `np` and `npx`.
+`import mxsample as mx` runs programs written for MXNet's `nd`, `sym`, `autograd`, `random`, `np`, `npx` and `gluon`.
 """
 
 import importlib
@@ -67,10 +67,17 @@ __all__ = [
     "executor",
     "extend",
     "get_num_threads",
+    "gluon",
     "gpu",
+    "init",
+    "initializer",
+    "install_as_mxnet",
+    "io",
     "is_np_array",
     "is_np_shape",
     "list_ops",
+    "lr_scheduler",
+    "metric",
     "name",
     "nd",
     "ndarray",
@@ -81,6 +88,7 @@ __all__ = [
     "num_gpus",
     "numpy",
     "numpy_extension",
+    "optimizer",
     "profiler",
     "random",
     "register_distribution",
@@ -103,6 +111,9 @@ __all__ = [
 _LAZY = {
     **{module: module for module in ("distributed", "extend", "numpy", "numpy_extension", "test_utils", "viz")},
     "default_rng": "rng:default_rng",
+    **{module: module for module in ("gluon", "initializer", "io", "lr_scheduler", "metric", "optimizer")},
+    "init": "initializer",
+    "install_as_mxnet": "as_mxnet:install_as_mxnet",
     "np": "numpy",
     "npx": "numpy_extension",
     "visualization": "visualization",
@@ -113,9 +124,24 @@ sys.meta_path.append(AbsentModuleFinder)
 
 if TYPE_CHECKING:
     from mxsample import distributed as distributed
-    from mxsample import extend, numpy, numpy_extension, test_utils, visualization, viz
+    from mxsample import (
+        extend,
+        gluon,
+        initializer,
+        io,
+        lr_scheduler,
+        metric,
+        numpy,
+        numpy_extension,
+        optimizer,
+        test_utils,
+        visualization,
+        viz,
+    )
+    from mxsample import initializer as init
     from mxsample import numpy as np
     from mxsample import numpy_extension as npx
+    from mxsample.as_mxnet import install_as_mxnet
     from mxsample.extend import register_distribution, register_op
     from mxsample.rng import default_rng
 else:

@@ -29,6 +29,22 @@ def batch_dot(lhs: Symbol | None = None, rhs: Symbol | None = None, transpose_a:
     """
 def batch_flatten(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """`data` as a matrix, with the first axis kept and the others merged."""
+def batch_norm(data: Symbol | None = None, gamma: Symbol | None = None, beta: Symbol | None = None, moving_mean: Symbol | None = None, moving_var: Symbol | None = None, eps: float | None = 0.001, momentum: float | None = 0.9, fix_gamma: bool | None = True, use_global_stats: bool | None = False, output_mean_var: bool | None = False, axis: int | None = 1, cudnn_off: bool | None = False, min_calib_range: float | None = None, max_calib_range: float | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
+    """Each channel of `data` brought to mean 0 and variance 1, then times `gamma` and plus `beta`.
+
+    In training it uses the batch's statistics, and moves `moving_mean` and `moving_var` towards them in place.
+    Otherwise it uses those two, which get no gradient. See Ioffe and Szegedy, "Batch normalization" (2015).
+
+    eps: What is added to the variance.
+    momentum: The share of the moving statistics that a call keeps.
+    fix_gamma: Whether to take `gamma` as 1.
+    use_global_stats: Whether to use the moving statistics in training too.
+    output_mean_var: Whether to return the means and the inverse deviations too.
+    axis: The axis of the channels.
+    cudnn_off: Accepted for MXNet's sake, and ignored.
+    min_calib_range: Accepted for MXNet's sake, and ignored.
+    max_calib_range: Accepted for MXNet's sake, and ignored.
+    """
 def broadcast_like(lhs: Symbol | None = None, rhs: Symbol | None = None, lhs_axes: int | Sequence[int] | None = None, rhs_axes: int | Sequence[int] | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """`lhs` broadcast to the shape of `rhs`, or along `lhs_axes` to the lengths of `rhs_axes`."""
 def cast(data: Symbol | None = None, dtype: DTypeLike | None = ..., name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:

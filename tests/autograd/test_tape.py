@@ -52,7 +52,8 @@ def test_write_add_null_and_unreached_variables():
         with autograd.record():
             y = 2 * written + 3 * added + 4 * ignored
         y.backward()
-    assert [array.grad.asscalar() for array in (written, added, ignored, unreached)] == [2, 6, 0, 7]
+    assert [array.grad.asscalar() for array in (written, added, unreached)] == [2, 6, 7]
+    assert ignored.grad is None
 
 
 @pytest.mark.parametrize("size", [3, 1 << 16])

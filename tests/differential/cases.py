@@ -493,3 +493,27 @@ update("sgd signsgd", 0)
 update("sgd_mom nag_mom", 1, momentum=0.75)
 update("adam", 2, beta1=0.5, beta2=0.75, epsilon=0.125)
 update("rmsprop", 1, gamma1=0.5, epsilon=0.125, clip_weights=1.0)
+
+
+@maker("rmspropalex_update")
+def _(d):
+    shape = d.shape()
+    inputs = [d.array(shape), d.array(shape), d.array(shape, 2, 3), d.array(shape, -1, 1), d.array(shape)]
+    return inputs, {"lr": 0.125, **d.some(wd=0.25, rescale_grad=0.5, clip_gradient=0.375, gamma2=0.5, clip_weights=1)}
+
+
+@maker("_ravel_multi_index _unravel_index")
+def _(d):
+    shape, count = d.shape(), d.randint(1, 5)
+    flat = d.labels((count,), math.prod(shape))
+    coordinates = np.array(np.unravel_index(flat.astype(int), shape), d.dtype)
+    return [flat if d.name == "_unravel_index" else coordinates], {"shape": shape}
+
+
+@maker("BatchNorm")
+def _(d):
+    """MXNet moves the running statistics in backward. gluon_cases.py compares whole steps of training."""
+    shape = d.shape(2)
+    axis = d.axis(len(shape))
+    inputs = [d.array(shape), *(d.array((shape[axis],), 0.5, 2) for _ in range(4))]
+    return inputs, {"axis": axis, "use_global_stats": True, "fix_gamma": False, **d.some(eps=0.25)}

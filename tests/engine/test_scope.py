@@ -8,10 +8,12 @@ import mxsample as mx
 @pytest.mark.parametrize(
     "reach",
     [
-        lambda: mx.gluon,
+        lambda: mx.gluon.model_zoo,
+        lambda: mx.gluon.nn.Conv2D,
+        lambda: mx.gluon.nn.GlobalAvgPool1D,
         lambda: mx.mod,
         lambda: mx.kv,
-        lambda: importlib.import_module("mxsample.gluon.nn"),
+        lambda: importlib.import_module("mxsample.module.base_module"),
         lambda: mx.nd.Convolution,
         lambda: mx.sym.Convolution,
         lambda: mx.nd.sparse,

@@ -13,7 +13,6 @@ import numpy as np
 from mxsample.engine.context import Context, current_context
 from mxsample.engine.errors import ArgumentError, UnsupportedError
 from mxsample.engine.gpu.backend import num_gpus
-from mxsample.engine.state import current_state, update_state
 from mxsample.ndarray import NDArray, array
 from mxsample.test_utils.comparison import to_numpy
 
@@ -24,7 +23,7 @@ def default_context() -> Context:
 
 def set_default_context(ctx: Context) -> None:
     """Make `ctx` this thread's context, until the end of the `with` block of a context if one is open."""
-    update_state(contexts=(*current_state().contexts[:-1], ctx))
+    Context.default_ctx = ctx
 
 
 default_device, set_default_device = default_context, set_default_context
@@ -143,3 +142,17 @@ def environment(*args: Any) -> Iterator[None]:
         for name in [name for name, value in settings.items() if value is None]:
             os.environ.pop(name, None)
         yield
+
+
+def get_mnist(path: str = "data") -> dict[str, np.ndarray]:
+    """MNIST from the four gzipped files in a folder: `train_data`, `train_label`, `test_data` and `test_label`.
+
+    The images are float32 from 0 to 1, of shape (count, 1, 28, 28). Nothing is downloaded.
+    """
+    from mxsample.gluon.data.vision.datasets import read_mnist  # Only this function needs Gluon.
+
+    arrays: dict[str, np.ndarray] = {}
+    for part in ("train", "test"):
+        images, labels = read_mnist(path, train=part == "train")
+        arrays |= {f"{part}_data": images[:, None] / np.float32(255), f"{part}_label": labels.astype(np.int8)}
+    return arrays

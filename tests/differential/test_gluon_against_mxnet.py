@@ -1,0 +1,45 @@
+"""Layers, losses, optimisers, initializers, schedules, metrics and data against MXNet 1.9.1."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+from differential.gluon_cases import CASES, plain
+from processes import ROOT, output_of, start_python
+
+import mxsample as mx
+
+pytestmark = pytest.mark.skipif("MXNET_PYTHON" not in os.environ, reason="needs MXNet: run `make test-mxnet`")
+# MXNet's oneDNN kernels refuse or mishandle shapes that its own kernels take.
+SETTINGS = {"MXNET_MKLDNN_ENABLED": "0", "MXNET_ENGINE_TYPE": "NaiveEngine", "OMP_NUM_THREADS": "1"}
+
+
+def in_mxnet(*arguments):
+    return output_of(start_python(*arguments, python=os.environ["MXNET_PYTHON"], cwd=ROOT / "tests", **SETTINGS))
+
+
+@pytest.fixture(scope="module")
+def mxnet():
+    return json.loads(in_mxnet("-m", "differential.gluon_cases").splitlines()[-1])
+
+
+def assert_same(ours, theirs, place="", tolerance=1e-4):
+    if isinstance(theirs, dict):
+        assert list(ours) == list(theirs), place
+        for key in theirs:
+            assert_same(ours[key], theirs[key], f"{place}/{key}", 2e-2 if key == "roughly" else tolerance)
+    elif isinstance(theirs, list):
+        assert len(ours) == len(theirs), place
+        for index, pair in enumerate(zip(ours, theirs, strict=True)):
+            assert_same(*pair, f"{place}/{index}", tolerance)
+    elif isinstance(theirs, float):
+        assert np.isclose(ours, theirs, rtol=tolerance, atol=2e-5), (place, ours, theirs)
+    else:
+        assert ours == theirs, place
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(mxnet, name):
+    assert not isinstance(mxnet[name], str), mxnet[name]
+    assert_same(plain(CASES[name](mx)), mxnet[name])
