@@ -49,7 +49,7 @@ def binomial_like(data: Any, n: Any = 1, p: Any = 0.5, out: Any = None, *, key: 
         n (a whole number from 0 to 4e+15): The number of trials.
         p (from 0 to 1): The probability of a success.
     """
-def categorical(data: Any = None, shape: int | Sequence[int] | None = None, get_prob: bool | None = None, out: Any = None, dtype: DTypeLike | None = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, replace: bool = True, key: Any = None, **kwargs: Any) -> NDArray | Any:
+def categorical(data: Any = None, shape: int | Sequence[int] | None = None, get_prob: bool | None = None, out: Any = None, dtype: DTypeLike | None = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, bitmask: Any = None, replace: bool = True, get_raw_prob: bool = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
     """Draw class indices from each row of the weights `data`, or of `logits`. Classes lie along the last axis.
 
     The result has the shape `batch + shape`, and `dtype` is int32 by default. `get_prob`, which is on by default for
@@ -58,11 +58,13 @@ def categorical(data: Any = None, shape: int | Sequence[int] | None = None, get_
     These apply in this order, and each is a number or an array with one value for each row:
 
     - `temperature` divides the logits, or raises the weights to the power `1 / temperature`. 0 is argmax.
-    - `top_k` keeps the k likeliest classes.
+    - `top_k` keeps the k likeliest classes. 0 and -1 keep all.
     - `top_p` keeps the fewest likeliest classes whose share of what is left reaches p.
     - `min_p` keeps the classes that are at least `min_p` times as likely as the likeliest.
 
-    Among equal classes, the lower index is kept first. A logit of -inf masks its class.
+    Among equal classes, the lower index is kept first. A logit of -inf masks its class, and so does a 0 in `bitmask`,
+    whose int32 words hold a bit for each class. `get_raw_prob` adds a last result: each draw's log-probability under
+    the row as it was given, before the temperature, the bitmask and the filters.
 
     `replace=False` gives distinct indices in the order of drawing; a log-probability is then conditional on the draws
     before it. `key`, one key or one for each row, takes the place of the global generator.
@@ -124,7 +126,7 @@ def f_like(data: Any, dfnum: Any = 1, dfden: Any = 1, out: Any = None, *, key: A
         dfnum (finite and above 0): The numerator's degrees of freedom.
         dfden (finite and above 0): The denominator's degrees of freedom.
     """
-def filter_probs(data: Any = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, **kwargs: Any) -> NDArray:
+def filter_probs(data: Any = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, bitmask: Any = None, out: Any = None, **kwargs: Any) -> NDArray:
     """The probabilities from which `categorical` draws with these arguments. A class that is not kept has exactly 0."""
 def fold_in(key: Any, i: Any, **kwargs: Any) -> NDArray:
     """A new key from `key` and the integer `i`, such as a step number. Batches of either broadcast together."""

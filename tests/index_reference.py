@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 
 from mxsample import nd
+from mxsample.engine.dtypes import BFLOAT16
+from mxsample.ndarray.base import wrap
 
 WORD = np.uint64(0xFFFFFFFF)
 
@@ -137,3 +139,16 @@ def logits_of_every_kind(classes, dtype="float32", seed=0):
         np.where(np.arange(classes) % 64 == 3, 4 + normal[9], normal[10].round()),
     ]
     return np.array(rows).astype(dtype)
+
+
+def packed(allowed):
+    """A bitmask of int32 words, from a flag for each class."""
+    padding = [(0, 0)] * (allowed.ndim - 1) + [(0, -allowed.shape[-1] % 32)]
+    return np.packbits(np.pad(allowed, padding), axis=-1, bitorder="little").view("<i4")
+
+
+def as_bfloat16(values):
+    """Float32s cut short, as an array of bfloat16 on the current context, and as the float32s that it stands for."""
+    bits = (values.view(np.uint32) >> 16).astype(np.uint16)
+    words = array(bits)
+    return wrap(nd.NDArray, words._data.view(BFLOAT16), words.ctx), (bits.astype(np.uint32) << 16).view(np.float32)

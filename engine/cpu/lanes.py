@@ -78,7 +78,12 @@ def where(builder: Any, flags: Any, chosen: Any, other: Any) -> Any:
 
 @intrinsic_of(_REALS, _REALS, _REALS)
 def lesser(builder: Any, left: Any, right: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+    return vectors.lesser(builder, left, right)
+
+
+@intrinsic_of(_REALS, _REALS, _REALS)
+def greater(builder: Any, left: Any, right: Any) -> Any:
+    return vectors.greater(builder, left, right)
 
 
 @intrinsic_of(types.boolean, _FLAGS)

@@ -112,6 +112,10 @@ def greater(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
+def lesser(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+
+
 def _fma(builder: Any, *vectors: Any) -> Any:
     kind = vectors[0].type
     name = f"llvm.fma.v{kind.count}{kind.element.intrinsic_name}"

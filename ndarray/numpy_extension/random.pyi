@@ -13,7 +13,7 @@ def bernoulli(prob: Any = None, logit: Any = None, size: int | Sequence[int] | N
     """
 def categorical(data: Any = None, shape: int | Sequence[int] | None = None, get_prob: bool = False, dtype: DTypeLike | None = None, out: Any = None, name: str | None = None, **kwargs: Any) -> ndarray | Any:
     """Draw class indices from each row of weights. It takes the keywords of `nd.random.categorical`."""
-def filter_probs(data: Any = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, **kwargs: Any) -> ndarray:
+def filter_probs(data: Any = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, bitmask: Any = None, out: Any = None, **kwargs: Any) -> ndarray:
     """The probabilities from which `categorical` draws with these arguments. A class that is not kept has exactly 0."""
 def gumbel_softmax(logits: Any, temperature: Any = 1.0, hard: bool = False, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, out: Any = None, *, tau: Any = None, key: Any = None, name: str | None = None, **kwargs: Any) -> ndarray:
     """Draw the softmax of (logits + Gumbel noise) / temperature, along the last axis.

@@ -7,10 +7,10 @@ A function takes a `Front` as its first argument, `F`, and calls operators throu
 import functools
 import inspect
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from mxsample.engine.errors import ArgumentError
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -69,6 +69,17 @@ def publish_samplers(scope: dict[str, Any], namespace: str, front: Front) -> tup
         return scope.setdefault(name, bound)
 
     return get, lambda: sorted(NAMESPACES[namespace])
+
+
+def check_keywords(function: Callable[..., Any], keywords: Iterable[str]) -> None:
+    """Refuse a keyword that a sampler lacks, before its operator does so and lists parameters of its own."""
+    for name in keywords:
+        if name not in ("name", "attr", "ctx", "device") and not name.startswith("__"):
+            own = list(inspect.signature(function).parameters.values())[1:]
+            known = ", ".join(each.name for each in own if each.kind is not each.VAR_KEYWORD)
+            raise ArgumentTypeError(
+                f"{function.__name__}: there is no parameter {name!r:.100}; the parameters are: {known}"
+            )
 
 
 def is_shape(value: Any) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from gpu.compare import results_on, same_on_both, same_refusal
-from index_reference import array, logits_of_every_kind, ordered_logits, softmax
+from index_reference import array, as_bfloat16, logits_of_every_kind, ordered_logits, packed, softmax
 
 import mxsample as mx
 from mxsample import autograd, nd
@@ -243,7 +243,7 @@ def test_bad_weights(classes, draws, options):
         (lambda: nd.random.categorical(nd.array([[1, 1, 1], [1, 0, 1]]), 3, replace=False), "[1, :] has 2 possible"),
         (lambda: nd.random.categorical(nd.ones((2, 9)), 3, replace=False, top_k=1), "[0, :] has 1 possible"),
         (lambda: nd.random.filter_probs(-nd.ones((2, 3)), top_p=nd.array([0.5, 1.1])), "top_p[1] is 1.1,"),
-        (lambda: nd.random.filter_probs(nd.ones((2, 3)), top_k=array([1, 0], "int32")), "top_k[1] is 0,"),
+        (lambda: nd.random.filter_probs(nd.ones((2, 3)), top_k=array([1, -2], "int32")), "top_k[1] is -2,"),
         (lambda: nd.random.filter_probs(nd.ones((2, 3)), top_k=nd.array([2.5])), "top_k[0] is 2.5,"),
         (lambda: nd.random.filter_probs(nd.ones((2, 3, 4)), min_p=nd.array([[0], [-1]])), "min_p[1, 0] is -1"),
         (lambda: nd.random.filter_probs(nd.ones((2, 3)), temperature=nd.array([1, np.nan])), "temperature[1] is nan"),
@@ -294,3 +294,34 @@ def test_weights_in_pairs_of_float32s_are_within_their_bound(gpu, temperature):
     expected = np.exp((values.astype(float) - peak) / temperature)
     assert abs(out.get() - expected).max() < 2.0**-41 and (out.get()[values == peak] == 1).all()
     np.testing.assert_allclose(out.get(), expected, rtol=1e-9, atol=2.0**-140)
+
+
+@pytest.mark.parametrize("options", [{"top_p": 0.8, "top_k": 0}, {"replace": False}], ids=str)
+@pytest.mark.parametrize("is_short", [False, True], ids=["float32", "bfloat16"])
+def test_bitmasks_and_raw_log_probabilities(is_short, options):
+    rng = np.random.default_rng(0)
+    logits, mask = rng.standard_normal((3, 300), np.float32), packed(rng.random((3, 300)) < 0.4)
+
+    def work():
+        given = {"logits": as_bfloat16(logits)[0] if is_short else array(logits), "bitmask": array(mask)}
+        drawn = nd.random.categorical(**given, shape=2, temperature=0.7, get_prob=True, get_raw_prob=True, **options)
+        return [*drawn, nd.random.filter_probs(**given, top_p=nd.array([0.3]))]
+
+    same_on_both(work)
+    mask[1] = 0
+    assert "masked logits[1, :] is all -inf" in same_refusal(work)
+
+
+def test_an_option_is_met_to_the_rounding_of_its_dtype():
+    shares = np.arange(1, 11) / 10
+    (kept,) = same_on_both(lambda: nd.random.filter_probs(nd.ones((10, 10)), top_p=nd.array(shares)) > 0)
+    assert kept.sum(1).tolist() == list(range(1, 11))
+
+
+def test_a_float16_gradient_that_would_overflow_is_refused():
+    data = np.float16([[0.5, 0.5], [1, 1e-6]])
+
+    def work():
+        return nd.op._backward_sample_categorical(nd.ones(2, dtype="float16"), array(data), array([0, 1], "int32"))
+
+    assert "data[1, 1] is 1e-06" in same_refusal(work)

@@ -203,7 +203,7 @@ def test_bad_rows_are_refused(function, options, classes):
     ("name", "values"),
     [
         ("temperature", [-1, np.inf, np.nan]),
-        ("top_k", [0, -1, 2.5, np.inf, np.nan]),
+        ("top_k", [-2, 2.5, np.inf, np.nan]),
         ("top_p", [0, -0.5, 1.5, np.nan]),
         ("min_p", [-0.5, 1.5, np.nan]),
     ],

@@ -7,36 +7,35 @@ from index_reference import ordered_logits
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.dtypes import BOOL, FLOAT64, INT64
 from mxsample.engine.kernels.language import BufferOf
-from mxsample.ops.random.categorical.cpu.select import PATIENCE, search
+from mxsample.ops.random.categorical.cpu.select import select
 from mxsample.ops.random.categorical.definition import BLOCK
 
 COUNT = 50_000
 ROWS = ordered_logits(COUNT)
 
 
-def run_search(values, weights, count, need, weighted, spare, spare_weights, patience, results):
-    results[0], results[1], results[2] = search(values, weights, count, need, weighted, spare, spare_weights, patience)
+def run_search(values, weights, count, need, weighted, spare, spare_weights, results):
+    results[0], results[1], results[2] = select(values, weights, count, need, weighted, spare, spare_weights)
 
 
-def passes_of(values, weights, share, patience):
+def passes_of(values, weights, share):
     """How many times over the search read the list. Its results must be those of a sort."""
     reals, weighted = BufferOf(FLOAT64), weights is not None
-    kernel = compile_kernel(run_search, reals, reals, INT64, FLOAT64, BOOL, reals, reals, INT64, reals)
+    kernel = compile_kernel(run_search, reals, reals, INT64, FLOAT64, BOOL, reals, reals, reals)
     weights = weights if weighted else np.ones(COUNT)
     lists, results = np.full((4, COUNT + 2 * BLOCK), np.nan), np.empty(3)
     lists[:2, :COUNT] = values, weights
     need, order = share * weights.sum(), np.argsort(-values)
-    kernel(lists[0], lists[1], COUNT, need, weighted, lists[2], lists[3], patience * COUNT, results)
+    kernel(lists[0], lists[1], COUNT, need, weighted, lists[2], lists[3], results)
     floor = values[order[weights[order].cumsum().searchsorted(need)]]
     assert results[0] == floor
     assert results[1] == pytest.approx(weights[values > floor].sum())
     return results[2] / COUNT
 
 
-@pytest.mark.parametrize(("patience", "most_passes"), [(PATIENCE, 20), (0, 66)], ids=["sampled", "halving"])
 @pytest.mark.parametrize("name", ROWS)
-def test_a_few_passes_select_in_any_order(name, patience, most_passes):
+def test_a_few_passes_select_in_any_order(name):
     values = ROWS[name]
     for weights in (None, np.exp(values - values.max())):
         for share in (1e-9, 0.01, 0.3, 0.5, 0.7, 0.9, 0.999):
-            assert passes_of(values, weights, share, patience) <= most_passes
+            assert passes_of(values, weights, share) <= 20

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.parametrize("op", [op for op in operators() if op.is_ra
 def rows_depend_on_each_other(case):
     if getattr(case.params, "replace", True):
         return case.op.name in ("_shuffle", "_random_permutation", "_random_sobol")
-    return case.op.name == "_npi_choice" or case.arrays[case.names[0]].ndim == 1
+    return case.op.name.startswith("_npi_choice") or case.arrays[case.names[0]].ndim == 1
 
 
 def cases_of(op):

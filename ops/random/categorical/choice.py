@@ -1,31 +1,39 @@
 """`np.random.choice`, whose compute function hands each form of the call to the sampler that does that job."""
 
-import dataclasses
+import contextlib
+import functools
+import math
 import numbers
 from typing import Any
 
 import numpy as np
 
 from mxsample.engine.dtypes import FLOAT32, INT64
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import DTypes, Shapes
-from mxsample.engine.params import BOOLEAN, CONTEXT, COUNT, SHAPE, Param, Params
+from mxsample.engine.params import BOOLEAN, CONTEXT, COUNT, SHAPE, Param, Params, Role
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op, register
+from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE, Stream, TempSpace
-from mxsample.engine.spec import Array, Spec, spec_of
-from mxsample.ops.random.categorical.filtered import REPLACE, check_distinct_draws, check_one_key
-from mxsample.ops.random.categorical.rules import do_nothing, on_first_use, rename_input
-from mxsample.ops.random.front import Front, sampler
-from mxsample.ops.random.permutation.shuffle import LONGEST_WITHOUT_BUCKETS
+from mxsample.engine.spec import Array, spec_of
+from mxsample.ops.random.categorical.options import OPTIONS
+from mxsample.ops.random.categorical.rules import (
+    REPLACE,
+    check_distinct_draws,
+    check_one_key,
+    delegated,
+    do_nothing,
+    on_first_use,
+)
+from mxsample.ops.random.front import Front, check_keywords, sampler
 
 _DENSE_SHARE = 8
 """Distinct uniform draws of more than one class in so many are the start of a permutation. Fewer skip the repeats
 among `definition.candidate`s, so that their cost does not grow with the classes."""
 _SHORT_START = 2**17
 """So many draws lie in the first few buckets of a permutation, and the others need not be made."""
-_LISTS, _NUMBERS = (list, tuple, range), (int, numbers.Number)  # An abstract class alone is slow to test.
+_NUMBERS = (int, numbers.Number)  # An abstract class alone is slow to test.
 
 
 def _inputs(params: Params) -> list[str]:
@@ -40,68 +48,105 @@ def _shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Sha
         classes = inputs[0][0]
     if params.weighted:
         inputs[-1] = (classes,)
-    draws = int(np.prod(params.size, dtype=object))
+    if classes is not None:
+        _check_population(classes, math.prod(params.size), params.replace)
+    return inputs, [params.size]
+
+
+def _check_population(classes: int, draws: int, replace: bool) -> None:
     if classes == 0 and draws:
         raise ArgumentError("a is empty, but must have something to choose from")
-    if classes is not None and not params.replace:
+    if not replace:
         check_distinct_draws(draws, classes)
-    return inputs, [params.size]
 
 
 def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
     return [FLOAT32 if dtype is None else dtype for dtype in inputs], [INT64]
 
 
-def _kernel_of(name: str, call: Call, inputs: tuple[Spec, ...], output: Spec, **given: Any) -> Kernel:
-    op = get_op(name)
-    params = Params(**vars(op.parse(given)), weighted=call.params.weighted)
-    inner = dataclasses.replace(call, op=op, params=params, inputs=inputs, outputs=(output,))
-    return getattr(op, call.output.ctx.device_type)(inner)
-
-
 def _weighted(call: Call) -> Kernel:
-    arguments = call, call.inputs[-1:], call.output
+    arguments = call, call.inputs[-1:], call.outputs
+    given: dict[str, Any] = {"shape": call.output.shape, "dtype": INT64, "weights_name": "p"}
     if call.params.replace:
-        draw = _kernel_of("_sample_categorical", *arguments, shape=call.output.shape, dtype=INT64)
+        draw = delegated("_sample_categorical", *arguments, **given)
         return lambda *passed: draw(*passed[-4:])
-    race = _kernel_of("_sample_filtered", *arguments, shape=call.output.shape, dtype=INT64, replace=False)
-    return lambda *passed: race(passed[-4], None, None, None, None, *passed[-3:])
+    race = delegated("_sample_filtered", *arguments, replace=False, **given)
+    return lambda *passed: race(passed[-4], *[None] * (len(OPTIONS) + 1), *passed[-3:])
 
 
-def _uniform(call: Call, classes: int) -> Kernel:
-    """A kernel of the output, the stream and temp space."""
-    output, on_gpu = call.output, call.output.ctx.device_type == "gpu"
-    if call.params.replace or output.size == 1:
-        draw = _kernel_of("_random_randint", call, (), output, low=0, high=classes, shape=output.shape, dtype=INT64)
-        return lambda *passed: draw(0, classes, *passed)
-    check_one_key(call)
-    if output.size * _DENSE_SHARE <= classes:
-        distinct = on_first_use("gpu.compute" if on_gpu else "cpu.distinct", "distinct_integers")(call)
-        return lambda *passed: distinct(classes, *passed)
-    whole = spec_of((classes,), INT64, output.ctx)
-    if not on_gpu and classes > LONGEST_WITHOUT_BUCKETS and output.size <= _SHORT_START:
-        return on_first_use("cpu.distinct", "first_buckets")(dataclasses.replace(call, outputs=(whole, output)))
-    call.backend.check_fits(whole)
-    permute = _kernel_of("_random_permutation", call, (), whole, length=classes)
+def _start_of_permutation(call: Call) -> Kernel:
+    if call.output.ctx.device_type != "gpu" and call.output.size <= _SHORT_START:
+        return on_first_use("distinct", "first_buckets")(call)
 
-    def start_of_permutation(out: Array, stream: Stream, temp: TempSpace) -> None:
+    def kernel(classes: int, out: Array, stream: Stream, temp: TempSpace) -> None:
+        whole = spec_of((classes,), INT64, call.output.ctx)
+        call.backend.check_fits(whole)
         order = call.backend.empty(whole.shape, INT64)
-        permute(order, stream, temp)
-        out.reshape(-1)[:] = order[: output.size]
+        delegated("_random_permutation", call, (), (whole,), length=classes)(order, stream, temp)
+        out.reshape(-1)[:] = order[: out.size]
 
-    return start_of_permutation
+    return kernel
+
+
+def _uniform(call: Call) -> Kernel:
+    """`kernel(classes, out, stream, temp)`. It serves any number of classes, so a new one prepares nothing."""
+    draws, replace = call.output.size, call.params.replace
+    if not draws:
+        return do_nothing
+    if replace or draws == 1:
+        randint = delegated(
+            "_random_randint", call, (), call.outputs, low=0, high=1, shape=call.output.shape, dtype=INT64
+        )
+
+        def with_replacement(classes: int, out: Array, stream: Stream, temp: TempSpace) -> None:
+            if not classes:
+                _check_population(classes, draws, replace)
+            randint(0, classes, out, stream, temp)
+
+        return with_replacement
+    check_one_key(call)
+    sparse = functools.cache(lambda: on_first_use("distinct", "distinct_integers")(call))
+    dense = functools.cache(lambda: _start_of_permutation(call))
+
+    def distinct(classes: int, out: Array, stream: Stream, temp: TempSpace) -> None:
+        if classes < draws:
+            _check_population(classes, draws, replace)
+        (sparse if draws * _DENSE_SHARE <= classes else dense)()(classes, out, stream, temp)
+
+    return distinct
 
 
 def _compute(call: Call) -> Kernel:
     classes = call.inputs[0].shape[0] if call.params.a is None else call.params.a
     if call.params.weighted and classes:
         return _weighted(call)
-    if not call.output.size:
-        return do_nothing
-    draw = _uniform(call, classes)
-    return (lambda population, *passed: draw(*passed)) if call.inputs else draw
+    draw = _uniform(call)
+    return lambda *passed: draw(classes, *passed[-3:])
 
 
+_CLASSES = COUNT.where(lambda classes: classes < 2**63, "a whole number from 0 to 2**63 - 1")
+_SIZE = Param("size", SHAPE, (), "The shape of the result.")
+_CTX = Param("ctx", CONTEXT, None, "The context of the result.")
+
+register(
+    Operator(
+        "_npi_choice_below",
+        doc="The uniform draws of `_npi_choice` below the number `a`, which may change from call to call at no cost.",
+        inputs=(),
+        params=(Param("a", _CLASSES, doc="The number of classes.", role=Role.VALUE), _SIZE, REPLACE, _CTX),
+        infer_shape=lambda params, inputs, outputs: ([], [params.size]),
+        infer_type=_type,
+        resources=(RANDOM, TEMP_SPACE),
+        gradient=zero_gradient,
+        cpu=_uniform,
+        gpu=_uniform,
+        examples=(
+            Example(a=7, size=(3, 4)),
+            Example(a=1000, size=9, replace=False),
+            Example(a=9, size=5, replace=False),
+        ),
+    )
+)
 register(
     Operator(
         "_npi_choice",
@@ -113,16 +158,11 @@ register(
         inputs=("population", "p"),
         select_inputs=_inputs,
         params=(
-            Param(
-                "a",
-                COUNT.where(lambda classes: classes < 2**63, "a whole number from 0 to 2**63 - 1"),
-                None,
-                "The number of classes, unless there is a `population`.",
-            ),
-            Param("size", SHAPE, (), "The shape of the result."),
+            Param("a", _CLASSES, None, "The number of classes, unless there is a `population`."),
+            _SIZE,
             REPLACE,
             Param("weighted", BOOLEAN, False, "Whether there is an input `p`."),
-            Param("ctx", CONTEXT, None, "The context of the result."),
+            _CTX,
         ),
         infer_shape=_shape,
         infer_type=_type,
@@ -142,14 +182,15 @@ register(
 )
 
 
-def _exact(name: str, value: Any) -> Any:
-    """A list as NumPy reads it, since an operator would round it to float32."""
-    if not isinstance(value, _LISTS):
-        return value
-    try:
-        return np.asarray(value)
-    except ValueError as error:
-        raise ArgumentTypeError(f"choice: {name} must be an array of numbers ({error})") from None
+def _population(F: Front, a: Any) -> Any:
+    """`a` as an array. A list is read as NumPy reads it, since an operator would round it to float32."""
+    if hasattr(a, "list_outputs" if F.symbolic else "__dlpack__") and not isinstance(a, np.ndarray):
+        return a
+    with contextlib.suppress(ValueError):
+        if not F.symbolic and (array := np.asanyarray(a)).dtype.kind in "biuf":
+            return array
+    wanted = "a Symbol" if F.symbolic else "an array of numbers"
+    raise ArgumentTypeError(f"choice: a must be {wanted} or an int, but is {a!r:.100}")
 
 
 @sampler("random", "np")
@@ -170,17 +211,16 @@ def choice(
     `p` has a weight for each, and is divided by its total; without it all are equally likely. `replace=False` gives
     distinct entries, in the order of drawing.
     """
-    p, weighted = _exact("p", p), p is not None
+    if kwargs:
+        check_keywords(choice, kwargs)
     if a.__class__ is not int and not F.symbolic and getattr(a, "shape", None) == ():
         a = a.item()
     if isinstance(a, _NUMBERS):
-        return F._npi_choice(None, p, a, size, replace, weighted, ctx, out=out, key=key, **kwargs)
-    a, name = _exact("a", a), kwargs.pop("name", None)
+        if p is None and not F.symbolic:
+            return F._npi_choice_below(a, size, replace, ctx, out, key=key, **kwargs)
+        return F._npi_choice(None, p, a, size, replace, p is not None, ctx, out=out, key=key, **kwargs)
+    a, name = _population(F, a), kwargs.pop("name", None)
     if out is not None and size is None:
         size = out.shape[: out.ndim + 1 - np.ndim(a)]
-    try:
-        indices = F._npi_choice(a, p, None, size, replace, weighted, ctx, key=key, **kwargs)
-    except MXNetError as error:
-        rename_input(error, "population", "a")
-        raise
+    indices = F._npi_choice(a, p, None, size, replace, p is not None, ctx, key=key, **kwargs)
     return F.take(a, indices, out=out, name=name)

@@ -24,11 +24,12 @@ A row's *values* are logits or weights, widened to float64, and its *peak* is th
 
 Classes *rank* by descending value, and equal values by ascending index. Each filter keeps a prefix of that order:
 
-1. `top_k` keeps the first k classes. A temperature of 0 stands for a temperature of 1 with k = 1.
+1. `top_k`, if above 0, keeps the first k classes. A temperature of 0 stands for a temperature of 1 with k = 1.
 2. `top_p`, if below 1, keeps the fewest whose weights reach `top_p * SLACK` times the total that `top_k` left.
 3. `min_p`, if above 0, keeps those whose value is at least `value_of(min_p * SLACK)`.
 
-So the kept set is given by a *cut* `(floor, last)`, as `is_kept` reads it. A draw with replacement is the draw above,
+`options.filtering` applies them in this order. A class that a bitmask forbids has the `masked_value` from the start.
+The kept set is given by a *cut* `(floor, last)`, as `is_kept` reads it. A draw with replacement is the draw above,
 from the weights of the kept classes in the order of their indices. Its log-probability is `score_of - log(total)`.
 
 Without replacement
@@ -46,6 +47,7 @@ The summary
 -----------
 With `get_prob`, a hidden output holds SUMMARY_SIZE float64s for each row: `floor` and `last`, and then the `peak` and
 `total` of the kept classes (without replacement, of the pool that was not drawn). The gradient needs no more.
+With `get_raw_prob`, another holds the summary of the row as it was given.
 """
 
 import math

@@ -1,82 +1,70 @@
-"""Index draws from logits, with a temperature, with filters or without replacement, and their gradients."""
+"""Index draws from logits, with a temperature, with filters or without replacement."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
-from mxsample.engine.inference import DTypes, PartialShape, Shapes, is_known, merge_shapes
+from mxsample.engine.inference import DTypes, PartialShape, Shapes, merge_shapes
 from mxsample.engine.params import BOOLEAN, Param, Params
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Compute, Example, Kernel, Operator, Values, register
-from mxsample.engine.resources import ONE_KEY, RANDOM, TEMP_SPACE, TICKET
+from mxsample.engine.registry import Example, Kernel, Operator, Values, register
+from mxsample.engine.resources import RANDOM, TEMP_SPACE
 from mxsample.ops.random.categorical import rules
 from mxsample.ops.random.categorical.definition import SUMMARY_SIZE
+from mxsample.ops.random.categorical.gradients import VALUES
+from mxsample.ops.random.categorical.masking import EXAMPLE_BITMASK, masked_entry
 from mxsample.ops.random.categorical.options import (
+    BITMASK,
     MOST_CLASSES,
     OPTIONS,
-    TEMPERATURE,
     aligned_shape,
     is_rowwise,
     option_shapes,
+    option_types,
 )
-from mxsample.ops.random.categorical.rules import on_first_use
+from mxsample.ops.random.categorical.rules import IS_LOGITS, REPLACE, on_first_use
 
-IS_LOGITS = Param("is_logits", BOOLEAN, False, "Whether `data` holds logits, and not weights.")
-REPLACE = Param("replace", BOOLEAN, True, "Whether a class may be drawn more than once.")
-FILTER_PARAMS = (IS_LOGITS, *(option.param for option in OPTIONS))
+FILTER_PARAMS = (IS_LOGITS, *(option.param for option in OPTIONS), BITMASK)
+_GET_RAW_PROB = Param(
+    "get_raw_prob", BOOLEAN, False,
+    "Whether a last output gives each draw's log-probability before the temperature, the bitmask and the filters.",
+)  # fmt: skip
 
-# No two are close, and no sum of them is close to a threshold of the examples: finite differences keep the kept set.
-VALUES = np.array([[0.5, 2.0, 1.25, 0.25, 1.5], [1.75, 0.375, 0.75, 2.5, 1.0]], np.float32)
 
-
-def _check_classes(params: Params, data: PartialShape) -> None:
+def filtered_shapes(params: Params, data: PartialShape, options: Shapes) -> list[PartialShape]:
+    """The shapes of the data, and of the arrays among the FILTER_PARAMS."""
     if data is not None:
-        name = rules.data_name(params)
+        name = rules.data_name(params, masked=False)
         rules.check_classes(name, data)
         if (data[-1] or 0) > MOST_CLASSES:
             raise ArgumentError(f"{name} has {data[-1]} classes, and the limit is {MOST_CLASSES}")
+    return [data, *option_shapes(params, data, options)]
 
 
-def _with_default_options(inputs: DTypes, real: Any) -> DTypes:
-    return [inputs[0], *(real if dtype is None else dtype for dtype in inputs[1:])]
-
-
-def check_distinct_draws(draws: int, classes: int) -> None:
-    if draws > classes:
-        raise ArgumentError(f"{draws} draws with replace=False need at least as many classes, but there are {classes}")
-
-
-def check_one_key(call: Call) -> None:
-    if call.keying not in (TICKET, ONE_KEY):
-        raise ArgumentError("key must be one key, of shape (2,), since draws with replace=False depend on each other")
+def _count_logs(params: Params) -> int:
+    return params.get_prob + params.get_raw_prob
 
 
 def _draws_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
-    data, draws = rules.draws_shape(params, rules.data_name(params), inputs[0], rules.first_known(outputs[:2]))
-    _check_classes(params, data)
+    logs, name = _count_logs(params), rules.data_name(params, masked=False)
+    data, draws = rules.draws_shape(params, name, inputs[0], rules.first_known(outputs[: 1 + logs]))
     if not params.replace and data is not None and data[-1] is not None:
-        check_distinct_draws(math.prod(params.shape), data[-1])
+        rules.check_distinct_draws(math.prod(params.shape), data[-1])
     summary = None if data is None else (*data[:-1], SUMMARY_SIZE)
-    return [data, *option_shapes(params, data, inputs[1:])], [draws, draws, summary][: len(outputs)]
+    return filtered_shapes(params, data, inputs[1:]), [draws] * (1 + logs) + [summary] * logs
 
 
 def _draws_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
-    inputs, outputs = rules.draws_type(params, inputs, outputs)
-    return _with_default_options(inputs, inputs[0]), outputs
+    (data, *options), outputs = rules.draws_type(params, inputs, outputs)
+    return [data, *option_types(params, data, options)], outputs
 
 
-def _draws_on(module: str) -> Compute:
-    def compute(call: Call) -> Kernel:
-        if not call.params.replace and call.inputs[0].ndim == 1 and call.output.size > 1:
-            check_one_key(call)
-        return on_first_use(module, "sample_filtered")(call)
-
-    return compute
+def _draws(call: Call) -> Kernel:
+    if not call.params.replace and call.inputs[0].ndim == 1 and call.output.size > 1:
+        rules.check_one_key(call)
+    return on_first_use("filtered", "sample_filtered")(call)
 
 
 def _for_inputs(node: Node, data: Entry, by_row: Entry) -> list[Entry | None]:
@@ -90,14 +78,20 @@ def _for_inputs(node: Node, data: Entry, by_row: Entry) -> list[Entry | None]:
 
 
 def _draws_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-    if not node.params.get_prob or heads[1].is_zero:
-        return [None] * len(node.inputs)
-    draws, _, summary = node.outputs
-    gradients = apply(
-        "_backward_sample_filtered", heads[1], node.inputs[0].astype(heads[1].dtype), draws, summary,
-        is_logits=node.params.is_logits, temperature=node.argument("temperature"), replace=node.params.replace,
-    )  # fmt: skip
-    return _for_inputs(node, *gradients)
+    params, data, logs = node.params, node.inputs[0], _count_logs(node.params)
+
+    def backward(output: int, rows: Entry, **options: Any) -> list[Entry]:
+        arrays = heads[output], rows.astype(heads[output].dtype), node.output, node.outputs[output + logs]
+        return apply("_backward_sample_filtered", *arrays, is_logits=params.is_logits, **options)
+
+    gradients: list[Entry | None] = [None] * len(node.inputs)
+    if params.get_prob and not heads[1].is_zero:
+        options = {"temperature": node.argument("temperature"), "replace": params.replace}
+        gradients = _for_inputs(node, *backward(1, masked_entry(node, data), **options))
+    if params.get_raw_prob and not heads[logs].is_zero and data.needs_grad:
+        raw = backward(logs, data)[0]
+        gradients[0] = raw if gradients[0] is None else gradients[0] + raw
+    return gradients
 
 
 register(
@@ -110,66 +104,25 @@ register(
         of a 53-bit uniform. Draws without it are the winners of an exponential race (Efraimidis and Spirakis,
         "Weighted random sampling with a reservoir", 2006).
         """,
-        params=(*FILTER_PARAMS, REPLACE, *rules.DRAW_PARAMS),
-        num_outputs=lambda params: 3 if params.get_prob else 1,
-        num_hidden_outputs=lambda params: int(params.get_prob),
+        inputs=("data", "logits"),
+        select_inputs=rules.data_or_logits,
+        params=(*FILTER_PARAMS, REPLACE, *rules.DRAW_PARAMS, _GET_RAW_PROB),
+        num_outputs=lambda params: 1 + 2 * _count_logs(params),
+        num_hidden_outputs=_count_logs,
         infer_shape=_draws_shape,
         infer_type=_draws_type,
         resources=(RANDOM, TEMP_SPACE),
         refuses_late=True,
         rowwise=is_rowwise,
         gradient=_draws_gradient,
-        cpu=_draws_on("cpu.filtered"),
-        gpu=_draws_on("gpu.compute"),
+        cpu=_draws,
+        gpu=_draws,
         examples=(
-            Example(Values((3, 150), -3, 3), is_logits=True, temperature=0.8, shape=4),
-            Example(VALUES, is_logits=True, temperature=Values((2,), 0.9, 1.1), top_k=3, shape=2, get_prob=True),
+            Example(logits=Values((3, 150), -3, 3), is_logits=True, temperature=0.8, shape=4),
+            Example(logits=VALUES, is_logits=True, temperature=Values((2,), 0.9, 1.1), top_k=3, shape=2, get_prob=True),
             Example(VALUES, top_p=0.7, min_p=0.1, shape=(2, 3), get_prob=True, dtype="int64"),
-            Example(VALUES, is_logits=True, replace=False, shape=3, get_prob=True),
-        ),
-    )
-)
-
-
-def _backward_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
-    draws, data = merge_shapes(inputs[0], inputs[2]), merge_shapes(inputs[1], outputs[0])
-    if not is_known(data):
-        return [draws, data, draws, *inputs[3:]], [data, outputs[1]]
-    rules.check_draws_shape(draws, data)
-    batch = data[:-1]
-    return [draws, data, draws, (*batch, SUMMARY_SIZE), *option_shapes(params, data, inputs[4:])], [data, (*batch, 1)]
-
-
-def _backward_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
-    inputs, (real,) = rules.backward_type(params, inputs, outputs)
-    return [*inputs[:3], *_with_default_options([FLOAT64, *inputs[4:]], real)], [real, FLOAT64]
-
-
-register(
-    Operator(
-        "_backward_sample_filtered",
-        doc="""The gradient of the log-probabilities of `_sample_filtered`, with the kept classes held fixed.
-
-        `summary` is that operator's hidden output. The results are the gradients of `data` and of each row's
-        temperature, which is 0 unless that is an array. Only kept classes have a gradient.
-        """,
-        inputs=("head", "data", "draws", "summary"),
-        params=(IS_LOGITS, TEMPERATURE.param, REPLACE),
-        num_outputs=2,
-        infer_shape=_backward_shape,
-        infer_type=_backward_type,
-        resources=(TEMP_SPACE,),
-        refuses_late=True,
-        rowwise=is_rowwise,
-        cpu=on_first_use("cpu.backward", "backward_filtered"),
-        gpu=on_first_use("gpu.compute", "backward_filtered"),
-        examples=(
-            Example(
-                Values((2, 2)),
-                VALUES,
-                np.array([[1, 2], [3, 3]], np.int32),
-                np.array([[1.25, 2, 2, 2.375], [0, -1, 2.5, 2.55]]),
-            ),
+            Example(logits=VALUES, is_logits=True, replace=False, shape=3, get_prob=True),
+            Example(logits=VALUES, is_logits=True, bitmask=EXAMPLE_BITMASK, top_k=3, get_prob=True, get_raw_prob=True),
         ),
     )
 )
@@ -177,13 +130,12 @@ register(
 
 def _probs_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
     data = merge_shapes(inputs[0], outputs[0])
-    _check_classes(params, data)
-    return [data, *option_shapes(params, data, inputs[1:])], [data]
+    return filtered_shapes(params, data, inputs[1:]), [data]
 
 
 def _probs_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
     data = outputs[0] if inputs[0] is None else inputs[0]
-    return _with_default_options([data, *inputs[1:]], data), [None if data is None else rules.probability_dtype(data)]
+    return [data, *option_types(params, data, inputs[1:])], [None if data is None else rules.probability_dtype(data)]
 
 
 def _one_for_zero(entry: Entry) -> Entry:
@@ -202,13 +154,17 @@ def _probs_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
     elif temperature:
         gradient /= temperature
     by_row = -row_sums(gradient * apply("log", _one_for_zero(probs)))
-    return _for_inputs(node, gradient if node.params.is_logits else gradient / _one_for_zero(data), by_row)
+    return _for_inputs(
+        node, gradient if node.params.is_logits else gradient / _one_for_zero(masked_entry(node, data)), by_row
+    )
 
 
 register(
     Operator(
         "_filter_probs",
         doc="The probabilities from which `_sample_filtered` draws. A class that is not kept has 0.",
+        inputs=("data", "logits"),
+        select_inputs=rules.data_or_logits,
         params=FILTER_PARAMS,
         infer_shape=_probs_shape,
         infer_type=_probs_type,
@@ -216,10 +172,10 @@ register(
         refuses_late=True,
         rowwise=is_rowwise,
         gradient=_probs_gradient,
-        cpu=on_first_use("cpu.filtered", "filter_probs"),
-        gpu=on_first_use("gpu.compute", "filter_probs"),
+        cpu=on_first_use("filtered", "filter_probs"),
+        gpu=on_first_use("filtered", "filter_probs"),
         examples=(
-            Example(VALUES, is_logits=True, temperature=Values((2,), 0.9, 1.1), top_k=3),
+            Example(logits=VALUES, is_logits=True, temperature=Values((2,), 0.9, 1.1), top_k=3),
             Example(VALUES, temperature=0.5, top_p=0.7, min_p=0.1),
         ),
     )

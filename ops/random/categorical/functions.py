@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
-from mxsample.ops.random.categorical.rules import rename_input
-from mxsample.ops.random.front import Front, is_shape, sampler
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+from mxsample.ops.random.front import Front, check_keywords, is_shape, sampler
 
 
-def _data_or_logits(function: str, data: Any, logits: Any) -> Any:
+def is_logits(function: str, data: Any, logits: Any) -> bool:
     if (data is None) == (logits is None):
         raise ArgumentError(f"{function}: pass exactly one of data and logits")
-    return logits if data is None else data
+    return data is None
 
 
 @sampler("random")
@@ -28,7 +27,9 @@ def categorical(
     top_k: Any = None,
     top_p: Any = None,
     min_p: Any = None,
+    bitmask: Any = None,
     replace: bool = True,
+    get_raw_prob: bool = False,
     key: Any = None,
     **kwargs: Any,
 ) -> Any:
@@ -40,32 +41,32 @@ def categorical(
     These apply in this order, and each is a number or an array with one value for each row:
 
     - `temperature` divides the logits, or raises the weights to the power `1 / temperature`. 0 is argmax.
-    - `top_k` keeps the k likeliest classes.
+    - `top_k` keeps the k likeliest classes. 0 and -1 keep all.
     - `top_p` keeps the fewest likeliest classes whose share of what is left reaches p.
     - `min_p` keeps the classes that are at least `min_p` times as likely as the likeliest.
 
-    Among equal classes, the lower index is kept first. A logit of -inf masks its class.
+    Among equal classes, the lower index is kept first. A logit of -inf masks its class, and so does a 0 in `bitmask`,
+    whose int32 words hold a bit for each class. `get_raw_prob` adds a last result: each draw's log-probability under
+    the row as it was given, before the temperature, the bitmask and the filters.
 
     `replace=False` gives distinct indices in the order of drawing; a log-probability is then conditional on the draws
     before it. `key`, one key or one for each row, takes the place of the global generator.
     """
     if get_prob is None and F.symbolic:
         get_prob = True
+    if kwargs:
+        check_keywords(categorical, kwargs)
     if (
-        logits is temperature is top_k is top_p is min_p is None
+        logits is temperature is top_k is top_p is min_p is bitmask is None
         and replace is True
+        and not get_raw_prob
         and (data is not None or F.symbolic)
     ):
         return F._sample_categorical(data, shape=shape, get_prob=get_prob, dtype=dtype, out=out, key=key, **kwargs)
-    try:
-        return F._sample_filtered(
-            _data_or_logits("categorical", data, logits), is_logits=data is None,
-            temperature=temperature, top_k=top_k, top_p=top_p, min_p=min_p, replace=replace,
-            shape=shape, get_prob=get_prob, dtype=dtype, out=out, key=key, **kwargs,
-        )  # fmt: skip
-    except MXNetError as error:
-        rename_input(error, "data", "logits" if data is None else "data")
-        raise
+    return F._sample_filtered(
+        data, logits, is_logits("categorical", data, logits), temperature, top_k, top_p, min_p, bitmask, replace,
+        shape, get_prob, dtype, get_raw_prob, out=out, key=key, **kwargs,
+    )  # fmt: skip
 
 
 @sampler("random", "npx")
@@ -78,17 +79,14 @@ def filter_probs(
     top_k: Any = None,
     top_p: Any = None,
     min_p: Any = None,
+    bitmask: Any = None,
+    out: Any = None,
     **kwargs: Any,
 ) -> Any:
     """The probabilities from which `categorical` draws with these arguments. A class that is not kept has exactly 0."""
-    try:
-        return F._filter_probs(
-            _data_or_logits("filter_probs", data, logits), is_logits=data is None,
-            temperature=temperature, top_k=top_k, top_p=top_p, min_p=min_p, **kwargs,
-        )  # fmt: skip
-    except MXNetError as error:
-        rename_input(error, "data", "logits" if data is None else "data")
-        raise
+    check_keywords(filter_probs, kwargs)
+    options = temperature, top_k, top_p, min_p, bitmask
+    return F._filter_probs(data, logits, is_logits("filter_probs", data, logits), *options, out=out, **kwargs)
 
 
 @sampler("npx", name="categorical")

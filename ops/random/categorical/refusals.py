@@ -10,7 +10,8 @@ import numpy as np
 
 from mxsample.engine.errors import ArgumentError, OutOfRangeError, bad_element
 from mxsample.engine.spec import Array
-from mxsample.ops.random.categorical.definition import GREATEST_TOTAL, LEAST_TOTAL, sum_tolerance
+from mxsample.ops.random.categorical.definition import GREATEST_TOTAL, LEAST_TOTAL, masked_value, sum_tolerance
+from mxsample.ops.random.categorical.rules import probability_dtype
 
 WEIGHT, LOGIT = "a finite weight, 0 or more", "a finite logit, or -inf to mask a class"
 
@@ -24,36 +25,24 @@ def row_name(name: str, shape: tuple[int, ...], row: int) -> str:
     return f"{name}[{', '.join(map(str, np.unravel_index(row, shape[:-1])))}, :]" if len(shape) > 1 else name
 
 
-def check_elements(name: str, array: Array, valid: Array, requirement: str) -> None:
-    position = first_true(~valid)
-    if position is not None:
-        value = array.dtype.type(array.reshape(-1)[position].item())
-        raise bad_element(name, array.shape, position, str(value), requirement)
-
-
-def check_weights(name: str, weights: Array) -> None:
-    check_elements(name, weights, (weights >= 0) & (weights < np.inf), WEIGHT)
-    row = first_true(weights.max(axis=-1) == 0)
-    if row is not None:
-        raise no_mass(name, weights.shape, row)
-
-
 def check_values(name: str, data: Array) -> None:
     """Refuse bad logits or weights, as `name` says which they are."""
-    if name != "logits":
-        return check_weights(name, data)
-    check_elements(name, data, data < np.inf, LOGIT)
-    row = first_true(data.max(axis=-1) == -np.inf)
+    is_logits = name.endswith("logits")
+    position = first_true(~((data < np.inf) & (is_logits or data >= 0)))
+    if position is not None:
+        raise bad_value(name, data.shape, position, probability_dtype(data.dtype).type(data.flat[position]))
+    row = first_true(data.max(axis=-1) == masked_value(is_logits))
     if row is not None:
         raise no_mass(name, data.shape, row)
 
 
+def bad_value(name: str, shape: tuple[int, ...], position: int, value: Any) -> ArgumentError:
+    return bad_element(name, shape, position, str(value), LOGIT if name.endswith("logits") else WEIGHT)
+
+
 def no_mass(name: str, shape: tuple[int, ...], row: int) -> ArgumentError:
-    fault = (
-        "is all -inf, but must have a finite logit"
-        if name == "logits"
-        else "sums to 0, but must have a positive weight"
-    )
+    fault = "is all -inf, but must have a finite logit"
+    fault = fault if name.endswith("logits") else "sums to 0, but must have a positive weight"
     return ArgumentError(f"{row_name(name, shape, row)} {fault}")
 
 
@@ -64,11 +53,11 @@ def too_few_classes(name: str, shape: tuple[int, ...], row: int, possible: int, 
     )
 
 
-def rescaled(xp: Any, name: str, weights: Array) -> Array:
+def rescaled(name: str, weights: Array) -> Array:
     """Refuse bad weights. Good ones come back with each row of an extreme total scaled by a power of two."""
-    check_weights(name, weights)
+    check_values(name, weights)
     totals = weights.sum(axis=-1, keepdims=True, dtype=np.float64)
-    scales = xp.where(totals < 2 * LEAST_TOTAL, 2.0**500, xp.where(totals > GREATEST_TOTAL / 2, 2.0**-500, 1.0))
+    scales = np.where(totals < 2 * LEAST_TOTAL, 2.0**500, np.where(totals > GREATEST_TOTAL / 2, 2.0**-500, 1.0))
     return (weights * scales).astype(weights.dtype)
 
 

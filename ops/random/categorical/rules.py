@@ -1,18 +1,23 @@
 """The parameters and the inference rules that the index operators share."""
 
-import importlib
+import dataclasses
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mxsample.engine.dtypes import FLOAT64, FLOATS, INT32, INT64, UINT8, DType, largest_exact_integer
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
+from mxsample.engine.dtypes import BFLOAT16, FLOAT32, FLOAT64, FLOATS, INT32, INT64, UINT8, DType, largest_exact_integer
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.inference import DTypes, PartialShape, Shapes, is_known
+from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.params import BOOLEAN, SHAPE, Param, Params, dtype_among
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Compute, Kernel
+from mxsample.engine.registry import Compute, Kernel, get_op
+from mxsample.engine.resources import ONE_KEY, TICKET
+from mxsample.engine.spec import Spec
 
 INDEX_DTYPES = (INT32, INT64, UINT8, *FLOATS)
 
+IS_LOGITS = Param("is_logits", BOOLEAN, False, "Whether the rows hold logits, and not weights.")
+REPLACE = Param("replace", BOOLEAN, True, "Whether a class may be drawn more than once.")
 DRAW_PARAMS = (
     Param("shape", SHAPE, (), "The shape of the draws from each row."),
     Param(
@@ -43,11 +48,12 @@ def sizes_of(call: Call) -> Sizes:
     return Sizes(rows, classes, call.output.size // max(rows, 1), math.prod(call.output.shape[1:]))
 
 
-def on_first_use(module: str, function: str) -> Compute:
-    """A compute function from a module of this package that imports Numba or CuPy."""
+def on_first_use(module: str, function: str, gpu_module: str = "compute") -> Compute:
+    """The compute function of that name in a module under `cpu` or `gpu`, which imports Numba or CuPy."""
 
     def compute(call: Call) -> Kernel:
-        return getattr(importlib.import_module(f"{__package__}.{module}"), function)(call)
+        ctx = call.output.ctx
+        return getattr(on_device(ctx, __package__, gpu_module if ctx.device_type == "gpu" else module), function)(call)
 
     return compute
 
@@ -56,16 +62,23 @@ def do_nothing(*arguments: object) -> None:
     """The kernel of a call with an empty result."""
 
 
-def data_name(params: Params) -> str:
-    """What the caller calls the first input, for messages."""
-    return "p" if hasattr(params, "weighted") else "logits" if getattr(params, "is_logits", False) else "data"
+def data_name(params: Params, masked: bool = True) -> str:
+    """What a message calls the first input. Unless `masked` is False, that is after any bitmask."""
+    name = "logits" if getattr(params, "is_logits", False) else getattr(params, "weights_name", "data")
+    return f"masked {name}" if masked and getattr(params, "bitmask", None) is not None else name
 
 
-def rename_input(error: MXNetError, declared: str, given: str) -> None:
-    """Reword a refusal by the engine, which knows an input only by the name that its operator declares."""
-    place, separator, message = error.args[0].partition(": ")
-    if message.startswith(f"{declared} "):
-        error.args = (place + separator + given + message.removeprefix(declared), *error.args[1:])
+def data_or_logits(params: Params) -> list[str]:
+    """The `select_inputs` of an operator whose inputs are ("data", "logits")."""
+    return ["logits" if params.is_logits else "data"]
+
+
+def delegated(name: str, call: Call, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...], **given: Any) -> Kernel:
+    """The kernel of another operator, for a part of this call's work. `weights_name` may be given, for messages."""
+    op, weights_name = get_op(name), given.pop("weights_name", "data")
+    params = Params(**vars(op.parse(given)), weights_name=weights_name)
+    inner = dataclasses.replace(call, op=op, params=params, inputs=inputs, outputs=outputs)
+    return getattr(op, call.output.ctx.device_type)(inner)
 
 
 def check_classes(name: str, shape: tuple[int | None, ...]) -> None:
@@ -99,20 +112,20 @@ def check_draws_shape(draws: PartialShape, data: tuple[int, ...]) -> None:
         raise ArgumentError(f"draws has shape {draws}, but must start with {data[:-1]}, the batch shape of data")
 
 
+def readable_dtype(data: DType) -> DType:
+    """The dtype in which cpu kernels read the data: integer weights are counts, which float64 holds best."""
+    return data if data in FLOATS or data == BFLOAT16 else FLOAT64
+
+
 def probability_dtype(data: DType) -> DType:
-    """The dtype in which kernels read the data: integer weights are counts, which float64 holds best."""
-    return data if data in FLOATS else FLOAT64
-
-
-def reading_as(real: DType, given: DType, kernel: Kernel) -> Kernel:
-    """A kernel whose first input has the dtype `given`, from one that wants `real`."""
-    return kernel if real == given else lambda data, *arguments: kernel(data.astype(real), *arguments)
+    return FLOAT32 if data == BFLOAT16 else readable_dtype(data)
 
 
 def draws_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
-    data = outputs[1] if inputs[0] is None and params.get_prob else inputs[0]
-    log_probability = None if data is None else probability_dtype(data)
-    return [data, *inputs[1:]], [params.dtype, log_probability, FLOAT64][: len(outputs)]
+    """For an operator whose outputs are the indices, some log-probabilities, and as many summaries if it has any."""
+    data = outputs[1] if inputs[0] is None and len(outputs) > 1 else inputs[0]
+    log_probabilities = [None if data is None else probability_dtype(data)] * (len(outputs) // 2)
+    return [data, *inputs[1:]], [params.dtype, *log_probabilities, FLOAT64, FLOAT64][: len(outputs)]
 
 
 def backward_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
@@ -124,6 +137,16 @@ def backward_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTyp
         raise ArgumentTypeError(f"draws has dtype {draws}, but must be one of {', '.join(map(str, INDEX_DTYPES))}")
     real = head if data is None else data
     return [real, real, *inputs[2:]], [real]
+
+
+def check_distinct_draws(draws: int, classes: int) -> None:
+    if draws > classes:
+        raise ArgumentError(f"{draws} draws with replace=False need at least as many classes, but there are {classes}")
+
+
+def check_one_key(call: Call) -> None:
+    if call.keying not in (TICKET, ONE_KEY):
+        raise ArgumentError("key must be one key, of shape (2,), since draws with replace=False depend on each other")
 
 
 def first_known(shapes: Shapes) -> PartialShape:

@@ -27,12 +27,15 @@ BUCKET_SUBSTREAM = 1
 """Its byte number i chooses the bucket of element i. Word i of sub-stream 0 chooses the partner of place i."""
 
 
-def count_buckets(call: Call) -> int:
+def buckets_for(length: int) -> int:
     """A power of two that keeps a bucket within the second-level cache, as far as a byte can choose among them."""
+    return 1 if length <= LONGEST_WITHOUT_BUCKETS else min(2 ** ((length - 1).bit_length() - BUCKET_BITS), 256)
+
+
+def count_buckets(call: Call) -> int:
     if call.keying not in (TICKET, ONE_KEY):
         raise ArgumentError("key must be one key, of shape (2,), since the rows of a permutation depend on each other")
-    length = call.output.shape[0]
-    return 1 if length <= LONGEST_WITHOUT_BUCKETS else min(2 ** ((length - 1).bit_length() - BUCKET_BITS), 256)
+    return buckets_for(call.output.shape[0])
 
 
 def _shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:

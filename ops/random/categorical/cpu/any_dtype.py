@@ -1,4 +1,4 @@
-"""Reading and writing arrays in a dtype that is chosen at run time, so that one compiled kernel serves them all."""
+"""Reading and writing indices in a dtype that is chosen at run time, so that one compiled kernel serves them all."""
 
 import numpy as np
 
@@ -21,17 +21,6 @@ def copy(source: Buffer, target: Buffer, count: Index) -> None:
 
 
 @device_routine
-def store_reals(target: Buffer, code: Index, first: Index, count: Index, reals: Buffer) -> None:
-    """Write float64s to an array of any float dtype, from position `first` on."""
-    if code == _FLOAT32:
-        copy(reals, view(target, np.float32) + first, count)
-    elif code == _FLOAT64:
-        copy(reals, view(target, np.float64) + first, count)
-    else:
-        copy(reals, view(target, np.float16) + first, count)
-
-
-@device_routine
 def store_indices(indices: Buffer, code: Index, first: Index, count: Index, picks: Buffer) -> None:
     if code == _INT32:
         copy(picks, view(indices, np.int32) + first, count)
@@ -39,12 +28,16 @@ def store_indices(indices: Buffer, code: Index, first: Index, count: Index, pick
         copy(picks, view(indices, np.int64) + first, count)
     else:
         for number in range(count):
-            _store_rare_index(indices, code, first + number, np.int64(picks[number]))
+            store_index(indices, code, first + number, np.int64(picks[number]))
 
 
 @device_routine
-def _store_rare_index(indices: Buffer, code: Index, position: Index, index: Index) -> None:
-    if code == _FLOAT32:
+def store_index(indices: Buffer, code: Index, position: Index, index: Index) -> None:
+    if code == _INT32:
+        view(indices, np.int32)[position] = index
+    elif code == _INT64:
+        view(indices, np.int64)[position] = index
+    elif code == _FLOAT32:
         view(indices, np.float32)[position] = index
     elif code == _FLOAT64:
         view(indices, np.float64)[position] = index

@@ -17,9 +17,10 @@ from mxsample.ops.random.categorical.cpu.any_dtype import CODED, load_index
 from mxsample.ops.random.categorical.cpu.filtered import option_table
 from mxsample.ops.random.categorical.cpu.filters import total_of
 from mxsample.ops.random.categorical.cpu.inverse import count_blocks, sum_blocks
-from mxsample.ops.random.categorical.cpu.plain import READ_NS, REALS
+from mxsample.ops.random.categorical.cpu.jobs import NUMBERS, REALS, Job, read_job
+from mxsample.ops.random.categorical.cpu.plain import READ_NS
 from mxsample.ops.random.categorical.cpu.race import unwind
-from mxsample.ops.random.categorical.cpu.rows import Law, Space, carve, rounded_up, score, space_for, weigh, widen
+from mxsample.ops.random.categorical.cpu.rows import Law, Space, carve, room_for, rounded_up, score, weigh, widen
 from mxsample.ops.random.categorical.definition import (
     SUMMARY_SIZE,
     is_kept,
@@ -28,8 +29,7 @@ from mxsample.ops.random.categorical.definition import (
     sum_tolerance,
     weight_of,
 )
-from mxsample.ops.random.categorical.filtered import check_distinct_draws
-from mxsample.ops.random.categorical.rules import do_nothing
+from mxsample.ops.random.categorical.rules import check_distinct_draws, do_nothing
 
 
 def _scatter_gradient(
@@ -117,10 +117,11 @@ def _through_race(head: Buffer, draws: Index, total: Real, law: Law, space: Spac
 
 
 def _filtered_gradient(
-    start: Index, stop: Index, classes: Index, draws: Index, code: Index, stride: Index, is_logits: bool, replace: bool,
-    heads: Buffer, data: Buffer, indices: Buffer, summaries: Buffer, options: Buffer,
-    gradient: Buffer, temperature_gradient: Buffer, memory: Buffer,
+    start: Index, stop: Index, numbers: Buffer, replace: bool, heads: Buffer, data: Buffer, indices: Buffer,
+    summaries: Buffer, options: Buffer, gradient: Buffer, temperature_gradient: Buffer, memory: Buffer,
 ) -> Index:  # fmt: skip
+    job = read_job(numbers)
+    classes, draws, code, stride, is_logits = job.classes, job.draws, job.index_code, job.stride, job.is_logits != 0
     space = carve(memory, classes)
     values, by_score = space.values, space.weights
     for number in range(start, stop):
@@ -167,9 +168,10 @@ def backward_filtered(call: Call) -> Kernel:
     if not params.replace:
         check_distinct_draws(draws, classes)
     table_of, stride = option_table(call, tuple(batch))
-    signature = *[INT64] * 6, BOOL, BOOL, reals, reals, CODED, REALS, REALS, reals, REALS, REALS
-    compiled, layout = compile_kernel(_filtered_gradient, *signature), space_for(classes)
-    fixed = classes, draws, code, stride, params.is_logits, params.replace
+    signature = INT64, INT64, NUMBERS, BOOL, reals, reals, CODED, REALS, REALS, reals, REALS, REALS
+    compiled, layout = compile_kernel(_filtered_gradient, *signature), Layout((room_for(classes), FLOAT64))
+    job = Job(classes, draws, 0, code, True, is_logits=params.is_logits, stride=stride)
+    fixed = np.array(job, INT64), params.replace
 
     def task(start: int, stop: int, temp: TempSpace, *arrays: Array) -> int:
         return compiled(start, stop, *fixed, *arrays, *temp.private(layout))

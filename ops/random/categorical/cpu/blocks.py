@@ -5,6 +5,7 @@ block's *lanes* is a uint64 with one bit for each.
 """
 
 import functools
+from math import inf
 from typing import Any
 
 from llvmlite import ir
@@ -27,6 +28,7 @@ from mxsample.engine.cpu.vectors import (
     halved,
     integers_like,
     intrinsic_of,
+    lesser,
     load,
     numbers,
     power_of_two,
@@ -39,6 +41,9 @@ from mxsample.ops.random.categorical.definition import BLOCK
 GROUP = 4
 """`fold_group` takes this many blocks."""
 _NUMBER_AND_FLAG = types.Tuple((types.float64, types.boolean))
+_MASS_AND_COUNT = types.Tuple((types.float64, types.int64))
+_MINUS_INFINITY = {"i16": (16, 0xFF80), "half": (16, 0xFC00), "float": (32, 0xFF8 << 20), "double": (64, 0xFFF << 52)}
+"""The width and the bits of -inf, by LLVM's name of a dtype. An i16 is a bfloat16."""
 
 
 @intrinsic_of(_NUMBER_AND_FLAG, None, types.int32)
@@ -76,16 +81,24 @@ def block_top(builder: Any, block: Any, least: Any) -> Any:
     return top, any_below(builder, builder.fcmp_unordered, values, least)
 
 
-@intrinsic_of(types.float64, None, types.float64, types.float64)
-def rough_mass(builder: Any, block: Any, peak: Any, scale: Any) -> Any:
-    """The sum of `2 ** (scale * (x - peak))` over a block, in float32."""
+def _total(builder: Any, weights: Any) -> Any:
+    """The float64 sum of a vector. Float32s are rounded at most three times on the way."""
+    return fold(
+        builder, widened(builder, halved(builder, weights, builder.fadd, weights.type.count // 8)), builder.fadd
+    )
+
+
+@intrinsic_of(types.float64, None, types.float64, types.float64, None)
+def weigh_roughly(builder: Any, block: Any, peak: Any, scale: Any, weights: Any) -> Any:
+    """Write `2 ** (scale * (x - peak))` for each element of a block, in float32, and return their sum."""
     terms = []
     for offset in range(0, BLOCK, 2 * STRIP):
         values = load(builder, block, 2 * STRIP, offset)
         gaps = builder.fptrunc(builder.fsub(values, splat(builder, peak, values)), ir.VectorType(FLOAT, 2 * STRIP))
-        powers = builder.fmul(gaps, splat(builder, scale, gaps))
-        terms.append(halved(builder, power_of_two(builder, powers, ROUGH_SERIES), builder.fadd, 8))
-    return fold(builder, builder.fadd(*terms), builder.fadd)
+        powers = power_of_two(builder, builder.fmul(gaps, splat(builder, scale, gaps)), ROUGH_SERIES)
+        store(builder, powers, weights, offset)
+        terms.append(halved(builder, powers, builder.fadd, 8))
+    return fold(builder, widened(builder, builder.fadd(*terms)), builder.fadd)
 
 
 @intrinsic_of(types.none, None, types.float64, types.float64, None)
@@ -96,7 +109,7 @@ def weigh_strip(builder: Any, strip: Any, peak: Any, sharpness: Any, weights: An
     store(builder, exponential(builder, builder.fmul(gaps, splat(builder, sharpness, gaps))), weights)
 
 
-def _lanes(builder: Any, block: Any, comparison: str, bound: Any) -> Any:
+def _flags(builder: Any, block: Any, comparison: str, bound: Any) -> Any:
     """Compare a block with a float64 bound, exactly, by ">" or ">="."""
     values = load(builder, block)
     if values.type.element == FLOAT:
@@ -106,17 +119,58 @@ def _lanes(builder: Any, block: Any, comparison: str, bound: Any) -> Any:
         bits = builder.bitcast(single, INT32)
         signed_step = builder.select(builder.icmp_signed("<", bits, INT32(0)), INT32(-step), INT32(step))
         bound = builder.select(crossed, builder.bitcast(builder.add(bits, signed_step), FLOAT), single)
-    return builder.bitcast(builder.fcmp_ordered(comparison, values, splat(builder, bound, values)), INT64)
+    return builder.fcmp_ordered(comparison, values, splat(builder, bound, values))
 
 
 @intrinsic_of(types.uint64, None, types.float64)
 def lanes_above(builder: Any, block: Any, bound: Any) -> Any:
-    return _lanes(builder, block, ">", bound)
+    return builder.bitcast(_flags(builder, block, ">", bound), INT64)
 
 
 @intrinsic_of(types.uint64, None, types.float64)
 def lanes_from(builder: Any, block: Any, bound: Any) -> Any:
-    return _lanes(builder, block, ">=", bound)
+    return builder.bitcast(_flags(builder, block, ">=", bound), INT64)
+
+
+@intrinsic_of(types.uint64, None, types.float64, types.int64)
+def lanes_kept(builder: Any, block: Any, floor: Any, last: Any) -> Any:
+    """`definition.is_kept` for each lane, where `last` counts from the start of the block."""
+    early = builder.sub(builder.shl(INT64(2), last), INT64(1))
+    early = builder.select(builder.icmp_signed(">=", last, INT64(BLOCK)), INT64(-1), early)
+    early = builder.select(builder.icmp_signed("<", last, INT64(0)), INT64(0), early)
+    above, reached = (builder.bitcast(_flags(builder, block, sign, floor), INT64) for sign in (">", ">="))
+    return builder.or_(above, builder.and_(reached, early))
+
+
+def _mass_and_count(builder: Any, flags: Any, weights: Any) -> Any:
+    weights = load(builder, weights)
+    mass = _total(builder, builder.select(flags, weights, weights.type(0.0)))
+    ones = halved(builder, builder.sext(flags, ir.VectorType(INT32, BLOCK)), builder.add, 8)
+    return mass, builder.sext(builder.neg(fold(builder, ones, builder.add)), INT64)
+
+
+@intrinsic_of(_MASS_AND_COUNT, None, types.float64, None)
+def mass_above(builder: Any, block: Any, bound: Any, weights: Any) -> Any:
+    """The sum of the weights of the elements above `bound`, and their number."""
+    return _mass_and_count(builder, _flags(builder, block, ">", bound), weights)
+
+
+@intrinsic_of(types.float64, None)
+def block_sum(builder: Any, weights: Any) -> Any:
+    return _total(builder, load(builder, weights))
+
+
+@intrinsic_of(types.none, None, types.uint64, types.boolean, None)
+def copy_lanes(builder: Any, block: Any, lanes: Any, is_logits: Any, target: Any) -> Any:
+    """Copy a block of any float dtype bit for bit, with `masked_value` in place of all but some lanes."""
+    real = block.type.pointee
+    width, minus_infinity = _MINUS_INFINITY[str(real)]
+    integer = ir.IntType(width)
+    vector = ir.VectorType(integer, BLOCK)
+    bits = builder.load(builder.bitcast(block, vector.as_pointer()), align=1)
+    masked = splat(builder, builder.select(is_logits, integer(minus_infinity), integer(0)), bits)
+    chosen = builder.select(builder.bitcast(lanes, ir.VectorType(ir.IntType(1), BLOCK)), bits, masked)
+    builder.store(chosen, builder.bitcast(target, vector.as_pointer()), align=1)
 
 
 @intrinsic_of(types.uint64, None, types.uint8)
@@ -157,24 +211,27 @@ def list_lanes(builder: Any, lanes: Any, first: Any, places: Any) -> Any:
     return count
 
 
-@intrinsic_of(types.Tuple((types.int64, types.int64, types.float64)), None, None, types.int64, types.float64)
-def tally(builder: Any, values: Any, weights: Any, count: Any, pivot: Any) -> Any:
-    """How many float64 values are above `pivot`, how many reach it, and the sum of the weights of those above it.
+@intrinsic_of(types.Tuple((types.int64, *[types.float64] * 3)), None, None, types.int64, types.float64, types.float64)
+def tally(builder: Any, values: Any, weights: Any, count: Any, pivot: Any, cap: Any) -> Any:
+    """Of the float64 values above `pivot`: their number, their weight and the least. Then the greatest up to `cap`.
 
-    It reads up to a multiple of STRIP.
+    It reads up to a multiple of 8.
     """
-    reals, integers = ir.VectorType(DOUBLE, STRIP), ir.VectorType(INT64, 4)
-    above, reached, mass = (cgutils.alloca_once_value(builder, kind(None)) for kind in (integers, integers, reals))
-    with cgutils.for_range_slice(builder, INT64(0), count, INT64(STRIP)) as (first, _):
-        strip = load(builder, values, STRIP, first)
-        flags = [builder.fcmp_ordered(comparison, strip, splat(builder, pivot, strip)) for comparison in (">", ">=")]
-        for counter, chosen in zip((above, reached), flags, strict=True):
-            negated = halved(builder, builder.sext(chosen, integers_like(strip)), builder.add, 4)
-            builder.store(builder.sub(builder.load(counter), negated), counter)
-        masses = builder.select(flags[0], load(builder, weights, STRIP, first), reals(0.0))
-        builder.store(builder.fadd(builder.load(mass), masses), mass)
-    counts = [fold(builder, builder.load(counter), builder.add) for counter in (above, reached)]
-    return *counts, fold(builder, builder.load(mass), builder.fadd)
+    reals, integers = ir.VectorType(DOUBLE, 8), ir.VectorType(INT64, 8)
+    larger, smaller = functools.partial(greater, builder), functools.partial(lesser, builder)
+    combines, starts = (builder.add, builder.fadd, smaller, larger), (integers(0), reals(0.0), reals(inf), reals(-inf))
+    results = [cgutils.alloca_once_value(builder, start) for start in starts]
+    with cgutils.for_range_slice(builder, INT64(0), count, INT64(8)) as (first, _):
+        strip = load(builder, values, 8, first)
+        above = builder.fcmp_ordered(">", strip, splat(builder, pivot, strip))
+        capped = builder.fcmp_ordered("<=", strip, splat(builder, cap, strip))
+        terms = integers(1), load(builder, weights, 8, first), strip, strip
+        for result, combine, start, term in zip(results, combines, starts, terms, strict=True):
+            chosen = builder.select(capped if combine is larger else above, term, start)
+            builder.store(combine(chosen, builder.load(result)), result)
+    return tuple(
+        fold(builder, builder.load(result), combine) for result, combine in zip(results, combines, strict=True)
+    )
 
 
 @intrinsic_of(types.none, None)

@@ -1,5 +1,7 @@
 """Distinct uniform integers on the cpu: a few from a large range, or the start of a permutation."""
 
+import functools
+
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
@@ -16,7 +18,7 @@ from mxsample.ops.random.bits.words import fill_blocks
 from mxsample.ops.random.categorical.cpu.blocks import bytes_equal, list_lanes
 from mxsample.ops.random.categorical.definition import BLOCK, candidate
 from mxsample.ops.random.permutation.cpu.shuffle import fisher_yates
-from mxsample.ops.random.permutation.shuffle import BUCKET_SUBSTREAM, count_buckets
+from mxsample.ops.random.permutation.shuffle import BUCKET_SUBSTREAM, buckets_for
 
 _WORDS = 128
 
@@ -45,8 +47,9 @@ def _skip_repeats(
 
 
 def distinct_integers(call: Call) -> Kernel:
+    """`kernel(classes, out, stream, temp)`."""
     draws, integers = call.output.size, BufferOf(INT64)
-    slots = 2 << draws.bit_length()
+    slots = 4 << draws.bit_length() if draws < 4096 else 2 << draws.bit_length()
     compiled = compile_kernel(_skip_repeats, *[INT64] * 3, integers, integers, *STREAM)
     layout = Layout((slots, INT64))
 
@@ -61,7 +64,8 @@ def _shuffle_first_buckets(
     out: Buffer, ticket: Word, keys: Buffer, keying: Index,
 ) -> None:  # fmt: skip
     key, room = locate(ticket, keys, keying, 1, 0)[0], (classes + BLOCK - 1) & -BLOCK
-    fill_blocks(key, np.int64(0), room // 16, np.int64(BUCKET_SUBSTREAM), np.int64(0), view(bucket_of, np.uint64))
+    if buckets > 1:
+        fill_blocks(key, np.int64(0), room // 16, np.int64(BUCKET_SUBSTREAM), np.int64(0), view(bucket_of, np.uint64))
     for index in range(room):
         bucket_of[index] &= buckets - 1
     for index in range(classes, room):
@@ -77,12 +81,18 @@ def _shuffle_first_buckets(
         out[draw] = order[draw]
 
 
-def first_buckets(call: Call) -> Kernel:
-    """The start of `cpu_shuffle.permutation`, by one scan for each bucket that it reaches.
+@functools.cache
+def _buckets_layout(bits: int) -> Layout:
+    return Layout(((1 << bits) + BLOCK, UINT8), ((1 << bits) + BLOCK, INT32))
 
-    The call's outputs are the whole permutation, of 2 to 128 buckets, and the start that the kernel writes.
-    """
-    classes, draws, buckets = call.outputs[0].size, call.outputs[1].size, count_buckets(call)
+
+def first_buckets(call: Call) -> Kernel:
+    """`kernel(classes, out, stream, temp)`: the start of a permutation, by one scan for each bucket that it reaches."""
+    draws = call.output.size
     compiled = compile_kernel(_shuffle_first_buckets, *[INT64] * 3, *map(BufferOf, (UINT8, INT32, INT64)), *STREAM)
-    layout = Layout((classes + BLOCK, UINT8), (classes + BLOCK, INT32))
-    return lambda out, stream, temp: compiled(classes, draws, buckets, *temp.shared(layout), out, *stream)
+
+    def kernel(classes: int, out: Array, stream: Stream, temp: TempSpace) -> None:
+        room = temp.shared(_buckets_layout(classes.bit_length()))
+        compiled(classes, draws, buckets_for(classes), *room, out, *stream)
+
+    return kernel

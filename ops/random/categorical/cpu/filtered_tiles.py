@@ -1,6 +1,6 @@
 """Filtered draws from narrow rows on the cpu, a tile at a time. They are the draws of `filtered`, bit for bit.
 
-Both the filters and the race take a row's classes in order, by one pass through the tile for each class that they need.
+The race, and top-k for a small k, make one pass through the tile for each class that they take. Other cuts bisect.
 """
 
 import functools
@@ -15,6 +15,7 @@ from mxsample.engine.cpu.lanes import (
     every,
     exponential,
     fill_entries,
+    greater,
     in_all,
     in_any,
     lesser,
@@ -27,8 +28,9 @@ from mxsample.engine.cpu.lanes import (
 from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.kernels.language import Buffer, Index, Word, device, device_routine
 from mxsample.ops.random.bits.philox import join_words, locate, philox
-from mxsample.ops.random.categorical.cpu.any_dtype import copy, store_indices, store_reals
+from mxsample.ops.random.categorical.cpu.any_dtype import copy, store_indices
 from mxsample.ops.random.categorical.cpu.inverse import BATCH, BATCH_ROOM, fill_uniforms, take_logarithms
+from mxsample.ops.random.categorical.cpu.jobs import read_job
 from mxsample.ops.random.categorical.cpu.race import shortfall
 from mxsample.ops.random.categorical.cpu.tiles import (
     TILE_ROOM,
@@ -42,22 +44,21 @@ from mxsample.ops.random.categorical.definition import (
     BYTE_SUBSTREAM,
     INFINITY,
     LARGEST,
-    SLACK,
     SUMMARY_SIZE,
-    Switch,
     exponential_of,
     join_pool,
     masked_value,
     race_key,
     race_uniform,
     score_of,
-    sharpness_of,
     value_of,
 )
+from mxsample.ops.random.categorical.options import filtering, filters_of, unchanged
 
 # The entries of a tile's `laws`. From FLOOR on they are its summaries.
-SHARPNESS, TOP_K, TOP_P, MIN_P, LEAST, FLOOR, LAST, PEAK, TOTAL = range(9)
+SHARPNESS, COUNT, SHARE, RATIO, LEAST, FLOOR, LAST, PEAK, TOTAL = range(9)
 _LAWS_ROOM = (TOTAL + 1) * STRIP
+_MOST_TAKEN = 12
 
 
 class Tile(NamedTuple):
@@ -84,8 +85,8 @@ def _new_tile(classes: Index, is_logits: bool) -> Tile:
 def _read_options(options: Buffer, stride: Index, rows: Index, laws: Buffer) -> None:
     for lane in range(STRIP):
         own, law = options + min(lane, rows - 1) * stride, laws + lane
-        law[SHARPNESS * STRIP], law[TOP_K * STRIP] = sharpness_of(own[0]), own[1] if own[0] > 0 else 1.0
-        law[TOP_P * STRIP], law[MIN_P * STRIP] = own[2], own[3]
+        filters = filters_of(own[0], own[1], own[2], own[3])
+        law[SHARPNESS * STRIP], law[COUNT * STRIP], law[SHARE * STRIP], law[RATIO * STRIP] = filters
 
 
 @device_routine
@@ -116,24 +117,29 @@ def _weigh(tile: Tile) -> bool:
     return in_all(valid & (peak > masked) & (peak < INFINITY))
 
 
+Cut = tuple[Lanes, Lanes]
+"""Each row's floor and last."""
+
+
 @device_routine
-def _drop(tile: Tile, floor: Lanes, last: Lanes) -> None:
-    """Mask the classes that a cut does not keep, and record it."""
-    set_entry(tile.laws, FLOOR, floor)
-    set_entry(tile.laws, LAST, last)
+def _drop(tile: Tile, floor: Lanes, last: Lanes) -> Cut:
+    """Mask the classes that a cut does not keep."""
     for index in range(tile.classes):
         value = entry(tile.values, index)
         kept = (value > floor) | ((value == floor) & (last >= index))
         # Written as choices between the old and the new, these would become masked stores, which are slow on AMD.
         set_entry(tile.values, index, lesser(value, where(kept, INFINITY, masked_value(tile.is_logits))))
         set_entry(tile.weights, index, entry(tile.weights, index) * where(kept, 1.0, 0.0))
+    return floor, last
 
 
 @device_routine
-def _cut(tile: Tile, need: Lanes, weighted: Switch) -> None:
-    """Keep the first classes whose number, or weight, reaches `need`. A row that needs 0 stays as it is."""
-    floor, last, mass = entry(tile.laws, FLOOR), entry(tile.laws, LAST), spread(0)
-    short = mass < need
+def _take_first(tile: Tile, cut: Cut, count: Lanes) -> Cut:
+    """Top-k by taking the classes one after another."""
+    floor, last = cut
+    short, taken = count < tile.classes, 0
+    if not in_any(short):
+        return cut
     copy(tile.values, tile.spare, tile.classes * STRIP)
     while in_any(short):
         top, place, index = spread(-INFINITY), spread(0), spread(0)
@@ -142,37 +148,90 @@ def _cut(tile: Tile, need: Lanes, weighted: Switch) -> None:
             top, place, index = where(value > top, value, top), where(value > top, index, place), index + 1
         fill_entries(tile.spare, place, -INFINITY)
         short &= top > masked_value(tile.is_logits)
-        floor, last = where(short, top, floor), where(short, place, last)
-        mass += look_up_entries(tile.weights, place) if weighted else spread(1)
-        short &= mass < need
-    _drop(tile, floor, last)
-
-
-@device
-def _keep_first(tile: Tile) -> None:
-    """Apply top-k, which is all that a temperature of 0 needs."""
-    set_entry(tile.laws, FLOOR, spread(masked_value(tile.is_logits)))
-    set_entry(tile.laws, LAST, spread(-1))
-    top_k = entry(tile.laws, TOP_K)
-    if in_any(top_k < tile.classes):
-        _cut(tile, where(top_k < tile.classes, top_k, 0.0), np.bool_(False))
+        floor, last, taken = where(short, top, floor), where(short, place, last), taken + 1
+        short &= count > taken
+    return _drop(tile, floor, last)
 
 
 @device_routine
-def _keep_filtered(tile: Tile) -> None:
-    _keep_first(tile)
-    laws, top_p = tile.laws, entry(tile.laws, TOP_P)
-    if in_any(top_p < 1):
-        total = accumulate(tile.weights, tile.classes, tile.spare)[0]
-        _cut(tile, where(top_p < 1, top_p * SLACK * total, 0.0), np.bool_(True))
-    if in_any(entry(laws, MIN_P) > 0):
-        for lane in range(STRIP):
-            law = laws + lane
-            law[LEAST * STRIP] = value_of(
-                law[MIN_P * STRIP] * SLACK, law[PEAK * STRIP], law[SHARPNESS * STRIP], tile.is_logits
-            )
-        least, floor = entry(laws, LEAST), entry(laws, FLOOR)
-        _drop(tile, where(least > floor, least, floor), where(least > floor, spread(tile.classes), entry(laws, LAST)))
+def _bisect(tile: Tile, cut: Cut, masses: Buffer, need: Lanes) -> Cut:
+    """Keep the first classes whose entries in `masses` reach `need`. A row that needs 0 stays as it is.
+
+    The floor lies from `low` to `high`, each of which moves to the value next to the pivot, so that they meet.
+    """
+    masked, above = spread(masked_value(tile.is_logits)), spread(0)
+    low, high = spread(INFINITY), entry(tile.laws, PEAK)
+    for index in range(tile.classes):
+        low = lesser(where(entry(tile.values, index) > masked, entry(tile.values, index), INFINITY), low)
+    low = where(need > 0, low, high)
+    while in_any(low < high):
+        pivot = low * 0.5 + high * 0.5
+        pivot = where((pivot > low) & (pivot < high), pivot, low)
+        mass, next_up, next_down = spread(0), high, low
+        for index in range(tile.classes):
+            value = entry(tile.values, index)
+            mass += where(value > pivot, entry(masses, index), 0.0)
+            next_up = lesser(where(value > pivot, value, INFINITY), next_up)
+            next_down = greater(where(value > pivot, -INFINITY, value), next_down)
+        low, high, above = (
+            where(mass < need, low, next_up),
+            where(mass < need, next_down, high),
+            where(mass < need, mass, above),
+        )
+    last = cut[1]
+    for index in range(tile.classes):
+        is_taken = (entry(tile.values, index) == low) & (above < need)
+        last, above = where(is_taken, spread(index), last), above + where(is_taken, entry(masses, index), 0.0)
+    return _drop(tile, where(need > 0, low, cut[0]), last)
+
+
+@device
+def _by_count(tile: Tile, cut: Cut, count: Lanes) -> Cut:
+    if not in_any((count > _MOST_TAKEN) & (count < tile.classes)):
+        return _take_first(tile, cut, count)
+    for index in range(tile.classes):
+        set_entry(tile.spare, index, spread(1))
+    return _bisect(tile, cut, tile.spare, where(count < tile.classes, count, 0.0))
+
+
+@device
+def _by_share(tile: Tile, cut: Cut, share: Lanes) -> Cut:
+    if not in_any(share < 1):
+        return cut
+    total = accumulate(tile.weights, tile.classes, tile.spare)[0]
+    return _bisect(tile, cut, tile.weights, where(share < 1, share * total, 0.0))
+
+
+@device
+def _by_ratio(tile: Tile, cut: Cut, ratio: Lanes) -> Cut:
+    if not in_any(ratio > 0):
+        return cut
+    for lane in range(STRIP):
+        law = tile.laws + lane
+        law[LEAST * STRIP] = value_of(law[RATIO * STRIP], law[PEAK * STRIP], law[SHARPNESS * STRIP], tile.is_logits)
+    least = entry(tile.laws, LEAST)
+    return _drop(tile, greater(least, cut[0]), where(least > cut[0], spread(tile.classes), cut[1]))
+
+
+@functools.cache
+def _opening(has_filter: bool) -> Any:
+    keep = filtering(_by_count, _by_share, _by_ratio) if has_filter else filtering(_take_first, unchanged, unchanged)
+
+    @device
+    def open_tile(tile: Tile, data: Buffer, rows: Index) -> bool:
+        """Load, weigh and filter the first rows of the data. Returns whether all can be drawn from."""
+        load_tile(data, rows, tile.classes, tile.values)
+        if not _weigh(tile):
+            return False
+        laws, no_cut = tile.laws, (spread(masked_value(tile.is_logits)), spread(-1))
+        floor, last = keep(
+            tile, no_cut, (entry(laws, SHARPNESS), entry(laws, COUNT), entry(laws, SHARE), entry(laws, RATIO))
+        )
+        set_entry(laws, FLOOR, floor)
+        set_entry(laws, LAST, last)
+        return True
+
+    return open_tile
 
 
 @device
@@ -184,47 +243,46 @@ def _summarise(laws: Buffer, rows: Index, summary: Buffer) -> None:
 
 @functools.cache
 def with_replacement(has_filter: bool) -> Any:
-    keep = _keep_filtered if has_filter else _keep_first
+    open_tile = _opening(has_filter)
 
     def draw_filtered_tiles(
-        start: Index, stop: Index, classes: Index, draws: Index, row_size: Index, data_code: Index, code: Index,
-        stride: Index, is_logits: bool, get_prob: bool, data: Buffer, options: Buffer, indices: Buffer,
-        log_probabilities: Buffer, summary: Buffer, ticket: Word, keys: Buffer, keying: Index,
+        start: Index, stop: Index, numbers: Buffer, data: Buffer, indices: Buffer, logs: Buffer,
+        options: Buffer, bitmask: Buffer, summary: Buffer, raw_summary: Buffer,
+        ticket: Word, keys: Buffer, keying: Index, memory: Buffer,
     ) -> Index:  # fmt: skip
-        tile = _new_tile(classes, is_logits)
+        job = read_job(numbers)
+        classes, draws, stride, start, stop = job.classes, job.draws, job.stride, start // job.draws, stop // job.draws
+        tile = _new_tile(classes, job.is_logits != 0)
         uniforms, picks = stack_buffer(np.float64, BATCH_ROOM), stack_buffer(np.float64, BATCH)
         scores, totals = stack_buffer(np.float64, BATCH), stack_buffer(np.float64, BATCH)
         for begin in range(start, stop, rows_per_batch(draws)):
             end = min(begin + rows_per_batch(draws), stop)
             count = (end - begin) * draws
-            fill_uniforms(ticket, keys, keying, row_size, begin * draws, count, uniforms)
+            fill_uniforms(ticket, keys, keying, job.row_size, begin * draws, count, uniforms)
             for first in range(begin, end, STRIP):
                 if stride or first == start:
                     _read_options(options + first * stride, stride, stop - first, tile.laws)
-                load_tile(data, data_code, first, stop, classes, tile.values)
-                if not _weigh(tile):
+                if not open_tile(tile, data + (first - job.first_row) * classes, stop - first):
                     return 1
-                keep(tile)
                 total, place = accumulate(tile.weights, classes, tile.spare)[0], (first - begin) * draws
                 invert_tile(tile.spare, classes, draws, uniforms + place, picks + place)
-                if get_prob:
+                if job.get_prob:
                     set_entry(tile.laws, TOTAL, total)
                     _summarise(tile.laws, min(STRIP, stop - first), summary + first * SUMMARY_SIZE)
                     read_picks(tile.scores, total, draws, picks + place, scores + place, totals + place)
-            store_indices(indices, code, begin * draws, count, picks)
-            if get_prob:
-                _store_logs(scores, totals, count, log_probabilities, data_code, begin * draws)
+            store_indices(indices, job.index_code, begin * draws, count, picks)
+            if job.get_prob:
+                _store_logs(scores, totals, count, logs + begin * draws)
         return 0
 
     return draw_filtered_tiles
 
 
 @device
-def _store_logs(scores: Buffer, totals: Buffer, count: Index, logs: Buffer, code: Index, first: Index) -> None:
+def _store_logs(scores: Buffer, totals: Buffer, count: Index, logs: Buffer) -> None:
     take_logarithms(totals, count)
     for place in range(count):
-        scores[place] -= totals[place]
-    store_reals(logs, code, first, count, scores)
+        logs[place] = scores[place] - totals[place]
 
 
 @device_routine
@@ -291,36 +349,38 @@ def _unwind(tile: Tile, draws: Index, picks: Buffer, scores: Buffer, totals: Buf
 
 @functools.cache
 def without_replacement(has_filter: bool) -> Any:
-    keep = _keep_filtered if has_filter else _keep_first
+    open_tile = _opening(has_filter)
 
     def draw_distinct_tiles(
-        start: Index, stop: Index, classes: Index, draws: Index, races: Index, data_code: Index, code: Index,
-        stride: Index, is_logits: bool, get_prob: bool, data: Buffer, options: Buffer, indices: Buffer,
-        log_probabilities: Buffer, summary: Buffer, ticket: Word, keys: Buffer, keying: Index,
+        start: Index, stop: Index, numbers: Buffer, data: Buffer, indices: Buffer, logs: Buffer,
+        options: Buffer, bitmask: Buffer, summary: Buffer, raw_summary: Buffer,
+        ticket: Word, keys: Buffer, keying: Index, memory: Buffer,
     ) -> Index:  # fmt: skip
-        tile, picks = _new_tile(classes, is_logits), stack_buffer(np.float64, TILE_ROOM)
+        job = read_job(numbers)
+        classes, draws, stride, start, stop = job.classes, job.draws, job.stride, start // job.draws, stop // job.draws
+        tile, picks = _new_tile(classes, job.is_logits != 0), stack_buffer(np.float64, TILE_ROOM)
         scores, totals = stack_buffer(np.float64, TILE_ROOM), stack_buffer(np.float64, TILE_ROOM)
         own_keys, own_races = stack_buffer(np.uint64, STRIP), stack_buffer(np.int64, STRIP)
         for first in range(start, stop, STRIP):
             rows = min(STRIP, stop - first)
             if stride or first == start:
                 _read_options(options + first * stride, stride, rows, tile.laws)
-            load_tile(data, data_code, first, stop, classes, tile.values)
-            if not _weigh(tile):
+            if not open_tile(tile, data + (first - job.first_row) * classes, stop - first):
                 return 1
-            keep(tile)
             for lane in range(STRIP):
-                own_keys[lane], own_races[lane] = locate(ticket, keys, keying, races, first + min(lane, rows - 1))
+                own_keys[lane], own_races[lane] = locate(
+                    ticket, keys, keying, job.row_size, first + min(lane, rows - 1)
+                )
             _enter(tile, own_keys, own_races)
             set_entry(totals, 0, _run_race(tile, draws, picks))
             for lane in range(rows):
                 if totals[lane] < draws:
                     return shortfall(first + lane, draws, np.int64(totals[lane]))
-            store_indices(indices, code, first * draws, rows * draws, picks)
-            if get_prob:
+            store_indices(indices, job.index_code, first * draws, rows * draws, picks)
+            if job.get_prob:
                 _unwind(tile, draws, picks, scores, totals)
                 _summarise(tile.laws, rows, summary + first * SUMMARY_SIZE)
-                _store_logs(scores, totals, rows * draws, log_probabilities, data_code, first * draws)
+                _store_logs(scores, totals, rows * draws, logs + first * draws)
         return 0
 
     return draw_distinct_tiles

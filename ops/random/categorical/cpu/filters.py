@@ -1,31 +1,60 @@
 """The kept classes of one row, for cpu kernels.
 
-Each filter first finds a floor that few classes reach and that all kept ones do. Only those become candidates, and the
-exact cut is selected among them.
+Top-k first finds a floor that few classes reach and that all kept ones do. Only those become candidates, and the exact
+cuts are selected among them. Without top-k, the row is filtered in place.
 """
 
+import functools
 import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
+from mxsample.ops.random.categorical.cpu.blocks import first_lane, lanes_from, tally
 from mxsample.ops.random.categorical.cpu.inverse import count_blocks, sum_blocks
 from mxsample.ops.random.categorical.cpu.rows import (
+    EXACT,
+    UNWEIGHED,
     Law,
     Row,
     Space,
+    best_precision,
+    block_at,
+    cut_list,
     gather,
-    has_rough_sums,
     rounded_up,
-    sum_roughly,
     weigh,
     weigh_row,
 )
-from mxsample.ops.random.categorical.cpu.select import end_list, find_tie, greatest, scattered, select
-from mxsample.ops.random.categorical.definition import BLOCK, INFINITY, SLACK, is_kept, masked_value, value_of
+from mxsample.ops.random.categorical.cpu.select import end_list, find_tie, greatest, scattered
+from mxsample.ops.random.categorical.cpu.whole_rows import cut_row, weighing
+from mxsample.ops.random.categorical.definition import BLOCK, INFINITY, is_kept, masked_value, value_of
+from mxsample.ops.random.categorical.options import Filters, filtering, unchanged
 
 SHORT_ROW = 2 * BLOCK
 """Up to this length, looking for a floor costs more than it saves."""
+
+
+class Cut(NamedTuple):
+    floor: Real
+    last: Index
+    listed: Index
+    """The number of weighed candidates, of which the unmasked ones are the kept classes; or 0 if there are none."""
+    precision: Index
+    """That of `row_weights`."""
+    doubt: Real
+    """A bound on the weight of the classes that the exact cut would treat otherwise."""
+
+
+Subject = tuple[Row, Law, Space, Index]
+"""What the filters work on. The last is the precision at which to weigh the whole row, if that is needed."""
+
+
+@device
+def no_cut(law: Law) -> Cut:
+    return Cut(masked_value(law.is_logits), np.int64(-1), np.int64(0), UNWEIGHED, 0.0)
 
 
 @device
@@ -34,6 +63,11 @@ def total_of(weights: Buffer, count: Index, ends: Buffer) -> Real:
     ends[0] = 0.0
     sum_blocks(np.int64(0), count_blocks(count), weights, count, ends, np.bool_(True))
     return ends[count_blocks(count)]
+
+
+@device
+def listed_total(count: Index, space: Space) -> Real:
+    return tally(space.values, space.weights, count, -INFINITY, INFINITY)[1]
 
 
 @device_routine
@@ -49,12 +83,10 @@ def sample_rank(rank: Index, sampled: Index, classes: Index) -> Index:
 
 
 @device
-def _gather_top(row: Row, law: Law, top_k: Index, least: Real, space: Space) -> Index:
-    """Candidates among which are the first `top_k` classes, leaving out any below `least`."""
-    blocks, floor = count_blocks(row.classes), least
-    if top_k == 1:
-        floor = law.peak
-    elif top_k * 2 <= blocks:
+def _gather_top(row: Row, law: Law, top_k: Index, space: Space) -> Index:
+    """Candidates among which are the first `top_k` classes."""
+    blocks, floor = count_blocks(row.classes), masked_value(law.is_logits)
+    if top_k * 2 <= blocks:
         floor = greatest(space.tops, blocks, top_k, space.spare)[0]
     elif row.classes > SHORT_ROW and top_k * 2 <= row.classes:
         sampled = max(row.classes // 32, BLOCK)
@@ -62,90 +94,119 @@ def _gather_top(row: Row, law: Law, top_k: Index, least: Real, space: Space) -> 
             space.values[number] = row.data[scattered(number, row.classes)]
         end_list(space.values, sampled)
         floor = greatest(space.values, sampled, sample_rank(top_k, sampled, row.classes), space.spare)[0]
-    count = gather(row, law.is_logits, max(floor, least), top_k, space)
-    return gather(row, law.is_logits, least, top_k, space) if count < top_k and floor > least else count
-
-
-@device
-def _gather_mass(row: Row, law: Law, need: Real, total: Real, least: Real, space: Space) -> Index:
-    """Weighed candidates whose mass reaches `need`, leaving out any below `least`."""
-    weight = min((total - need) / 48, 1.0)
     while True:
-        floor = max(value_at(weight, law), least)
-        count = gather(row, law.is_logits, floor, row.classes, space)
-        weigh(space.values, count, law, space.weights)
-        if floor == least or total_of(space.weights, count, space.ends) >= need:
+        count = gather(row, law.is_logits, floor, top_k, space)
+        if count >= top_k or floor <= masked_value(law.is_logits):
             return count
-        weight = weight / 6 if count * 16 < row.classes else 0.0
+        floor = masked_value(law.is_logits)
 
 
 @device_routine
-def _drop(count: Index, floor: Real, last: Index, masked: Real, space: Space) -> None:
-    """Mask the candidates that a cut does not keep."""
-    for place in range(rounded_up(count)):
+def _narrowed(cut: Cut, floor: Real, last: Index, law: Law, space: Space) -> Cut:
+    """The cut at `(floor, last)`, with the candidates that it does not keep masked."""
+    masked = masked_value(law.is_logits)
+    for place in range(rounded_up(cut.listed)):
         value, weight = space.values[place], space.weights[place]
         kept = is_kept(value, space.members[place], floor, last)
         # Written as choices between the old and the new, these would become masked stores, which are slow on AMD.
         space.values[place] = min(value, INFINITY if kept else masked)
         space.weights[place] = min(weight, INFINITY if kept else 0.0)
+    return Cut(floor, last, cut.listed, cut.precision, cut.doubt)
 
 
 @device
-def _cut_by_mass(count: Index, need: Real, space: Space) -> tuple[Real, Index, Real]:
-    """The cut at which the candidates' mass reaches `need`, and how far `need` is from giving another."""
-    floor, above = select(space.values, space.weights, count, need, np.bool_(True), space.spare, space.spare_weights)
-    weight = space.weights[find_tie(space.values, count, floor, np.int64(1))]
-    if not (floor > -INFINITY and weight > 0):
-        return -INFINITY, np.int64(-1), need - above
-    ties = min(np.ceil((need - above) / weight), count)
-    excess = above + ties * weight - need
-    last = np.int64(space.members[find_tie(space.values, count, floor, np.int64(ties))])
-    return floor, last, min(excess, weight - excess)
+def _keep_peak(subject: Subject, cut: Cut, count: Real) -> Cut:
+    """Top-k for a k of 1, which is all that a temperature of 0 needs."""
+    row, law, space, _ = subject
+    if count > 1:
+        return cut
+    block = 0
+    while space.tops[block] < law.peak:
+        block += 1
+    index = block * BLOCK + first_lane(lanes_from(block_at(row, block), law.peak))
+    space.values[0], space.weights[0], space.members[0] = law.peak, 1.0, index
+    end_list(space.values, np.int64(1))
+    return Cut(law.peak, index, np.int64(1), cut.precision, 0.0)
 
 
-@device_routine
-def keep_filtered(row: Row, law: Law, options: Buffer, space: Space) -> tuple[Index, Real, Index]:
-    """Leave weighed candidates of which the unmasked ones are the kept classes. Returns their count, and the cut."""
-    top_k, top_p, min_p = np.int64(min(options[1], row.classes) if options[0] > 0 else 1), options[2], options[3]
-    masked = masked_value(law.is_logits)
-    least = max(value_at(min_p * SLACK, law), masked) if min_p > 0 else masked
-    floor, last = masked, np.int64(-1)
-    if top_k < row.classes or top_p == 1 or row.classes <= SHORT_ROW:
-        count = _gather_top(row, law, top_k, least if top_p == 1 else masked, space)
-        weigh(space.values, count, law, space.weights)
-        if count >= top_k and top_k < row.classes:
-            floor, above = greatest(space.values, count, top_k, space.spare)
-            last = np.int64(space.members[find_tie(space.values, count, floor, top_k - np.int64(above))])
-        if top_p < 1:
-            _drop(count, floor, last, masked, space)
-            floor, last, _ = _cut_by_mass(count, top_p * SLACK * total_of(space.weights, count, space.ends), space)
-    else:
-        # The total is first found in float32. That settles the cut, unless it lies within the error of another.
-        rough = has_rough_sums(law)
+@device
+def _by_ratio(subject: Subject, cut: Cut, ratio: Real) -> Cut:
+    row, law, space, _ = subject
+    least = value_at(ratio, law) if ratio > 0 else -INFINITY
+    return _narrowed(cut, least, row.classes, law, space) if least > cut.floor else cut
+
+
+@functools.cache
+def keeping(filters: frozenset[str], weigh: Callable[..., None]) -> Callable[..., Any]:
+    """`options.filtering` for a `Subject` and a `Cut`, by the filters of these names, with one of `rows`' weighings."""
+    weigh_blocks, has_lists = weighing(weigh), "top_k" in filters
+
+    @device
+    def by_count(subject: Subject, cut: Cut, count: Real) -> Cut:
+        row, law, space, _ = subject
+        if count == 1 or count >= row.classes:
+            return _keep_peak(subject, cut, count)
+        top_k = np.int64(count)
+        listed = _gather_top(row, law, top_k, space)
+        weigh(space.values, listed, law, space.weights)
+        floor, last = cut.floor, cut.last
+        if listed >= top_k:
+            floor, above, _ = greatest(space.values, listed, top_k, space.spare)
+            last = np.int64(space.members[find_tie(space.values, listed, floor, top_k - np.int64(above))])
+        return _narrowed(Cut(floor, last, listed, cut.precision, 0.0), floor, last, law, space)
+
+    @device
+    def by_share(subject: Subject, cut: Cut, share: Real) -> Cut:
+        row, law, space, precision = subject
+        if share == 1 or cut.listed == 1:
+            return cut
+        if has_lists and cut.listed:
+            floor, last, _, _ = cut_list(cut.listed, share * listed_total(cut.listed, space), space)
+            return _narrowed(cut, floor, last, law, space) if last >= 0 else cut
+        floor, last, doubt = cut_row(
+            row, law, share, weigh_blocks(row, law, cut.floor, precision, space), precision, space
+        )
+        return Cut(floor, last, cut.listed, precision, doubt)
+
+    return filtering(
+        by_count if has_lists else _keep_peak,
+        by_share if "top_p" in filters else unchanged,
+        _by_ratio if "min_p" in filters else unchanged,
+    )
+
+
+ALL_FILTERS = frozenset({"top_k", "top_p", "min_p"})
+
+
+@functools.cache
+def listing(has_filters: bool) -> Callable[..., Cut]:
+    """The device function `(row, law, filters, space)`, which gives the exact cut with its candidates.
+
+    There are none only if the whole row is kept.
+    """
+    keep = keeping(ALL_FILTERS if has_filters else frozenset(), weigh)
+
+    @device_routine
+    def list_kept(row: Row, law: Law, filters: Filters, space: Space) -> Cut:
+        precision = best_precision(law)
         while True:
-            if rough:
-                error = sum_roughly(row, law, space.ends)
-                total = space.ends[count_blocks(row.classes)]
-            else:
-                weigh_row(row, law, space.weights)
-                error, total = 0.0, total_of(space.weights, row.classes, space.ends)
-            count = _gather_mass(row, law, top_p * SLACK * total + error, total + error, least, space)
-            floor, last, leeway = _cut_by_mass(count, top_p * SLACK * total, space)
-            if not rough or leeway > error:
+            cut = keep((row, law, space, precision), no_cut(law), filters)
+            if cut.doubt == 0:
                 break
-            rough = False
-    if least > floor or floor <= masked:
-        floor, last = least, np.int64(row.classes if least > masked else -1)
-    _drop(count, floor, last, masked, space)
-    return count, floor, last
+            precision = EXACT
+        if has_filters and not cut.listed and cut.floor > masked_value(law.is_logits):
+            listed = gather(row, law.is_logits, cut.floor, row.classes, space)
+            weigh(space.values, listed, law, space.weights)
+            cut = _narrowed(Cut(cut.floor, cut.last, listed, cut.precision, 0.0), cut.floor, cut.last, law, space)
+        return cut
+
+    return list_kept
 
 
 @device
-def keep_all(row: Row, law: Law, options: Buffer, space: Space) -> tuple[Index, Real, Index]:
-    """`keep_filtered` for a call without filters, which is then spared compiling them."""
-    if options[0] > 0:
-        return np.int64(0), masked_value(law.is_logits), np.int64(-1)
-    gather(row, law.is_logits, law.peak, np.int64(1), space)
-    end_list(space.values, 1)
-    space.weights[0] = 1.0
-    return np.int64(1), law.peak, np.int64(space.members[0])
+def weigh_kept(row: Row, law: Law, cut: Cut, space: Space) -> tuple[Index, Real]:
+    """The number and the total of the `weights`: those of a cut's candidates, or if it has none of the whole row."""
+    if not cut.listed:
+        weigh_row(row, law, space.weights)
+    count = cut.listed if cut.listed else row.classes
+    return count, total_of(space.weights, count, space.ends)

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, get_num_threads, in_parts
 from mxsample.engine.cpu.vectors import STRIP
-from mxsample.engine.dtypes import BOOL, CODE_OF_DTYPE, FLOAT64, INT64, UINT32, UINT64, DType
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word
+from mxsample.engine.dtypes import FLOAT64, INT64
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical import refusals
-from mxsample.ops.random.categorical.cpu.any_dtype import CODED, store_indices
+from mxsample.ops.random.categorical.cpu.any_dtype import store_indices
 from mxsample.ops.random.categorical.cpu.inverse import (
     BATCH,
     BATCH_ROOM,
@@ -30,22 +30,16 @@ from mxsample.ops.random.categorical.cpu.inverse import (
     tabulate,
     take_logarithms,
 )
+from mxsample.ops.random.categorical.cpu.jobs import NUMBERS, REALS, Job, Method, job_of, read_job, signature_of
 from mxsample.ops.random.categorical.cpu.tiles import MOST_TILED_DRAWS, draw_from_tiles, suits_tiles
 from mxsample.ops.random.categorical.definition import BLOCK, NARROW, is_usable_total
-from mxsample.ops.random.categorical.rules import Sizes, data_name, do_nothing, probability_dtype, reading_as, sizes_of
-
-STREAM = (UINT64, BufferOf(UINT32), INT64)
-REALS, GUIDE = BufferOf(FLOAT64), BufferOf(UINT32)
+from mxsample.ops.random.categorical.rules import data_name, do_nothing, readable_dtype, sizes_of
 
 READ_NS = 0.06
 """The time to sum one class."""
 _LONGEST_ROW_NS = 20_000_000
 # A search takes as long as tabulating so many classes.
 _CLASSES_PER_SCAN, _CLASSES_PER_WALK = 16, 4
-
-
-Draw = Callable[[Array, Array, Array, Stream, TempSpace], Any]
-"""Fills the indices and the log-probabilities from the weights, or returns something true if a row is unusable."""
 
 
 def guide_cells(classes: int, draws: int, classes_per_search: int = _CLASSES_PER_SCAN) -> int:
@@ -61,15 +55,21 @@ def is_split(rows: int, row_ns: float) -> bool:
     return row_ns > _LONGEST_ROW_NS or (rows < get_num_threads() and row_ns > 2 * THREADING_THRESHOLD_NS)
 
 
-def _draw_rows(
-    start: Index, stop: Index, draws: Index, classes: Index, cells: Index, row_size: Index, code: Index,
-    get_prob: bool, is_summed: bool, data: Buffer, indices: Buffer, log_probabilities: Buffer,
-    ticket: Word, keys: Buffer, keying: Index, all_ends: Buffer, table: Buffer, guide: Buffer,
-) -> Index:  # fmt: skip
-    """The call's draws from number `start` to `stop`: those of whole rows, or some from a row that `is_summed`.
+@device
+def _carve(memory: Buffer, job: Job) -> tuple[Buffer, Buffer, Buffer]:
+    """The table, the guide, and the `ends` of as many rows as are summed at a time."""
+    guide = memory + (job.classes if job.cells else 0)
+    return memory, view(guide, np.uint32), guide + (job.cells // 2 + 2)
 
-    Without a table, the rows of a whole batch are summed before any is searched, so that the searches overlap.
-    """
+
+def _draw_rows(
+    start: Index, stop: Index, numbers: Buffer, data: Buffer, indices: Buffer, logs: Buffer,
+    ticket: Word, keys: Buffer, keying: Index, memory: Buffer,
+) -> Index:  # fmt: skip
+    """Without a table, the rows of a whole batch are summed before any is searched, so that the searches overlap."""
+    job = read_job(numbers)
+    classes, draws, cells, get_prob, is_summed = job.classes, job.draws, job.cells, job.get_prob, job.is_summed
+    table, guide, all_ends = _carve(memory, job)
     uniforms, picks = stack_buffer(np.float64, BATCH_ROOM), stack_buffer(np.int64, BATCH)
     shares, owners = stack_buffer(np.float64, BATCH), stack_buffer(np.int64, BATCH)
     is_queued, blocks = cells == 0 and classes >= BLOCK and stop - start >= 4, count_blocks(classes)
@@ -77,10 +77,10 @@ def _draw_rows(
     room = 0 if cells or is_summed else blocks + 1
     for first in range(start, stop, batch):
         count, place = min(batch, stop - first), 0
-        fill_uniforms(ticket, keys, keying, row_size, first, count, uniforms)
+        fill_uniforms(ticket, keys, keying, job.row_size, first, count, uniforms)
         while place < count:
-            row, end = data + number * classes, min(count, (number + 1) * draws - first)
-            ends = all_ends + first_end(room, number)
+            own, end = number - job.first_row, min(count, (number + 1) * draws - first)
+            row, ends = data + own * classes, all_ends + first_end(room, own)
             if first + place == number * draws and not is_summed:
                 ends[0] = 0.0
                 negative = sum_blocks(np.int64(0), blocks, row, classes, ends, np.bool_(True))
@@ -91,22 +91,30 @@ def _draw_rows(
             if not is_queued:
                 invert(row, classes, ends, table, guide, cells, uniforms + place, end - place, picks + place)
             for draw in range(place, end if get_prob or is_queued else 0):
-                shares[draw], owners[draw] = ends[blocks], number
+                shares[draw], owners[draw] = ends[blocks], own
             number, place = number + (first + end == (number + 1) * draws), end
         if is_queued:
             invert_together(data, classes, owners, all_ends, room, uniforms, count, picks)
-        store_indices(indices, code, first, count, picks)
+        store_indices(indices, job.index_code, first, count, picks)
         if get_prob:
             for draw in range(count):
                 shares[draw] = data[owners[draw] * classes + picks[draw]] / shares[draw]
             take_logarithms(shares, count)
             for draw in range(count):
-                log_probabilities[first + draw] = shares[draw]
+                logs[first + draw] = shares[draw]
     return 0
 
 
-def _finish_row(row: Buffer, classes: Index, ends: Buffer, table: Buffer, guide: Buffer, cells: Index) -> Index:
+def _sum_part(start: Index, stop: Index, numbers: Buffer, row: Buffer, memory: Buffer) -> bool:
+    job = read_job(numbers)
+    return sum_blocks(start, stop, row, job.classes, _carve(memory, job)[2], np.bool_(False))
+
+
+def _finish_row(numbers: Buffer, row: Buffer, memory: Buffer) -> Index:
     """Turn the blocks' sums into `ends`, and tabulate."""
+    job = read_job(numbers)
+    classes, cells = job.classes, job.cells
+    table, guide, ends = _carve(memory, job)
     total = ends[0] = 0.0
     for block in range(count_blocks(classes)):
         total = ends[block + 1] + (total if classes > NARROW else 0.0)
@@ -118,71 +126,58 @@ def _finish_row(row: Buffer, classes: Index, ends: Buffer, table: Buffer, guide:
     return 0
 
 
-def _row_kernel(real: DType) -> Callable[..., int]:
-    arrays = BufferOf(real), CODED, BufferOf(real)
-    return compile_kernel(_draw_rows, *[INT64] * 7, BOOL, BOOL, *arrays, *STREAM, REALS, REALS, GUIDE)
-
-
-def _narrow_rows(sizes: Sizes, real: DType, code: int, get_prob: bool) -> Draw:
-    rows, classes, draws, row_size = sizes
-    compiled = compile_kernel(draw_from_tiles, *[INT64] * 7, BOOL, CODED, CODED, CODED, *STREAM)
-    run = in_parts(compiled, rows, 0.15 * classes + draws * (1.5 + 0.04 * classes + 2 * get_prob), STRIP)
-    data_code = CODE_OF_DTYPE[real]
-
-    def draw(data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> int:
-        return run(classes, draws, row_size, data_code, code, get_prob, data, indices, logs, *stream)
-
-    return draw
-
-
-def _wide_rows(sizes: Sizes, real: DType, code: int, get_prob: bool) -> Draw:
-    rows, classes, draws, row_size = sizes
+def method_of(call: Call) -> Method:
+    sizes, job = sizes_of(call), job_of(call)
+    rows, classes, draws, _ = sizes
+    if suits_tiles(sizes) and draws <= MOST_TILED_DRAWS:
+        row_ns = 0.15 * classes + draws * (1.5 + 0.04 * classes + 2 * job.get_prob)
+        return Method(draw_from_tiles, job, 1, row_ns, STRIP * draws)
     cells = guide_cells(classes, draws, _CLASSES_PER_WALK if classes >= BLOCK else _CLASSES_PER_SCAN)
-    draw_ns = 3 if cells else 12
-    row_ns = classes * (2 if cells else READ_NS) + draws * draw_ns
-    summed_rows = 1 if cells or is_split(rows, row_ns) else min(rows, QUEUED)
-    ends = summed_rows * (count_blocks(classes) + 1), FLOAT64
-    layout = Layout(ends, (classes if cells else 0, FLOAT64), (cells + 2, UINT32))
-    compiled, fixed = _row_kernel(real), (draws, classes, cells, row_size, code, get_prob)
+    ends = (1 if cells else min(rows, QUEUED)) * (count_blocks(classes) + 1)
+    row_ns = 10 + classes * (2 if cells else READ_NS) + draws * (3 if cells else 12)
+    return Method(_draw_rows, job._replace(cells=cells), classes * bool(cells) + cells // 2 + 2 + ends, row_ns, draws)
 
-    def task(start: int, stop: int, data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> int:
-        return compiled(start, stop, *fixed, False, data, indices, logs, *stream, *temp.private(layout))
 
-    if not is_split(rows, row_ns):
-        return in_parts(task, rows * draws, (10 + row_ns) / draws, draws)
+def _sharing_rows(call: Call, method: Method) -> Callable[..., int]:
+    """As `Method.in_parts`, with all threads at work on one row after another."""
+    job, dtype, layout = method.job, call.inputs[0].dtype, Layout((method.room, FLOAT64))
+    real = readable_dtype(dtype)
+    add_up = compile_kernel(_sum_part, INT64, INT64, NUMBERS, BufferOf(real), REALS)
+    add_up = in_parts(add_up, count_blocks(job.classes), BLOCK * READ_NS)
+    finish = compile_kernel(_finish_row, NUMBERS, BufferOf(real), REALS)
+    compiled, draw_ns = compile_kernel(_draw_rows, *signature_of(dtype)), 3 if job.cells else 12
+    search = in_parts(
+        lambda start, stop, first, *rest: compiled(first + start, first + stop, *rest), job.draws, draw_ns
+    )
 
-    add_up = compile_kernel(sum_blocks, INT64, INT64, BufferOf(real), INT64, REALS, BOOL)
-    add_up = in_parts(add_up, count_blocks(classes), BLOCK * READ_NS)
-    finish = compile_kernel(_finish_row, BufferOf(real), INT64, REALS, REALS, GUIDE, INT64)
-    search = in_parts(lambda start, stop, first, *rest: compiled(first + start, first + stop, *rest), draws, draw_ns)
+    def run(temp: TempSpace, data: Array, *arrays: Any) -> int:
+        (memory,) = temp.shared(layout)
+        for number, given in enumerate(data.reshape(-1, job.classes)):
+            own = np.array(job._replace(is_summed=1, first_row=number), INT64), given.astype(real, copy=False)
+            if add_up(*own, memory) or finish(*own, memory):
+                return 1
+            search(number * job.draws, *own, *arrays, memory)
+        return 0
 
-    def share_each_row(data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> bool:
-        tables = temp.shared(layout)
-        for number, row in enumerate(data.reshape(-1, classes)):
-            if add_up(row, classes, tables[0], False) or finish(row, classes, *tables, cells):
-                return True
-            search(number * draws, *fixed, True, data, indices, logs, *stream, *tables)
-        return False
-
-    return share_each_row
+    return run
 
 
 def categorical(call: Call) -> Kernel:
-    name, get_prob = data_name(call.params), call.params.get_prob
-    sizes, real = sizes_of(call), probability_dtype(call.inputs[0].dtype)
+    name, sizes = data_name(call.params), sizes_of(call)
     if not sizes.rows:
         return do_nothing
     if not sizes.draws:
-        return lambda data, *arguments: refusals.check_weights(name, data)
-    strategy = _narrow_rows if suits_tiles(sizes) and sizes.draws <= MOST_TILED_DRAWS else _wide_rows
-    draw = strategy(sizes, real, CODE_OF_DTYPE[call.output.dtype], get_prob)
+        return lambda data, *arguments: refusals.check_values(name, data)
+    method = method_of(call)
+    is_shared = method.source is _draw_rows and is_split(sizes.rows, method.row_ns)
+    run = _sharing_rows(call, method) if is_shared else method.in_parts(call)
 
     def with_logs(data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> None:
-        if draw(data, indices, logs, stream, temp):
-            draw(refusals.rescaled(np, name, data), indices, logs, stream, temp)
+        if run(temp, data, indices, logs, *stream):
+            run(temp, refusals.rescaled(name, data), indices, logs, *stream)
 
     def without_logs(data: Array, indices: Array, stream: Stream, temp: TempSpace) -> None:
-        if draw(data, indices, indices, stream, temp):
+        if run(temp, data, indices, indices, *stream):
             with_logs(data, indices, indices, stream, temp)
 
-    return reading_as(real, call.inputs[0].dtype, with_logs if get_prob else without_logs)
+    return with_logs if call.params.get_prob else without_logs

@@ -22,7 +22,7 @@ from mxsample.ops.random.categorical.cpu.rows import (
     score_at,
     weigh,
 )
-from mxsample.ops.random.categorical.cpu.select import CHUNK, end_list, greatest, scattered
+from mxsample.ops.random.categorical.cpu.select import end_list, greatest, scattered
 from mxsample.ops.random.categorical.definition import (
     BLOCK,
     BYTE_SUBSTREAM,
@@ -37,6 +37,7 @@ from mxsample.ops.random.categorical.definition import (
 
 _LOWEST_THRESHOLD = -600.0  # Below it, weights could underflow while their classes are still in the race.
 _MOST_DRAWS = 2**62
+CHUNK = 16 * BLOCK
 
 
 @device

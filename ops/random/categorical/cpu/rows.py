@@ -1,15 +1,12 @@
 """Reading one row of logits or weights in a cpu kernel: its peak, its weights, and the classes above a floor."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import view
-from mxsample.engine.cpu.vectors import LOG2_E, STRIP
-from mxsample.engine.dtypes import FLOAT64
+from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
-from mxsample.engine.resources import Layout
 from mxsample.ops.random.categorical.cpu.blocks import (
     block_top,
     first_lane,
@@ -17,18 +14,19 @@ from mxsample.ops.random.categorical.cpu.blocks import (
     lanes_from,
     list_lanes,
     prefetch_block,
-    rough_mass,
     weigh_strip,
 )
 from mxsample.ops.random.categorical.cpu.inverse import AHEAD, count_blocks
-from mxsample.ops.random.categorical.cpu.select import NAN, end_list, without_first
+from mxsample.ops.random.categorical.cpu.select import NAN, end_list, find_tie, select, without_first
 from mxsample.ops.random.categorical.definition import (
     BLOCK,
     INFINITY,
     masked_value,
     score_of,
-    sharpness_of,
 )
+
+UNWEIGHED, ROUGH, EXACT = np.arange(3, dtype=np.int64)
+"""The precisions of a row's weights: none yet, float32 and float64."""
 
 
 class Space(NamedTuple):
@@ -44,26 +42,26 @@ class Space(NamedTuple):
     """The greatest value in each block of the row."""
     ends: Buffer
     guide: Buffer
+    row_weights: Buffer
+    """A weight for every class of the row, at some precision. It shares the memory of `order`."""
+    masked_row: Buffer
+    tail: Buffer
 
 
-@device
-def _rooms(classes: Index) -> tuple[Index, Index]:
-    return (classes // BLOCK + 2) * BLOCK, (classes // BLOCK**2 + 2) * BLOCK
-
-
-def space_for(classes: int, cells: int = 0) -> Layout:
-    """Most calls touch only the start of each array, so the rest is never given memory."""
-    room, block_room = _rooms(classes)
-    return Layout((6 * room + 2 * block_room + max(cells, classes) // 2 + 2, FLOAT64))
+def room_for(classes: int, cells: int = 0) -> int:
+    """The float64s that `carve` takes. Most calls touch only the start of each array, so the rest costs nothing."""
+    return (classes // BLOCK + 2) * BLOCK * 7 + (classes // BLOCK**2 + 2) * BLOCK * 2 + BLOCK + cells // 2 + 2
 
 
 @device
 def carve(memory: Buffer, classes: Index) -> Space:
-    room, block_room = _rooms(classes)
-    tops = memory + 6 * room
+    room, block_room = ((classes >> 6) + 2) * BLOCK, ((classes >> 12) + 2) * BLOCK
+    tops = memory + 7 * room
+    tail = tops + 2 * block_room
     return Space(
         memory, memory + room, view(memory + 2 * room, np.int32), memory + 3 * room, memory + 4 * room,
-        view(memory + 5 * room, np.int64), tops, tops + block_room, view(tops + 2 * block_room, np.uint32),
+        view(memory + 5 * room, np.int64), tops, tops + block_room, view(tail + BLOCK, np.uint32),
+        memory + 5 * room, memory + 6 * room, tail,
     )  # fmt: skip
 
 
@@ -88,8 +86,8 @@ def block_at(row: Row, block: Index) -> Buffer:
 
 
 @device_routine
-def survey(row: Row, temperature: Real, is_logits: bool, tops: Buffer) -> Law:
-    """Fill the row's tail and the list `tops`. The peak is NaN if the row must be refused."""
+def survey(row: Row, is_logits: bool, tops: Buffer) -> Real:
+    """Fill the row's tail and the list `tops`. Returns the peak, which is NaN if the row must be refused."""
     masked, whole = masked_value(is_logits), row.classes & -BLOCK
     for lane in range(BLOCK):
         row.tail[lane] = masked
@@ -103,7 +101,7 @@ def survey(row: Row, temperature: Real, is_logits: bool, tops: Buffer) -> Law:
         peak = top if top > peak else peak
         bad |= flagged
     end_list(tops, count_blocks(row.classes))
-    return Law(peak if masked < peak < INFINITY and not bad else NAN, sharpness_of(temperature), is_logits)
+    return peak if masked < peak < INFINITY and not bad else NAN
 
 
 @device
@@ -162,12 +160,18 @@ def widen(data: Buffer, count: Index, values: Buffer) -> None:
     end_list(values, count)
 
 
+@device
+def weigh_logits(values: Buffer, count: Index, law: Law, weights: Buffer) -> None:
+    """`weigh` for a kernel that takes only logits, which is quicker to compile."""
+    for first in range(0, count, STRIP):
+        weigh_strip(values + first, law.peak, law.sharpness, weights + first)
+
+
 @device_routine
 def weigh(values: Buffer, count: Index, law: Law, weights: Buffer) -> None:
     """`weight_of` each value of any dtype, up to a multiple of STRIP."""
     if law.is_logits:
-        for first in range(0, count, STRIP):
-            weigh_strip(values + first, law.peak, law.sharpness, weights + first)
+        weigh_logits(values, count, law, weights)
         return
     divisor = law.peak if law.sharpness == 1 else 1.0
     for place in range(rounded_up(count)):
@@ -186,20 +190,24 @@ def weigh_row(row: Row, law: Law, weights: Buffer) -> None:
 
 
 @device
-def has_rough_sums(law: Law) -> bool:
-    return law.is_logits and 1e-30 < law.sharpness < 1e30
+def best_precision(law: Law) -> Index:
+    """The quickest precision at which a row can be weighed."""
+    return ROUGH if law.is_logits and 1e-30 < law.sharpness < 1e30 else EXACT
 
 
 @device_routine
-def sum_roughly(row: Row, law: Law, ends: Buffer) -> Real:
-    """The cumulative weights of logits at the blocks' ends, in float32's speed. Returns a bound on the error of each.
+def cut_list(count: Index, need: Real, space: Space) -> tuple[Real, Index, Real, Real]:
+    """The cut at which the candidates' weights reach `need`, or `(-inf, -1)` if they fall short.
 
-    In units of 2**-24, a term's relative error is at most 5 from the series, 6 from the sum and 3 times its score from
-    the exponent. The mean of the scores' magnitudes, by weight, is at most the entropy less the total's logarithm.
+    Then the weight of the last class that it keeps, and how far `need` is from giving another cut.
     """
-    total = ends[0] = 0.0
-    for block in range(count_blocks(row.classes)):
-        total += rough_mass(block_at(row, block), law.peak, law.sharpness * LOG2_E)
-        ends[block + 1] = total
-        prefetch_block(row.data + row.classes + block * BLOCK)
-    return total * 2.0**-24 * (12 + 3 * math.log(row.classes / total))
+    floor, above, _ = select(space.values, space.weights, count, need, np.bool_(True), space.spare, space.spare_weights)
+    place = find_tie(space.values, count, floor, np.int64(1))
+    weight = space.weights[place]
+    if not (floor > -INFINITY and weight > 0):
+        return -INFINITY, np.int64(-1), 0.0, 0.0
+    ties = np.ceil((need - above) / weight)
+    if ties > 1:
+        place = find_tie(space.values, count, floor, np.int64(min(ties, 2.0**31)))
+    excess = above + ties * weight - need
+    return floor, np.int64(space.members[place]), weight, min(excess, weight - excess)

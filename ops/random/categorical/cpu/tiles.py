@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import stack_buffer, view
+from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.cpu.lanes import (
     COLUMNS,
     Lanes,
@@ -17,16 +17,15 @@ from mxsample.engine.cpu.lanes import (
     where,
 )
 from mxsample.engine.cpu.vectors import STRIP
-from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT32, FLOAT64
 from mxsample.engine.kernels.language import Buffer, Index, Word, device, device_routine
-from mxsample.ops.random.categorical.cpu.any_dtype import store_indices, store_reals
+from mxsample.ops.random.categorical.cpu.any_dtype import copy, store_indices
 from mxsample.ops.random.categorical.cpu.inverse import BATCH, BATCH_ROOM, fill_uniforms, take_logarithms
+from mxsample.ops.random.categorical.cpu.jobs import read_job
 from mxsample.ops.random.categorical.definition import GREATEST_TOTAL, LEAST_TOTAL, NARROW
 from mxsample.ops.random.categorical.rules import Sizes
 
 TILE_ROOM = STRIP * (NARROW + 1)
 MOST_TILED_DRAWS = BATCH // STRIP
-_FLOAT32, _FLOAT64 = CODE_OF_DTYPE[FLOAT32], CODE_OF_DTYPE[FLOAT64]
 
 
 def suits_tiles(sizes: Sizes) -> bool:
@@ -34,8 +33,12 @@ def suits_tiles(sizes: Sizes) -> bool:
     return sizes.classes <= NARROW and (2 * sizes.rows >= STRIP or sizes.classes <= STRIP)
 
 
-@device
-def _load_typed(data: Buffer, classes: Index, rows: Index, offsets: Buffer, tile: Buffer) -> None:
+@device_routine
+def load_tile(data: Buffer, rows: Index, classes: Index, tile: Buffer) -> None:
+    """Take the first rows of the data. If it has too few, its last stands in for the others."""
+    offsets = stack_buffer(np.int64, STRIP)
+    for lane in range(STRIP):
+        offsets[lane] = min(lane, rows - 1) * classes
     if offsets[STRIP - 1] + COLUMNS <= rows * classes:
         for column in range(0, classes, COLUMNS):
             start = max(min(column, classes - COLUMNS), 0)
@@ -43,20 +46,6 @@ def _load_typed(data: Buffer, classes: Index, rows: Index, offsets: Buffer, tile
     else:
         for element in range(classes * STRIP):
             tile[element] = data[offsets[element & (STRIP - 1)] + element // STRIP]
-
-
-@device_routine
-def load_tile(data: Buffer, code: Index, first: Index, stop: Index, classes: Index, tile: Buffer) -> None:
-    """Take the rows from `first` on. Nothing is read from row `stop` on: the last row stands in for those."""
-    offsets, rows = stack_buffer(np.int64, STRIP), stop - first
-    for lane in range(STRIP):
-        offsets[lane] = min(lane, rows - 1) * classes
-    if code == _FLOAT32:
-        _load_typed(view(data, np.float32) + first * classes, classes, rows, offsets, tile)
-    elif code == _FLOAT64:
-        _load_typed(view(data, np.float64) + first * classes, classes, rows, offsets, tile)
-    else:
-        _load_typed(view(data, np.float16) + first * classes, classes, rows, offsets, tile)
 
 
 @device
@@ -96,9 +85,11 @@ def read_picks(tile: Buffer, totals: Lanes, draws: Index, picks: Buffer, chosen:
 
 
 def draw_from_tiles(
-    start: Index, stop: Index, classes: Index, draws: Index, row_size: Index, data_code: Index, code: Index,
-    get_prob: bool, data: Buffer, indices: Buffer, log_probabilities: Buffer, ticket: Word, keys: Buffer, keying: Index,
+    start: Index, stop: Index, numbers: Buffer, data: Buffer, indices: Buffer, logs: Buffer,
+    ticket: Word, keys: Buffer, keying: Index, memory: Buffer,
 ) -> Index:  # fmt: skip
+    job = read_job(numbers)
+    classes, draws, get_prob, start, stop = job.classes, job.draws, job.get_prob, start // job.draws, stop // job.draws
     weights, sums = stack_buffer(np.float64, TILE_ROOM), stack_buffer(np.float64, TILE_ROOM)
     uniforms, picks = stack_buffer(np.float64, BATCH_ROOM), stack_buffer(np.float64, BATCH)
     shares, totals = stack_buffer(np.float64, BATCH), stack_buffer(np.float64, BATCH)
@@ -106,9 +97,9 @@ def draw_from_tiles(
     for begin in range(start, stop, rows_per_batch(draws)):
         end = min(begin + rows_per_batch(draws), stop)
         count = (end - begin) * draws
-        fill_uniforms(ticket, keys, keying, row_size, begin * draws, count, uniforms)
+        fill_uniforms(ticket, keys, keying, job.row_size, begin * draws, count, uniforms)
         for first in range(begin, end, STRIP):
-            load_tile(data, data_code, first, stop, classes, weights)
+            load_tile(data + (first - job.first_row) * classes, stop - first, classes, weights)
             total, usable = accumulate(weights, classes, sums)
             if not usable:
                 return 1
@@ -116,10 +107,10 @@ def draw_from_tiles(
             invert_tile(sums, classes, draws, uniforms + place, picks + place)
             if get_prob:
                 read_picks(weights, total, draws, picks + place, shares + place, totals + place)
-        store_indices(indices, code, begin * draws, count, picks)
+        store_indices(indices, job.index_code, begin * draws, count, picks)
         if get_prob:
             for place in range(count):
                 shares[place] /= totals[place]
             take_logarithms(shares, count)
-            store_reals(log_probabilities, data_code, begin * draws, count, shares)
+            copy(shares, logs + begin * draws, count)
     return 0

@@ -44,7 +44,6 @@ from mxsample.ops.random.categorical.definition import (
     sum_tolerance,
     weight_of,
 )
-from mxsample.ops.random.categorical.filtered import check_distinct_draws
 from mxsample.ops.random.categorical.gpu.filters import GpuOption, check_option
 from mxsample.ops.random.categorical.gpu.pools import pooling
 from mxsample.ops.random.categorical.gpu.rows import (
@@ -58,7 +57,7 @@ from mxsample.ops.random.categorical.gpu.rows import (
     threads_for,
 )
 from mxsample.ops.random.categorical.options import is_temperature
-from mxsample.ops.random.categorical.rules import do_nothing
+from mxsample.ops.random.categorical.rules import check_distinct_draws, do_nothing
 
 FEW_DRAWS = 256
 _ADDED_AT_ONCE = 32

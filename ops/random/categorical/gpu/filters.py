@@ -19,10 +19,10 @@ from mxsample.engine.gpu.threads import (
     blocks_for,
     thread_index,
 )
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, device_routine
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array, Spec
-from mxsample.ops.random.categorical.definition import INFINITY, SLACK, masked_value, sharpness_of, value_of
+from mxsample.ops.random.categorical.definition import INFINITY, masked_value, value_of
 from mxsample.ops.random.categorical.gpu.rows import (
     REALS,
     RULE_SIZE,
@@ -31,13 +31,24 @@ from mxsample.ops.random.categorical.gpu.rows import (
     explain_rows,
     option_of,
     threads_for,
+    threshold_of,
     write_four,
 )
-from mxsample.ops.random.categorical.gpu.select import BY_INDEX, BY_LIST, selecting
-from mxsample.ops.random.categorical.gpu.shortlists import Shortlister, first_cut, read_shortlist, spans_for
+from mxsample.ops.random.categorical.gpu.select import BY_INDEX, BY_LIST, Goal, selecting
+from mxsample.ops.random.categorical.gpu.shortlists import Shortlister, first_goal, read_shortlist, spans_for
 from mxsample.ops.random.categorical.gpu.surveys import SURVEY_SIZE, join_spans, surveying
 from mxsample.ops.random.categorical.gpu.weighing import Weighing, weighing_of
-from mxsample.ops.random.categorical.options import OPTIONS, aligned_shape, is_min_p, is_temperature, is_top_k, is_top_p
+from mxsample.ops.random.categorical.options import (
+    OPTIONS,
+    aligned_shape,
+    filtering,
+    filters_of,
+    is_min_p,
+    is_temperature,
+    is_top_k,
+    is_top_p,
+    unchanged,
+)
 
 
 class GpuOption:
@@ -50,10 +61,10 @@ class GpuOption:
 
     def arguments(self, value: Any, data: Array) -> tuple[Array, int, float]:
         if self.spec is None:
-            return data, -1, self.option.neutral if value is None else value
+            return data, -1, self.option.neutral if value is None else float(value)
         if self.spec.size not in (1, math.prod(self.batch)):
             value = self._spread(self.xp, value)
-        return value, int(self.spec.size > 1), 0.0
+        return value, int(self.spec.size > 1), self.option.leeway(self.spec.dtype)
 
     def _spread(self, xp: Any, array: Array) -> Array:
         return xp.broadcast_to(array.reshape(aligned_shape(array.shape, self.batch)), self.batch).copy()
@@ -72,10 +83,47 @@ def check_option(accepted: bool, reason: Index, row: Index, value: Real, flag: B
     return accepted
 
 
+Row = tuple[Any, Index, Real, Real, Real, Goal]
+"""The (values, ties, length) to select among; the numbers of classes and of unmasked ones; the peak, the sharpness and
+the first goal."""
+Cut = tuple[Real, Index, Real, Real]
+"""The floor and the last, a bound below the values that are kept, and one above their number."""
+
+
+@functools.cache
+def _filtering(select: Any, is_logits: bool) -> Callable[..., Cut]:
+    @device_routine
+    def cut_at(row: Row, cut: Cut, goal: Goal) -> tuple[Real, Index]:
+        values, ties, length = row[0]
+        return select(values, ties, length, np.int64(cut[3]), cut[2], (cut[0], cut[1], row[3], row[4]), goal)
+
+    @device
+    def by_count(row: Row, cut: Cut, count: Real) -> Cut:
+        if count >= row[2]:
+            return cut
+        floor, last = cut_at(row, cut, row[5])
+        return floor, last, floor, count
+
+    @device
+    def by_share(row: Row, cut: Cut, share: Real) -> Cut:
+        if share == 1 or not (row[5][1] or cut[3] > 1):
+            return cut
+        floor, last = cut_at(row, cut, row[5] if row[5][1] else (share, True, True))
+        return floor, last, floor, cut[3]
+
+    @device
+    def by_ratio(row: Row, cut: Cut, ratio: Real) -> Cut:
+        least = value_of(ratio, row[3], row[4], is_logits) if ratio > 0 else -INFINITY
+        return (least, row[1], least, cut[3]) if least > cut[0] else cut
+
+    return filtering(by_count, by_share, by_ratio) if select else filtering(unchanged, unchanged, by_ratio)
+
+
 @functools.cache
 def _rules_kernel(weighing: Weighing, is_logits: bool, may_select: bool, is_spread: bool) -> Callable[..., None]:
     survey_of = surveying(is_logits, weighing.real)
     select = selecting(weighing, is_logits, BY_LIST if is_spread else BY_INDEX).select
+    apply_filters = _filtering(select if may_select else None, is_logits)
 
     def find_rules(
         data: Buffer, surveys: Buffer, rules: Buffer, flag: Buffer, lists: Buffer, ties: Buffer, tallies: Buffer,
@@ -100,22 +148,17 @@ def _rules_kernel(weighing: Weighing, is_logits: bool, may_select: bool, is_spre
                 diagnose(data, row, classes, thread_index(), block_size(), is_logits, flag)
                 usable = False
 
-            # A refused row keeps no class.
-            floor, last, sharpness = masked_value(is_logits) if usable else INFINITY, -1, sharpness_of(temperature)
-            if may_select:
-                cuts, goal = first_cut(temperature, top_k, top_p, count)
-                entries, length = lists + start if is_spread else data + start, classes
-                if is_spread:
+            top_p = threshold_of(top_ps, top_p_step, one_top_p, row)
+            filters = filters_of(temperature, top_k, top_p, threshold_of(min_ps, min_p_step, one_min_p, row))
+            floor, last, sharpness = INFINITY, -1, filters[0]  # A refused row keeps no class.
+            if usable:
+                goal, length, listed = first_goal(filters, count), classes, count
+                if may_select and is_spread:
                     length, goal = read_shortlist(tallies, row, goal)
-                    count = np.float64(length)
-                for _ in range(cuts if usable else 0):
-                    rule = floor, last, peak, sharpness
-                    floor, last = select(entries, ties + start, length, np.int64(count), least, rule, goal)
-                    least, count, goal = floor, top_k, (top_p * SLACK, True, True)
-            if usable and min_p > 0:
-                lowest = value_of(min_p * SLACK, peak, sharpness, is_logits)
-                if lowest > floor:
-                    floor, last = lowest, classes
+                    listed = np.float64(length)
+                among = lists + start if is_spread else data + start, ties + start, length
+                no_cut = masked_value(is_logits), -1, least, listed
+                floor, last, _, _ = apply_filters((among, classes, count, peak, sharpness, goal), no_cut, filters)
             if thread_index() == 0:
                 write_four(rules, row, floor, last, peak, sharpness)
 

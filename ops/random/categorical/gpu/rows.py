@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64
-from mxsample.engine.errors import MXNetError, bad_element
+from mxsample.engine.errors import MXNetError
 from mxsample.engine.gpu.refusals import Explain, refuse
 from mxsample.engine.gpu.threads import (
     RESIDENT_THREADS,
@@ -20,6 +20,7 @@ from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, devi
 from mxsample.engine.prepare import Call
 from mxsample.ops.random.categorical import refusals
 from mxsample.ops.random.categorical.definition import INFINITY, is_kept, weight_of
+from mxsample.ops.random.categorical.options import lowered
 from mxsample.ops.random.categorical.rules import data_name, probability_dtype, sizes_of
 
 STREAM = (UINT64, BufferOf(UINT32), INT64)
@@ -118,6 +119,12 @@ def option_of(values: Buffer, step: Index, number: Real, row: Index) -> Real:
 
 
 @device
+def threshold_of(values: Buffer, step: Index, number: Real, row: Index) -> Real:
+    """`option_of` for top-p and min-p, as they are met. With an array, the number is its `Option.leeway`."""
+    return number if step < 0 else lowered(np.float64(values[row * step]), number)
+
+
+@device
 def write_four(buffer: Buffer, row: Index, first: Real, second: Index, third: Real, fourth: Real) -> None:
     """Store a row's rule, or its summary."""
     buffer[4 * row] = first
@@ -162,7 +169,6 @@ def explain_rows(call: Call) -> Explain:
             return refusals.no_mass(name, data.shape, position)
         if reason == TOO_FEW:
             return refusals.too_few_classes(name, data.shape, position, value, sizes_of(call).draws)
-        shown = str(probability_dtype(data.dtype).type(value))
-        return bad_element(name, data.shape, position, shown, refusals.LOGIT if name == "logits" else refusals.WEIGHT)
+        return refusals.bad_value(name, data.shape, position, probability_dtype(data.dtype).type(value))
 
     return explain

@@ -25,12 +25,19 @@ from mxsample.engine.gpu.threads import (
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, float64_bits, float64_from_bits
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array
-from mxsample.ops.random.categorical.definition import INFINITY, SLACK, masked_value, sharpness_of
-from mxsample.ops.random.categorical.gpu.rows import REALS, ceiling, option_of, sweeping
+from mxsample.ops.random.categorical.definition import INFINITY, masked_value
+from mxsample.ops.random.categorical.gpu.rows import REALS, ceiling, option_of, sweeping, threshold_of
 from mxsample.ops.random.categorical.gpu.select import BINS, BY_INDEX, Goal, mass_in, pick_bin, selecting
 from mxsample.ops.random.categorical.gpu.surveys import SURVEY_SIZE, join_spans, surveying
 from mxsample.ops.random.categorical.gpu.weighing import Weighing
-from mxsample.ops.random.categorical.options import MOST_CLASSES, is_temperature
+from mxsample.ops.random.categorical.options import (
+    MOST_CLASSES,
+    Filters,
+    filtering,
+    filters_of,
+    is_temperature,
+    unchanged,
+)
 
 _LEAST_SPAN = 2048
 _MOST_ROWS = 64
@@ -48,13 +55,22 @@ def spans_for(rows: int, classes: int) -> int:
 
 
 @device
-def first_cut(temperature: Real, top_k: Real, top_p: Real, count: Real) -> tuple[Index, Goal]:
-    """How many of top-k and top-p have anything to cut among `count` classes, and the goal of the first that has."""
-    kept = top_k if temperature > 0 else 1.0
-    by_weight = np.int64(top_p < 1 and min(count, kept) > 1)
-    if kept < count:
-        return by_weight + 1, (kept - 0.5, False, False)
-    return by_weight, (top_p * SLACK, True, True)
+def _aim_at_count(count: Real, goal: Goal, kept: Real) -> Goal:
+    return (kept - 0.5, False, False) if kept < count else goal
+
+
+@device
+def _aim_at_share(count: Real, goal: Goal, share: Real) -> Goal:
+    return (share, True, True) if goal[0] == 0 and share < 1 and count > 1 else goal
+
+
+_aim = filtering(_aim_at_count, _aim_at_share, unchanged)
+
+
+@device
+def first_goal(filters: Filters, count: Real) -> Goal:
+    """That of the first filter that has to select among `count` classes. Its mass is 0 if there is none."""
+    return _aim(count, (0.0, False, False), filters)
 
 
 @device
@@ -118,14 +134,15 @@ def _listing_kernel(weighing: Weighing, is_logits: bool) -> Callable[..., None]:
         words, masses = shared_buffer(np.uint32, 3 * BINS), shared_buffer(np.float64, BINS)
         row, begin, end = _span_of(block_index(), classes, spans)
         temperature = option_of(temperatures, temperature_step, one_temperature, row)
-        top_k, top_p = option_of(top_ks, top_k_step, one_top_k, row), option_of(top_ps, top_p_step, one_top_p, row)
+        top_k, top_p = option_of(top_ks, top_k_step, one_top_k, row), threshold_of(top_ps, top_p_step, one_top_p, row)
         peak, least, count = join_spans(surveys, row, spans)
-        cuts, goal = first_cut(temperature, top_k, top_p, count)
-        if cuts == 0 or peak == INFINITY or not is_temperature(temperature):
+        filters = filters_of(temperature, top_k, top_p, 0.0)
+        goal = first_goal(filters, count)
+        if goal[0] <= 0 or peak == INFINITY or not is_temperature(temperature):
             return
         mass, by_weight, is_share = goal
         start, tally = row * classes, tallies + row * _TALLY_SIZE
-        rule = masked_value(is_logits), -1, peak, sharpness_of(temperature)
+        rule = masked_value(is_logits), -1, peak, filters[0]
         window, ruler = first_round(classes, least, rule)
         if not is_tallied:
             fill_histogram(data + start, begin, end, (ties, window, ruler, localise(rule), by_weight, words))
