@@ -23,6 +23,7 @@ from mxsample.engine.gpu.syntax import parse
 from mxsample.engine.kernels.language import BufferOf, Primitive, free_values, is_device_function
 
 _MODE = "numpy"  # Python's literals are int64 and float64, as in Numba.
+_LEAST_RESIDENT = 512  # Threads, which leaves each 128 registers.
 
 
 class _Pointer(PointerBase):
@@ -254,5 +255,7 @@ def translate(function: Callable[..., Any], signature: tuple[Any, ...], name: st
     """The CUDA C++ of a kernel called `name`, to follow the prelude."""
     ctypes = [_Pointer(item.dtype) if isinstance(item, BufferOf) else Scalar(item) for item in signature]
     unit = _Unit()
-    _define(function, name, f'extern "C" __global__ __launch_bounds__({max_threads})', ctypes, unit)
+    # Unless it is told how few blocks will do, the assembler spills registers so that more fit on a multiprocessor.
+    bounds = f"{max_threads}, {max(_LEAST_RESIDENT // max_threads, 1)}"
+    _define(function, name, f'extern "C" __global__ __launch_bounds__({bounds})', ctypes, unit)
     return "\n".join(unit.codes)

@@ -36,7 +36,7 @@ _DTYPES = {
     "float": "f",
     "double": "d",
 }
-_HEADING = re.compile(r"__global__ __launch_bounds__\((\d+)\) void (\w+)\((.*)\) \{")
+_HEADING = re.compile(r"__global__ __launch_bounds__\((\d+), \d+\) void (\w+)\((.*)\) \{")
 _one_at_a_time = threading.Lock()
 _next_launch = threading.local()
 pinned = {}

@@ -97,7 +97,8 @@ def weigh(value: Real, index: Index, rule: PairRule) -> Pair:
 @device
 def quanta(value: Real, rule: PairRule) -> Word:
     high, low = weight(value, rule)
-    return np.uint64(max(np.int64(high) + np.int64(low), 0))
+    total = np.int64(high) + np.int64(low)
+    return np.uint64(total if total > 0 else 0)
 
 
 @device

@@ -49,7 +49,7 @@ def surveying(is_logits: bool, real: Any) -> Callable[..., Any]:
 @device
 def join_spans(surveys: Buffer, row: Index, spans: Index) -> Survey:
     """A row's survey, from those of its spans."""
-    peak, least, count = -INFINITY, INFINITY, 0
+    peak, least, count = -INFINITY, INFINITY, np.int64(0)
     for span in range(row * spans + thread_index(), (row + 1) * spans, block_size()):
         peak = max(peak, surveys[SURVEY_SIZE * span])
         least = min(least, surveys[SURVEY_SIZE * span + 1])
