@@ -83,9 +83,14 @@ def _compile(source: str, options: tuple[str, ...]) -> Profile:
 
 
 def profile(launch: Launch, architecture: int) -> Profile:
-    source, options = PRELUDE + launch.source, (*OPTIONS, f"-arch=sm_{architecture}", "--ptxas-options=-v", "--no-cache")
+    source, options = (
+        PRELUDE + launch.source,
+        (*OPTIONS, f"-arch=sm_{architecture}", "--ptxas-options=-v", "--no-cache"),
+    )
     version = import_cupy().cuda.nvrtc.getVersion()
-    path = cache_directory() / f"profile-{hashlib.sha256(f'{KINDS}{version}{options}{source}'.encode()).hexdigest()[:32]}"
+    path = (
+        cache_directory() / f"profile-{hashlib.sha256(f'{KINDS}{version}{options}{source}'.encode()).hexdigest()[:32]}"
+    )
     if not path.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with write_atomically(path) as file:
@@ -104,7 +109,9 @@ def _run_examples(op: Operator, dtype: str) -> None:
     for example in op.examples:
         case = Case(op, example, mx.gpu(), is_train=True)
         case.keywords |= {"dtype": dtype} if "dtype" in op.param_named and dtype != "float32" else {}
-        inputs = case.on_device({name: x.astype(dtype) if x.dtype == "float32" else x for name, x in case.arrays.items()})
+        inputs = case.on_device(
+            {name: x.astype(dtype) if x.dtype == "float32" else x for name, x in case.arrays.items()}
+        )
         with contextlib.suppress(MXNetError):  # It may not take the dtype, or have no gradient.
             case.call(inputs)
             for array in inputs.values():

@@ -114,3 +114,15 @@ def test_unique_zipfian():
 )
 def test_refusals(call, message):
     assert message in same_refusal(call)
+
+
+@pytest.mark.parametrize(("classes", "scale"), [(4096, 1), (4097, 1e305), (9001, 1e-320)])
+def test_counts_of_rows_that_spread_over_many_blocks(classes, scale):
+    weights = np.random.default_rng(0).integers(0, 9, (3, classes)) * scale
+    totals = np.array([10**9, classes + 1, classes], "int64")
+    (counts,) = same_on_both(
+        lambda: nd.random.multinomial(array(totals, "int64"), array(weights, "float64"), 2, "int64")
+    )
+    assert (counts.sum(-1) == totals[:, None]).all()
+    same_on_both(lambda: mx.np.random.multinomial(10**6, np.full(classes, 0.5 / classes)))
+    assert "sums to 0" in same_refusal(lambda: nd.random.multinomial(9, array(weights * 0), 1, "int64"))

@@ -1,10 +1,11 @@
 """Count draws on the gpu. `tree` says what they are. A block takes a group of rows through their trees' levels."""
 
+import functools
+import math
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from mxsample.engine.dtypes import FLOAT64, INT64
+from mxsample.engine.dtypes import FLOAT64, INT64, DType
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG, refuse
 from mxsample.engine.gpu.threads import (
@@ -18,36 +19,28 @@ from mxsample.engine.gpu.threads import (
     thread_index,
 )
 from mxsample.engine.kernels.devices import STREAM, row_size_of
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word
 from mxsample.engine.kernels.loops import watch
-from mxsample.engine.kernels.validation import is_within
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.philox import locate
-from mxsample.ops.random.bits.words import long_word
 from mxsample.ops.random.discrete.batches import source_of
-from mxsample.ops.random.discrete.variates import BINOMIAL
 from mxsample.ops.random.vector.count_plan import CountPlan
+from mxsample.ops.random.vector.gpu import long_counts
+from mxsample.ops.random.vector.gpu.long_counts import leaf_of_trial, lighter_count, roots_for, trials_of
 from mxsample.ops.random.vector.tree import (
-    NODE_SUBSTREAM,
-    TRIAL_SUBSTREAM,
     adjusted,
     by_trials,
     divide,
     is_drawable,
-    lighter_share,
     needs_adjusting,
-    point_in,
-    step_down,
 )
 
 _GROUP_COUNTS = 4096
 _BUSY_BLOCKS = 1024  # Enough for any device. Each has counts of its own in temp space.
 _SCRATCH_COUNTS = 1 << 22
-
-_binomial = BINOMIAL.draw
 
 
 def _plant(
@@ -81,14 +74,6 @@ def _plant(
             passes += 1
 
 
-@device
-def _leaf_of(word: Word, tree: Buffer, classes: Index) -> Index:
-    node, point = 1, point_in(tree, word)
-    while node < classes:
-        node, point = step_down(tree, node, point)
-    return node
-
-
 def _draw(
     draws: Index, group: Index, classes: Index, row_size: Index, n_repeat: Index, n_size: Index, repeat: Index,
     rows: Index, most: Real, totals: Buffer, trees: Buffer, scratch: Buffer, out: Buffer,
@@ -100,8 +85,7 @@ def _draw(
     for first in range(block_index() * group, draws, block_count() * group):
         length = min(group, draws - first)
         for i in range(thread_index(), length * nodes, THREADS):
-            total = totals[source_of(first + i // nodes, n_repeat, n_size)]
-            n = np.int64(total) if is_within(total, 0.0, most, 1) else 0
+            n = trials_of(totals, first + i // nodes, n_repeat, n_size, most)
             counts[i] = n if i % nodes == (0 if by_trials(n, classes) else 1) else 0  # Place 0 is no node.
         barrier()
         level = 1
@@ -110,10 +94,8 @@ def _draw(
                 draw, node = i % length, level + i // length  # A warp has one node, so like work.
                 key, position = locate(ticket, keys, keying, row_size, first + draw)
                 tree = trees + source_of(first + draw, repeat, rows) * nodes
-                trials, share, drawn = np.float64(counts[draw * nodes + node]), lighter_share(tree, node), 0.0
-                if trials > 0.0 and 0.0 < share <= 0.5:
-                    drawn = _binomial(key, position * nodes + 2 * node, NODE_SUBSTREAM, trials, share)
-                divide(counts + draw * nodes, tree, node, np.int64(drawn))
+                drawn = lighter_count(tree, node, counts[draw * nodes + node], key, position, classes)
+                divide(counts + draw * nodes, tree, node, drawn)
             barrier()
             level += level
         team = max(THREADS // length, 1)
@@ -122,8 +104,7 @@ def _draw(
             key, position = locate(ticket, keys, keying, row_size, first + draw)
             n, tree = counts[draw * nodes], trees + source_of(first + draw, repeat, rows) * nodes
             for trial in range(i % team, n, team):
-                leaf = _leaf_of(long_word(key, position * n + trial, TRIAL_SUBSTREAM, n), tree, classes)
-                atomic_add(counts, draw * nodes + leaf, 1)
+                atomic_add(counts, draw * nodes + leaf_of_trial(tree, trial, n, key, position, classes), 1)
         barrier()
         for i in range(thread_index(), length * classes, THREADS):
             out[first * classes + i] = counts[i + (i // classes + 1) * classes]
@@ -134,23 +115,38 @@ def _group_of(rows: int, classes: int) -> int:
     return max(min(_GROUP_COUNTS // classes, -(-rows // _BUSY_BLOCKS)), 1)
 
 
+def _planter(dtype: DType, rows: int, classes: int, repeat: int, tolerance: float) -> Callable[..., None]:
+    launch = compile_kernel(_plant, *[INT64] * 5, FLOAT64, BufferOf(dtype), BufferOf(FLOAT64), FLAG)
+    group, top = _group_of(rows, classes), 2 ** (classes - 1).bit_length() // 2
+    return functools.partial(launch, blocks_for(rows, group), THREADS, rows, group, classes, top, repeat, tolerance)
+
+
+def _grid_of(draws: int, classes: int) -> tuple[int, int]:
+    """The number of blocks, and of the draws that each takes at a time."""
+    group = _group_of(draws, classes)
+    return min(blocks_for(draws, group), _BUSY_BLOCKS, max(_SCRATCH_COUNTS // classes, 1)), group
+
+
+def _drawer(dtype: DType, draws: int, classes: int, *numbers: float) -> Callable[..., None]:
+    reals, (blocks, group) = BufferOf(FLOAT64), _grid_of(draws, classes)
+    launch = compile_kernel(_draw, *[INT64] * 8, FLOAT64, reals, reals, BufferOf(INT64), BufferOf(dtype), *STREAM)
+    return lambda *arrays: launch(blocks, THREADS, draws, group, classes, *numbers, *arrays[:-1], *arrays[-1])
+
+
 def draw_counts(call: Call, plan: CountPlan) -> Kernel:
-    classes, rows = plan.classes, plan.rows
-    reals, out_dtype = BufferOf(FLOAT64), call.output.dtype
-    plant = compile_kernel(_plant, *[INT64] * 5, FLOAT64, BufferOf(plan.weights.dtype), reals, FLAG)
-    draw = compile_kernel(_draw, *[INT64] * 8, FLOAT64, reals, reals, BufferOf(INT64), BufferOf(out_dtype), *STREAM)
-    row_group, group = _group_of(rows.size, classes), _group_of(plan.draws, classes)
-    blocks = min(blocks_for(plan.draws, group), _BUSY_BLOCKS, max(_SCRATCH_COUNTS // classes, 1))
-    layout = Layout((2 * classes * rows.size, FLOAT64), (2 * classes * blocks * group, INT64))
-    top = 2 ** (classes - 1).bit_length() // 2
-    planting = blocks_for(rows.size, row_group), THREADS, rows.size, row_group, classes, top, rows.repeat
-    sizes = plan.draws, group, classes, row_size_of(call.output, 1), *plan.totals[:2], *rows[:2], plan.most
+    classes, rows, is_spread = plan.classes, plan.rows, roots_for(plan.draws, plan.classes)
+    planter = long_counts.planter if roots_for(rows.size, classes) else _planter
+    plant = planter(plan.weights.dtype, rows.size, classes, rows.repeat, plan.tolerance)
+    numbers = row_size_of(call.output, 1), *plan.totals[:2], *rows[:2], plan.most
+    draw = (long_counts.drawer if is_spread else _drawer)(call.output.dtype, plan.draws, classes, *numbers)
+    at_once = plan.draws if is_spread else math.prod(_grid_of(plan.draws, classes))
+    layout = Layout((2 * classes * rows.size, FLOAT64), (2 * classes * at_once, INT64))
 
     def kernel(n: Any, weights: Array, out: Array, stream: Stream, temp: TempSpace) -> None:
         plan.check_n(n)
         plan.check_weights(weights)
         trees, scratch = temp.shared(layout)
-        plant(*planting, plan.tolerance, rows.expand(weights), trees, watch(call, plan.bad_draw))
-        draw(blocks, THREADS, *sizes, plan.totals_array(n), trees, scratch, out, *stream)
+        plant(rows.expand(weights), trees, watch(call, plan.bad_draw))
+        draw(plan.totals_array(n), trees, scratch, out, stream)
 
     return kernel
