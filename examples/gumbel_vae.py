@@ -6,10 +6,11 @@ Each picture is a cross: one row and one column of a small grid. The latents mus
 import math
 
 import numpy as np
+from command_line import command_line
 from tqdm import trange
-from training import Adam, Network, command_line
 
-from mxsample import autograd, nd
+from mxsample import autograd, gluon, init, nd
+from mxsample.gluon import nn
 
 SIDE, LATENTS, CLASSES, BATCH = 6, 2, 6, 128
 
@@ -19,45 +20,44 @@ def crosses(count):
     return nd.maximum(rows.reshape(count, SIDE, 1), columns.reshape(count, 1, SIDE)).reshape(count, -1)
 
 
-class Autoencoder:
+class Autoencoder(nn.Block):
     def __init__(self):
-        self.encoder, self.decoder = Network(SIDE**2, 64, LATENTS * CLASSES), Network(LATENTS * CLASSES, 64, SIDE**2)
+        super().__init__()
+        self.encoder, self.decoder = nn.HybridSequential(), nn.HybridSequential()
+        self.encoder.add(nn.Dense(64, "relu"), nn.Dense(LATENTS * CLASSES))
+        self.decoder.add(nn.Dense(64, "relu"), nn.Dense(SIDE**2))
+        self.pixel_loss = gluon.loss.SigmoidBinaryCrossEntropyLoss(weight=SIDE**2)
 
-    def encode(self, pictures):
-        return nd.log_softmax(self.encoder(pictures).reshape(-1, LATENTS, CLASSES))
-
-    def decode(self, latents):
-        return self.decoder(latents.reshape(-1, LATENTS * CLASSES))
-
-    def loss(self, pictures, temperature, hard=False):
-        """The negative evidence lower bound, in nats a picture."""
-        log_posterior = self.encode(pictures)
-        logits = self.decode(nd.random.gumbel_softmax(log_posterior, temperature, hard=hard))
-        reconstruction = (nd.Activation(logits, act_type="softrelu") - pictures * logits).sum()
-        divergence = (nd.exp(log_posterior) * (log_posterior + math.log(CLASSES))).sum()
-        return (reconstruction + divergence) / len(pictures)
+    def forward(self, pictures, temperature, hard=False):
+        """The negative evidence lower bound of each picture, in nats."""
+        log_posterior = nd.log_softmax(self.encoder(pictures).reshape(-1, LATENTS, CLASSES))
+        logits = self.decoder(nd.random.gumbel_softmax(log_posterior, temperature, hard=hard))
+        divergence = (nd.exp(log_posterior) * (log_posterior + math.log(CLASSES))).sum(axis=(1, 2))
+        return self.pixel_loss(logits, pictures) + divergence
 
     def evaluate(self):
-        return self.loss(crosses(2000), 1.0, hard=True).asscalar()
+        return self(crosses(2000), 1.0, hard=True).mean().asscalar()
 
     def imagine(self, count):
         latents = nd.one_hot(nd.random.randint(0, CLASSES, (count, LATENTS)), CLASSES)
-        return self.decode(latents).asnumpy().reshape(count, SIDE, SIDE) > 0
+        return self.decoder(latents).asnumpy().reshape(count, SIDE, SIDE) > 0
 
 
 def train(model, steps):
-    optimiser = Adam(model.encoder.parameters + model.decoder.parameters, 0.01)
+    trainer = gluon.Trainer(model.collect_params(), "adam", {"learning_rate": 0.01})
     for step in (progress := trange(steps, desc="Gumbel-softmax VAE")):
         with autograd.record():
-            loss = model.loss(crosses(BATCH), temperature=0.3 ** (step / steps), hard=step > steps / 2)
+            loss = model(crosses(BATCH), temperature=0.3 ** (step / steps), hard=step > steps / 2)
         loss.backward()
-        optimiser.step()
-        progress.set_postfix(nats=f"{loss.asscalar():.2f}", refresh=False)
+        trainer.step(BATCH)
+        progress.set_postfix(nats=f"{loss.mean().asscalar():.2f}", refresh=False)
 
 
 if __name__ == "__main__":
     steps = command_line(__doc__, steps=2000)
     model = Autoencoder()
+    model.initialize(init.Xavier("gaussian", "in", 1))
+    model.hybridize()
     before = model.evaluate()
     train(model, steps)
     print("Pictures from the prior:")

@@ -1,10 +1,10 @@
 """REINFORCE (Williams, 1992): a policy learns its way through a maze from the log-probabilities of its own moves."""
 
 import numpy as np
+from command_line import command_line
 from tqdm import trange
-from training import Adam, command_line
 
-from mxsample import autograd, nd
+from mxsample import autograd, gluon, init, nd
 
 MAZE = np.array([list(row) for row in ["#########", "#S..#...#", "#.#.#.#.#", "#.#...#.#", "#...#.#G#", "#########"]])
 ARROWS, OFFSETS = "<>^v", np.array([-1, 1, -MAZE.shape[1], MAZE.shape[1]])
@@ -13,12 +13,12 @@ START, GOAL = (np.flatnonzero(mark == CELLS)[0] for mark in "SG")
 WALKERS, HORIZON = 512, 60
 
 
-def walk(scores):
+def walk(policy):
     """The log-probability of each walker's whole path, and its number of moves."""
     cells, moves, log_probs = np.full(WALKERS, START), np.zeros(WALKERS), []
     while (cells != GOAL).any() and len(log_probs) < HORIZON:
         walking = cells != GOAL
-        action, log_prob = nd.random.categorical(logits=nd.take(scores, nd.array(cells)), get_prob=True)
+        action, log_prob = nd.random.categorical(logits=policy(nd.array(cells)), get_prob=True)
         ahead = cells + OFFSETS[action.asnumpy()]
         cells = np.where(walking & (CELLS[ahead] != "#"), ahead, cells)
         moves += walking
@@ -27,18 +27,18 @@ def walk(scores):
 
 
 def train(steps):
-    scores = nd.zeros((len(CELLS), len(ARROWS)))
-    scores.attach_grad()
-    optimiser, history = Adam([scores], 0.15), []
+    policy = gluon.nn.Embedding(len(CELLS), len(ARROWS))  # A score for each move from each cell.
+    policy.initialize(init.Zero())
+    trainer, history = gluon.Trainer(policy.collect_params(), "adam", {"learning_rate": 0.15}), []
     for _ in (progress := trange(steps, desc="REINFORCE")):
         with autograd.record():
-            log_prob, moves = walk(scores)
-            loss = (log_prob * nd.array((moves - moves.mean()) / (moves.std() + 1e-6))).mean()
+            log_prob, moves = walk(policy)
+            loss = log_prob * nd.array((moves - moves.mean()) / (moves.std() + 1e-6))
         loss.backward()
-        optimiser.step()
+        trainer.step(WALKERS)
         history.append(moves.mean())
         progress.set_postfix(moves=f"{history[-1]:.1f}", refresh=False)
-    return scores, history
+    return policy.weight.data(), history
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ At each letter a coin in the graph chooses between the true letter and the one t
 """
 
 import numpy as np
+from command_line import command_line
 from tqdm import trange
-from training import Adam, command_line
 
 import mxsample as mx
 from mxsample import nd, sym
@@ -49,18 +49,19 @@ def bind():
     executor = net.simple_bind(mx.cpu(), requests, words=WORDS.shape)
     executor.arg_dict["words"][:] = WORDS
     for name in requests:
-        nd.random.normal(0, 0.1, out=executor.arg_dict[name])
+        mx.init.Normal(0.1)(name, executor.arg_dict[name])
     return executor
 
 
 def train(executor, steps):
     names = [name for name in executor.arg_dict if name.endswith("weight")]
-    optimiser = Adam([executor.arg_dict[name] for name in names], 0.01, [executor.grad_dict[name] for name in names])
+    weights, gradients = ([arrays[name] for name in names] for arrays in (executor.arg_dict, executor.grad_dict))
+    update = mx.optimizer.get_updater(mx.optimizer.Adam(learning_rate=0.01))
     for step in (progress := trange(steps, desc="scheduled sampling")):
         executor.arg_dict["teacher"][:] = 1 - step / steps
         loss = executor.forward(is_train=True)[0]
         executor.backward()
-        optimiser.step()
+        update(names, gradients, weights)
         progress.set_postfix(loss=f"{loss.asscalar():.3f}", refresh=False)
 
 

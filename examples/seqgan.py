@@ -6,10 +6,11 @@ A token's reward is the discriminator's mean score for several rollouts that fin
 import itertools
 
 import numpy as np
+from command_line import command_line
 from tqdm import trange
-from training import Adam, Network, command_line, parameter
 
-from mxsample import autograd, nd
+from mxsample import autograd, gluon, init, nd
+from mxsample.gluon import nn
 
 LENGTH, HIDDEN, BATCH, ROLLOUTS = 10, 32, 64, 4
 
@@ -23,16 +24,17 @@ EVERY_SEQUENCE = np.array(list(itertools.product((0, 1), repeat=LENGTH)))
 REAL = EVERY_SEQUENCE[is_balanced(EVERY_SEQUENCE)]
 
 
-class Generator:
+class Generator(nn.Block):
     def __init__(self):
-        self.parameters = [parameter(2, HIDDEN), parameter(HIDDEN, HIDDEN), parameter(HIDDEN, 2)]
+        super().__init__()
+        self.embed = nn.Embedding(2, HIDDEN, weight_initializer=init.Normal(0.7))
+        self.recur, self.emit = nn.Dense(HIDDEN, use_bias=False), nn.Dense(2, use_bias=False)
 
     def write(self, state, length):
         """Each of the next tokens, as (token, its log-probability, the state after it)."""
-        embed, recur, emit = self.parameters
         for _ in range(length):
-            token, log_prob = nd.random.categorical(logits=nd.dot(state, emit), get_prob=True)
-            state = nd.tanh(nd.take(embed, token) + nd.dot(state, recur))
+            token, log_prob = nd.random.categorical(logits=self.emit(state), get_prob=True)
+            state = nd.tanh(self.embed(token) + self.recur(state))
             yield token, log_prob, state
 
     def sample(self, count):
@@ -52,8 +54,12 @@ def reward(generator, discriminator, prefix, state):
 
 
 def train(generator, steps):
-    discriminator, real = Network(LENGTH, 64, 1), nd.array(REAL)
-    teach_generator, teach_discriminator = Adam(generator.parameters, 0.003), Adam(discriminator.parameters, 0.02)
+    discriminator, real = nn.HybridSequential(), nd.array(REAL)
+    discriminator.add(nn.Dense(64, "relu"), nn.Dense(1))
+    discriminator.initialize(init.Xavier("gaussian", "in", 1))
+    discriminator.hybridize()
+    teach_generator = gluon.Trainer(generator.collect_params(), "adam", {"learning_rate": 0.003})
+    teach_discriminator = gluon.Trainer(discriminator.collect_params(), "adam", {"learning_rate": 0.02})
     for _ in (progress := trange(steps, desc="SeqGAN")):
         with autograd.record():
             tokens, log_probs, states = zip(*generator.write(nd.ones((BATCH, HIDDEN)) / 4, LENGTH), strict=True)
@@ -62,13 +68,13 @@ def train(generator, steps):
                 fake = nd.stack(*tokens, axis=1)
             loss = -(nd.stack(*log_probs) * nd.stack(*rewards)).mean()
         loss.backward()
-        teach_generator.step()
+        teach_generator.step(1)
 
         with autograd.record():
             mistakes = nd.concat(score(discriminator, fake), -score(discriminator, real), dim=0)
             loss = nd.Activation(mistakes, act_type="softrelu").mean()
         loss.backward()
-        teach_discriminator.step()
+        teach_discriminator.step(1)
         progress.set_postfix(balanced=f"{is_balanced(fake.asnumpy()).mean():.0%}", refresh=False)
 
 
@@ -81,6 +87,7 @@ def describe(tokens):
 if __name__ == "__main__":
     steps = command_line(__doc__, steps=600)
     generator = Generator()
+    generator.initialize(init.Xavier("gaussian", "in", 1))
     before = describe(generator.sample(1000).asnumpy())
     train(generator, steps)
     print(f"Before, {before}\nAfter, {describe(generator.sample(1000).asnumpy())}")

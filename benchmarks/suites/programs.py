@@ -15,7 +15,8 @@ def program(path):
 
         def run():
             environment = os.environ | {"MX": mx.__name__, "SEED": str(next(seeds))}
-            report = json.loads(subprocess.check_output([sys.executable, path], env=environment).splitlines()[-1])
+            command = [sys.executable, *["-m", "mxsample"] * (mx.__name__ == "mxsample"), path]
+            report = json.loads(subprocess.check_output(command, env=environment).splitlines()[-1])
             if not report["ok"]:
                 raise RuntimeError(f"the program's own check failed: {report}")
             return report["seconds"]

@@ -1,6 +1,6 @@
 """What all optimisers share: rates, weight decay, and counting updates."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ class Optimizer:
         wd: float = 0.0,
         clip_gradient: float | None = None,
         learning_rate: float | None = None,
-        lr_scheduler: Callable[[int], float] | None = None,
+        lr_scheduler: Any = None,
         sym: Any = None,
         begin_num_update: int = 0,
         multi_precision: bool = False,
@@ -46,7 +46,7 @@ class Optimizer:
         """The last three arguments are accepted for MXNet's sake, and ignored."""
         self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
         self.lr: Any = 0.01 if learning_rate is None and lr_scheduler is None else learning_rate
-        self.lr_scheduler: Any = lr_scheduler
+        self.lr_scheduler = lr_scheduler
         if learning_rate is not None and hasattr(self.lr_scheduler, "base_lr"):
             self.lr_scheduler.base_lr = learning_rate
         self.begin_num_update = self.num_update = begin_num_update
