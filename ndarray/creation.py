@@ -85,8 +85,16 @@ def empty(
     return zeros(shape, ctx, dtype, stype)
 
 
-def ones(shape: ShapeLike, ctx: Context | None = None, dtype: DTypeLike | None = None, **kwargs: Any) -> NDArray:
+def ones(
+    shape: ShapeLike,
+    ctx: Context | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    stype: str | None = None,
+    **kwargs: Any,
+) -> NDArray:
     """An array of ones, float32 by default."""
+    check_dense(stype)
     return _F._ones(shape, ctx, dtype, **kwargs)
 
 

@@ -64,3 +64,8 @@ def _name(name: str, doc: str, made: Function) -> Function:
     made.__name__ = made.__qualname__ = name
     made.__doc__ = doc
     return made
+
+
+def reduced_axes(array: Any, axis: Any) -> Any:
+    """As in NumPy, axis 0 or -1 of a 0-d array stands for the whole of it."""
+    return None if axis.__class__ is int and getattr(array, "ndim", 1) == 0 and axis in (0, -1) else axis

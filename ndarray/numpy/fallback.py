@@ -113,6 +113,8 @@ def borrowed(name: str) -> Callable[..., Any]:
 
     @named(name.rpartition(".")[2], f"As `numpy.{name}`. {gradient}")
     def function(*args: Any, out: Any = None, **kwargs: Any) -> Any:
+        if "interpolation" in kwargs and name.endswith(("quantile", "percentile")):  # NumPy has dropped MXNet's name.
+            kwargs["method"] = kwargs.pop("interpolation")
         arrays = arrays_in((args, kwargs))
         result = _run(name, arrays[0]._spec.ctx if arrays else current_context(), args, kwargs)
         tracked = [array for array in arrays if is_tracked(array) and array._spec.dtype.kind == "f"]

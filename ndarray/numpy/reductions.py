@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, UnsupportedError
 from mxsample.engine.inference import normalize_axis
-from mxsample.ndarray.numpy.dispatch import front_of, into, named, shaped
+from mxsample.ndarray.numpy.dispatch import front_of, into, named, reduced_axes, shaped
 from mxsample.ndarray.numpy.elementwise import add, maximum, minimum, multiply
 from mxsample.ndarray.numpy.shapes import along, broadcast_to, concatenate
 
@@ -32,7 +32,7 @@ def _accumulating(name: str, what: str, combine: Any = None) -> Callable[..., An
         initial: Any = None,
     ) -> Any:
         if initial is None:
-            return getattr(front_of(a), operator)(a, axis, dtype, keepdims, out=out)
+            return getattr(front_of(a), operator)(a, reduced_axes(a, axis), dtype, keepdims, out=out)
         if combine is None:
             raise ArgumentTypeError(f"{name}: there is no parameter 'initial'")
         return combine(reduce(a, axis, dtype, None, keepdims), initial, out)
@@ -46,7 +46,7 @@ def _selecting(name: str, what: str, combine: Any = None) -> Callable[..., Any]:
     @named(name, f"{what} along some axes, by default all.")
     def reduce(a: Any, axis: Axis = None, out: Any = None, keepdims: Any = False, initial: Any = None) -> Any:
         if initial is None:
-            return getattr(front_of(a), operator)(a, axis=axis, keepdims=keepdims, out=out)
+            return getattr(front_of(a), operator)(a, axis=reduced_axes(a, axis), keepdims=keepdims, out=out)
         if combine is None:
             raise ArgumentTypeError(f"{name}: there is no parameter 'initial'")
         return combine(reduce(a, axis, None, keepdims), initial, out)
@@ -61,7 +61,7 @@ def _spread(name: str, what: str) -> Callable[..., Any]:
     def reduce(
         a: Any, axis: Axis = None, dtype: DTypeLike | None = None, out: Any = None, ddof: int = 0, keepdims: Any = False
     ) -> Any:
-        return getattr(front_of(a), operator)(a, axis, dtype, ddof, keepdims, out=out)
+        return getattr(front_of(a), operator)(a, reduced_axes(a, axis), dtype, ddof, keepdims, out=out)
 
     return reduce
 

@@ -11,7 +11,7 @@ from mxsample.engine.inference import normalize_axis
 from mxsample.ndarray.arithmetic import is_number
 from mxsample.ndarray.functions import moveaxis as _moveaxis
 from mxsample.ndarray.ndarray import check_sections
-from mxsample.ndarray.numpy.dispatch import check_order, front_of, shaped
+from mxsample.ndarray.numpy.dispatch import check_order, front_of, reduced_axes, shaped
 from mxsample.ndarray.numpy.fallback import borrowed
 
 __all__ = [
@@ -51,7 +51,7 @@ def ravel(x: Any, order: str = "C") -> Any:
 
 def squeeze(x: Any, axis: ShapeLike | None = None) -> Any:
     """Without some axes of length 1, by default all."""
-    return front_of(x)._npi_squeeze(x, axis)
+    return front_of(x)._npi_squeeze(x, reduced_axes(x, axis))
 
 
 def expand_dims(a: Any, axis: ShapeLike) -> Any:

@@ -50,3 +50,23 @@ def test_the_default_context_can_be_read_and_set():
 
 def test_a_length_is_inferred_back_through_reshape():
     assert sym.reshape(sym.var("a", shape=(0, 3)), (2, 6)).infer_shape()[0] == [(4, 3)]
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "mean", "max", "std", "all", "argmax", "squeeze"])
+def test_axis_zero_of_a_scalar_is_all_of_it(name):
+    function, scalar = getattr(mx.np, name), mx.np.array(3.0)
+    assert function(scalar, axis=0).tolist() == function(scalar, axis=-1).tolist() == getattr(np, name)(3.0)
+    with pytest.raises(IndexError):
+        function(scalar, axis=1)
+
+
+def test_quantile_takes_its_method_under_the_old_name():
+    assert mx.np.quantile(mx.np.arange(5), 0.3, interpolation="lower") == 1
+    assert mx.np.percentile(mx.np.arange(5), 30, interpolation="higher") == 2
+
+
+@pytest.mark.parametrize("create", [nd.zeros, nd.ones, nd.empty])
+def test_the_only_storage_type_is_the_default(create):
+    assert create(2, stype="default").stype == create(2).as_np_ndarray().stype == "default"
+    with pytest.raises(mx.MXNetError, match="sparse"):
+        create(2, stype="csr")
