@@ -166,7 +166,7 @@ class _Translation:
 
     def _keep(self, pair: Pair, lines: list[str]) -> Pair:
         """The pair in new variables, which no later assignment changes."""
-        if pair[0].startswith(f"t{self.order}_"):
+        if pair[1] == self.tangent_of(pair[0]) and pair[0].startswith(f"t{self.order}_"):
             return pair
         name = next(self.temporaries)
         lines += [f"{name} = {pair[0]}", *[f"{self.tangent_of(name)} = {pair[1]}"] * bool(pair[1])]
@@ -174,9 +174,10 @@ class _Translation:
 
     def _pair(self, node: ast.expr, lines: list[str]) -> Pair:
         if isinstance(node, ast.Tuple):
-            values, tangents = zip(*(self._pair(item, lines) for item in node.elts), strict=True)
-            return f"({listed(values)})", f"({listed(tangent or '0.0' for tangent in tangents)})"
-        if not self._moves(node):
+            pairs = [self._pair(item, lines) for item in node.elts]  # The gpu has no constant tuples.
+            values, tangents = zip(*(self._keep((v, tangent or "0.0"), lines) for v, tangent in pairs), strict=True)
+            return f"({listed(values)})", f"({listed(tangents)})"
+        if not self._moves(node) and not (isinstance(node, ast.IfExp) and isinstance(node.body, ast.Tuple)):
             return f"({ast.unparse(node)})", None
         if isinstance(node, ast.Name):
             return node.id, self.tangent_of(node.id)
