@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.backend import Backend
+from mxsample.engine.cpu.blas import shorten_spinning
 from mxsample.engine.cpu.limits import usable_memory
 from mxsample.engine.resources import aligned_bytes
 from mxsample.engine.spec import Array
+
+shorten_spinning()
 
 
 class CpuBackend(Backend):
