@@ -13,6 +13,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from mxsample.engine.cpu.tiling import SMALLEST_TILED_SIZE
 from mxsample.engine.params import Params
 from mxsample.engine.prepare import MAX_DIMENSIONS, Prepared, infer_shapes
@@ -40,11 +42,12 @@ class Family:
 
     def _learn_from(self, prepared: Prepared) -> None:
         kernel = prepared.kernel
+        is_ufunc = self.op.elementwise and isinstance(kernel, np.ufunc)
         if hasattr(kernel, "resized"):
             self.resized = kernel.resized
-        elif hasattr(kernel, "at_size") and prepared.outputs[0].size > 1:
+        elif prepared.outputs[0].size > 1 and (hasattr(kernel, "at_size") or is_ufunc):
             lengths = self.lengths and getattr(prepared.params, self.lengths.name)
-            self.resized = _flat(prepared, lengths, kernel.at_size)
+            self.resized = _flat(prepared, lengths, getattr(kernel, "at_size", lambda size: kernel))
 
     def function_for(self, inputs: Sequence[Spec], lengths: Any, out: Any) -> Callable[..., Any] | None:
         """The function of a call, or None if it needs the full path. That also words any refusal raised here."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.backend import backend_of
+from mxsample.engine.cpu.copying import LARGE, copy_into
 from mxsample.engine.dtypes import BOOL, INT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, OutOfRangeError
 from mxsample.engine.inference import broadcast
@@ -175,7 +176,7 @@ def get_item(array: Any, key: Any) -> Any:
     except _COMPLAINTS as error:
         raise _refusal(error) from None
     if not part.flags.c_contiguous:
-        part, is_view = part.copy() if data.__class__ is np.ndarray else backend_of(spec.ctx).guard(part.copy)(), False
+        part, is_view = _contiguous(part, spec), False
     shape = part.shape
     if not shape and _keeps_an_axis(array):
         if _is_own_element(array, key) and (recording or array._entry is None):
@@ -193,6 +194,15 @@ def get_item(array: Any, key: Any) -> Any:
     if recording:
         watch_rows(array)
     return result
+
+
+def _contiguous(part: Array, spec: Spec) -> Array:
+    if part.__class__ is not np.ndarray:
+        return backend_of(spec.ctx).guard(part.copy)()
+    if part.size < LARGE:
+        return part.copy()
+    copy_into(copy := np.empty(part.shape, part.dtype), part)
+    return copy
 
 
 def _is_own_element(array: Any, key: Any) -> bool:

@@ -97,7 +97,16 @@ def generated_kernel(call: Call, formula: Formula, array_code: Compute) -> Kerne
     if call.op.elementwise and all(spec.size in (1, size) for spec in specs):
 
         def bind(compiled: Any) -> Kernel:
-            return functools.partial(in_parts(compiled[0], size, compiled[2], TILE), compiled[1]) if compiled else slow
+            if not compiled:
+                return slow
+            loop, table, cost_ns = compiled
+
+            def at_size(size: int) -> Any:
+                return functools.partial(in_parts(loop, size, cost_ns, TILE), table)
+
+            kernel = at_size(size)
+            kernel.at_size = at_size
+            return kernel
 
         key = (formula, structure_of(call.op, call.params), *[(spec.dtype, spec.size == 1) for spec in specs])
         compilation = _flat.get(key) or _flat.setdefault(key, Compilation(lambda: _compile_flat(call, formula)))

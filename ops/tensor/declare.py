@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mxsample.engine.cpu.copying import copy_into
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, DType, promote
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node
@@ -96,7 +97,7 @@ def size_of(shape: Sequence[int | None]) -> int | None:
 
 def assign(data: Array, out: Array) -> None:
     """The kernel that copies, with broadcasting and casting."""
-    out[...] = data
+    copy_into(out, data)
 
 
 def do_nothing(*arguments: Any) -> None:
@@ -160,7 +161,7 @@ def copying(key: Any) -> Kernel:
     """The kernel that copies a basic selection of its first input."""
 
     def kernel(*arrays: Array) -> None:
-        arrays[-1][...] = arrays[0][key]
+        copy_into(arrays[-1], arrays[0][key])
 
     return kernel
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from mxsample.engine.cpu.copying import LARGE, copy_into
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, merge_shapes, normalize_axis, same_shape
@@ -14,7 +15,7 @@ from mxsample.engine.params import BOOLEAN, COUNT, INTEGER, INTEGER_TUPLE, Param
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import NUM_ARGS, as_list, assign, define, in_working_type, replaced, size_of
+from mxsample.ops.tensor.declare import NUM_ARGS, as_list, assign, define, in_working_type, on_cpu, replaced, size_of
 from mxsample.ops.tensor.indexing import WHOLE, unindex
 from mxsample.ops.tensor.tiers import tiered
 
@@ -61,12 +62,26 @@ def _join_pair(rows: Index, left: Index, right: Index, first: Buffer, second: Bu
             target[left + j] = second[row * right + j]
 
 
+def _side_by_side(call: Call, rows: int) -> Kernel:
+    """Joins large inputs as matrices of so many rows."""
+    cuts = list(itertools.accumulate((spec.size // rows for spec in call.inputs), initial=0))
+
+    def kernel(*arrays: Array) -> None:
+        out = arrays[-1].reshape(rows, -1)
+        for array, (start, stop) in zip(arrays, itertools.pairwise(cuts), strict=False):
+            copy_into(out[:, start:stop], array.reshape(rows, stop - start))
+
+    return kernel
+
+
 def _concatenating(call: Call, axis: int | None) -> Kernel:
     concatenate = call.xp.concatenate
 
     def plain(*arrays: Array) -> None:
         concatenate(arrays[:-1], axis, arrays[-1], casting="unsafe")
 
+    if axis is not None and on_cpu(call) and call.output.size >= LARGE * len(call.inputs):
+        return _side_by_side(call, math.prod(call.output.shape[:axis]))
     if axis is None or [spec.dtype for spec in call.inputs] != [call.output.dtype] * 2:
         return plain
     widths = [math.prod(spec.shape[axis:]) for spec in call.inputs]
@@ -124,6 +139,8 @@ def _stack_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shape
 def _stack(call: Call) -> Kernel:
     shape, concatenate = call.inputs[0].shape, call.xp.concatenate
     axis = normalize_axis(call.params.axis, len(shape) + 1)
+    if on_cpu(call) and call.inputs[0].size >= LARGE:
+        return _side_by_side(call, math.prod(shape[:axis]))
     if axis < len(shape):  # The same elements in the same order as when joined along the axis that follows.
         joined = replaced(shape, axis, shape[axis] * len(call.inputs))
         return lambda *arrays: concatenate(arrays[:-1], axis, arrays[-1].reshape(joined), casting="unsafe")
@@ -196,7 +213,7 @@ def _split(call: Call) -> Kernel:
 
     def kernel(data: Array, *outputs: Array) -> None:
         for key, out in zip(keys, outputs):  # noqa: B905
-            out[...] = data[key]
+            copy_into(out, data[key])
 
     return kernel
 

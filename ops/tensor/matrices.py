@@ -1,20 +1,24 @@
 """Diagonals, triangles and padding."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.copying import copy_into, fill
 from mxsample.engine.dtypes import INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import shape_from
+from mxsample.engine.kernels.language import Buffer, Index
 from mxsample.engine.params import INTEGER, NUMBER, SHAPE, Kind, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import Lengths, define, distinct_axes, first_only, fitting
+from mxsample.ops.tensor.tiers import tiered
 
 _BLOCK, _MATRIX = Values((2, 3, 4)), Values((3, 4))
 _SMALL = 1 << 14
@@ -84,15 +88,31 @@ def _triangle_shape(params: Params, shape: Lengths) -> Lengths:
     return shape * 2 if len(shape) == 1 else shape
 
 
+def _triangle_loop(
+    first: Index, last: Index, rows: Index, columns: Index, k: Index, is_lower: Any, data: Buffer, out: Buffer
+) -> None:
+    for line in range(first, last):
+        source, target, cut = data + line * columns, out + line * columns, line % rows + k + is_lower
+        cut = min(max(cut, 0), columns)
+        start, stop = (0, cut) if is_lower else (cut, columns)
+        for j in range(columns):
+            target[j] = 0
+        for j in range(start, stop):
+            target[j] = source[j]
+
+
 def _define_triangle(name: str, side: str) -> None:
     def compute(call: Call) -> Kernel:
         xp, (rows, columns), zero = call.xp, call.output.shape[-2:], call.output.dtype.type(0)
+        shape = call.output.shape
         k, keeps = max(-rows, min(call.params.k, columns)), xp.less_equal if name == "tril" else xp.greater_equal
 
         def kernel(data: Array, out: Array) -> None:
             out[...] = xp.where(keeps(xp.arange(columns), xp.arange(rows)[:, None] + k), data, zero)
 
-        return kernel
+        if call.inputs[0].ndim == 1:
+            return kernel
+        return tiered(call, kernel, _triangle_loop, rows, columns, k, name == "tril", parts=math.prod(shape[:-1]))
 
     define(
         f"_npi_{name}",
@@ -158,10 +178,10 @@ def _pad(call: Call, value: float) -> Kernel:
         return over_the_filler
 
     def kernel(data: Array, out: Array) -> None:
-        out[inside] = data
+        copy_into(out[inside], data)
         for key, later, length, start in margins:
             if params.mode == "constant":
-                out[(*key, *later)] = filler
+                fill(out[(*key, *later)], filler)
             else:
                 places = _SOURCES[params.mode](call.xp, call.xp.arange(key[-1].start, key[-1].stop) - start, length)
                 out[(*key, *later)] = out[(*key[:-1], places + start, *later)]

@@ -1,15 +1,16 @@
 """Operators that move or repeat elements: transposes, flips, tiles and the like."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.copying import copy_into
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, merge_shapes, normalize_axis, same_shape, shape_from
-from mxsample.engine.kernels.language import Buffer, Index
 from mxsample.engine.params import COUNT, INTEGER, INTEGER_TUPLE, SHAPE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
@@ -25,50 +26,8 @@ from mxsample.ops.tensor.declare import (
     replaced,
     size_of,
 )
-from mxsample.ops.tensor.tiers import stack_buffer, tiered, view
 
 _BLOCK = Values((2, 3, 4))
-_TILE = 32
-_TILE_AREA = _TILE * _TILE
-_LARGE, _FEW = 1 << 14, 8
-
-
-def _merged(shape: Shape, order: Shape) -> tuple[Shape, Shape]:
-    """The same permutation on fewer axes: none of length 1, and neighbours that stay neighbours as one."""
-    kept = [axis for axis in range(len(shape)) if shape[axis] != 1]
-    runs: list[list[int]] = []
-    for place in (kept.index(axis) for axis in order if axis in kept):
-        if runs and runs[-1][-1] == place - 1:
-            runs[-1].append(place)
-        else:
-            runs.append([place])
-    before = sorted(runs)
-    return tuple(math.prod(shape[kept[place]] for place in run) for run in before), tuple(map(before.index, runs))
-
-
-def _transpose_bands(first: Index, last: Index, rows: Index, columns: Index, data: Buffer, out: Buffer) -> None:
-    """Bands of `_TILE` rows of each matrix, a square at a time.
-
-    A square goes through the stack, since rows whose length is a power of two would evict each other from the cache.
-    """
-    square, bands = view(stack_buffer(np.int64, _TILE_AREA), data), (rows + _TILE - 1) // _TILE
-    for band in range(first, last):
-        start, top = band // bands * rows * columns, band % bands * _TILE
-        height = min(_TILE, rows - top)
-        for left in range(0, columns, _TILE):
-            width = min(_TILE, columns - left)
-            source, target = data + (start + top * columns + left), out + (start + left * rows + top)
-            if height == width == _TILE:
-                for i in range(_TILE):
-                    for j in range(_TILE):
-                        square[i * _TILE + j] = source[i * columns + j]
-                for j in range(_TILE):
-                    for i in range(_TILE):
-                        target[j * rows + i] = square[i * _TILE + j]
-                continue
-            for j in range(width):
-                for i in range(height):
-                    target[j * rows + i] = source[i * columns + j]
 
 
 def _define_permutation(name: str, doc: str, order_of: Callable[[Params, int], Shape], **parts: Any) -> None:
@@ -81,14 +40,7 @@ def _define_permutation(name: str, doc: str, order_of: Callable[[Params, int], S
     def compute(call: Call) -> Kernel:
         order = order_of(call.params, call.output.ndim)
 
-        def plain(data: Array, out: Array) -> None:
-            out[...] = data.transpose(order)
-
-        shape, merged = _merged(call.inputs[0].shape, order)
-        if merged in ((1, 0), (0, 2, 1)) and call.output.size >= _LARGE:
-            count, rows, columns = (1, *shape)[-3:]
-            return tiered(call, plain, _transpose_bands, rows, columns, parts=count * -(-rows // _TILE))
-        return plain
+        return lambda data, out: copy_into(out, data.transpose(order))
 
     def gradient(node: Node, g: Entry) -> Entry:
         return apply("transpose", g, axes=np.argsort(order_of(node.params, len(g.shape))).tolist())
@@ -149,15 +101,27 @@ define(
 
 
 def _roll(call: Call) -> Kernel:
-    roll, shift, axes = call.xp.roll, call.params.shift, call.params.axis
+    shift, axes = call.params.shift, call.params.axis
     if len(shift) not in (1, len(axes or (0,))):
         raise ArgumentError(f"shift is {shift}, but must have one value, or one for each of the axes {axes}")
     if axes is not None:
         axes = tuple(normalize_axis(axis, call.output.ndim) for axis in axes)
-    amounts = shift[0] if len(shift) == 1 else shift
+    shape = (call.output.size,) if axes is None else call.output.shape
+    amounts = [0] * len(shape)
+    for axis, amount in zip(axes or (0,) * (axes is None), itertools.cycle(shift), strict=False):
+        amounts[axis] += amount
+    # Along each axis that moves, the end goes to the start and the rest follows it.
+    halves = [
+        [(slice(None), slice(None))]
+        if not (length and (cut := amount % length))
+        else [(slice(cut), slice(-cut, None)), (slice(cut, None), slice(-cut))]
+        for length, amount in zip(shape, amounts, strict=True)
+    ]
+    moves = [((*(to for to, _ in part), ...), (*(of for _, of in part), ...)) for part in itertools.product(*halves)]
 
     def kernel(data: Array, out: Array) -> None:
-        out[...] = roll(data, amounts, axes)
+        for target, source in moves:
+            copy_into(out.reshape(shape)[target], data.reshape(shape)[source])
 
     return kernel
 
@@ -182,17 +146,7 @@ def _define_repetition(name: str, doc: str, result_shape: Any, views: Any, **par
     def compute(call: Call) -> Kernel:
         source, target = views(call.params, call.inputs[0].shape)
 
-        def kernel(data: Array, out: Array) -> None:
-            out.reshape(target)[...] = data.reshape(source)
-
-        def copy_by_copy(data: Array, out: Array) -> None:
-            """NumPy would run its inner loop along the few copies of each element."""
-            copies = out.reshape(-1, target[1])
-            for index in range(target[1]):
-                copies[:, index] = data.ravel()
-
-        has_few_copies = len(target) == 3 and source[1:] == (1, 1) and target[2] == 1 and 0 < target[1] <= _FEW
-        return copy_by_copy if has_few_copies and call.output.size >= _LARGE else kernel
+        return lambda data, out: copy_into(out.reshape(target), data.reshape(source))
 
     def gradient(node: Node, g: Entry) -> Entry:
         source, target = views(node.params, node.inputs[0].shape)

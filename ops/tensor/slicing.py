@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mxsample.engine.cpu.copying import LARGE
 from mxsample.engine.errors import ArgumentError, OutOfRangeError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import normalize_axis, shape_from
@@ -35,7 +36,7 @@ def _slicing(call: Call, index: Template) -> Kernel:
     if len(call.inputs) > 1 or len(cut) != 1 or spans[cut[0]].step != 1:
         return plain
     span, (rows, length, inner) = spans[cut[0]], around(shape, cut[0])
-    if len(span) * inner > _SHORT_ROW:
+    if len(span) * inner > _SHORT_ROW or call.output.size >= LARGE:
         return plain
     return tiered(call, plain, _copy_rows, rows, len(span) * inner, span.start * inner, length * inner)
 
