@@ -2,7 +2,7 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,10 @@ class Backend(ABC):
     def watch(self, explain: Callable[[int, int, Any], MXNetError]) -> Array:
         """A flag through which one call's kernels refuse, on a device whose kernels return before they have run."""
         raise NotImplementedError(f"kernels on {self.ctx} return a status")
+
+    def replayer(self, places: Sequence[int]) -> Callable[..., None] | None:
+        """`replay(execute, slots)`, if this device can replay a pass that depends on the arrays at these places."""
+        return None
 
     def label(self, kernel: Callable[..., Any], operator: str, node: str | None) -> Callable[..., Any]:
         """Wrap one step of a plan, on a device whose refusals surface too late to tell which step raised them."""

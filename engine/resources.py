@@ -1,9 +1,10 @@
 """What the engine hands to a compute function that asks for it: a random stream and temp space."""
 
+import contextlib
 import enum
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -108,5 +109,16 @@ class TempSpace:
     """
 
     def __init__(self, allocate: Callable[[int], Array] = aligned_bytes) -> None:
-        self.shared = _Arena(allocate).take
+        self._arena = _Arena(allocate)
+        self.shared = self._arena.take
         self.private = _Arena(allocate).take
+
+    @contextlib.contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """Inside the block, this thread's shared arrays come from new memory, which later calls do not use."""
+        arena = self._arena
+        before, arena.memory, arena.carved = (arena.memory, arena.carved), None, {}
+        try:
+            yield
+        finally:
+            arena.memory, arena.carved = before

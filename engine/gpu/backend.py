@@ -1,8 +1,9 @@
 """A CUDA device, through CuPy. Importing this module does not import CuPy."""
 
 import contextlib
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,13 @@ class GpuBackend(Backend):
 
         return self._on_device(checked)
 
+    def replayer(self, places: Sequence[int]) -> Callable[..., None] | None:
+        if os.environ.get("MXSAMPLE_CUDA_GRAPHS") != "1":
+            return None
+        from mxsample.engine.gpu.capture import Replayer
+
+        return Replayer(self.xp, self._flags, self.temp, places)
+
     def label(self, kernel: Callable[..., Any], operator: str, node: str | None) -> Callable[..., Any]:
         """Wrap one step of a plan, so that a refusal which surfaces at the plan's end still names it."""
         flags = self._flags
@@ -100,9 +108,10 @@ class GpuBackend(Backend):
             if previous != device:
                 set_device(device)
             stream = get_stream(device).ptr
+            is_queued = stream in busy or not get_stream(device).is_capturing()
             try:
-                with lock:
-                    if len(busy) > (stream in busy):  # Inputs and temp space may still be in use on another stream.
+                with lock:  # Inputs and temp space may still be in use on another stream.
+                    if is_queued and len(busy) > (stream in busy):
                         self.synchronize()
                         busy.clear()
                 return work(*arguments, **keywords)
@@ -110,8 +119,9 @@ class GpuBackend(Backend):
                 raise OutOfMemoryError(f"{self.ctx} is out of memory: {error}") from None
             finally:
                 # Only now, since another thread may have waited for the device before this work was queued.
-                with lock:
-                    busy.add(stream)
+                if is_queued:
+                    with lock:
+                        busy.add(stream)
                 if previous != device:
                     set_device(previous)
 

@@ -218,6 +218,7 @@ _CALLS: dict[Any, Any] = {
     math.gamma: _Hook(_math, "tgamma", None),
     round: _Hook(_math, "rint", INT64),
     abs: _Hook(_absolute),
+    np.absolute: _Hook(_absolute),
     min: _Hook(_extreme, "smaller"),
     max: _Hook(_extreme, "larger"),
     threads.load_four: _Hook(_load_four),

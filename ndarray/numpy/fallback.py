@@ -4,16 +4,19 @@ Those that only move elements about get their gradient by moving the elements' p
 through any other is refused.
 """
 
+import contextlib
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from mxsample.engine.backend import backend_of
-from mxsample.engine.context import Context, current_context
+from mxsample.engine.context import HOST, Context, current_context
 from mxsample.engine.dtypes import FLOAT64, INT64, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, OutOfRangeError, UnsupportedError
+from mxsample.engine.gpu.backend import import_cupy
 from mxsample.engine.prepare import quiet_context
 from mxsample.ndarray.base import wrap
 from mxsample.ndarray.function import Function
@@ -34,6 +37,8 @@ _OTHERS = """
     unpackbits unravel_index unwrap vander
 """
 MOVING, BORROWED = frozenset(_MOVING.split()), frozenset((_MOVING + _OTHERS).split())
+_ON_HOST = frozenset(["choose", "compress", "delete", "divmod"])
+"""CuPy wraps their indices around where NumPy refuses them, or rounds a quotient before it takes the floor."""
 _REFUSALS = ((IndexError, OutOfRangeError), (TypeError, ArgumentTypeError), (Exception, ArgumentError))
 
 
@@ -53,6 +58,14 @@ def arrays_in(value: Any) -> list[NDArray]:
     return found
 
 
+def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
+    """CuPy's, but an index out of range is not wrapped around."""
+    length = arr.size if axis is None else arr.shape[axis]
+    if ((indices < -length) | (indices >= length)).any():
+        raise IndexError("an index is out of range")
+    return import_cupy().take_along_axis(arr, indices, axis)
+
+
 def _run(name: str, ctx: Context, args: Any, kwargs: dict[str, Any]) -> Any:
     backend = backend_of(ctx)
 
@@ -62,17 +75,22 @@ def _run(name: str, ctx: Context, args: Any, kwargs: dict[str, Any]) -> Any:
         return backend.from_host(item) if isinstance(item, np.ndarray) else item
 
     def wrapped(item: Any) -> Any:
-        if isinstance(item, np.generic):
+        if isinstance(item, np.generic | np.ndarray):
             item = backend.from_host(np.asarray(item))
         if not hasattr(item, "ndim"):
             return item
         return wrap(numpy_class(), item.astype(as_dtype(item.dtype), order="C"), ctx)  # It may be a view of an input.
 
+    def hosted(item: Any) -> Any:
+        return moved(item, HOST) if isinstance(item, NDArray) else item
+
     def work() -> Any:
-        function = functools.reduce(lambda module, part: getattr(module, part, None), name.split("."), backend.xp)
-        if function is None:
-            raise UnsupportedError(f"CuPy does not have it, so it cannot run on {ctx}")
-        return mapped(wrapped, function(*mapped(unwrapped, args), **mapped(unwrapped, kwargs)))
+        if backend.xp is not np and name not in _ON_HOST:
+            # CuPy lacks some functions and keywords, and takes no list for an array. NumPy then answers, or refuses.
+            with contextlib.suppress(AttributeError, LookupError, NotImplementedError, TypeError, ValueError):
+                function = _take_along_axis if name == "take_along_axis" else operator.attrgetter(name)(backend.xp)
+                return mapped(wrapped, function(*mapped(unwrapped, args), **mapped(unwrapped, kwargs)))
+        return mapped(wrapped, operator.attrgetter(name)(np)(*mapped(hosted, args), **mapped(hosted, kwargs)))
 
     try:
         return quiet_context().run(backend.guard(work))

@@ -4,6 +4,7 @@ A schedule never changes once made. Each run has a frame of its own, so runs may
 """
 
 from collections.abc import Callable, Container, Hashable, Sequence
+from functools import partial
 from operator import itemgetter, methodcaller
 from typing import Any
 
@@ -79,6 +80,10 @@ class Schedule:
         self._linked: BoundedCache[list[Any]] = BoundedCache(1)  # The profiler clears it, to have kernels observed.
         self._link(prepared)
         self._idle: list[Frame] = []
+        # A frame's arrays share one allocation, so one of them tells it from any other.
+        replay = self.backend.replayer([*range(self._slots.first), *(place for place, *_ in self._slots.carved[:1])])
+        if replay and len(self.steps) > 1:
+            self.execute = partial(replay, self.execute)  # type: ignore[method-assign]
 
     def _step_of(self, node: Node, requests: tuple[str, ...], prepared: Prepared) -> Step:
         owners, overwritable = self.owners, []

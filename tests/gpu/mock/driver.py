@@ -95,7 +95,7 @@ def _allocate(size, device):
 
 
 def _free(address):
-    del _blocks[address]
+    ctypes.memset(address, 0x7B, min(_blocks.pop(address)[0], 1 << 24))
     shim.pinned.pop(address, None)
     _libc.free(address)
 
@@ -140,6 +140,12 @@ def _begin_capture(stream, mode=None):
     _captured[stream] = []
 
 
+def _end_capture(stream):
+    if stream not in _captured:
+        raise runtime.CUDARuntimeError(_INVALID_VALUE)
+    return _handle(_captured.pop(stream))
+
+
 def _replay(graph, stream):
     queue("replay", "graph", stream, lambda: [work() for work in _objects[graph]])
 
@@ -179,7 +185,7 @@ _RUNTIME = {
     "eventElapsedTime": lambda start, end: 1000 * (_objects[end] - _objects[start]),
     "streamWaitEvent": lambda stream, event, flags=0: note("order", "follow", stream),
     "streamBeginCapture": _begin_capture,
-    "streamEndCapture": lambda stream: _handle(_captured.pop(stream)),
+    "streamEndCapture": _end_capture,
     "streamIsCapturing": lambda stream: stream in _captured,
     "graphInstantiate": lambda graph: _handle(_objects[graph]),
     "graphLaunch": _replay,

@@ -22,6 +22,8 @@ def _at(address, shape, dtype):
 
 
 def _launch(name, work):
+    if cupy.cuda.get_current_stream().is_capturing():
+        raise NotImplementedError(f"{name} cannot be captured")
     queue("launch", name, cupy.cuda.get_current_stream().ptr, work)
 
 
@@ -113,7 +115,7 @@ def _solver(name):
     def solve(*arguments, **keywords):
         assert isinstance(arguments[0], cupy.ndarray) and not any(isinstance(x, np.ndarray) for x in arguments)
         hosted = [_peek(x) if isinstance(x, cupy.ndarray) else x for x in arguments]
-        note("launch", name)
+        _launch(name, list)
         is_strict = cupyx._ufunc_config.get_config_linalg() == "raise"
         if is_strict:
             note("wait", name)

@@ -44,7 +44,7 @@ struct Watched { Address address; Shadow shadow; } watched[1 << HASH_BITS];
 alignas(64) char shared[SHARED_BYTES];
 struct Allocation { int site; Address start, bytes; } allocations[256];
 int allocation_count;
-Address shared_used;
+Address shared_used, block_read;
 
 [[noreturn]] void fail(const char *format, ...) {
   int length = snprintf(message, sizeof message, "block %u, thread %u: ", blockIdx.x, threadIdx.x);
@@ -154,7 +154,8 @@ void check_shared(Address offset, Address bytes, Access access) {
   record(shadows[offset], access, true);
 }
 
-void check_global(Address address, Access access) {
+void check_global(Address address, Address bytes, Access access) {
+  block_read += access == READ ? bytes : 0;
   Watched &place = watched[address * 0x9E3779B97F4A7C15ul >> (64 - HASH_BITS)];
   if (place.address != address) place = {address};
   record(place.shadow, access, false);
@@ -164,7 +165,8 @@ void check(Address address, Address bytes, Access access) {
   if (address - (Address)stacks < sizeof stacks) return;
   if (address - (Address)shared < SHARED_BYTES) return check_shared(address - (Address)shared, bytes, access);
   for (int index = 0; index < buffer_count; index++)
-    if (address >= buffers[2 * index] && address + bytes <= buffers[2 * index + 1]) return check_global(address, access);
+    if (address >= buffers[2 * index] && address + bytes <= buffers[2 * index + 1])
+      return check_global(address, bytes, access);
   const Place *places[] = {&threadIdx, &blockIdx, &blockDim, &gridDim};
   for (const Place *place : places)
     if (address == (Address)place) return;
@@ -216,6 +218,9 @@ const unsigned long long *shim_exchange(int site, unsigned long long value, int 
   return offers[turn] + (threadIdx.x & ~31u);
 }
 
+// The most bytes that any one block has read from global memory, since the host last reset it.
+Address shim_most_read;
+
 // `bounds` has the start and the end of each buffer. Returns why the launch failed, or null.
 const char *shim_launch(void (*entry)(void **), unsigned blocks, unsigned block_size, void **values,
                         const Address *bounds, int count) {
@@ -225,8 +230,9 @@ const char *shim_launch(void (*entry)(void **), unsigned blocks, unsigned block_
   gridDim.x = blocks, blockDim.x = block_size;
   for (unsigned step = 0; step < blocks; step++) {
     blockIdx.x = step & 1 ? step / 2 : blocks - 1 - step / 2;
-    allocation_count = shared_used = 0;
+    allocation_count = shared_used = block_read = 0;
     run_block();
+    if (block_read > shim_most_read) shim_most_read = block_read;
   }
   return nullptr;
 }

@@ -54,6 +54,14 @@ def _runtime():
     return runtime
 
 
+def most_read_by_a_block(work):
+    """The most bytes of global memory that one block of one of our kernels reads during `work`."""
+    most = ctypes.c_size_t.in_dll(_runtime(), "shim_most_read")
+    most.value = 0
+    work()
+    return most.value
+
+
 def _check_syntax(source):
     """NVRTC's own front end must accept what g++ is about to."""
     program = cupy.cuda.compiler._NVRTCProgram(source, "kernel.cu")
