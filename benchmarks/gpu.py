@@ -154,8 +154,8 @@ def rows_at(scale):
         "no-replacement": (WithoutReplacement(min(1000, size), size), cupy_race),
     }
     if scale <= 1:  # These measure the cost of a call.
-        rows["call-categorical"] = headline.ROWS["call-categorical"], cupy_categorical
-        rows |= {name: (headline.ROWS[name], None) for name in ("call-add", "step-autograd", "step-graph")}
+        rows["call-categorical"] = headline.rows()["call-categorical"], cupy_categorical
+        rows |= {name: (headline.rows()[name], None) for name in ("call-add", "step-autograd", "step-graph")}
     return rows
 
 
@@ -230,8 +230,8 @@ def main():
     parser.add_argument("--scale", type=float, action="append", help="a factor on the sizes; default: 1 and 64")
     options = parser.parse_args()
     for pattern in options.rows:
-        if not fnmatch.filter(headline.ROWS, pattern):
-            parser.error(f"no row matches {pattern!r}: the rows are {', '.join(headline.ROWS)}")
+        if not fnmatch.filter(headline.rows(), pattern):
+            parser.error(f"no row matches {pattern!r}: the rows are {', '.join(headline.rows())}")
     if not all(0 < scale < math.inf for scale in options.scale or ()):
         parser.error("--scale must be a positive number")
     try:

@@ -3,7 +3,15 @@
 import statistics
 from dataclasses import dataclass, field
 
-NAMES = {"numpy": "NumPy/SciPy", "mkl": "mkl_random", "torch": "PyTorch", "jax": "JAX", "mxnet": "MXNet"}
+NAMES = {
+    "numpy": "NumPy/SciPy",
+    "vsl": "VSL",
+    "mkl": "mkl_random",
+    "numba": "Numba",
+    "torch": "PyTorch",
+    "jax": "JAX",
+    "mxnet": "MXNet",
+}
 
 
 @dataclass
@@ -55,6 +63,24 @@ def describe_ratio(row):
 
 def geometric_mean(rows):
     return statistics.geometric_mean(row.ratio for row in rows if row.ratio)
+
+
+def summary(rows, with_mean=True):
+    """What each row times, and how mxsample compares with the fastest peer."""
+    lines = [
+        [
+            row.name,
+            row.description,
+            milliseconds(row.seconds.get("mxsample")),
+            describe_peer(row),
+            milliseconds(row.seconds.get(row.fastest_peer)),
+            describe_ratio(row),
+        ]
+        for row in rows
+    ]
+    if with_mean and all(row.ratio for row in rows):
+        lines.append(["**Geometric mean**", "", "", "", "", f"**{geometric_mean(rows):.2f}x**"])
+    return markdown(["Workload", "What is timed", "ms", "Fastest peer", "Its ms", "Ratio"], lines)
 
 
 def table(rows):

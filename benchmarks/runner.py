@@ -1,15 +1,24 @@
 """Times a suite's rows, one library after another on each, with every library in a process of its own."""
 
+import importlib.util
 import json
 import os
 import subprocess
 import sys
 
 from benchmarks.results import Row, describe_ratio, milliseconds
-from benchmarks.workload import LIBRARIES, ROOT
+from benchmarks.workload import LIBRARIES, ROOT, rows_of
 
-PEERS = [name for name in LIBRARIES[1:] if name != "mxnet" or os.environ.get("MXNET_PYTHON")]
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+
+
+def _is_installed(library):
+    if library == "mxnet":
+        return bool(os.environ.get("MXNET_PYTHON"))
+    return library not in ("mkl", "vsl") or importlib.util.find_spec("mkl_random") is not None  # They need an x86.
+
+
+PEERS = list(filter(_is_installed, LIBRARIES[1:]))
 
 
 def _pin_to_one_core():
@@ -17,13 +26,13 @@ def _pin_to_one_core():
 
 
 class _Worker:
-    def __init__(self, library, one_core):
-        self.library = library
+    def __init__(self, library, one_core, timing):
+        self.library, self.version = library, None
         python = os.environ["MXNET_PYTHON"] if library == "mxnet" else sys.executable
         self.process = subprocess.Popen(
-            [python, "-m", "benchmarks.worker", library],
+            [python, "-m", "benchmarks.worker", library, json.dumps(timing)],
             cwd=ROOT,
-            env=os.environ | (_ONE_THREAD if one_core else {}),
+            env=os.environ | (_ONE_THREAD if one_core or timing["is_busy"] else {}),
             preexec_fn=_pin_to_one_core if one_core else None,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -33,7 +42,7 @@ class _Worker:
     def read(self):
         line = self.process.stdout.readline()
         if not line:
-            sys.exit(f"the {self.library} process ended with status {self.process.wait()}")
+            raise RuntimeError(f"the {self.library} process ended with status {self.process.wait()}")
         return json.loads(line)
 
     def ask(self, *question):
@@ -41,25 +50,55 @@ class _Worker:
         return self.read()
 
 
-def run(suite, workloads, peers=PEERS, one_core=False, with_memory=False):
-    """The rows, and the version of each library."""
-    libraries = [name for name in ("mxsample", *peers) if any(hasattr(each, name) for each in workloads.values())]
-    workers = [_Worker(name, one_core) for name in libraries]
-    versions = {worker.library: worker.read() for worker in workers}
-    rows = [Row(name, workload.description) for name, workload in workloads.items()]
-    for row in rows:
-        for worker in workers:
-            if not hasattr(workloads[row.name], worker.library):
-                continue
-            seconds, note = worker.ask("fastest", suite, row.name)
-            if seconds is None:
-                row.errors[worker.library] = note
-                continue
-            row.seconds[worker.library], row.spellings[worker.library] = seconds, note
-            if with_memory and worker.library == "mxsample":
-                row.extra_bytes, _ = worker.ask("extra_memory", suite, row.name)
-        times = ", ".join(f"{library} {milliseconds(seconds)}" for library, seconds in row.seconds.items())
-        print(f"{row.name}: {describe_ratio(row)} ({times} ms)", row.errors or "", file=sys.stderr)
-    for worker in workers:
-        worker.process.communicate()
-    return rows, versions
+class Runner:
+    """The libraries' processes, which last from one suite to the next. Use it in a `with` block."""
+
+    def __init__(self, peers=PEERS, one_core=False, **timing):
+        """`timing` replaces fields of `workload.Timing`."""
+        self.peers, self.one_core, self.timing = peers, one_core, {"is_busy": False, **timing}
+        self.workers = {}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        for worker in self.workers.values():
+            worker.process.communicate()
+
+    @property
+    def versions(self):
+        return {library: worker.version for library, worker in self.workers.items()}
+
+    def _start(self, libraries):
+        running = {name for name, worker in self.workers.items() if worker.process.poll() is None}
+        started = [_Worker(name, self.one_core, self.timing) for name in libraries if name not in running]
+        for worker in started:
+            self.workers[worker.library] = worker
+            worker.version = worker.read()
+
+    def run(self, suite, names=None, seed=None, with_memory=False, rivals=None):
+        """A Row for each of `names`, or for all. `rivals` may list, for each name, the only peers worth timing."""
+        workloads = rows_of(suite, seed)
+        libraries = {
+            name: [
+                library
+                for library in ("mxsample", *self.peers)
+                if hasattr(workloads[name], library) and (not rivals or library in ("mxsample", *rivals[name]))
+            ]
+            for name in names or workloads
+        }
+        self._start([library for library in LIBRARIES if any(library in each for each in libraries.values())])
+        rows = [Row(name, workloads[name].description) for name in libraries]
+        for row in rows:
+            for library in libraries[row.name]:
+                to_beat = min((seconds for peer, seconds in row.seconds.items() if peer != "mxsample"), default=None)
+                seconds, note = self.workers[library].ask("fastest", suite, seed, row.name, to_beat)
+                if seconds is None:
+                    row.errors[library] = note
+                    continue
+                row.seconds[library], row.spellings[library] = seconds, note
+                if with_memory and library == "mxsample":
+                    row.extra_bytes, _ = self.workers[library].ask("extra_memory", suite, seed, row.name)
+            times = ", ".join(f"{library} {milliseconds(seconds)}" for library, seconds in row.seconds.items())
+            print(f"{row.name}: {describe_ratio(row)} ({times} ms)", row.errors or "", file=sys.stderr)
+        return rows

@@ -3,6 +3,7 @@
 Libraries that share a process disturb each other through their thread pools and the state of malloc.
 """
 
+import contextlib
 import importlib
 import json
 import math
@@ -14,12 +15,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchmarks.workload import rows_of
+from benchmarks.vsl import Vsl
+from benchmarks.workload import Timing, rows_of
 
 
 def load(library):
     """What the workloads get for this library, and its version."""
-    module = importlib.import_module("mkl_random" if library == "mkl" else library)
+    module = Vsl() if library == "vsl" else importlib.import_module("mkl_random" if library == "mkl" else library)
     if library == "numpy":
         return np.random.Generator(np.random.SFC64(0)), module.__version__  # The fastest of NumPy's generators.
     if library == "mkl":
@@ -29,18 +31,18 @@ def load(library):
 
 def wait_until_idle():
     """Thread pools spin for up to 0.2 s after their last task, which would take a core from the next library."""
-    for _ in range(200):
+    for _ in range(400):
         used = time.process_time()
-        time.sleep(0.01)
-        if time.process_time() - used < 0.001:
+        time.sleep(0.005)
+        if time.process_time() - used < 0.0005:
             return
 
 
-def fastest(workload, library, module):
-    best = (math.inf, "")
+def fastest(workload, library, module, to_beat):
+    best, to_beat = (math.inf, ""), to_beat or math.inf
     for spelling, call in getattr(workload, library)(module):
         finished = (lambda call=call: (call(), module.nd.waitall())[0]) if library == "mxnet" else call
-        best = min(best, (workload.measure(finished, best[0]), spelling))
+        best = min(best, (workload.measure(finished, min(best[0], to_beat)), spelling))
     return best
 
 
@@ -73,9 +75,10 @@ def serve(library):
     module, version = load(library)
     print(json.dumps(version), file=answers, flush=True)
     for line in sys.stdin:
-        question, suite, row = json.loads(line)
+        question, suite, seed, row, *rest = json.loads(line)
         try:
-            answer = QUESTIONS[question](rows_of(suite)[row], library, module)
+            with module.compile_now() if library == "mxsample" else contextlib.nullcontext():
+                answer = QUESTIONS[question](rows_of(suite, seed)[row], library, module, *rest)
         except Exception as error:
             answer = (None, f"{type(error).__name__}: {error}"[:200])
         wait_until_idle()
@@ -83,4 +86,6 @@ def serve(library):
 
 
 if __name__ == "__main__":
+    for field, value in json.loads(sys.argv[2]).items():
+        setattr(Timing, field, value)
     serve(sys.argv[1])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.workload import SelfTimed
 
+TITLE = "Start-up and long graphs"
 FIRST_DRAW = "import {} as mx; mx.nd.random.multinomial(mx.nd.array([0.25, 0.75])).asnumpy()"
 
 
@@ -23,10 +24,10 @@ def warm_start(mx):
     return lambda: seconds_to_run(FIRST_DRAW.format(mx.__name__))
 
 
-def cold_start(mx):
+def cold_start(source):
     def start():
         with tempfile.TemporaryDirectory() as empty:
-            return seconds_to_run(FIRST_DRAW.format(mx.__name__), MXSAMPLE_CACHE_DIR=empty)
+            return seconds_to_run(source, MXSAMPLE_CACHE_DIR=empty)
 
     return start
 
@@ -48,7 +49,7 @@ def chain(length):
         return time.perf_counter() - start
 
     description = f"build, bind, run forward and backward, save and load {length:,} nodes"
-    return SelfTimed(description, mxsample=lambda mx: lambda: life(mx))
+    return SelfTimed(description, runs=1, mxsample=lambda mx: lambda: life(mx))
 
 
 ROWS = {
@@ -58,7 +59,9 @@ ROWS = {
         mxnet=warm_start,
         torch=lambda torch: lambda: seconds_to_run("import torch; torch.multinomial(torch.tensor([0.25, 0.75]), 1)"),
     ),
-    "start-cold": SelfTimed("the same with an empty kernel cache", mxsample=cold_start),
+    "start-cold": SelfTimed(
+        "the same with an empty kernel cache", runs=1, mxsample=lambda mx: cold_start(FIRST_DRAW.format("mxsample"))
+    ),
     "chain-10k": chain(10_000),
     "chain-100k": chain(100_000),
 }

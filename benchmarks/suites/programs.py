@@ -8,6 +8,8 @@ import sys
 
 from benchmarks.workload import ROOT, SelfTimed
 
+TITLE = "Programs written for MXNet"
+
 
 def program(path):
     def setup(mx):
