@@ -16,9 +16,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-WORTH_COMPILING_NS = 200_000
-"""A kernel is compiled once the slower way has taken this long."""
-_WORTH_A_FIRST_CALL_NS = 2_000_000
+# What the slower way must have taken before a kernel is loaded from the disk cache, and before it is compiled.
+_WORTH_LOADING_NS, _WORTH_COMPILING_NS = 200_000, 2_000_000
 _WORTH_WAITING_NS = 3_000_000_000
 _IDLE_SECONDS = 10
 _COMPILER = "mxsample.engine.cpu.compiler"
@@ -47,6 +46,8 @@ class _NotCachedError(Exception):
 
 class _Thread(threading.local):
     on_miss: Callable[[Callable[[], bytes]], bytes | None] | None = None
+    is_standing_in = False
+    """Whether it is running the slower way, whose own parts are then not worth compiling."""
 
 
 _thread = _Thread()
@@ -67,31 +68,31 @@ class Compilation:
     def __init__(self, build: Callable[[], Any]) -> None:
         self.build = build
         self.result: Any = None
-        self._spent_ns = 0.0
+        self._spent_ns, self._has_looked = 0.0, False
         self._queued_with: _Builder | None = None
 
     def after(self, call_ns: float) -> Any:
         """The result if it is ready, before a call that would take this long without it."""
-        earlier, self._spent_ns = self._spent_ns, self._spent_ns + call_ns
-        pays = self._spent_ns >= (WORTH_COMPILING_NS if earlier else _WORTH_A_FIRST_CALL_NS)
         if self.result is None and (_waiting or call_ns >= _WORTH_WAITING_NS):
             self.result = self.build()
-        elif self.result is None and pays and self._queued_with is not _builder:
-            self._start()
+        self._spent_ns += call_ns
+        if self.result is None and self._spent_ns >= _WORTH_LOADING_NS and not self._has_looked:
+            self._load()
+        pays = self._spent_ns >= _WORTH_COMPILING_NS and not _thread.is_standing_in
+        if self.result is None and pays and self._queued_with is not _builder:
+            self._queued_with = _builder
+            _builder.add(self)
         return self.result
 
-    def _start(self) -> None:
-        self._queued_with = _builder
-        if hasattr(sys.modules.get(_COMPILER), "build_and_save"):  # Loading a cached kernel takes only milliseconds.
+    def _load(self) -> None:
+        """That takes only milliseconds, once Numba has been imported."""
+        if hasattr(sys.modules.get(_COMPILER), "build_and_save"):
+            self._has_looked, _thread.on_miss = True, _give_up
             try:
-                _thread.on_miss = _give_up
-                self.result = self.build()
-                return
-            except _NotCachedError:
-                pass
+                with contextlib.suppress(_NotCachedError):
+                    self.result = self.build()
             finally:
                 _thread.on_miss = None
-        _builder.add(self)
 
 
 def until_compiled(
@@ -105,10 +106,14 @@ def until_compiled(
 
     def before(*arguments: Any) -> Any:
         nonlocal current
-        if compilation.after(call_ns) is None:
+        if compilation.after(call_ns) is not None:
+            current = bind(compilation.result)
+            return current(*arguments)
+        outer, _thread.is_standing_in = _thread.is_standing_in, True
+        try:
             return slow(*arguments)
-        current = bind(compilation.result)
-        return current(*arguments)
+        finally:
+            _thread.is_standing_in = outer
 
     current = before
     return lambda *arguments: current(*arguments)

@@ -190,16 +190,6 @@ def region_lines(source: CpuSource, region: Region, start: str, stop: str) -> li
     return [*tile.before, *write(source, region, tile, start, stop)]
 
 
-def _finish(source: CpuSource, name: Name, fold: Folded, place: str, total: str) -> str:
-    divisor = source.number(fold.divisor, np.dtype(float)) if "{1}" in fold.finish else ""
-    return f"{source.names[name]}[{place}] = {fold.finish.format(total, divisor)}"
-
-
-def _merge(source: CpuSource, fold: Folded, total: str, element: str) -> str:
-    widen = type_source(fold.dtype)
-    return f"{total} = {widen}({source.applied(fold.fold.merge, total, f'{widen}({element})')})"
-
-
 def _row_total(source: CpuSource, fold: Folded, row: str, count: str) -> str:
     return source.applied(row_folder(fold.fold, fold.dtype), row, count, source.buffer(fold.dtype, LANES))
 
@@ -214,14 +204,14 @@ def _whole_blocks(source: CpuSource, region: Region, tile: _TileWriter, start: s
         values, total = tile.pointers[fold], source.fresh("total")
         if inner == 1:
             lines = [f"{total} = {_row_total(source, fold, f'{values} + i * {size}', count)}"]
-            body += ["for i in range(blocks):", *indented([*lines, _finish(source, name, fold, "unit + i", total)])]
+            body += ["for i in range(blocks):", *indented([*lines, source.finish(name, fold, "unit + i", total)])]
             continue
         totals, initial = source.buffer(fold.dtype), source.number(fold.fold.start, fold.dtype)
-        merge = _merge(source, fold, f"{totals}[i]", f"{values}[block * {size} + row * {width} + i]")
+        merge = source.merge(fold, f"{totals}[i]", f"{values}[block * {size} + row * {width} + i]")
         lines = [
             *source.flat_loop(width, [f"{totals}[i] = {initial}"]),
             *(f"for row in range({count}):", *indented(source.flat_loop(width, [merge]))),
-            *source.flat_loop(width, [_finish(source, name, fold, f"(unit + block) * {width} + i", f"{totals}[i]")]),
+            *source.flat_loop(width, [source.finish(name, fold, f"(unit + block) * {width} + i", f"{totals}[i]")]),
         ]
         body += ["for block in range(blocks):", *indented(lines)]
     return [f"for unit in range({start}, {stop}, {per_tile}):", *indented(body)]
@@ -245,8 +235,8 @@ def _long_rows(source: CpuSource, region: Region, tile: _TileWriter, start: str,
     for name, fold in region.folds.items():
         total = source.fresh("total")
         opening.append(f"{total} = {source.number(fold.fold.start, fold.dtype)}")
-        body.append(_merge(source, fold, total, _row_total(source, fold, tile.pointers[fold], "count")))
-        closing.append(_finish(source, name, fold, "unit", total))
+        body.append(source.merge(fold, total, _row_total(source, fold, tile.pointers[fold], "count")))
+        closing.append(source.finish(name, fold, "unit", total))
     lines = [*opening, f"for first in range(top, bottom, {TILE}):", *indented(body), *closing]
     return [f"for unit in range({start}, {stop}):", *indented(lines)]
 
@@ -265,8 +255,8 @@ def _columns(source: CpuSource, region: Region, tile: _TileWriter, start: str, s
     for name, fold in region.folds.items():
         total = f"{source.buffer(fold.dtype)}[i]"
         clears.append(f"{total} = {source.number(fold.fold.start, fold.dtype)}")
-        merges.append(_merge(source, fold, total, f"{tile.pointers[fold]}[row * width + i]"))
-        closing.append(_finish(source, name, fold, f"band * {inner} + left + i", total))
+        merges.append(source.merge(fold, total, f"{tile.pointers[fold]}[row * width + i]"))
+        closing.append(source.finish(name, fold, f"band * {inner} + left + i", total))
     body += ["for row in range(rows):", *indented(source.flat_loop("width", merges))]
     lines = [*opening, *source.flat_loop("width", clears), f"for upper in range(top, bottom, {height}):"]
     lines += [*indented(body), *source.flat_loop("width", closing)]

@@ -4,14 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mxsample.engine.backend import Backend
-from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.gpu import threads
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG, refuse
 from mxsample.engine.kernels.codegen import indented, numbered
 from mxsample.engine.regions.addressing import place_source
 from mxsample.engine.regions.region import Region
-from mxsample.engine.regions.source import Source, type_source
+from mxsample.engine.regions.source import Source
 from mxsample.engine.regions.terms import Blocks, Checked, Load, Name, Place, Term
 
 _ENOUGH_THREADS = 1 << 17
@@ -54,9 +53,7 @@ class GpuSource(Source):
         return lambda *given: launch(blocks, threads.THREADS, *given, *numbers, *map(backend.watch, explanations))
 
 
-def element_lines(
-    source: GpuSource, region: Region, position: str = "index"
-) -> tuple[list[str], list[str], dict[Term, str]]:
+def element_lines(source: GpuSource, region: Region) -> tuple[list[str], list[str], dict[Term, str]]:
     """The lines for what all elements share, those for element `index` up to its stores, and each term's variable."""
     before: list[str] = []
     lines: list[str] = []
@@ -74,7 +71,7 @@ def element_lines(
         if isinstance(term, Checked):
             flag = source.fresh("flag")
             source.flags[flag] = term.explain
-            where = position if varies else position.replace("index", "0")
+            where = "index" if varies else "0"
             target += [f"if {given[1]} != 0:", f"    {source.applied(refuse, flag, given[1], where, given[2])}"]
         values[term] = expression if expression.isidentifier() else source.fresh("value")
         target += [f"{values[term]} = {expression}"] * (values[term] != expression)
@@ -91,16 +88,13 @@ def _fold_lines(source: GpuSource, region: Region, element: list[str], values: M
     ]
     merges, closing = [], []
     for name, fold in region.folds.items():
-        total, widen = source.fresh("total"), type_source(fold.dtype)
+        total = source.fresh("total")
         lines.append(f"{total} = {source.number(fold.fold.start, fold.dtype)}")
-        term = f"{widen}({values[region.arguments_of(fold)[0]]})"
-        merges.append(f"{total} = {widen}({source.applied(fold.fold.merge, total, term)})")
+        merges.append(source.merge(fold, total, values[region.arguments_of(fold)[0]]))
         if team > 1:
-            closing += ["for level in range(5):"]
-            closing += [f"    other_{total} = {source.applied(threads.shuffle_xor, total, '16 >> level')}"]
-            closing += [f"    {total} = {widen}({source.applied(fold.fold.merge, total, f'other_{total}')})"]
-        result = fold.finish.format(total, source.number(fold.divisor, FLOAT64))
-        closing += ["if member == 0:", f"    {source.names[name]}[unit] = {result}"]
+            other = f"other_{total} = {source.applied(threads.shuffle_xor, total, '16 >> level')}"
+            closing += ["for level in range(5):", *indented([other, source.merge(fold, total, f"other_{total}")])]
+        closing += ["if member == 0:", f"    {source.finish(name, fold, 'unit', total)}"]
     lines += [f"for row in range(top + member, min(top + {band}, {count}), {team}):"]
     return [
         *lines,

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from mxsample.engine.regions.addressing import strided
 from mxsample.engine.regions.terms import (
@@ -25,17 +26,17 @@ from mxsample.engine.regions.terms import (
 _LOAD_NS, _SOURCE_NS, _FUNCTION_NS = 0.08, 0.02, 0.3
 
 
-def is_in_order(load: Load, size: int, array_size: int) -> bool:
-    """Whether element i of a region of this size reads element i of the array."""
-    return load.addressing.is_contiguous and array_size == size and not load.addressing.offset
+def is_in_order(term: Term) -> bool:
+    """Whether element i is element i of an array."""
+    return isinstance(term, Load) and term.addressing.is_contiguous and not term.addressing.offset
 
 
 @dataclass(eq=False)
 class Region:
     size: int
-    results: Mapping[Name, Term]
+    results: Mapping[Any, Term]
     """The term of each array that the kernel writes. Those that are `Folded` all fold the same blocks."""
-    inner: Mapping[Name, Term] = field(default_factory=dict)
+    inner: Mapping[Any, Term] = field(default_factory=dict)
     """The terms that stand for arrays which its operators pass to each other, and so need not load."""
     is_last_fold: bool = False
     """Whether it folds the totals of another region, and so must not be cut into bands again."""
@@ -94,10 +95,13 @@ class Region:
 
         return sum(map(cost, self.varying)) + _LOAD_NS * len(self.results)
 
-    def in_bands(self, bands: int) -> tuple[Region, Region]:
-        """Two regions for a long fold. The first writes the total of each band, to arrays named by `totals_name`."""
+    def in_bands(self, bands: int, repeats: int = 1) -> tuple[Region, Region]:
+        """Two regions for a long fold. The first writes the total of each band, to arrays named by `totals_name`.
+
+        The second folds the totals that so many runs of the first have written one after another.
+        """
         assert self.blocks is not None
-        blocks = self.blocks._replace(count=bands)
+        blocks = Blocks(self.blocks.outer * repeats, bands, self.blocks.inner)
         size = blocks.outer * bands * blocks.inner
         first: dict[Name, Term] = dict(self.stores)
         second: dict[Name, Term] = {}

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import BOOL, INT64, DType
+from mxsample.engine.dtypes import BOOL, FLOAT64, INT64, DType
 from mxsample.engine.kernels.codegen import generate_device_function
 from mxsample.engine.prepare import quiet_context
 from mxsample.engine.regions.addressing import Addressing
-from mxsample.engine.regions.terms import Apply, Checked, Constant, Load, Name, Passed, Place, Term, Whole
+from mxsample.engine.regions.terms import Apply, Checked, Constant, Folded, Load, Name, Passed, Place, Term, Whole
 
 
 def type_source(dtype: DType) -> str:
@@ -73,6 +73,14 @@ class Source:
                 return f"{self.names[term.array]}[{self.integer(term.addressing.offset)}]"
         assert isinstance(term, Place)
         return self.integer(term.addressing.offset)
+
+    def merge(self, fold: Folded, total: str, element: str) -> str:
+        widen = type_source(fold.dtype)
+        return f"{total} = {widen}({self.applied(fold.fold.merge, total, f'{widen}({element})')})"
+
+    def finish(self, name: Name, fold: Folded, place: str, total: str) -> str:
+        divisor = self.number(fold.divisor, FLOAT64) if "{1}" in fold.finish else ""
+        return f"{self.names[name]}[{place}] = {fold.finish.format(total, divisor)}"
 
     def define(self, name: str, arguments: Sequence[str], body: Sequence[str]) -> Any:
         """The kernel's function. Equal source gives one object, which is then hashed and compiled once."""

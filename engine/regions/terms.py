@@ -51,6 +51,8 @@ class Whole(_Leaf):
 
     array: Name
     dtype: DType
+    rows: int = 1
+    """If the array and the result are each cut into this many rows, an element reads only its own row."""
 
 
 @dataclass(eq=False)
@@ -158,10 +160,13 @@ class Routine(NamedTuple):
 
     loop: Any
     constants: Sequence[Any]
+    """Numbers and arrays, or functions that give them once the loop is compiled."""
     values: DType
     """The dtype in which it takes the VALUE parameters."""
     checks: bool
     """Whether it returns true for input that it refuses or does not handle."""
+    scratch_bytes: int = 0
+    """After its outputs, a sampler's takes its key's two words. Last comes scratch memory, if it asks for any."""
 
 
 @dataclass(frozen=True)
@@ -183,8 +188,8 @@ class ArrayOperand:
         """Each of its own elements in turn."""
         return self.at(broadcasting(self.spec.shape, self.spec.shape))
 
-    def whole(self) -> Term:
-        return Whole(self.name, self.spec.dtype)
+    def whole(self, rows: int = 1) -> Term:
+        return Whole(self.name, self.spec.dtype, rows)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import shape_from
 from mxsample.engine.params import INTEGER, Param, Params
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.addressing import strided
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Constant, Place, Term
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.spec import Array, Shape
 
@@ -46,6 +48,17 @@ def _on_gpu(call: Call) -> Kernel:
     return lambda key, out: add(key.view(UINT64), step, out.view(UINT64))
 
 
+def key_term(key: ArrayOperand) -> Term:
+    """A key of two words as one number."""
+    words = [key.at(strided((), (), place)) for place in range(2)]
+    return Apply("np.uint64({0}) | np.uint64({1}) << np.uint64(32)", words, UINT64)
+
+
+def _formula(call: Call, key: ArrayOperand) -> list[Term]:
+    arguments = [key_term(key), Constant(key_after(0, call.params.count), UINT64), Place(strided([2], [32]))]
+    return [Apply("({0} + {1}) >> np.uint64({2})", arguments, UINT32)]
+
+
 def _one_key(params: Params, shape: Shape) -> Shape:
     if shape != (2,):
         raise ArgumentError(f"data has shape {shape}, but must be one key, of shape (2,)")
@@ -61,6 +74,7 @@ _ADVANCE = register(
         infer_type=lambda params, inputs, outputs: ([UINT32], [UINT32]),
         cpu=_on_cpu,
         gpu=_on_gpu,
+        formula=_formula,
         gradient=zero_gradient,
         examples=tuple(Example(Values((2,), 0, 2**32 - 1, "uint32"), count=count) for count in (3, -1)),
     )

@@ -38,6 +38,7 @@ def _define(name: str, doc: str, target: Any, kernel: Any = assign, **parts: Any
         check_broadcasts(shapes[0], result)
         return result
 
+    parts["formula"] = lambda call, data, *like: [data.elements()]
     define(name, doc, shape_from(checked, partial=True), lambda call: kernel, gradient=_gradient, **parts)
 
 

@@ -30,10 +30,10 @@ from mxsample.engine.params import (
     Role,
 )
 from mxsample.engine.prepare import Call
-from mxsample.engine.regions.terms import Apply, ArrayOperand, Term
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Constant, Term
 from mxsample.engine.registry import Compute, Example, Kernel, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import PAIR, assign, define, fitting
+from mxsample.ops.tensor.declare import PAIR, assign, define, fitting, working_type
 from mxsample.ops.tensor.formulas import Generated, as_result
 
 _PLACE = (
@@ -58,6 +58,10 @@ def _source(name: str, doc: str, shape: Any, compute: Compute, **parts: Any) -> 
     define(name, doc, rule, compute, inputs=(), infer_type=declared_type, gradient=zero_gradient, **parts)
 
 
+def _constant(call: Call, value: float) -> list[Term]:
+    return [Constant(fitting(value, call.output.dtype, "the value"), working_type(call.output.dtype))]
+
+
 def _filled(value: int) -> Compute:
     return lambda call: lambda *arrays: arrays[-1].fill(value)
 
@@ -70,6 +74,7 @@ for _name, _value in (("zeros", 0), ("ones", 1)):
         _filled(_value),
         params=(_SHAPE, *_PLACE),
         aliases=(f"_npi_{_name}",),
+        formula=lambda call, value=_value: _constant(call, value),
         examples=(Example(shape=(2, 3)), Example(shape=4, dtype="int32")),
     )
     define(
@@ -80,6 +85,7 @@ for _name, _value in (("zeros", 0), ("ones", 1)):
         infer_type=_likeness_type,
         params=(_PLACE[0], Param("dtype", DTYPE, None, "By default, that of `data`.")),
         aliases=(f"_np_{_name}_like",),
+        formula=lambda call, data, value=_value: _constant(call, value),
         gradient=zero_gradient,
         elementwise=True,
         examples=_ANY,
@@ -98,6 +104,7 @@ _source(
     _full,
     params=(_SHAPE, *_PLACE, Param("value", NUMBER, doc="The value of each element.", role=Role.VALUE)),
     aliases=("_npi_full",),
+    formula=lambda call, number: _constant(call, number.value),
     examples=(Example(shape=(2, 3), value=1.5),),
 )
 
@@ -109,6 +116,7 @@ define(
     _full,
     infer_type=type_from(lambda params, dtype: params.dtype or dtype),
     inputs=("a",),
+    formula=lambda call, data, number: _constant(call, number.value),
     params=(Param("fill_value", NUMBER, role=Role.VALUE), _PLACE[0], Param("dtype", DTYPE, None, "By default, `a`'s.")),
     gradient=zero_gradient,
     examples=(Example(Values((2, 3)), fill_value=1.5),),

@@ -16,6 +16,7 @@ from mxsample.engine.inference import DTypes, Shapes, declared_type, merge_shape
 from mxsample.engine.kernels.language import Buffer, Index, Real, device
 from mxsample.engine.params import BOOLEAN, COUNT, DTYPE, INTEGER, NUMBER, SHAPE, Param, Params, Role, one_of
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import ArrayOperand, Term
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import (
@@ -31,6 +32,7 @@ from mxsample.ops.tensor.declare import (
     type_of_inputs,
 )
 from mxsample.ops.tensor.gpu import lookups
+from mxsample.ops.tensor.moves import looked_up
 from mxsample.ops.tensor.positions import FROM_END, MODE, any_outside, position_at, positions
 from mxsample.ops.tensor.tiers import tiered
 
@@ -113,6 +115,10 @@ def _define_take(name: str, doc: str, axis: Param, raising: str, **parts: Any) -
         plain = _taker(call, block, 1, "indices", mode_of(call.params))
         return tiered(call, plain, _take_loop, *block, call.inputs[1].size, checks=True)
 
+    def formula(call: Call, data: ArrayOperand, indices: ArrayOperand) -> list[Term] | None:
+        outer, length, inner = _take_block(call.params.axis, data.spec.shape)
+        return looked_up(call, data, [(indices, length)], "indices", mode_of(call.params), outer, inner)
+
     def gradient(node: Node, g: Entry) -> Entry:
         data, indices = node.inputs
         return apply("_backward_take", g, indices, shape=data.shape, axis=node.params.axis, mode=mode_of(node.params))
@@ -125,6 +131,7 @@ def _define_take(name: str, doc: str, axis: Param, raising: str, **parts: Any) -
         infer_type=type_of_inputs(0),
         inputs=("a", "indices"),
         params=(axis, MODE),
+        formula=formula,
         gradient=first_only(gradient),
         **parts,
     )
@@ -250,6 +257,9 @@ define(
     ),
     aliases=("_npx_embedding",),
     gradient=_embedding_gradient,
+    formula=lambda call, data, weight: looked_up(
+        call, weight, [(data, call.params.input_dim)], "data", call.params.mode, inner=call.params.output_dim
+    ),
     examples=(Example(_indices(2, 4), Values((3, 2)), input_dim=3, output_dim=2),),
 )
 
@@ -317,6 +327,11 @@ def _picking(call: Call, block: tuple[int, int, int], name: str, mode: str) -> K
     return tiered(call, plain, _pick_loop, *block, checks=True)
 
 
+def _pick_formula(call: Call, data: ArrayOperand, index: ArrayOperand) -> list[Term] | None:
+    outer, length, inner = _take_block(call.params.axis, data.spec.shape)
+    return looked_up(call, data, [(index, length)], "index", call.params.mode, outer, inner, picks=True)
+
+
 def _unpick(g: Entry, index: Entry, shape: Shape, axis: int | None, mode: str) -> Entry:
     return apply("_backward_pick", g, index, shape=shape, axis=axis, mode=mode)
 
@@ -330,6 +345,7 @@ define(
     inputs=("data", "index"),
     params=(Param("axis", INTEGER, -1, "The axis, or None to flatten `data`.", nullable=True), KEEPDIMS, MODE),
     aliases=("choose_element_0index", "_npx_pick"),
+    formula=_pick_formula,
     gradient=first_only(
         lambda node, g: _unpick(g, node.inputs[1], node.inputs[0].shape, node.params.axis, node.params.mode)
     ),

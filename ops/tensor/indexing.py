@@ -1,5 +1,6 @@
 """NumPy's indexing, basic and by arrays, as operators, so that it can be recorded."""
 
+import math
 import operator
 import re
 from collections.abc import Callable, Sequence
@@ -11,11 +12,13 @@ from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import broadcast, shape_from
 from mxsample.engine.params import COUNT, SHAPE, Kind, Param, Params
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import ArrayOperand, Constant, Term
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import NUM_ARGS, Lengths, copying, define, first_only, type_of_inputs
+from mxsample.ops.tensor.declare import NUM_ARGS, Lengths, copying, define, first_only, type_of_inputs, working_type
 from mxsample.ops.tensor.gathering import scatter_adder, scatter_assigner
+from mxsample.ops.tensor.moves import assigned, looked_up, viewed
 from mxsample.ops.tensor.positions import FROM_END, positions
 
 Template = tuple[Any, ...]
@@ -122,6 +125,17 @@ def _index(call: Call) -> Kernel:
     return kernel if selection.arrays else copying(selection.key)
 
 
+def _index_formula(call: Call, data: ArrayOperand, *arrays: ArrayOperand) -> list[Term] | None:
+    index, shape = call.params.index, data.spec.shape
+    if not arrays:
+        return [viewed(data, lambda array: array[select(index, shape).key])]
+    first, last = index.index("array"), index.index("array") + len(arrays)
+    if index[:last] != (WHOLE,) * first + ("array",) * len(arrays) or not set(index[last:]) <= {WHOLE, "..."}:
+        return None
+    pairs = list(zip(arrays, shape[first:last], strict=True))
+    return looked_up(call, data, pairs, "index", FROM_END, math.prod(shape[:first]), math.prod(shape[last:]))
+
+
 def unindex(g: Entry, index: Template, shape: Shape, *arrays: Entry) -> Entry:
     """The gradient of an array of `shape`, from that of a selection of it."""
     g = g.reshape(select(index, shape, [array.shape for array in arrays]).shape)
@@ -135,6 +149,7 @@ define(
     "A copy of `data[index]`, by NumPy's rules. The inputs are `data` and then the index arrays.",
     shape_from(lambda params, data, *arrays: select(params.index, data, arrays).shape, partial=True),
     _index,
+    formula=_index_formula,
     params=(NUM_ARGS, INDEX),
     gradient=first_only(lambda node, g: unindex(g, node.params.index, node.inputs[0].shape, *node.inputs[1:])),
     examples=(
@@ -150,6 +165,15 @@ def _backward_index_shape(params: Params, head: Shape, *arrays: Shape) -> Shape:
     if head != selected:
         raise ArgumentError(f"the values have shape {head}, but the index selects {selected}")
     return params.shape
+
+
+def _backward_index_formula(call: Call, head: ArrayOperand, *arrays: ArrayOperand) -> list[Term] | None:
+    zero = Constant(0, working_type(call.output.dtype))
+    return (
+        None
+        if arrays
+        else assigned(call, select(call.params.index, call.output.shape).key, head, head.spec.shape, zero)
+    )
 
 
 def _backward_index(call: Call) -> Kernel:
@@ -175,6 +199,7 @@ define(
     "An array of `shape` to whose elements at `index` the first input is added. The index arrays follow that input.",
     shape_from(_backward_index_shape),
     _backward_index,
+    formula=_backward_index_formula,
     params=(NUM_ARGS, INDEX, Param("shape", SHAPE)),
     requests=("write", "add"),
     gradient=first_only(lambda node, h: apply("_index", h, *node.inputs[1:], index=node.params.index)),
@@ -197,6 +222,13 @@ def fitted(value: Shape, target: Shape) -> Shape:
 def _assign_shape(params: Params, data: Shape, value: Shape, *arrays: Shape) -> Shape:
     fitted(value, select(params.index, data, arrays).shape)
     return data
+
+
+def _assign_formula(call: Call, data: ArrayOperand, value: ArrayOperand, *arrays: ArrayOperand) -> list[Term] | None:
+    if arrays:
+        return None
+    selection = select(call.params.index, call.output.shape)
+    return assigned(call, selection.key, value, fitted(value.spec.shape, selection.shape), data.elements())
 
 
 def _index_assign(call: Call) -> Kernel:
@@ -241,6 +273,7 @@ define(
     "A copy of `data` after `data[index] = value`. The inputs are `data`, `value` and then the index arrays.",
     shape_from(_assign_shape),
     _index_assign,
+    formula=_assign_formula,
     params=(Param("num_args", COUNT.where(lambda count: count >= 2, "2 or more")), INDEX),
     gradient=_assign_gradient,
     examples=(

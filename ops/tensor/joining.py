@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import NUM_ARGS, as_list, assign, define, in_working_type, on_cpu, replaced, size_of
 from mxsample.ops.tensor.indexing import WHOLE, unindex
+from mxsample.ops.tensor.moves import joined, viewed
 from mxsample.ops.tensor.tiers import tiered
 
 _MAX_PARTS = 1 << 20
@@ -102,6 +104,7 @@ def _define_concat(name: str, doc: str, axis_of: Any, *params: Param, **parts: A
         lambda call: _concatenating(call, axis_of(call.params)),
         variadic=True,
         params=(NUM_ARGS, *params),
+        formula=lambda call, *pieces: joined(call, pieces, math.prod(call.output.shape[: axis_of(call.params) or 0])),
         gradient=lambda node, heads: _concat_gradient(axis_of(node.params), node, heads),
         rowwise=lambda call: axis_of(call.params) is not None and axis_of(call.params) % call.output.ndim > 0,
         **parts,
@@ -142,8 +145,8 @@ def _stack(call: Call) -> Kernel:
     if on_cpu(call) and call.inputs[0].size >= LARGE:
         return _side_by_side(call, math.prod(shape[:axis]))
     if axis < len(shape):  # The same elements in the same order as when joined along the axis that follows.
-        joined = replaced(shape, axis, shape[axis] * len(call.inputs))
-        return lambda *arrays: concatenate(arrays[:-1], axis, arrays[-1].reshape(joined), casting="unsafe")
+        longer = replaced(shape, axis, shape[axis] * len(call.inputs))
+        return lambda *arrays: concatenate(arrays[:-1], axis, arrays[-1].reshape(longer), casting="unsafe")
 
     def last_axis(*arrays: Array) -> None:
         for index, array in enumerate(arrays[:-1]):
@@ -160,6 +163,7 @@ define(
     variadic=True,
     params=(Param("axis", INTEGER, 0, "The position of the new axis in the result."), NUM_ARGS),
     aliases=("_npi_stack",),
+    formula=lambda call, *pieces: joined(call, pieces, math.prod(call.output.shape[: call.params.axis])),
     gradient=lambda node, heads: as_list(
         apply("_split_v2", heads[0], sections=len(node.inputs), axis=node.params.axis, squeeze_axis=True)
     ),
@@ -203,13 +207,17 @@ def _split_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shape
     return [data], [replaced(data, axis) or (1,) * is_legacy] * len(outputs)
 
 
-def _split(call: Call) -> Kernel:
+def _split_keys(call: Call) -> list[tuple[Any, ...]]:
     shape = call.inputs[0].shape
     axis = normalize_axis(call.params.axis, len(shape))
-    keys = [
-        (*[slice(None)] * axis, span.start if call.params.squeeze_axis else slice(span.start, span.stop))
+    return [
+        (*[slice(None)] * axis, span.start if call.params.squeeze_axis else slice(span.start, span.stop), ...)
         for span in _parts(call.params, shape[axis])
     ]
+
+
+def _split(call: Call) -> Kernel:
+    keys = _split_keys(call)
 
     def kernel(data: Array, *outputs: Array) -> None:
         for key, out in zip(keys, outputs):  # noqa: B905
@@ -238,6 +246,7 @@ _SQUEEZE = Param("squeeze_axis", BOOLEAN, False, "Whether the parts, each of len
 _SPLIT: dict[str, Any] = {
     "num_outputs": _count_parts,
     "gradient": _split_gradient,
+    "formula": lambda call, data: [viewed(data, operator.itemgetter(key)) for key in _split_keys(call)],
     "rowwise": lambda call: call.params.axis % call.inputs[0].ndim > 0,
 }
 define(

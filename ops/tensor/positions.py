@@ -1,5 +1,6 @@
 """Turning the values of an index array into positions along an axis, as array code and for compiled loops."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,10 @@ FROM_END = "from_end"
 """NumPy's mode: a negative index counts from the end, and any other that is out of range is refused."""
 
 
+def out_of_range(name: str, spec: Spec, lowest: int, length: int, place: int, value: Any) -> OutOfRangeError:
+    return OutOfRangeError(*bad_element(name, spec.shape, place, value, f"from {lowest} to {length - 1}").args)
+
+
 def positions(call: Call, name: str, spec: Spec, length: int, mode: str) -> Any:
     """The function from an index array to int64 positions below `length`. Fractions are dropped, as in MXNet."""
     xp, lowest = call.xp, -length if mode == FROM_END else 0
@@ -26,9 +31,7 @@ def positions(call: Call, name: str, spec: Spec, length: int, mode: str) -> Any:
     if spec.size and not length:
         raise OutOfRangeError(f"{name} has {spec.size} elements, but the axis that it indexes is empty")
 
-    def refusal(place: int, value: Any) -> OutOfRangeError:
-        return OutOfRangeError(*bad_element(name, spec.shape, place, value, f"from {lowest} to {length - 1}").args)
-
+    refusal = functools.partial(out_of_range, name, spec, lowest, length)
     if not on_cpu(call):
         return Positions(call, spec, length, mode, refusal)
 

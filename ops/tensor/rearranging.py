@@ -13,6 +13,8 @@ from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, merge_shapes, normalize_axis, same_shape, shape_from
 from mxsample.engine.params import COUNT, INTEGER, INTEGER_TUPLE, SHAPE, Param, Params
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.addressing import broadcasting
+from mxsample.engine.regions.terms import ArrayOperand, Term
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import (
@@ -26,8 +28,11 @@ from mxsample.ops.tensor.declare import (
     replaced,
     size_of,
 )
+from mxsample.ops.tensor.moves import viewed
 
 _BLOCK = Values((2, 3, 4))
+_LARGE = 1 << 14
+"""From this size on, a transposition is faster on its own, a square at a time, than fused."""
 
 
 def _define_permutation(name: str, doc: str, order_of: Callable[[Params, int], Shape], **parts: Any) -> None:
@@ -48,7 +53,11 @@ def _define_permutation(name: str, doc: str, order_of: Callable[[Params, int], S
     def keeps_rows(call: Call) -> bool:
         return order_of(call.params, call.output.ndim)[:1] == (0,)
 
-    define(name, doc, rule, compute, gradient=first_only(gradient), rowwise=keeps_rows, **parts)
+    def formula(call: Call, data: ArrayOperand) -> list[Term] | None:
+        order = order_of(call.params, call.output.ndim)
+        return [viewed(data, lambda array: array.transpose(order))] if call.output.size < _LARGE else None
+
+    define(name, doc, rule, compute, gradient=first_only(gradient), rowwise=keeps_rows, formula=formula, **parts)
 
 
 def _transposed(params: Params, ndim: int) -> Shape:
@@ -82,17 +91,18 @@ _define_permutation(
 )
 
 
-def _reverse(call: Call) -> Kernel:
+def _reversing(call: Call) -> tuple[Any, ...]:
     ndim, named = call.output.ndim, call.params.axis
     axes = range(ndim) if named is None else distinct_axes(named, ndim)
-    return copying(tuple(slice(None, None, -1 if axis in axes else 1) for axis in range(ndim)))
+    return *(slice(None, None, -1 if axis in axes else 1) for axis in range(ndim)), ...
 
 
 define(
     "reverse",
     "`data` in reverse order along the given axes.",
     same_shape,
-    _reverse,
+    lambda call: copying(_reversing(call)),
+    formula=lambda call, data: [viewed(data, lambda array: array[_reversing(call)])],
     params=(Param("axis", INTEGER_TUPLE, None, "The axes: all by default."),),
     aliases=("flip", "_npi_flip"),
     gradient=first_only(lambda node, g: apply("reverse", g, axis=node.params.axis)),
@@ -152,7 +162,11 @@ def _define_repetition(name: str, doc: str, result_shape: Any, views: Any, **par
         source, target = views(node.params, node.inputs[0].shape)
         return apply("_sum_to", g.reshape(target), shape=source)
 
-    define(name, doc, shape_from(result_shape, partial=True), compute, gradient=first_only(gradient), **parts)
+    def formula(call: Call, data: ArrayOperand) -> list[Term]:
+        return [data.at(broadcasting(*views(call.params, data.spec.shape)))]
+
+    rule = shape_from(result_shape, partial=True)
+    define(name, doc, rule, compute, gradient=first_only(gradient), formula=formula, **parts)
 
 
 def _tilings(params: Params, shape: Lengths) -> list[tuple[int, Any]]:

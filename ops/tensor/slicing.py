@@ -11,11 +11,13 @@ from mxsample.engine.inference import normalize_axis, shape_from
 from mxsample.engine.kernels.language import Buffer, Index
 from mxsample.engine.params import INTEGER, INTEGER_TUPLE, NUMBER, OPTIONAL_INTEGER_TUPLE, Param, Params, Role
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import ArrayOperand, Term
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.broadcasting import check_broadcasts
 from mxsample.ops.tensor.declare import PAIR, Lengths, around, copying, define, first_only, type_of_inputs
 from mxsample.ops.tensor.indexing import WHOLE, Template, assignment_gradients, select, unindex
+from mxsample.ops.tensor.moves import viewed
 from mxsample.ops.tensor.tiers import tiered
 
 _BLOCK = Values((2, 3, 4))
@@ -51,7 +53,12 @@ def _define(name: str, doc: str, index_of: Callable[..., Template], **parts: Any
         shapes = [entry.shape for entry in node.inputs]
         return unindex(g, index_of(node.params, *shapes), shapes[0])
 
+    def formula(call: Call, data: ArrayOperand, *others: ArrayOperand) -> list[Term]:
+        key = select(index_of(call.params, *(spec.shape for spec in call.inputs)), data.spec.shape).key
+        return [viewed(data, lambda array: array[key])]
+
     partial = "inputs" not in parts
+    parts["formula"] = formula
     rule = shape_from(lambda params, *shapes: select(index_of(params, *shapes), shapes[0]).shape, partial)
     define(name, doc, rule, compute, infer_type=type_of_inputs(0), gradient=first_only(gradient), **parts)
 

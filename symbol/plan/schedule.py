@@ -3,7 +3,7 @@
 A schedule never changes once made. Each run has a frame of its own, so runs may overlap, in one thread or in several.
 """
 
-from collections.abc import Callable, Container, Hashable, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Sequence
 from functools import partial
 from operator import itemgetter, methodcaller
 from typing import Any
@@ -22,7 +22,7 @@ from mxsample.symbol.plan.graphs import Renaming, copied, nodes_of, outputs_of
 from mxsample.symbol.plan.memory import Step, plan_memory
 from mxsample.symbol.plan.simplify import find_constants, find_views
 
-Fuse = Callable[[Sequence[Node], Container[Entry]], tuple[list[Node], dict[Entry, Entry]]]
+Fuse = Callable[[Sequence[Node], Collection[Entry]], tuple[list[Node], dict[Entry, Entry]]]
 Frame = list[Any]
 """What the kernels of one run take, apart from its inputs and outputs: views of scratch memory, numbers and streams."""
 
@@ -43,7 +43,7 @@ class Schedule:
             inputs, outputs = _cut_at(inputs, outputs)
         nodes = nodes_of(outputs)
         if optimize and fuse:
-            nodes, moved = fuse(nodes, set(outputs))
+            nodes, moved = fuse(nodes, dict.fromkeys(outputs))
             outputs = Renaming(moved).all(outputs)
         self.inputs, self.outputs = list(inputs), list(outputs)
         self.backend = backend_of(outputs[0].spec.ctx if outputs else HOST)

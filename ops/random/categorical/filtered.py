@@ -117,6 +117,7 @@ register(
         gradient=_draws_gradient,
         cpu=_draws,
         gpu=_draws,
+        routine=on_first_use("serial", "routine_of"),
         examples=(
             Example(logits=Values((3, 150), -3, 3), is_logits=True, temperature=0.8, shape=4),
             Example(logits=VALUES, is_logits=True, temperature=Values((2,), 0.9, 1.1), top_k=3, shape=2, get_prob=True),

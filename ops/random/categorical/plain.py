@@ -43,6 +43,7 @@ register(
         gradient=_gradient,
         cpu=on_first_use("plain", "categorical"),
         gpu=on_first_use("plain", "categorical"),
+        routine=on_first_use("serial", "routine_of"),
         examples=(
             Example(PROBABILITIES),
             Example(PROBABILITIES, shape=(3, 2), get_prob=True),
