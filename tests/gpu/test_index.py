@@ -325,3 +325,26 @@ def test_a_float16_gradient_that_would_overflow_is_refused():
         return nd.op._backward_sample_categorical(nd.ones(2, dtype="float16"), array(data), array([0, 1], "int32"))
 
     assert "data[1, 1] is 1e-06" in same_refusal(work)
+
+
+@pytest.mark.parametrize("temperature", [1, 1e-40, 1e35])
+@pytest.mark.parametrize(("classes", "draws"), [(301, 9), (9000, 70)])
+def test_a_race_of_float32_logits_rules_out_no_winner(classes, draws, temperature):
+    logits = logits_of_every_kind(classes)
+    logits = np.vstack(
+        [logits[np.isfinite(logits).sum(1) >= draws], np.linspace(-3e38, 3e38, classes, dtype="float32")]
+    )
+    same_on_both(
+        lambda: nd.random.categorical(logits=array(logits), shape=draws, replace=False, temperature=temperature)
+    )
+
+
+@pytest.mark.parametrize("replace", [True, False])
+@pytest.mark.parametrize(
+    ("real", "options"), [("float16", {}), ("float32", {"top_k": 200, "temperature": 0.6})], ids=str
+)
+def test_gradients_of_narrow_logits(real, options, replace):
+    def draw(logits):
+        return nd.random.categorical(logits=logits, shape=4, get_prob=True, replace=replace, **options)
+
+    same_on_both(lambda: with_gradients(draw, (np.random.default_rng(0).standard_normal((3, 301)) * 9).astype(real)))

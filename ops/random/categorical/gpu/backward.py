@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import BOOL, FLOAT64, INT64
+from mxsample.engine.dtypes import BOOL, FLOAT32, FLOAT64, INT64
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.gpu.block import block_sum
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG, refuse
 from mxsample.engine.gpu.threads import (
-    MAX_THREADS,
     THREADS,
     WARP,
     barrier,
@@ -50,12 +49,15 @@ from mxsample.ops.random.categorical.gpu.rows import (
     BAD_DRAW,
     REALS,
     UNNORMALISED,
+    WIDEST_BLOCK,
     Rule,
     folding,
     option_of,
     read_rule,
+    sweeping,
     threads_for,
 )
+from mxsample.ops.random.categorical.gpu.weighing import weighing_of
 from mxsample.ops.random.categorical.options import is_temperature
 from mxsample.ops.random.categorical.rules import check_distinct_draws, do_nothing
 
@@ -179,7 +181,7 @@ def backward_categorical(call: Call) -> Kernel:
     if not call.output.size:
         return do_nothing
     draws, tolerance = _Draws(call), sum_tolerance(call.output.dtype)
-    launch = compile_kernel(_plain_gradient, *draws.signature, BOOL, FLOAT64, max_threads=MAX_THREADS)
+    launch = compile_kernel(_plain_gradient, *draws.signature, BOOL, FLOAT64, max_threads=WIDEST_BLOCK)
 
     def kernel(head: Array, data: Array, indices: Array, gradient: Array, temp: TempSpace) -> None:
         flag = call.backend.watch(draws.explain)
@@ -189,10 +191,16 @@ def backward_categorical(call: Call) -> Kernel:
     return kernel
 
 
+_SINGLE = weighing_of(FLOAT32, is_logits=True)
+_GREATEST_FACTOR = 2.0**60
+"""A weight in pairs of float32s may be multiplied by so much."""
+
+
 @functools.cache
-def _filtered_kernel(is_logits: bool, replace: bool) -> Callable[..., None]:
+def _filtered_kernel(is_logits: bool, replace: bool, in_single: bool) -> Callable[..., None]:
     """With c the derivative by a class's score, its gradient is `c * slope`, and a row's *tilt* sums `c * score`."""
     unwind, accumulate = pooling(is_logits)
+    localise, scaled = _SINGLE.localise, _SINGLE.scaled
 
     @device
     def write(result: Buffer, index: Index, value: Real, derivative: Real, rule: Rule) -> Real:
@@ -208,7 +216,24 @@ def _filtered_kernel(is_logits: bool, replace: bool) -> Callable[..., None]:
         own = sums[index] if are_summed else 0.0
         return tilt + write(result, index, value, own - factor * weight_of(value, peak, rule[3], is_logits), rule)
 
-    write_classes = folding(write_class)
+    @device
+    def write_single(value: Real, index: Index, state: Index, context: Any) -> Index:
+        result, rule, factor = context
+        is_drawn = not replace and result[index] != np.float32(0)
+        result[index] = np.float32(0) if is_drawn else scaled(value, index, rule, factor)
+        return state
+
+    write_doubles, write_singles = folding(write_class), sweeping(write_single, np.float32)
+
+    @device
+    def write_classes(values: Buffer, classes: Index, context: Any) -> Real:
+        result, _, are_summed, rule, peak, factor = context
+        if in_single:  # noqa: SIM102
+            if not are_summed and abs(factor * rule[3]) < _GREATEST_FACTOR:
+                singles = result, localise((rule[0], rule[1], peak, rule[3])), np.float32(-factor * rule[3])
+                write_singles(values, 0, classes, thread_index(), block_size(), 0, singles)
+                return 0.0
+        return write_doubles(values, thread_index(), classes, block_size(), 0.0, context)
 
     @device
     def with_replacement(
@@ -219,7 +244,7 @@ def _filtered_kernel(is_logits: bool, replace: bool) -> Callable[..., None]:
         for place in range(thread, classes if are_summed else draws, threads):
             heads += sums[place] if are_summed else head[first + place]
         factor = block_sum(heads, scratch) / total
-        tilt = write_classes(values, thread, classes, threads, 0.0, (result, sums, are_summed, rule, rule[2], factor))
+        tilt = write_classes(values, classes, (result, sums, are_summed, rule, rule[2], factor))
         barrier()
         for number in range(first + thread, first if are_summed else first + draws, threads):
             index = _checked_class(indices, number, classes, flag)
@@ -249,7 +274,7 @@ def _filtered_kernel(is_logits: bool, replace: bool) -> Callable[..., None]:
         if draws > 0:
             peak, factor = peaks[draws - 1], sums[draws - 1]
             rule = rule[0], rule[1], peaks[0], rule[3]
-        tilt = write_classes(values, thread, classes, threads, 0.0, (result, sums, False, rule, peak, factor))
+        tilt = write_classes(values, classes, (result, sums, False, rule, peak, factor))
         barrier()
         for draw in range(thread, draws, threads):
             index = _class_of(indices, first + draw, classes)
@@ -293,8 +318,10 @@ def backward_filtered(call: Call) -> Kernel:
     draws, option = _Draws(call, call.params.replace), GpuOption(call, 0, call.inputs[1])
     if not call.params.replace:
         check_distinct_draws(draws.draws, draws.classes)
-    source = _filtered_kernel(call.params.is_logits, call.params.replace)
-    launch = compile_kernel(source, *draws.signature, BOOL, REALS, REALS, *option.signature, max_threads=MAX_THREADS)
+    # Only the gradient of a temperature needs the tilt, which is a float64 sum.
+    in_single = weighing_of(call.inputs[1].dtype, call.params.is_logits) is _SINGLE and option.spec is None
+    source = _filtered_kernel(call.params.is_logits, call.params.replace, in_single)
+    launch = compile_kernel(source, *draws.signature, BOOL, REALS, REALS, *option.signature, max_threads=WIDEST_BLOCK)
 
     def explain(reason: int, position: int, value: Any) -> MXNetError:
         return draws.explain(reason, position, value) if reason else option.explain(position, value)

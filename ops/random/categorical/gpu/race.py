@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT64
-from mxsample.engine.gpu.block import block_max, block_sum
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, UINT64
+from mxsample.engine.gpu.block import block_sum
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG, refuse
 from mxsample.engine.gpu.threads import (
@@ -45,9 +45,9 @@ from mxsample.ops.random.categorical.definition import (
     race_key,
     race_time,
     score_of,
-    weight_of,
 )
 from mxsample.ops.random.categorical.gpu.pools import pooling
+from mxsample.ops.random.categorical.gpu.qualifying import qualify
 from mxsample.ops.random.categorical.gpu.rows import (
     INTEGERS,
     REALS,
@@ -58,16 +58,19 @@ from mxsample.ops.random.categorical.gpu.rows import (
     ceiling,
     folding,
     read_rule,
+    sweeping,
     threads_for,
     write_four,
 )
 from mxsample.ops.random.categorical.gpu.select import BY_TIME, selecting
 from mxsample.ops.random.categorical.gpu.surveys import surveying
-from mxsample.ops.random.categorical.gpu.weighing import in_float64
+from mxsample.ops.random.categorical.gpu.weighing import Weighing, in_float64, weighing_of
 from mxsample.ops.random.categorical.rules import probability_dtype, sizes_of
 
 _FIRST_SPAN, _LATER_SPAN = 1 << 13, 1 << 15
 _LEAST_SHRINKING = 8
+_LEAST_QUALIFYING = 64
+"""In a span that has few more classes than are drawn, too few could be ruled out."""
 _MERGED_RUNS = 32
 
 _survey_keys, _select_keys = surveying(True, np.float64), selecting(in_float64(True), True, BY_TIME).select
@@ -75,13 +78,13 @@ _survey_keys, _select_keys = surveying(True, np.float64), selecting(in_float64(T
 
 @device
 def _advance(key: Real, place: Index, state: Index, context: Any) -> Index:
-    times, floor, last, counter, draws, winners, plane, entrants, first = context
+    times, floor, last, counter, draws, winners, plane, entrants = context
     if key >= floor and is_kept(key, np.int64(float64_bits(times[place])), floor, last):
         seat = atomic_add(counter, 0, 1)
         if seat < draws:
             winners[seat] = key
             winners[plane + seat] = times[place]
-            winners[2 * plane + seat] = first + place if first >= 0 else entrants[place]
+            winners[2 * plane + seat] = entrants[place]
     return state
 
 
@@ -89,10 +92,8 @@ _advance_all = folding(_advance)
 
 
 @device
-def _run_heat(
-    keys: Buffer, stride: Index, length: Index, first: Index, draws: Index, winners: Buffer, plane: Index
-) -> None:
-    """The runners' planes are `stride` apart. Unless `first` is negative, their classes are those from `first` on."""
+def _run_heat(keys: Buffer, stride: Index, length: Index, draws: Index, winners: Buffer, plane: Index) -> None:
+    """The runners' planes are `stride` apart."""
     counter = shared_buffer(np.int32, 1)
     barrier()
     if thread_index() == 0:
@@ -103,7 +104,7 @@ def _run_heat(
         rule = floor, last, peak, 1.0
         goal = draws - 0.5, False, False
         floor, last = _select_keys(keys, keys + stride, length, np.int64(count), least, rule, goal)
-    context = keys + stride, floor, last, counter, draws, winners, plane, keys + 2 * stride, first
+    context = keys + stride, floor, last, counter, draws, winners, plane, keys + 2 * stride
     _advance_all(keys, thread_index(), length, block_size(), 0, context)
     for seat in range(np.int64(count) + thread_index(), draws, block_size()):
         winners[seat] = -INFINITY
@@ -113,27 +114,32 @@ def _run_heat(
 
 
 @functools.cache
-def _first_heat_kernel(is_logits: bool) -> Callable[..., None]:
+def _first_heat_kernel(is_logits: bool, qualifies: bool) -> Callable[..., None]:
     def first_heat(
-        data: Buffer, rules: Buffer, room: Buffer, winners: Buffer, plane: Index, rows: Index, classes: Index,
-        span: Index, draws: Index, races: Index, ticket: Word, keys: Buffer, keying: Index,
+        data: Buffer, rules: Buffer, room: Buffer, bounds: Buffer, winners: Buffer, plane: Index, rows: Index,
+        classes: Index, span: Index, draws: Index, races: Index, ticket: Word, keys: Buffer, keying: Index,
     ) -> None:  # fmt: skip
-        runners, spans = room + 2 * span * block_index(), ceiling(classes, span)
+        runners, spans = room + 3 * span * block_index(), ceiling(classes, span)
+        entrants = runners + 2 * span
         for item in range(block_index(), rows * spans, block_count()):
             row = item // spans
-            first = (item - row * spans) * span
-            length = min(span, classes - first)
-            floor, last, peak, sharpness = read_rule(rules, row)
+            values, first = data + row * classes, (item - row * spans) * span
+            length, rule = min(span, classes - first), read_rule(rules, row)
+            floor, last, peak, sharpness = rule
             key, race = locate(ticket, keys, keying, races, row)
+            if qualifies:
+                own = bounds + 2 * span * block_index()
+                length = qualify(values, first, length, draws, rule, key, race, own, entrants)
             for place in range(thread_index(), length, block_size()):
-                index = first + place
-                value, result, time = np.float64(data[row * classes + index]), -INFINITY, 0.0
+                index = np.int64(entrants[place]) if qualifies else first + place
+                value, result, time = np.float64(values[index]), -INFINITY, 0.0
                 if is_kept(value, index, floor, last):
                     time = race_time(key, race, index, leading_byte(key, race, index))
                     result = race_key(score_of(value, peak, sharpness, is_logits), time)
                 runners[place] = result
                 runners[span + place] = time
-            _run_heat(runners, span, length, first, draws, winners + item * draws, plane)
+                entrants[place] = index
+            _run_heat(runners, span, length, draws, winners + item * draws, plane)
 
     return first_heat
 
@@ -146,7 +152,7 @@ def _later_heat(
         row = item // spans
         first = (item - row * spans) * span
         own = runners + row * length + first
-        _run_heat(own, plane, min(span, length - first), -1, draws, winners + item * draws, plane)
+        _run_heat(own, plane, min(span, length - first), draws, winners + item * draws, plane)
 
 
 def _merge_runs(source: Buffer, target: Buffer, plane: Index, rows: Index, draws: Index, run: Index) -> None:
@@ -179,42 +185,37 @@ def _write_winners(winners: Buffer, plane: Index, indices: Buffer, rows: Index, 
 
 
 @functools.cache
-def _log_probability_kernel(is_logits: bool) -> Callable[..., None]:
+def _log_probability_kernel(weighing: Weighing, is_logits: bool) -> Callable[..., None]:
     unwind, _ = pooling(is_logits)
+    localise, add_up, masked = weighing.localise, weighing.add_up, weighing.real(masked_value(is_logits))
 
     @device
-    def raise_peak(value: Real, index: Index, peak: Real, context: Any) -> Real:
-        marks, floor, last, _, _ = context
-        return max(peak, value) if is_kept(value, index, floor, last) and marks[index] == 0 else peak
+    def copy_kept(value: Real, index: Index, state: Index, context: Any) -> Index:
+        left, rule = context
+        left[index] = value if is_kept(value, index, rule[0], rule[1]) else masked
+        return state
 
-    @device
-    def add_weight(value: Real, index: Index, total: Real, context: Any) -> Real:
-        marks, floor, last, peak, sharpness = context
-        is_left = is_kept(value, index, floor, last) and marks[index] == 0
-        return total + weight_of(value, peak, sharpness, is_logits) if is_left else total
-
-    find_peak, add_up = folding(raise_peak), folding(add_weight)
+    copy_all, survey_of = sweeping(copy_kept, weighing.real), surveying(is_logits, weighing.real)
 
     def conditional_logs(
-        data: Buffer, rules: Buffer, winners: Buffer, spare: Buffer, plane: Index, all_marks: Buffer,
+        data: Buffer, rules: Buffer, winners: Buffer, spare: Buffer, plane: Index, copies: Buffer,
         logs: Buffer, summary: Buffer, rows: Index, classes: Index, draws: Index,
     ) -> None:  # fmt: skip
-        marks, scratch = all_marks + block_index() * classes, shared_buffer(np.float64, WARP)
+        """In its copy of a row, a block masks all but the classes that are kept and were not drawn."""
+        left, scratch = copies + block_index() * classes, shared_buffer(np.float64, WARP)
         thread, threads = thread_index(), block_size()
         for row in range(block_index(), rows, block_count()):
-            values, drawn = data + row * classes, spare + row * draws
-            floor, last, _, sharpness = read_rule(rules, row)
-            for index in range(thread, classes, threads):
-                marks[index] = 0
+            values, drawn, rule = data + row * classes, spare + row * draws, read_rule(rules, row)
+            floor, last, _, sharpness = rule
+            copy_all(values, 0, classes, thread, threads, 0, (left, localise(rule)))
             barrier()
             for draw in range(thread, draws, threads):
                 winner = np.int64(winners[2 * plane + row * draws + draw])
-                marks[winner] = 1
+                left[winner] = masked
                 drawn[draw] = values[winner]
             barrier()
-            peak = masked_value(is_logits)
-            peak = block_max(find_peak(values, thread, classes, threads, peak, (marks, floor, last, 0.0, 0.0)), scratch)
-            total = add_up(values, thread, classes, threads, 0.0, (marks, floor, last, peak, sharpness))
+            peak = max(survey_of(left, 0, classes)[0], masked_value(is_logits))
+            total = add_up(left, 0, classes, thread, threads, localise((masked_value(is_logits), -1, peak, sharpness)))
             total = block_sum(total, scratch)
             if thread == 0:
                 write_four(summary, row, floor, last, peak, total)
@@ -236,7 +237,10 @@ def draws_without_replacement(call: Call) -> tuple[Callable[..., None], list[tup
     span = min(max(_FIRST_SPAN, _LEAST_SHRINKING * draws), classes)
     length = ceiling(classes, span) * draws
     plane, first_blocks = rows * length, blocks_with_room(rows * ceiling(classes, span), span)
-    first_heat = large(_first_heat_kernel(is_logits), values, *[REALS] * 3, *[INT64] * 6, *STREAM)
+    weighing = weighing_of(values.dtype, is_logits)
+    qualifies = weighing.real is np.float32 and span >= _LEAST_QUALIFYING + 4 * draws
+    buffers = values, REALS, REALS, BufferOf(FLOAT32), REALS
+    first_heat = large(_first_heat_kernel(is_logits, qualifies), *buffers, *[INT64] * 6, *STREAM)
     steps: list[tuple[Any, ...]] = []
     while length > draws:
         later_span = max(_LATER_SPAN, span)
@@ -250,27 +254,27 @@ def draws_without_replacement(call: Call) -> tuple[Callable[..., None], list[tup
         run *= _MERGED_RUNS
     write = compile_kernel(_write_winners, REALS, INT64, BufferOf(call.output.dtype), INT64, INT64, FLAG)
     log_blocks = blocks_with_room(rows, classes) * get_prob
-    signature = values, *[REALS] * 3, INT64, BufferOf(UINT8), BufferOf(real), REALS, *[INT64] * 3
-    conditional_logs = get_prob and large(_log_probability_kernel(is_logits), *signature)
+    signature = values, *[REALS] * 3, INT64, BufferOf(np.dtype(weighing.real)), BufferOf(real), REALS, *[INT64] * 3
+    conditional_logs = get_prob and large(_log_probability_kernel(weighing, is_logits), *signature)
     first_geometry = first_blocks * (draws > 0), threads_for(first_blocks, span)
     log_geometry = log_blocks, threads_for(log_blocks, classes)
 
     def draw(data: Array, rules: Array, outputs: tuple[Array, ...], flag: Array, stream: Stream, *room: Array) -> None:
-        runners, winners, spare, marks = room
-        first_heat(
-            *first_geometry, data, rules, runners, winners, plane, rows, classes, span, draws, sizes.races, *stream
-        )
+        runners, bounds, winners, spare, copies = room
+        numbers = plane, rows, classes, span, draws, sizes.races
+        first_heat(*first_geometry, data, rules, runners, bounds, winners, *numbers, *stream)
         for launch, geometry, arguments in steps:
             launch(*geometry, winners, spare, plane, rows, *arguments)
             winners, spare = spare, winners
         write(*by_draw, winners, plane, outputs[0], rows, draws, flag)
         if get_prob:
             conditional_logs(
-                *log_geometry, data, rules, winners, spare, plane, marks, *outputs[1:], rows, classes, draws
+                *log_geometry, data, rules, winners, spare, plane, copies, *outputs[1:], rows, classes, draws
             )
 
     planes = 3 * plane, FLOAT64
-    return draw, [(2 * span * first_blocks, FLOAT64), planes, planes, (log_blocks * classes, UINT8)]
+    of_spans = (3 * span * first_blocks, FLOAT64), (2 * span * first_blocks * qualifies, FLOAT32)
+    return draw, [*of_spans, planes, planes, (log_blocks * classes, np.dtype(weighing.real))]
 
 
 def _draw_integers(out: Buffer, count: Index, classes: Word, ticket: Word, keys: Buffer, keying: Index) -> None:
