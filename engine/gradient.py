@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from mxsample.engine.errors import MXNetError, UnsupportedError
 from mxsample.engine.graph import Entry, Node, apply, zeros
+from mxsample.engine.registry import FGradient
 from mxsample.engine.spec import Spec
 
 T = TypeVar("T")
@@ -73,6 +74,26 @@ def _fit(gradient: Entry, target: Entry) -> Entry:
     if gradient.spec.size != target.spec.size:
         gradient = apply("_sum_to", gradient, shape=target.shape)
     return gradient.reshape(target.shape).astype(target.dtype)
+
+
+def gradient_through(composite: Callable[..., Sequence[Entry]]) -> FGradient:
+    """The FGradient of an operator that computes in one kernel what `composite(*inputs)` builds from other ones."""
+
+    def gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
+        copies = [apply("_copy", entry) for entry in node.inputs]
+        reached: dict[Node, Entry | None] = {copy.node: None for copy in copies}
+
+        def pull(step: Node, step_heads: list[Entry | None]) -> Contributions[Entry]:
+            if step not in reached:
+                return input_gradients(step, step_heads)
+            reached[step] = step_heads[0]
+            return ()
+
+        seeds = [pair for pair in zip(composite(*copies), heads, strict=True) if pair[0].needs_grad]
+        backpropagate(seeds, pull, lambda total, term, spec: total + term)
+        return list(reached.values())
+
+    return gradient
 
 
 def gradient_graph(outputs: Sequence[Entry], heads: Sequence[Entry | None]) -> dict[Node, Entry | None]:

@@ -109,6 +109,13 @@ def as_call_of(name: str, call: Call) -> Call:
     return dataclasses.replace(call, op=get_op(name), inputs=call.inputs[:1])
 
 
+def kernel_of(name: str, call: Call, inputs: Sequence[Spec], output: Spec, **params: Any) -> Kernel:
+    """Another operator's kernel, as a step of this call. `params` gives the types of its VALUE parameters too."""
+    op = get_op(name)
+    step = dataclasses.replace(call, op=op, params=op.parse(params), inputs=tuple(inputs), outputs=(output,))
+    return op.cpu(step)
+
+
 def retyped(call: Call, dtype: DType) -> Call:
     """The call with all its arrays in one dtype."""
     inputs, outputs = (tuple(spec_of(s.shape, dtype, s.ctx) for s in specs) for specs in (call.inputs, call.outputs))

@@ -50,8 +50,14 @@ def fold(call: Call, name: str, axes: tuple[int, ...], **options: Any) -> Callab
 
 SUM, PRODUCT = Fold(0, "{0} + {1}", "add"), Fold(1, "{0} * {1}", "multiply")
 total_of = row_folder(SUM, FLOAT64)
-"""`total_of(row, count, lanes)`: the float64 sum of a row, in the order of `totals_of`."""
-totals_of = functools.partial(fold_rows, SUM, FLOAT64)
+"""`total_of(row, count, lanes)`: the float64 sum of a row, in the order of `totals_along`."""
+
+
+def totals_along(blocks: Array) -> Array:
+    """The float64 sums along the middle one of three axes, which stays: as `total_of` for rows, and else top down."""
+    if blocks.shape[2] == 1:
+        return fold_rows(SUM, FLOAT64, blocks[..., 0])[..., None]
+    return blocks.sum(1, FLOAT64, keepdims=True)
 
 
 def _blocks(shape: Shape, axes: tuple[int, ...]) -> tuple[Blocks, list[int]]:

@@ -1,5 +1,6 @@
 """Operators whose gradient is not the derivative of their result: those at which backward starts or stops."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from mxsample.engine.kernels.language import Buffer, Index, Real
 from mxsample.engine.params import BOOLEAN, REAL, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values, get_op
-from mxsample.engine.spec import Array, Shape
+from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.binary import combine
 from mxsample.ops.tensor.declare import (
     Lengths,
@@ -30,7 +31,7 @@ from mxsample.ops.tensor.declare import (
 )
 from mxsample.ops.tensor.gathering import flat_positions
 from mxsample.ops.tensor.positions import any_outside, position_at
-from mxsample.ops.tensor.softmax_kernels import normalizer, normalizing_at_one
+from mxsample.ops.tensor.softmax_kernels import normalizing_at_one
 from mxsample.ops.tensor.tiers import tiered
 
 _SCORES, _LABELS = Values((4, 3), -2, 2), Values((4,), 0, 3, whole=True)
@@ -269,11 +270,12 @@ def _cross_entropy_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tup
 def _cross_entropy(call: Call) -> Kernel:
     data, empty = call.inputs[0], call.backend.empty
     block, working = (data.shape[0], data.shape[1], 1), working_type(call.output.dtype)
-    normalize, locate = normalizer(call, block, log=True), flat_positions(call, block, "label", "raise")
+    step = dataclasses.replace(call, outputs=(spec_of(data.shape, working, data.ctx),))
+    normalize, locate = normalizing_at_one(step, block, log=True), flat_positions(call, block, "label", "raise")
 
     def kernel(data: Array, label: Array, out: Array) -> None:
         logarithms = empty(data.shape, working)
-        normalize(data, 1.0, logarithms)
+        normalize(data, logarithms)
         out[...] = -logarithms.take(locate(label)).sum(dtype=FLOAT64)
 
     return kernel

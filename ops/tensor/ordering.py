@@ -1,10 +1,12 @@
 """Operators that order the elements along an axis. Ties keep their order, and a NaN counts as the largest value."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.copying import LARGE, copy_into
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, INT64, UINT32, UINT64, DType, largest_exact_integer
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
@@ -14,11 +16,12 @@ from mxsample.engine.kernels.language import Buffer, Index, Real, device
 from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel
-from mxsample.engine.spec import Array, Shape
+from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.declare import (
     KEEPDIMS,
     Lengths,
     around,
+    assign,
     define,
     do_nothing,
     first_only,
@@ -49,6 +52,12 @@ def _check_holds(dtype: DType, length: int) -> None:
 
 def _keeps_rows(call: Call) -> bool:
     return call.params.axis is not None and call.params.axis % call.inputs[0].ndim > 0
+
+
+def _as_rows(data: Array, block: tuple[int, int, int]) -> Array:
+    """A copy of three axes with the middle one last."""
+    copy_into(rows := np.empty((block[0], block[2], block[1]), data.dtype), data.reshape(block).swapaxes(1, 2))
+    return rows
 
 
 @device
@@ -101,6 +110,8 @@ def _define_extreme(name: str, function: str, is_numpy: bool, fixed: Params | No
             out[...] = find(data) if axis is None else find(data, axis).reshape(result)
 
         (blocks, count, inner), dtype = around(lines, place), call.inputs[0].dtype
+        if on_cpu(call) and 1 < inner <= _SHORT_ROW < count and call.inputs[0].size >= LARGE:
+            return lambda data, out: assign(find(_as_rows(data, (blocks, count, inner)), 2).reshape(result), out)
         # NumPy's own is vectorised along float32 rows.
         if (
             dtype not in (FLOAT16, FLOAT32)
@@ -268,13 +279,19 @@ def _precedes(x: Real, other: Real, ascends: Any) -> Any:
 @device
 def _insert_best(row: Buffer, count: Index, k: Index, ascends: Any, best: Buffer, places: Buffer) -> None:
     """The first `k` of a row in order, by insertion. In a long row few elements get past the last of those so far."""
-    for i in range(count):
-        if i < k or _precedes(row[i], best[k - 1], ascends):
-            j = min(i, k - 1)
-            while j > 0 and _precedes(row[i], best[j - 1], ascends):
-                best[j], places[j] = best[j - 1], places[j - 1]
-                j -= 1
-            best[j], places[j] = row[i], i
+    for start in range(0, count, _SHORT_ROW):
+        stop, has_better = min(start + _SHORT_ROW, count), start < k
+        if not has_better:  # This test vectorises.
+            last = best[k - 1]
+            for i in range(start, stop):
+                has_better |= _precedes(row[i], last, ascends)
+        for i in range(start, stop if has_better else start):
+            if i < k or _precedes(row[i], best[k - 1], ascends):
+                j = min(i, k - 1)
+                while j > 0 and _precedes(row[i], best[j - 1], ascends):
+                    best[j], places[j] = best[j - 1], places[j - 1]
+                    j -= 1
+                best[j], places[j] = row[i], i
 
 
 def _top_both(rows: Index, count: Index, k: Index, ascends: Any, data: Buffer, values: Buffer, indices: Buffer) -> None:
@@ -286,6 +303,22 @@ def _top_indices(rows: Index, count: Index, k: Index, ascends: Any, data: Buffer
     best = view(stack_buffer(np.int64, _FEW), data)
     for row in range(rows):
         _insert_best(data + row * count, count, k, ascends, best, indices + row * k)
+
+
+def _topk_of_columns(call: Call, block: tuple[int, int, int], k: int) -> Kernel:
+    """The columns are turned into rows, and the results back."""
+    (outer, count, inner), data = block, call.inputs[0]
+    results = tuple(spec_of((outer, inner, k), spec.dtype, spec.ctx) for spec in call.outputs)
+    params, rows = Params(**vars(call.params) | {"axis": -1}), spec_of((outer, inner, count), data.dtype, data.ctx)
+    of_rows = _topk(dataclasses.replace(call, params=params, inputs=(rows,), outputs=results))
+
+    def kernel(data: Array, *outputs: Array) -> None:
+        found = [np.empty(spec.shape, spec.dtype) for spec in results]
+        of_rows(_as_rows(data, block), *found)
+        for out, array in zip(outputs, found, strict=True):
+            copy_into(out.reshape(outer, k, inner), array.swapaxes(1, 2))
+
+    return kernel
 
 
 def _topk(call: Call) -> Kernel:
@@ -308,6 +341,8 @@ def _topk(call: Call) -> Kernel:
         if kind != "indices":
             outputs[0][...] = xp.take_along_axis(data.reshape(shape), indices, axis)
 
+    if kind != "mask" and inner > 1 and call.inputs[0].size >= LARGE:
+        return _topk_of_columns(call, (rows, count, inner), k)
     if kind != "mask" and inner == 1 and k <= _FEW and call.inputs[0].size:
         return tiered(call, plain, _top_indices if kind == "indices" else _top_both, rows, count, k, params.is_ascend)
     return plain if call.inputs[0].size else do_nothing

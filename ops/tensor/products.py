@@ -26,6 +26,9 @@ from mxsample.ops.tensor.declare import (
     working_type,
 )
 
+_SMALL_PRODUCT = 1 << 18
+"""In multiplications."""
+
 
 def _multiplier(call: Call, left: Shape, right: Shape, flip_left: bool = False, flip_right: bool = False) -> Kernel:
     """`kernel(a, b, out)` for operands seen as the matrices `left` and `right`, which are transposed if flipped."""
@@ -120,6 +123,13 @@ def batch_shape(params: Params, lhs: Lengths, rhs: Lengths) -> Lengths:
     return broadcast(lhs[:-2], rhs[:-2]) + rows + columns
 
 
+def _has_small_matrices(call: Call) -> bool:
+    """Whether it is a batch of products that BLAS would each leave to one thread, so that ours may share them."""
+    (a, b), result = (spec.shape for spec in call.inputs), call.output.shape
+    is_batch = len(a) == len(b) > 2 and a[0] == b[0]
+    return is_batch and math.prod((*a[-2:], *b[-2:], *result[-2:])) <= _SMALL_PRODUCT**2
+
+
 def _batch_dot(call: Call) -> Kernel:
     matmul, flip_a, flip_b = call.xp.matmul, call.params.transpose_a, call.params.transpose_b
 
@@ -137,6 +147,7 @@ define(
     inputs=PAIR,
     params=_TRANSPOSES,
     aliases=("_npx_batch_dot",),
+    rowwise=_has_small_matrices,
     gradient=lambda node, heads: product_gradients(
         "batch_dot", heads[0], node.inputs[0], node.inputs[1], node.params.transpose_a, node.params.transpose_b
     ),
@@ -180,6 +191,7 @@ define(
     _matmul,
     inputs=("a", "b"),
     gradient=_matmul_gradient,
+    rowwise=_has_small_matrices,
     examples=tuple(
         Example(Values(a), Values(b)) for a, b in (((2, 2, 3), (3,)), ((3,), (2, 3, 2)), ((2, 1, 2, 3), (2, 3, 2)))
     ),

@@ -1,19 +1,20 @@
 """Softmax and its relatives."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
 
-from mxsample.engine.dtypes import FLOATS, INT32
+from mxsample.engine.dtypes import BOOL, FLOATS, INT32
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, Shapes, merge_shapes, normalize_axis, same_shape
 from mxsample.engine.params import BOOLEAN, INTEGER, REAL, Param, Params, Role, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
-from mxsample.engine.spec import Array
+from mxsample.engine.spec import Array, Spec, spec_of
 from mxsample.ops.tensor import softmax_kernels
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import around, define, float_type, on_cpu, real, replaced, type_of_inputs
+from mxsample.ops.tensor.declare import around, define, float_type, kernel_of, on_cpu, real, replaced, type_of_inputs
 from mxsample.ops.tensor.gpu import softmax as gpu
 
 _AXIS = Param("axis", INTEGER, -1, "The axis along which the probabilities sum to 1.")
@@ -50,17 +51,23 @@ def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTyp
     return [*data, *lengths], outputs
 
 
-def _masking(call: Call, log: bool, sign: int) -> Kernel:
+def _masking(call: Call, mask: Spec, log: bool, sign: int) -> Kernel:
     """`kernel(data, mask, temperature, out)`: what the mask leaves out has probability 0, even a whole row."""
     if not on_cpu(call):
         return gpu.masked_normalizer(call, _axis(call), log, softmax_kernels.precision_of(call), by_length=False)
-    xp, normalize = call.xp, softmax_kernels.normalizer(call, _block(call), log, sign)
-    excluded = call.output.dtype.type(-sign * math.inf)
-    nothing = call.output.dtype.type(-math.inf if log else 0)
+    data, result = call.inputs[0], spec_of(call.output.shape, softmax_kernels.precision_of(call), call.output.ctx)
+    exclude, clear = (
+        kernel_of("_npi_where_rscalar", call, (mask, source), target, scalar=0.0)
+        for source, target in ((result, result), (call.output, call.output))
+    )
+    step = dataclasses.replace(call, inputs=(result,))
+    normalize, empty = softmax_kernels.normalizing(step, _block(call), log, sign), call.backend.empty
 
-    def kernel(data: Array, mask: Array, temperature: float, out: Array) -> None:
-        normalize(xp.where(mask, data, excluded), temperature, out)
-        out[...] = xp.where(mask, out, nothing)
+    def kernel(scores: Array, mask: Array, temperature: float, out: Array) -> None:
+        scores, kept = scores.astype(result.dtype, copy=False), empty(data.shape, result.dtype)
+        exclude(mask, scores, -sign * math.inf, kept)
+        normalize(kept, temperature, out)
+        clear(mask, out, -math.inf if log else 0.0, out)
 
     return kernel
 
@@ -71,7 +78,8 @@ def _compute(call: Call, log: bool, sign: int) -> Kernel:
         return softmax_kernels.normalizing(call, _block(call), log, sign)
     if not on_cpu(call):
         return gpu.masked_normalizer(call, axis, log, softmax_kernels.precision_of(call), by_length=True)
-    masked, kept = _masking(call, log, sign), replaced(shape, axis, 1)
+    mask = spec_of(shape, BOOL, call.output.ctx)
+    masked, kept = _masking(call, mask, log, sign), replaced(shape, axis, 1)
     places = call.xp.arange(shape[axis]).reshape(replaced((1,) * len(shape), axis, shape[axis]))
     return lambda data, length, temperature, out: masked(data, places < length.reshape(kept), temperature, out)
 
@@ -169,12 +177,13 @@ def _define_masked(name: str, log: bool) -> None:
         f"masked_{name}",
         f"`{name}` over the scores at which `mask` is true. The others have probability 0.",
         _masked_shape,
-        lambda call: _masking(call, log, 1),
+        lambda call: _masking(call, call.inputs[1], log, 1),
         infer_type=type_of_inputs(0, rule=float_type),
         inputs=("data", "mask"),
         params=(_AXIS, _TEMPERATURE, Param("normalize", BOOLEAN, True, "Ignored: the scores are always shifted.")),
         aliases=(f"_npx_masked_{name}",),
         gradient=gradient,
+        rowwise=lambda call: _has_rows(call) and call.inputs[1].ndim == call.output.ndim,
         examples=(Example(_SCORES, Values((2, 1, 4), int(log), 2, "int32"), temperature=2.0),),
     )
 

@@ -1,7 +1,7 @@
 """The kernels of softmax and of its gradient.
 
-Draws follow the bits of their probabilities, so float32 rows on the cpu take the same exponential and the same order of
-summation in both tiers.
+Draws follow the bits of their probabilities, so on the cpu the array code and the compiled loops take the same
+exponential and the same order of summation.
 """
 
 import functools
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
+from mxsample.engine.dtypes import FLOAT32, DType
 from mxsample.engine.kernels.array_code import for_arrays
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, float32_bits, float32_from_bits
 from mxsample.engine.prepare import Call
@@ -18,13 +18,14 @@ from mxsample.engine.regions.summation import LANES
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import as_call_of, as_float, do_nothing, in_working_type, on_cpu, retyped, working_type
-from mxsample.ops.tensor.folds import total_of, totals_of
-from mxsample.ops.tensor.formulas import choose, exp64, exp_of_negative
+from mxsample.ops.tensor.folds import COLUMNS, total_of, totals_along
+from mxsample.ops.tensor.formulas import choose, exp64, exp_of_negative, log64
 from mxsample.ops.tensor.gpu import softmax as gpu
 from mxsample.ops.tensor.tiers import stack_buffer, tiered
 
 Block = tuple[int, int, int]
 _BLOCK = 2048  # Narrow rows are taken several at a time, so that the loop of exponentials is long enough to vectorise.
+_STRIP = 256
 
 
 @device
@@ -60,13 +61,13 @@ def _shifter(largest: Any) -> Any:
     return shift
 
 
-_shift32, _shift64 = _shifter(_largest32), _shifter(_largest64)
+def _exp_for(dtype: DType) -> Any:
+    return exp_of_negative if dtype == FLOAT32 else exp64
 
 
 @functools.cache
-def _softmax_loop(dtype: DType) -> Callable[..., None]:
-    shift, exp = (_shift32, exp_of_negative) if dtype == FLOAT32 else (_shift64, exp64)
-    real = dtype.type
+def _rows_loop(dtype: DType, log: bool) -> Callable[..., None]:
+    shift, exp, real = _shifter(_largest32 if dtype == FLOAT32 else _largest64), _exp_for(dtype), dtype.type
 
     def softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer) -> None:
         lanes, scale, step = stack_buffer(np.float64, LANES), real(1 / temperature), max(1, _BLOCK // count)
@@ -81,111 +82,181 @@ def _softmax_loop(dtype: DType) -> Callable[..., None]:
                 for j in range(count):
                     weights[j] *= share
 
-    return softmax_rows
+    def log_softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer) -> None:
+        lanes, totals = stack_buffer(np.float64, LANES), stack_buffer(np.float64, _BLOCK)
+        scale, step = real(1 / temperature), max(1, _BLOCK // count)
+        for first in range(0, rows, step):
+            height, block, scores = min(step, rows - first), out + first * count, data + first * count
+            shift(height, count, sign, scale, scores, block)
+            weights = stack_buffer(real, _BLOCK) if count <= _BLOCK else block
+            for j in range(height * count):
+                weights[j] = exp(block[j])
+            for row in range(height):
+                totals[row] = total_of(weights + row * count, count, lanes)
+            for row in range(height):
+                totals[row] = log64(totals[row])
+            if count > _BLOCK:
+                shift(height, count, sign, scale, scores, block)
+            for row in range(height):
+                logarithm = real(totals[row])
+                for j in range(row * count, (row + 1) * count):
+                    block[j] -= logarithm
+
+    return log_softmax_rows if log else softmax_rows
 
 
-def _log_softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer) -> None:
-    lanes, weights = stack_buffer(np.float64, LANES), stack_buffer(np.float32, _BLOCK)
-    scale, step = np.float32(1 / temperature), max(1, _BLOCK // count)
-    for first in range(0, rows, step):
-        height, block = min(step, rows - first), out + first * count
-        _shift32(height, count, sign, scale, data + first * count, block)
-        total = 0.0
-        for start in range(0, height * count, _BLOCK):
-            width = min(_BLOCK, height * count - start)
+def _strips(shape: Block) -> tuple[int, int, int]:
+    """For a loop down columns: the strips in a block, their width, and how many narrow rows it takes as one."""
+    strips = -(-shape[2] // _STRIP)
+    return strips, -(-shape[2] // strips), min(COLUMNS // shape[2], shape[1]) if strips == 1 else 1
+
+
+@device
+def _repeat(values: Buffer, width: Index, times: Index) -> None:
+    for j in range(width, width * times):
+        values[j] = values[j - width]
+
+
+@functools.cache
+def _columns_loop(dtype: DType, log: bool) -> Callable[..., None]:
+    exp, real = _exp_for(dtype), dtype.type
+
+    def softmax_columns(
+        first: Index, last: Index, count: Index, inner: Index, strips: Index, strip: Index, rows: Index, sign: Real,
+        data: Buffer, temperature: Real, out: Buffer,
+    ) -> None:  # fmt: skip
+        peaks, weights = stack_buffer(real, COLUMNS), stack_buffer(real, COLUMNS)
+        totals, scale = stack_buffer(np.float64, COLUMNS), real(1 / temperature)
+        for unit in range(first, last):
+            left = unit % strips * strip
+            start, width = unit // strips * count * inner + left, min(strip, inner - left)
+            for j in range(rows * width):
+                peaks[j], totals[j] = -np.inf, 0.0
+            for top in range(0, count, rows):
+                scores = data + (start + top * inner)
+                for j in range(min(rows, count - top) * width):
+                    peaks[j] = choose(sign * scores[j] > peaks[j], sign * scores[j], peaks[j])
+            for row in range(1, rows):
+                for j in range(width):
+                    peaks[j] = choose(peaks[row * width + j] > peaks[j], peaks[row * width + j], peaks[j])
+            _repeat(peaks, width, rows)
+            for top in range(0, count, rows):
+                scores, target = data + (start + top * inner), out + (start + top * inner)
+                height = min(rows, count - top)
+                for j in range(height * width):
+                    shifted = (sign * scores[j] - peaks[j]) * scale
+                    weights[j] = exp(shifted)
+                    target[j] = shifted if log else weights[j]
+                for row in range(height):
+                    for j in range(width):
+                        totals[j] += weights[row * width + j]
             for j in range(width):
-                weights[j] = exp_of_negative(block[start + j])
-            if height == 1:
-                total += total_of(weights, width, lanes)
-        for row in range(height):
-            logarithm = np.float32(np.log(total if height == 1 else total_of(weights + row * count, count, lanes)))
-            for j in range(row * count, (row + 1) * count):
-                block[j] -= logarithm
+                peaks[j] = log64(totals[j]) if log else 1 / totals[j]
+            _repeat(peaks, width, rows)
+            for top in range(0, count, rows):
+                target = out + (start + top * inner)
+                for j in range(min(rows, count - top) * width):
+                    target[j] = target[j] - peaks[j] if log else target[j] * peaks[j]
+
+    return softmax_columns
 
 
 def precision_of(call: Call) -> DType:
     return working_type(np.result_type(as_float(call.inputs[0].dtype), call.output.dtype))
 
 
-def normalizer(call: Call, shape: Block, log: bool = False, sign: int = 1) -> Callable[[Array, float, Array], None]:
-    """`kernel(data, temperature, out)` as array code, along the middle axis of the first input seen as `shape`."""
-    xp, data = call.xp, call.inputs[0]
+def normalizing(call: Call, shape: Block, log: bool = False, sign: int = 1) -> Kernel:
+    """`kernel(data, temperature, out)` along the middle axis of `shape`, for a call with those arguments."""
     working = precision_of(call)
     if not on_cpu(call):
         return gpu.normalizer(call, shape, log, sign, working)
-    twinned = shape[2] == 1 and (working == FLOAT32 or not log)
-    exp = for_arrays(exp_of_negative if working == FLOAT32 else exp64) if twinned else xp.exp
+    if not call.output.size:
+        return do_nothing
 
-    def kernel(data: Array, temperature: float, out: Array) -> None:
-        scores = data.reshape(shape).astype(working, copy=False)
-        scores = scores if sign == 1 else -scores
+    def plain(data: Array, temperature: float, out: Array) -> None:
+        scores = data.reshape(shape) if sign == 1 else -data.reshape(shape)
         scores = scores - scores.max(axis=1, keepdims=True)
         if temperature != 1:
             scores *= working.type(1 / temperature)
-        weights = exp(scores)
-        totals = totals_of(weights[..., 0])[..., None] if twinned else weights.sum(1, FLOAT64, keepdims=True)
+        weights = for_arrays(_exp_for(working))(scores)
         if log:
-            xp.subtract(scores, xp.log(totals).astype(working), out.reshape(shape))
+            np.subtract(scores, for_arrays(log64)(totals_along(weights)).astype(working), out.reshape(shape))
         else:
-            xp.multiply(weights, (1 / totals).astype(working), out.reshape(shape))
+            np.multiply(weights, (1 / totals_along(weights)).astype(working), out.reshape(shape))
 
-    return kernel if data.size else do_nothing
-
-
-def normalizing(call: Call, shape: Block, log: bool = False, sign: int = 1) -> Kernel:
-    """`kernel(data, temperature, out)` for a call with those arguments."""
-    working = precision_of(call)
-    if not on_cpu(call) or shape[2] != 1 or (log and working == FLOAT64):
-        return normalizer(call, shape, log, sign)
-    inner, loop = retyped(call, working), _log_softmax_rows if log else _softmax_loop(working)
-    kernel = tiered(inner, normalizer(inner, shape, log, sign), loop, *shape[:2], working.type(sign))
+    inner, factor = retyped(call, working), working.type(sign)
+    if shape[2] == 1:
+        kernel = tiered(inner, plain, _rows_loop(working, log), *shape[:2], factor)
+    else:
+        loop, strips = _columns_loop(working, log), _strips(shape)
+        kernel = tiered(inner, plain, loop, *shape[1:], *strips, factor, parts=shape[0] * strips[0])
     return in_working_type(call, kernel, working)
 
 
-def normalizing_at_one(call: Call, shape: Block) -> Kernel:
+def normalizing_at_one(call: Call, shape: Block, log: bool = False) -> Kernel:
     """The softmax of the first input, for an operator that has no temperature."""
-    kernel = normalizing(as_call_of("softmax", call), shape)
+    kernel = normalizing(as_call_of("softmax", call), shape, log)
     return lambda *arrays: kernel(arrays[0], 1.0, arrays[-1])
 
 
 @functools.cache
-def _backward_loop(log: bool) -> Callable[..., None]:
-    def softmax_backward(rows: Index, count: Index, head: Buffer, result: Buffer, scale: Real, out: Buffer) -> None:
-        lanes = stack_buffer(np.float64, LANES)
-        for row in range(rows):
-            g, y, target = head + row * count, result + row * count, out + row * count
-            for j in range(count):
-                target[j] = g[j] * y[j]
-            total = np.float32(total_of(target, count, lanes))
-            for j in range(count):
-                target[j] = (g[j] - total) * y[j] * scale
+def _backward_loop(dtype: DType, log: bool, along_rows: bool) -> Callable[..., None]:
+    exp, real = _exp_for(dtype), dtype.type
 
-    def log_softmax_backward(rows: Index, count: Index, head: Buffer, result: Buffer, scale: Real, out: Buffer) -> None:
-        lanes = stack_buffer(np.float64, LANES)
-        step = max(1, _BLOCK // count)
+    def backward_rows(rows: Index, count: Index, head: Buffer, result: Buffer, scale: Real, out: Buffer) -> None:
+        lanes, step = stack_buffer(np.float64, LANES), max(1, _BLOCK // count)
         for first in range(0, rows, step):
             last = min(first + step, rows)
             for j in range(first * count, last * count):
-                out[j] = exp_of_negative(result[j])
+                out[j] = exp(result[j]) if log else head[j] * result[j]
             for row in range(first, last):
-                total = np.float32(total_of(head + row * count, count, lanes))
+                total = real(total_of((head if log else out) + row * count, count, lanes))
                 for j in range(row * count, (row + 1) * count):
-                    out[j] = (head[j] - out[j] * total) * scale
+                    out[j] = (head[j] - out[j] * total if log else (head[j] - total) * result[j]) * scale
 
-    return log_softmax_backward if log else softmax_backward
+    def backward_columns(
+        first: Index, last: Index, count: Index, inner: Index, strips: Index, strip: Index, rows: Index,
+        head: Buffer, result: Buffer, scale: Real, out: Buffer,
+    ) -> None:  # fmt: skip
+        totals, rounded = stack_buffer(np.float64, COLUMNS), stack_buffer(real, COLUMNS)
+        for unit in range(first, last):
+            left = unit % strips * strip
+            start, width = unit // strips * count * inner + left, min(strip, inner - left)
+            for j in range(width):
+                totals[j] = 0.0
+            for row in range(count):
+                g, y = head + (start + row * inner), result + (start + row * inner)
+                for j in range(width):
+                    totals[j] += g[j] if log else g[j] * y[j]
+            for j in range(width):
+                rounded[j] = totals[j]
+            _repeat(rounded, width, rows)
+            for top in range(0, count, rows):
+                place = start + top * inner
+                g, y, target = head + place, result + place, out + place
+                for j in range(min(rows, count - top) * width):
+                    target[j] = (g[j] - exp(y[j]) * rounded[j] if log else (g[j] - rounded[j]) * y[j]) * scale
+
+    return backward_rows if along_rows else backward_columns
 
 
 def backward(call: Call, shape: Block, log: bool) -> Kernel:
     """`kernel(head, result, scale, out)`."""
-    xp, working = call.xp, working_type(call.output.dtype)
+    working = working_type(call.output.dtype)
     if not on_cpu(call):
         return gpu.backward(call, shape, log, working)
-    twinned = shape[2] == 1 and all(spec.dtype == FLOAT32 for spec in call.inputs)
-    exp = for_arrays(exp_of_negative, xp) if twinned else xp.exp
+    if not call.output.size:
+        return do_nothing
 
     def plain(head: Array, result: Array, scale: float, out: Array) -> None:
-        g, y = (array.reshape(shape).astype(working, copy=False) for array in (head, result))
-        totals = (g if log else g * y).sum(1, FLOAT64, keepdims=True).astype(working)
-        xp.multiply(g - exp(y) * totals if log else (g - totals) * y, working.type(scale), out.reshape(shape))
+        g, y = head.reshape(shape), result.reshape(shape)
+        totals = totals_along(g if log else g * y).astype(working)
+        terms = g - for_arrays(_exp_for(working))(y) * totals if log else (g - totals) * y
+        np.multiply(terms, working.type(scale), out.reshape(shape))
 
-    return tiered(call, plain, _backward_loop(log), *shape[:2], values=FLOAT32) if twinned else plain
+    inner, loop, strips = retyped(call, working), _backward_loop(working, log, shape[2] == 1), _strips(shape)
+    if shape[2] == 1:
+        kernel = tiered(inner, plain, loop, *shape[:2], values=working)
+    else:
+        kernel = tiered(inner, plain, loop, *shape[1:], *strips, values=working, parts=shape[0] * strips[0])
+    return in_working_type(call, kernel)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
@@ -98,3 +99,14 @@ def test_softmax_in_other_dtypes(dtype, result, in_both_tiers):
     for probs in in_both_tiers(lambda x: nd.softmin(x, dtype=result), scores):
         assert probs.dtype == result
         assert_allclose(probs, special.softmax(-scores.astype(float), 1), 8 * np.finfo(result).eps)
+
+
+@pytest.mark.parametrize("shape", [(2, 9000, 5), (3, 40, 700), (2, 3000, 1)])
+def test_large_softmax_topk_and_argmax_of_columns_and_long_rows(in_both_tiers, shape):
+    data = np.random.default_rng(0).standard_normal(shape).astype(np.float32)
+    for result in in_both_tiers(lambda x: nd.log_softmax(x, axis=1), data):
+        np.testing.assert_allclose(result, scipy.special.log_softmax(data.astype(float), 1), rtol=1e-5, atol=1e-6)
+    for result in in_both_tiers(lambda x: nd.topk(x, axis=1, k=3), data):
+        np.testing.assert_array_equal(result, np.argsort(-data, 1, kind="stable")[:, :3])
+    for result in in_both_tiers(lambda x: nd.argmax(x, axis=1), data):
+        np.testing.assert_array_equal(result, data.argmax(1))

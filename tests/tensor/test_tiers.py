@@ -9,6 +9,10 @@ FUNCTIONS = {
     **{name: getattr(nd, name) for name in ("softmax", "log_softmax", "sigmoid", "tanh", "erf", "gammaln", "cumsum")},
     "softrelu": lambda x: nd.Activation(x, act_type="softrelu"),
     "elu": lambda x: nd.LeakyReLU(x, act_type="elu"),
+    "softmax of columns": lambda x: nd.softmax(x, axis=0),
+    "log_softmax of narrow columns": lambda x: nd.log_softmax(x.reshape(-1, 3), axis=0, temperature=0.3),
+    "LayerNorm": lambda x: nd.LayerNorm(x, x[0], x[1]),
+    "L2Normalization": nd.L2Normalization,
     "centred": lambda x: x - x.mean(axis=1, keepdims=True),
 }
 
