@@ -9,6 +9,7 @@ from mxsample.ndarray import backward as _backward
 from mxsample.ndarray.base import ArrayBase, wrap
 from mxsample.ndarray.eager import function
 from mxsample.ndarray.tape import mark, release
+from mxsample.ndarray.tracing import active_tracer, traces
 
 
 def is_recording() -> bool:
@@ -93,6 +94,8 @@ def mark_variables(variables: Any, gradients: Any, grad_reqs: str | Sequence[str
 
 def backward(heads: Any, head_grads: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
     """Put the gradient of `heads` in the buffer of each marked variable. A missing head gradient means ones."""
+    if traces and (tracer := active_tracer()):
+        return tracer.backward(*_with_gradients(heads, head_grads))
     _backward.backward(*_with_gradients(heads, head_grads), retain_graph, train_mode)
 
 
@@ -109,6 +112,8 @@ def grad(
     With `create_graph` the gradients are themselves recorded, and the graph is retained unless `retain_graph` is False.
     """
     variables = _as_list(variables)
+    if traces and (tracer := active_tracer()):
+        return tracer.grad(*_with_gradients(heads, head_grads), variables, create_graph)
     for index, variable in enumerate(variables):
         if not isinstance(variable, ArrayBase) or variable._entry is None or variable._entry.node.op is not None:
             raise ArgumentError(f"grad: variable {index} is not marked: call attach_grad() on it before recording")

@@ -13,6 +13,7 @@ from mxsample.engine.graph import Entry
 from mxsample.engine.spec import Array, Spec, spec_of
 from mxsample.engine.state import current_state, set_state, update_state
 from mxsample.ndarray.memory import Stamp, address_of, expose, share
+from mxsample.ndarray.tracing import active_tracer, traces
 
 DLPACK_CUDA = 2
 
@@ -45,6 +46,8 @@ def wrap(cls: type[A], data: Array, ctx: Context, stamp: Stamp | None = None) ->
     array._spec = spec_of(data.shape, data.dtype, ctx)
     array._entry = array._base = None
     array._stamp = stamp or [0]
+    if traces and (tracer := active_tracer()):
+        tracer.note_new(array)
     return array
 
 
@@ -82,6 +85,8 @@ def as_array(
     """
     if isinstance(value, ArrayBase):
         return value  # type: ignore[return-value]
+    if traces and (tracer := active_tracer()) and has_own_dtype(value):
+        return tracer.convert(value, lambda source: as_array(cls, source, ctx, name, exact, beside))
     if hasattr(value, "bfloat16") and str(value.dtype) == "torch.bfloat16":
         value = value.float()  # NumPy lacks the dtype, in which language models often give their logits.
     try:

@@ -19,6 +19,17 @@ def arange_like(data: Any = None, start: Any = 0, step: Any = 1, repeat: Any = 1
     Gradient: zero
     Devices: cpu, gpu
     """
+def cond(pred: Any, then_func: Any, else_func: Any) -> NDArray:
+    """`then_func()` if the one element of `pred` is not zero, and otherwise `else_func()`.
+
+    Under `mx.jit` both are traced, and must return arrays of the same shapes and dtypes. Only one of them runs.
+    """
+def foreach(body: Any, data: Any, init_states: Any) -> Any:
+    """Call `body(data[i], states)` for each `i` along the first axis, and return (stacked outputs, final states).
+
+    `body` returns (outputs, new states). Data, states and outputs are each an array, or nested lists of arrays. Under
+    `mx.jit` the body is traced once, so each state must keep its shape and dtype.
+    """
 def isfinite(data: Any = None, out: Any = None, name: Any = None, **kwargs: Any) -> NDArray:
     """1 where an element is finite, and 0 elsewhere.
 
@@ -64,4 +75,10 @@ def sign_ste(data: Any = None, out: Any = None, name: Any = None, **kwargs: Any)
     Resources: none
     Gradient: yes
     Devices: cpu, gpu
+    """
+def while_loop(cond: Any, func: Any, loop_vars: Any, max_iterations: Any = None) -> Any:
+    """Call `func(*loop_vars)` while `cond(*loop_vars)` is true, and return (stacked outputs, final loop_vars).
+
+    `func` returns (outputs, new loop_vars). `max_iterations` is required: the loop ends there, and each stacked output
+    has so many rows, of which those beyond the last step are zeros.
     """

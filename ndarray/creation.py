@@ -14,6 +14,7 @@ from mxsample.engine.params import CONTEXT, Param
 from mxsample.engine.prepare import quiet_context
 from mxsample.ndarray.base import A, ArrayBase, as_array, host_data, wrap
 from mxsample.ndarray.ndarray import NDArray, check_dense
+from mxsample.ndarray.tracing import active_tracer, traces
 from mxsample.ndarray.transfer import copy_to_context
 
 __all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
@@ -33,6 +34,8 @@ def copied(cls: type[A], source: Any, ctx: Context, dtype: DType) -> A:
     if source.__class__ is not np.ndarray and hasattr(source, "__dlpack__"):
         array: Any = as_array(cls, source, ctx, "the source")
         return copy_to_context(array, ctx).astype(dtype, copy=False)._as_class(cls)
+    if traces and (tracer := active_tracer()) and source.__class__ is np.ndarray:
+        return tracer.convert(source, lambda source: copied(cls, source, ctx, dtype))
     try:
         values = source if source.__class__ is np.ndarray else host_data(source, "array: the source")
         if values.dtype.kind not in "fiub" and not _holds_numbers(values):

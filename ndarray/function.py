@@ -16,6 +16,7 @@ from mxsample.ndarray.backward import changed_in_place, copied, filled
 from mxsample.ndarray.base import ArrayBase, detached, wrap
 from mxsample.ndarray.memory import is_foreign, share
 from mxsample.ndarray.tape import CONSTANT, record
+from mxsample.ndarray.tracing import active_tracer, traces
 
 
 class FunctionReusedError(MXNetError, AssertionError):
@@ -55,6 +56,8 @@ class Function:
         if self._used:
             raise FunctionReusedError(f"this {type(self).__name__} has been called already: make a new instance")
         self._used = True
+        if traces and (tracer := active_tracer()):
+            return tracer.call_function(self, inputs)
         with Scope(False, None):
             returned = self.forward(*inputs)
         if not current_state().recording:

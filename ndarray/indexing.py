@@ -178,7 +178,7 @@ def get_item(array: Any, key: Any) -> Any:
     if not part.flags.c_contiguous:
         part, is_view = _contiguous(part, spec), False
     shape = part.shape
-    if not shape and _keeps_an_axis(array):
+    if not shape and keeps_an_axis(array):
         if _is_own_element(array, key) and (recording or array._entry is None):
             return array
         part, shape = part[None], (1,)
@@ -208,10 +208,10 @@ def _contiguous(part: Array, spec: Spec) -> Array:
 def _is_own_element(array: Any, key: Any) -> bool:
     """Whether `array[key]` may be `array`: x[0][0] of a vector is x[0], or PyTorch would descend until it crashed."""
     is_view = array._spec.shape == (1,) and len(array._stamp) > 1 and array._base is not None
-    return is_view and key.__class__ is int and key == 0 and _keeps_an_axis(array)
+    return is_view and key.__class__ is int and key == 0 and keeps_an_axis(array)
 
 
-def _keeps_an_axis(array: Any) -> bool:
+def keeps_an_axis(array: Any) -> bool:
     """Whether one element of it has shape (1,)."""
     return not (array._has_scalars or is_np_shape() or not array._spec.shape)
 
@@ -219,7 +219,7 @@ def _keeps_an_axis(array: Any) -> bool:
 def _get_by_operator(array: Any, key: Key, indices: list[Array]) -> Any:
     template, inputs = _for_operator(key, indices, array._spec)
     result = array._front._index(array, *inputs, index=template)
-    return result.reshape(1) if not result._spec.shape and _keeps_an_axis(array) else result
+    return result.reshape(1) if not result._spec.shape and keeps_an_axis(array) else result
 
 
 def set_item(array: Any, key: Any, value: Any) -> None:

@@ -7,6 +7,7 @@ from mxsample.engine.registry import find_op, operator_names
 from mxsample.engine.scope import missing_attribute
 from mxsample.ops.random.front import is_shape
 
+CONTROL_FLOW = ("cond", "foreach", "while_loop")
 MULTINOMIAL_NAMES = ("sample_multinomial", "_sample_multinomial")
 
 
@@ -41,7 +42,7 @@ def with_contrib_operators(
     def get(name: str) -> Any:
         return function_of(f"_contrib_{name}", name) if find_op(f"_contrib_{name}") else sampler(name)
 
-    return get, lambda: [*sampler_names(), *_names_after("_contrib_")]
+    return get, lambda: [*CONTROL_FLOW, *sampler_names(), *_names_after("_contrib_")]
 
 
 def linalg_operators(function_of: Callable[[str, str], Any]) -> tuple[Any, Any]:

@@ -21,7 +21,6 @@ from mxsample.engine.params import CONTEXT, Param
 from mxsample.engine.registry import get_op
 from mxsample.ndarray import autograd
 from mxsample.ndarray.arithmetic import ND, Signs, add_signs, in_place, sign
-from mxsample.ndarray.backward import filled
 from mxsample.ndarray.base import ArrayBase, detached, view_of, wrap
 from mxsample.ndarray.eager import direct_view, function
 from mxsample.ndarray.fluent import FluentMethods, add_fluent_methods
@@ -199,6 +198,7 @@ class NDArray(FluentMethods, Signs):
         return expose(self)._data
 
     def __dlpack__(self, **options: Any) -> Any:
+        check_readable(self)
         check_has_no_gradient(self)
         # CuPy orders the consumer after the current stream of the current device, which must therefore be the array's.
         return backend_of(self._spec.ctx).guard(self._exported().__dlpack__)(**options)
@@ -326,6 +326,8 @@ class NDArray(FluentMethods, Signs):
     @property
     def grad(self) -> Any:
         """The gradient buffer that `attach_grad` made, or None if there is none or `grad_req` is "null"."""
+        if traces and (tracer := active_tracer()):
+            return tracer.gradient_of(self)
         marked = mark_of(self)
         if marked is None or marked.request == "null":
             return None
@@ -335,7 +337,7 @@ class NDArray(FluentMethods, Signs):
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
         """Make this a variable, with a `grad` of zeros that each backward overwrites ("write") or adds to ("add")."""
         check_dense(stype)
-        mark(self, wrap(type(self), filled(self._spec, 0), self._spec.ctx), grad_req)
+        mark(self, self._front._zeros(self._spec.shape, self._spec.ctx, self._spec.dtype), grad_req)
 
     def detach(self) -> Self:
         """A view through which no gradient flows."""

@@ -17,6 +17,7 @@ from mxsample.engine.spec import Array, Shape
 from mxsample.engine.state import current_state, set_state, update_state
 from mxsample.ndarray.base import ArrayBase, view_of, wrap
 from mxsample.ndarray.memory import Stamp, base_of, is_foreign, note_write, span_in, take_snapshot
+from mxsample.ndarray.tracing import active_tracer, traces
 
 GRADIENT_REQUESTS = ("write", "add", "null")
 
@@ -47,6 +48,8 @@ def mark(variable: ArrayBase, gradient: ArrayBase, request: str) -> None:
     spec, other = variable._spec, gradient._spec
     if (spec.shape, spec.dtype, spec.ctx) != (other.shape, other.dtype, other.ctx):
         raise ArgumentError(f"the gradient is {other} on {other.ctx}, but its variable is {spec} on {spec.ctx}")
+    if traces and (tracer := active_tracer()):
+        return tracer.mark(variable, gradient, request)
     begin_write(gradient)
     saved = Mark(variable, gradient, request)
     variable._entry = Node(None, specs=(spec,), needs_grad=request != "null", saved=saved).output

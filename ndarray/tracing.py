@@ -9,6 +9,8 @@ import contextvars
 from collections.abc import Iterator
 from typing import Any
 
+from mxsample.engine.errors import MXNetError
+
 traces: list[Any] = []
 """The tracers at work in any thread. Testing it costs less than asking for this thread's own."""
 
@@ -31,6 +33,12 @@ def traced_by(tracer: Any) -> Iterator[None]:
     finally:
         traces.remove(tracer)
         _tracer.reset(token)
+
+
+def check_not_traced(what: str, advice: str) -> None:
+    """Call before an effect that a traced function would have only once."""
+    if is_tracing():
+        raise MXNetError(f"mx.jit: {what} would happen only while the function is traced: {advice}")
 
 
 def check_readable(array: Any) -> None:

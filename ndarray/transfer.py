@@ -8,10 +8,12 @@ from mxsample.engine.spec import Array
 from mxsample.ndarray.base import ArrayBase, wrap
 from mxsample.ndarray.function import Function
 from mxsample.ndarray.tape import is_tracked
+from mxsample.ndarray.tracing import check_readable
 
 
 def moved(array: ArrayBase, ctx: Context) -> Array:
     """An array's data on `ctx`. It is the array's own memory if that will do."""
+    check_readable(array)
     source = array._spec.ctx
     return array._data if source is ctx else backend_of(ctx).from_host(backend_of(source).to_host(array._data))
 

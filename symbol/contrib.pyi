@@ -19,6 +19,13 @@ def arange_like(data: Any = None, start: Any = 0, step: Any = 1, repeat: Any = 1
     Gradient: zero
     Devices: cpu, gpu
     """
+def cond(pred: Any, then_func: Any, else_func: Any, name: str = 'cond') -> Symbol:
+    """`then_func()` if the one element of `pred` is not zero, and otherwise `else_func()`. Only one of them runs."""
+def foreach(body: Any, data: Any, init_states: Any, name: str = 'foreach') -> Any:
+    """A loop that calls `body(data[i], states)` along the first axis, and gives (stacked outputs, final states).
+
+    `body` returns (outputs, new states). Data, states and outputs are each a symbol, or nested lists of symbols.
+    """
 def isfinite(data: Any = None, name: Any = None, attr: Any = None, **kwargs: Any) -> Symbol:
     """1 where an element is finite, and 0 elsewhere.
 
@@ -64,4 +71,10 @@ def sign_ste(data: Any = None, name: Any = None, attr: Any = None, **kwargs: Any
     Resources: none
     Gradient: yes
     Devices: cpu, gpu
+    """
+def while_loop(cond: Any, func: Any, loop_vars: Any, max_iterations: Any = None, name: str = 'while_loop') -> Symbol:
+    """A loop that calls `func(*loop_vars)` while `cond(*loop_vars)` is true, and gives (stacked outputs, loop_vars).
+
+    `func` returns (outputs, new loop_vars). `max_iterations` is required: the loop ends there, and each stacked output
+    has so many rows, of which those beyond the last step are zeros.
     """

@@ -73,9 +73,7 @@ class Executor:
         self._symbol, self._ctx, self._backend, self._optimize = symbol, ctx, backend_of(ctx), optimize
         nodes = post_order(symbol._entries)
         self._arguments, self._states = split_variables(nodes)
-        self._has_modes = any(
-            node.op and (node.op.uses_train_mode or hasattr(node.params, "subgraphs")) for node in nodes
-        )
+        self._has_modes = any(node.op and node.op.uses_train_mode for node in nodes)
         try:
             self.arg_arrays: list[NDArray] = self._gather("args", args, self._arguments)
             self.aux_arrays: list[NDArray] = self._gather("aux_states", aux_states or {}, self._states)

@@ -5,23 +5,35 @@ import json
 import math
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.graph import Entry, Node, clock, post_order
 from mxsample.engine.params import ARRAY
 from mxsample.engine.registry import Operator, get_op
+from mxsample.ndarray.modes import is_np_shape
+from mxsample.symbol.control.wiring import COND, FOREACH, WHILE_LOOP, changed_inputs, graph_of, wiring_of
 from mxsample.symbol.inference import declared_dtype, declared_shape
 from mxsample.symbol.nodes import (
+    EXACT_SHAPE,
+    LEGACY_SHAPE,
     is_input_when_absent,
     parameters_among,
     parse_parameters,
     stored_attributes,
+    subgraphs_of,
 )
 
 MXNET_VERSION = 10901
 DRAW_ORDER = "draw_order"
-"""A graph attribute of ours, which MXNet ignores: the random nodes in order of creation, if that is not the file's."""
+"""A graph attribute of ours, which MXNet ignores: the random nodes in order of creation, if that is not the file's.
+Where an operator changes its input, the order of every operator matters, and all are listed."""
+NUMPY_MODE = "is_np_shape"
+"""The graph attribute that says that a size of 0 is empty, and not unknown, and that a vector's slices are scalars."""
+_SCALAR_SLICES = "__scalar_slices__"
+"""On a `_foreach` that differs in that from the rest of its file."""
+MAX_NESTING = 8
+"""Of subgraphs in a loaded graph. Inference goes through each level more than once."""
 
 MAX_OUTPUTS = 1 << 20
 """The most outputs that a loaded graph may have beyond a few for each node. One short attribute can ask for many."""
@@ -46,10 +58,23 @@ def _rate_node(node: Node) -> Node | None:
     return Node(get_op("_rdiv_scalar"), inputs=node.inputs[:1], name=f"{node.name}_rate", attrs={"scalar": "1.0"})
 
 
-def _saved_form(node: Node) -> tuple[str, dict[str, str]]:
+def _subgraph_attributes(node: Node, np_mode: bool) -> dict[str, str]:
+    params = vars(node.params)
+    texts = {key: str(list(value)) for key, value in params.items() if key.endswith("_locs")}
+    texts["num_args"] = str(params["num_args"] + len(params["subgraphs"]))
+    return texts | ({_SCALAR_SLICES: str(not np_mode)} if params.get("scalar_slices", np_mode) != np_mode else {})
+
+
+def _saved_form(node: Node, np_mode: bool) -> tuple[str, dict[str, str]]:
     """The operator and the attributes under which MXNet reads a node."""
     name = _SAVED_AS.get(node.op.name, node.op.name) if node.op else "null"
     attributes = dict.fromkeys(_NEVER_OMITTED.get(name, ()), "None") | (node.attrs or {})
+    if subgraphs_of(node):
+        attributes.pop("scalar_slices", None)
+        attributes |= _subgraph_attributes(node, np_mode)
+    if np_mode and node.params is LEGACY_SHAPE and "__shape__" in attributes:
+        shape = declared_shape(node, True)
+        attributes["__shape__"] = str(shape and tuple(-1 if size is None else size for size in shape))
     if name in _BY_SCALE:
         name, scale = _BY_SCALE[name], node.params.scale
         attributes[_SCALE] = attributes.pop("scale", "None")
@@ -60,7 +85,14 @@ def _saved_form(node: Node) -> tuple[str, dict[str, str]]:
     return name, dict(sorted(attributes.items()))
 
 
-def to_json(entries: Sequence[Entry]) -> str:
+def _has_empty_shape(node: Node) -> bool:
+    """Whether it is a variable whose declared shape would be unknown outside NumPy mode."""
+    return node.op is None and declared_shape(node, not is_np_shape()) != declared_shape(
+        Node(None, attrs=node.attrs), True
+    )
+
+
+def _as_dict(entries: Sequence[Entry], np_mode: bool) -> dict[str, Any]:
     rates = {node: _rate_node(node) for node in post_order(entries)}
     nodes = [each for node, rate in rates.items() for each in (rate, node) if each]
     number = {node: index for index, node in enumerate(nodes)}
@@ -69,24 +101,30 @@ def to_json(entries: Sequence[Entry]) -> str:
         return [[number[node], slot, 0] for node, slot in entries]
 
     def record(node: Node) -> dict[str, Any]:
-        (op_name, attributes), rate = _saved_form(node), rates.get(node)
-        return {"op": op_name, "name": node.name, **({"attrs": attributes} if attributes else {})} | {
-            "inputs": triples([rate.output, *node.inputs[1:]] if rate else node.inputs)
-        }
+        (op_name, attributes), rate = _saved_form(node, np_mode), rates.get(node)
+        fields = {"op": op_name, "name": node.name, **({"attrs": attributes} if attributes else {})}
+        subgraphs = [_as_dict(graph.outputs, np_mode) for graph in subgraphs_of(node)]
+        inputs = triples([rate.output, *node.inputs[1:]] if rate else node.inputs)
+        return fields | {"inputs": inputs} | ({"subgraphs": subgraphs} if subgraphs else {})
 
-    graph_attributes: dict[str, Any] = {"mxnet_version": ["int", MXNET_VERSION]}
-    random = [node for node in nodes if node.op and node.op.is_random]
-    draw_order = sorted(random, key=attrgetter("order"))
-    if draw_order != random:
-        graph_attributes[DRAW_ORDER] = ["list_int", [number[node] for node in draw_order]]
-    fields = {
+    has_writes = any(changed_inputs(node) for node in rates)
+    ordered = [node for node in rates if node.op and (has_writes or node.op.is_random)]
+    draw_order = sorted(ordered, key=attrgetter("order"))
+    return {
+        "nodes": list(map(record, nodes)),
         "arg_nodes": [number[node] for node in nodes if node.op is None],
         "node_row_ptr": [0, *itertools.accumulate(map(_count_outputs, nodes))],
         "heads": triples(entries),
-        "attrs": graph_attributes,
-    }
+    } | ({"attrs": {DRAW_ORDER: ["list_int", [number[node] for node in draw_order]]}} if draw_order != ordered else {})
+
+
+def to_json(entries: Sequence[Entry]) -> str:
+    np_mode = is_np_shape() or any(map(_has_empty_shape, post_order(entries)))
+    fields = _as_dict(entries, np_mode)
+    own = {"mxnet_version": ["int", MXNET_VERSION]} | ({NUMPY_MODE: ["int", 1]} if np_mode else {})
+    fields["attrs"] = own | fields.get("attrs", {})
     # A line for each node keeps the file readable and its differences small.
-    node_lines = ",\n".join(f"    {json.dumps(record(node))}" for node in nodes)
+    node_lines = ",\n".join(f"    {json.dumps(record)}" for record in fields.pop("nodes"))
     field_lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in fields.items())
     return f'{{\n  "nodes": [\n{node_lines}\n  ],\n{field_lines}\n}}'
 
@@ -129,14 +167,33 @@ def _read_attributes(record: dict[str, Any]) -> dict[str, str]:
     return stored_attributes(attributes)
 
 
-def _read_node(record: Any, nodes: Sequence[Node], total: int) -> Node:
+class _Place(NamedTuple):
+    """Where in its file a graph is."""
+
+    np_mode: bool
+    depth: int
+
+
+def _subgraph_parameters(record: Any, op: Operator, attributes: dict[str, str], place: _Place) -> dict[str, Any]:
+    """Those parameters of a node that are not among its attributes as they stand. `attributes` becomes ours."""
+    if place.depth >= MAX_NESTING:
+        raise ArgumentError(f"subgraphs are nested more than {MAX_NESTING} deep, which is the limit")
+    inner = place._replace(depth=place.depth + 1)
+    graphs = tuple(graph_of(_read_graph(graph, inner)) for graph in _field(record, "subgraphs", list))
+    attributes["num_args"] = str(len(record["inputs"]) - (attributes.get("keyed") == "True"))
+    if "scalar_slices" in op.param_named:
+        attributes["scalar_slices"] = attributes.pop(_SCALAR_SLICES, str(place.np_mode))
+    return {"subgraphs": graphs}
+
+
+def _read_node(record: Any, nodes: Sequence[Node], total: int, place: _Place) -> Node:
     op_name, name = _field(record, "op", str), _field(record, "name", str)
     inputs = tuple(_read_entry(triple, nodes, total) for triple in _field(record, "inputs", list))
     attributes = _read_attributes(record)
     if op_name == "null":
         if inputs:
             raise ArgumentError("it is a variable, but has inputs")
-        variable = Node(None, name=name, attrs=attributes)
+        variable = Node(None, EXACT_SHAPE if place.np_mode else LEGACY_SHAPE, name=name, attrs=attributes)
         declared_shape(variable, zero_is_unknown=False)
         declared_dtype(variable)
         return variable
@@ -151,7 +208,8 @@ def _read_node(record: Any, nodes: Sequence[Node], total: int) -> Node:
                 raise ArgumentError(f"it has the attribute {_SCALE}, but its rate is not the inverse of a scale")
             inputs = (*inputs[0].node.inputs, *inputs[1:])
     op = _operator_saved_as(op_name, len(inputs), attributes)
-    given = parameters_among(op, attributes)
+    held = _subgraph_parameters(record, op, attributes, place) if "subgraphs" in op.param_named else {}
+    given = parameters_among(op, attributes) | held
     for operand in op.operand_names:
         if is_input_when_absent(op.param_named[operand]):
             given.setdefault(operand, ARRAY)
@@ -164,21 +222,25 @@ def _read_node(record: Any, nodes: Sequence[Node], total: int) -> Node:
         raise ArgumentError(
             f"{op.name} takes {len(expected)} inputs ({', '.join(expected):.200}), but has {len(inputs)}"
         )
+    if held:
+        wiring_of(params)
     return Node(op, params, inputs, name=name, attrs=attributes)
 
 
 def _operator_saved_as(name: str, num_inputs: int, attributes: dict[str, str]) -> Operator:
     """MXNet 1.x's `_sample_multinomial` draws indices from one array. That of 2.0 draws counts, and has an `n`."""
+    if name.removeprefix("_npx") in (FOREACH, WHILE_LOOP, COND):  # As 2.0 names them.
+        return get_op(name.removeprefix("_npx"))
     has_n = "n" in attributes or num_inputs - (attributes.get("keyed") == "True") != 1
     return get_op("_sample_categorical" if name.lstrip("_") == "sample_multinomial" and not has_n else name)
 
 
-def _read_nodes(records: list[Any]) -> list[Node]:
+def _read_nodes(records: list[Any], place: _Place) -> list[Node]:
     nodes: list[Node] = []
     spare_outputs = MAX_OUTPUTS
     for number, record in enumerate(records):
         try:
-            nodes.append(_read_node(record, nodes, len(records)))
+            nodes.append(_read_node(record, nodes, len(records), place))
             spare_outputs -= max(0, _count_outputs(nodes[-1]) - 4)
             if spare_outputs < 0:
                 raise ArgumentError(f"the graph's nodes have over {MAX_OUTPUTS:,} outputs, which is the limit")
@@ -199,12 +261,8 @@ def _restore_draw_order(graph: dict[str, Any], nodes: Sequence[Node], heads: Seq
             raise ArgumentError(f"{DRAW_ORDER!r} is {other!r:.80}, but must list nodes")
 
 
-def _read_graph(text: str | bytes) -> list[Entry]:
-    try:
-        graph = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise ArgumentError(f"it is not JSON, or is cut short: {error}") from None
-    nodes = _read_nodes(_field(graph, "nodes", list))
+def _read_graph(graph: Any, place: _Place) -> list[Entry]:
+    nodes = _read_nodes(_field(graph, "nodes", list), place)
     try:
         heads = [_read_entry(triple, nodes, len(nodes)) for triple in _field(graph, "heads", list)]
     except ArgumentError as error:
@@ -218,6 +276,11 @@ def _read_graph(text: str | bytes) -> list[Entry]:
 def from_json(text: str | bytes, source: str) -> list[Entry]:
     """The outputs of the graph in `text`. An error names `source`."""
     try:
-        return _read_graph(text)
+        try:
+            graph = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise ArgumentError(f"it is not JSON, or is cut short: {error}") from None
+        _field(graph, "nodes", list)
+        return _read_graph(graph, _Place(_field(graph, "attrs", dict, {}).get(NUMPY_MODE) == ["int", 1], 0))
     except MXNetError as error:
         raise error.within(f"cannot load a graph from {source}") from None

@@ -33,6 +33,7 @@ def parse_shape(name: str, value: Any, zero_is_unknown: bool) -> PartialShape:
 
 def declared_shape(variable: Node, zero_is_unknown: bool) -> PartialShape:
     text = (variable.attrs or {}).get("__shape__")
+    zero_is_unknown = getattr(variable.params, "zero_is_unknown", zero_is_unknown)
     return None if text is None else parse_shape(str(variable.name), text, zero_is_unknown)
 
 

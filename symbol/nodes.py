@@ -4,17 +4,23 @@ A node is never changed once built, so symbols share nodes freely.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from mxsample.engine.caches import BoundedCache
+from mxsample.engine.dtypes import CODE_OF_DTYPE
+from mxsample.engine.errors import UnsupportedError
 from mxsample.engine.graph import Entry, Node, post_order
 from mxsample.engine.params import ARRAY, REQUIRED, Marker, Param, Params
-from mxsample.engine.registry import Operator
+from mxsample.engine.registry import Operator, find_op
+from mxsample.symbol.plan.graphs import Graph
 
 HINTS = frozenset({"ctx_group", "force_mirroring", "lr_mult", "mirror_stage", "profiler_scope", "wd_mult"})
 """Attributes that any node may have. They are stored as `__key__`, and answer to both spellings."""
+
+EXACT_SHAPE, LEGACY_SHAPE = Params(zero_is_unknown=False), Params(zero_is_unknown=True)
+"""The `params` of a variable whose declared shape has one meaning, whatever the present NumPy mode."""
 
 
 def is_annotation(key: str) -> bool:
@@ -49,7 +55,7 @@ def parameter_texts(op: Operator, given: Mapping[str, Any], parsed: Mapping[str,
         name: str(value) if value.__class__ is int else param.format(parsed[name])
         for name, value in given.items()
         for param in [op.param_named[name]]
-        if not (value is ARRAY and is_input_when_absent(param))
+        if not (value is ARRAY and is_input_when_absent(param)) and name != "subgraphs"
     }
 
 
@@ -98,7 +104,9 @@ def output_name(entry: Entry) -> str:
 
 def split_variables(nodes: Sequence[Node]) -> tuple[list[Node], list[Node]]:
     """The arguments among `nodes`, and the auxiliary states: the variables that an operator changes in place."""
-    mutated = {node.inputs[index].node for node in nodes if node.op for index in node.op.mutates}
+    from mxsample.symbol.control.wiring import changed_inputs  # It is built on this module.
+
+    mutated = {node.inputs[index].node for node in nodes if node.op for index in changed_inputs(node)}
     variables = [node for node in nodes if node.op is None]
     return [node for node in variables if node not in mutated], [node for node in variables if node in mutated]
 
@@ -124,25 +132,46 @@ def copy_graph(entries: Sequence[Entry], replacements: Mapping[str, Entry], name
     return list(map(copy_of, entries))
 
 
-def named_graph(entries: Sequence[Entry]) -> list[Entry]:
-    """A Symbol's graph for one of typed nodes without names, such as the autograd tape."""
-    counts: Counter[str] = Counter()
+def subgraphs_of(node: Node) -> tuple[Graph, ...]:
+    return getattr(node.params, "subgraphs", ())
+
+
+def declare(variable: Node) -> dict[str, str]:
+    """The attributes that declare a typed variable's shape and dtype."""
+    (spec,) = variable.specs
+    return {"__shape__": str(spec.shape), "__dtype__": str(CODE_OF_DTYPE[spec.dtype])}
+
+
+def named_graph(entries: Sequence[Entry], annotate: Callable[[Node], dict[str, str]] | None = None) -> list[Entry]:
+    """A Symbol's graph for one of typed nodes, such as the tape. `annotate` gives a variable's attributes."""
+    return _named(entries, (), Counter(), annotate)[1]
+
+
+def _named(entries: Sequence[Entry], inputs: Sequence[Entry], counts: Counter[str], annotate: Any) -> Any:
+    """The copies of some variables, and of `entries`. A node keeps its name if that could be a user's choice."""
     names = {}
     for node in post_order(entries):
-        hint = node.op.name.lower() if node.op else "var"
-        names[node] = node.name or f"{hint}{counts[hint]}"
+        is_chosen = node.name and not counts[node.name] and (node.op is None or node.name.isidentifier())
+        hint = (is_chosen and node.name) or (node.op.name.lower() if node.op else "var")
+        names[node] = hint if is_chosen else f"{hint}{counts[hint]}"
         counts[hint] += 1
     copies: dict[Node, Node] = {}
     for node in in_order_of_creation(entries):
         if node.op is None:
-            copies[node] = Node(None, name=names[node], attrs={})
+            copies[node] = Node(None, EXACT_SHAPE, name=names[node], attrs=annotate(node) if annotate else {})
             continue
-        parsed = vars(node.params)
+        if find_op(node.op.name) is not node.op:
+            raise UnsupportedError(
+                f"{node.name} is Python code, such as an autograd.Function, which no Symbol can hold"
+            )
+        parsed = dict(vars(node.params))
+        if graphs := subgraphs_of(node):
+            parsed["subgraphs"] = tuple(Graph(*_named(g.outputs, g.inputs, counts, None)) for g in graphs)
         given = {key: parsed[key] for key, param in node.op.param_named.items() if not is_default(param, parsed[key])}
-        inputs = tuple(Entry(copies[source], slot) for source, slot in node.inputs)
+        sources = tuple(Entry(copies[source], slot) for source, slot in node.inputs)
         attrs = parameter_texts(node.op, given, parsed)
-        copies[node] = Node(node.op, node.op.parse(given), inputs, name=names[node], attrs=attrs)
-    return [Entry(copies[node], slot) for node, slot in entries]
+        copies[node] = Node(node.op, node.op.parse(given), sources, name=names[node], attrs=attrs)
+    return tuple([Entry(copies[node], slot) for node, slot in part] for part in (inputs, entries))
 
 
 def is_default(param: Param, parsed: Any) -> bool:

@@ -13,7 +13,10 @@ from numpy.typing import DTypeLike
 from mxsample.engine.context import Context, current_context
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 from mxsample.engine.graph import Entry, Node, post_order
+from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.files import saving
+from mxsample.ndarray.tape import is_tracked
+from mxsample.ndarray.tracing import active_tracer
 from mxsample.ops.random.front import Front
 from mxsample.symbol import arguments
 from mxsample.symbol.arguments import GradRequests, Inferred, NamedArrays
@@ -260,7 +263,13 @@ class Symbol(SymbolMethods):
     _bind, _simple_bind = bind, simple_bind
 
     def eval(self, /, ctx: Context | None = None, **inputs: NDArray) -> list[NDArray]:
-        """Run the graph once on the named arrays, and return its outputs."""
+        """Run the graph once on the named arrays, and return its outputs. Autograd and `mx.jit` see through it."""
+        if tracer := active_tracer():
+            return tracer.evaluate(self, ctx, inputs)
+        if any(isinstance(array, ArrayBase) and is_tracked(array) for array in inputs.values()):
+            from mxsample.symbol.jit.function import jit
+
+            return jit(self.eval)(ctx, **inputs)
         return self.bind(ctx or current_context(), inputs, grad_req="null", aux_states=inputs).forward()
 
     # Saving

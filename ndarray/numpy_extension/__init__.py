@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy
 
+from mxsample.ndarray import control as _control
+from mxsample.ndarray.control import foreach, while_loop
 from mxsample.ndarray.files import PathLike, read_file, write_npy, write_params
 from mxsample.ndarray.functions import waitall
 from mxsample.ndarray.modes import *
@@ -17,6 +19,7 @@ from mxsample.ndarray.numpy.queries import savez
 from mxsample.ndarray.numpy_extension import random
 from mxsample.ndarray.sharing import share_numpy, to_dlpack_for_read, to_dlpack_for_write
 
+cond = _control.with_inputs(_control.cond)
 nonzero = borrowed("argwhere")
 
 

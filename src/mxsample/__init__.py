@@ -33,6 +33,7 @@ from mxsample.engine.cpu.background import compile_now
 from mxsample.engine.cpu.parallel import get_num_threads, set_num_threads
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.scope import AbsentModuleFinder
+from mxsample.symbol.jit.function import jit
 from mxsample.util import (
     is_np_array,
     is_np_shape,
@@ -75,6 +76,7 @@ __all__ = [
     "io",
     "is_np_array",
     "is_np_shape",
+    "jit",
     "list_ops",
     "lr_scheduler",
     "metric",

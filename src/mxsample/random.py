@@ -8,12 +8,15 @@ from mxsample.engine.context import Context
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.generator import generator
 from mxsample.ndarray import random as _samplers
+from mxsample.ndarray.tracing import check_not_traced
 from mxsample.ops.random.front import NAMESPACES
 
 if TYPE_CHECKING:
     from mxsample.ndarray.random import *  # noqa: F403
 
 _STATE_VERSION = 1
+
+_OUTSIDE = "do it before the call, or draw with key="
 
 
 def seed(seed_state: int, ctx: Context | str = "all", *, device: Context | str | None = None) -> None:
@@ -23,11 +26,13 @@ def seed(seed_state: int, ctx: Context | str = "all", *, device: Context | str |
     for place in (ctx, device):
         if not (place is None or isinstance(place, Context) or (isinstance(place, str) and place == "all")):
             raise ArgumentError(f"seed: the device is {place!r:.100}, but must be 'all' or a context such as mx.cpu()")
+    check_not_traced("seeding", _OUTSIDE)
     generator.seed(operator.index(seed_state))
 
 
 def get_state() -> dict[str, int]:
     """The generator's state, as a dict of three integers that pickle and JSON both keep."""
+    check_not_traced("get_state", _OUTSIDE)
     key, forks = generator.snapshot()
     return {"version": _STATE_VERSION, "key": key, "forks": forks}
 
@@ -43,6 +48,7 @@ def set_state(state: Mapping[str, int]) -> None:
     for field in ("key", "forks"):
         if not isinstance(state.get(field), int) or not 0 <= state[field] < 2**64:
             raise ArgumentError(f"set_state: {field} is {state.get(field)!r:.100}, but must be an int of 64 bits")
+    check_not_traced("set_state", _OUTSIDE)
     generator.restore(state["key"], state["forks"])
 
 

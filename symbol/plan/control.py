@@ -38,7 +38,7 @@ def _enclose(nodes: Sequence[Node], outputs: Sequence[Entry], own: Sequence[Entr
     read = dict.fromkeys([*(entry for node in nodes for entry in node.inputs), *outputs])
     fills = [entry.node for entry in read if entry.node not in inside and operator_of(entry.node) in _FILLS]
     outer = [entry for entry in read if entry.node not in inside and operator_of(entry.node) not in _FILLS]
-    return copied([*fills, *nodes], {entry: variable(entry.spec, name=entry.node.name) for entry in outer}), outer
+    return copied([*fills, *nodes], {entry: variable(entry.spec) for entry in outer}), outer
 
 
 def loop(

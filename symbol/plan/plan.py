@@ -16,8 +16,8 @@ from mxsample.symbol.plan.simplify import find_constants, find_views, simplified
 class Plan:
     """All that is decided once for a graph. Whoever runs it brings the arrays.
 
-    Each of the `groups` lists inputs, by position, whose gradients are summed into one result. `seeded` says which
-    outputs have a head gradient. Without `optimize`, every node runs as written.
+    Each of the `groups` lists inputs, by position, whose gradients are summed into one result. `seeded` says which of
+    forward's first results have a head gradient. Without `optimize`, every node runs as written.
 
     Forward takes [the inputs, the key if it draws], and gives [the outputs, the new values of the inputs in
     `pure.writes`, the next key if there is one, the checks, what else backward needs]. Backward takes [the arrays at
@@ -39,7 +39,7 @@ class Plan:
         results = copied(nodes_of(results), dict(zip((*pure.inputs, pure.key), own, strict=True))).all(results)
         results = simplified(results) if optimize else results
         inputs = own if pure.draws else own[:-1]
-        heads = [variable(entry.spec, name=f"head{index}") for index, entry in enumerate(pure.outputs)]
+        heads = [variable(entry.spec, name=f"head{index}") for index, entry in enumerate(results[: len(seeded)])]
         given = [head if flag else None for head, flag in zip(heads, seeded, strict=True)]
         gradients = self._differentiate(results[: len(heads)], given, [[own[i] for i in group] for group in groups])
         if optimize and gradients:
@@ -105,7 +105,7 @@ class Plan:
                     if place == len(arrays):
                         arrays.append(entry)
                         results.append(entry)
-                    taken[place] = variable(arrays[place].spec, name=entry.node.name)
+                    taken[place] = variable(arrays[place].spec, name=entry.node.name if place < len(inputs) else None)
                     replacements[entry] = taken[place].reshape(entry.shape)
         nodes = [*(node for node in forward if node in again), *backward]
         return taken, copied(nodes, replacements).all(gradients)

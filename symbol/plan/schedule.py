@@ -79,6 +79,7 @@ class Schedule:
         self._picks = list(map(self._slots.picker, self.steps, prepared))
         self._linked: BoundedCache[list[Any]] = BoundedCache(1)  # The profiler clears it, to have kernels observed.
         self._link(prepared)
+        self._layouts = [(entry.shape, entry.dtype) for entry in outputs]
         self._idle: list[Frame] = []
         # A frame's arrays share one allocation, so one of them tells it from any other.
         replay = self.backend.replayer([*range(self._slots.first), *(place for place, *_ in self._slots.carved[:1])])
@@ -123,6 +124,14 @@ class Schedule:
         frame = self.take_frame()
         self.execute([*inputs, *outputs, *frame])
         self.give_back(frame)
+
+    def call(self, inputs: Sequence[Array]) -> list[Array]:
+        """Run into new arrays."""
+        empty, frame = self.backend.empty, self.take_frame()
+        outputs = [empty(shape, dtype) for shape, dtype in self._layouts]
+        self.execute([*inputs, *outputs, *frame])
+        self.give_back(frame)
+        return outputs
 
     def execute(self, slots: list[Any]) -> None:
         """Run on `slots`: the inputs, the outputs and then a frame's items. A refusal names its node."""

@@ -1,0 +1,46 @@
+"""Nested lists, tuples and dicts, taken apart into their leaves and put together again."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+Structure = Any
+"""How leaves are nested: None for a leaf, else (type, the dict's keys or None, the items' structures). It hashes."""
+
+
+def flatten(tree: Any, leaves: list[Any]) -> Structure:
+    """Append the leaves of `tree` to `leaves`, and return its structure. None is a container with nothing in it."""
+    kind = tree.__class__
+    if kind is list or kind is tuple or (isinstance(tree, tuple) and hasattr(kind, "_make")):
+        return kind, None, tuple([flatten(item, leaves) for item in tree])
+    if kind is dict or kind is OrderedDict:
+        return kind, tuple(tree), tuple([flatten(item, leaves) for item in tree.values()])
+    if tree is None:
+        return kind, None, ()
+    leaves.append(tree)
+    return None
+
+
+def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
+    return _built(structure, iter(leaves))
+
+
+def _built(structure: Structure, leaves: Iterator[Any]) -> Any:
+    if structure is None:
+        return next(leaves)
+    kind, keys, parts = structure
+    items = [next(leaves) if part is None else _built(part, leaves) for part in parts]
+    if kind is list or kind is tuple:
+        return kind(items)
+    if keys is not None:
+        return kind(zip(keys, items, strict=True))
+    return kind._make(items) if issubclass(kind, tuple) else None
+
+
+def paths(structure: Structure, root: str) -> list[str]:
+    """A name for each leaf, such as `params_weight_0`."""
+    if structure is None:
+        return [root]
+    kind, keys, parts = structure
+    labels = keys or getattr(kind, "_fields", range(len(parts)))
+    return [path for label, part in zip(labels, parts, strict=True) for path in paths(part, f"{root}_{label}")]

@@ -1,0 +1,226 @@
+"""One trace of a function: its graph, and all that a later call needs in order to run that in the function's place."""
+
+import inspect
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from mxsample.engine.context import current_context
+from mxsample.engine.dtypes import FLOAT32
+from mxsample.engine.errors import MXNetError
+from mxsample.engine.graph import zeros
+from mxsample.engine.spec import spec_of
+from mxsample.engine.state import current_state, set_state
+from mxsample.ndarray.base import ArrayBase
+from mxsample.ndarray.memory import overlap
+from mxsample.ndarray.ndarray import NDArray
+from mxsample.ndarray.tape import check_writable, mark, mark_of
+from mxsample.ndarray.tracing import traced_by
+from mxsample.ndarray.trees import Structure, flatten, paths, unflatten
+from mxsample.symbol.control.wiring import keeping
+from mxsample.symbol.jit.closure import Walk, reader
+from mxsample.symbol.jit.compiled import Compiled
+from mxsample.symbol.jit.gradients import request_of
+from mxsample.symbol.jit.handles import ESCAPED, TracingError, is_stand_in, stand_in
+from mxsample.symbol.jit.recorder import Input, as_recorded
+from mxsample.symbol.jit.tracer import Tracer
+from mxsample.symbol.plan.graphs import Graph
+from mxsample.symbol.plan.lowering import lower
+
+
+def _argument_names(function: Callable[..., Any], structure: Structure) -> list[str]:
+    """A name for each leaf of (args, kwargs)."""
+    (_, _, positional), (_, keywords, named) = structure[2]
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):  # A built-in function may have no signature.
+        parameters = []
+    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    names = [*names, *(f"arg{index}" for index in range(len(names), len(positional)))][: len(positional)]
+    return [
+        path
+        for name, part in zip([*names, *keywords], [*positional, *named], strict=True)
+        for path in paths(part, name)
+    ]
+
+
+def _closure_name(walk: Walk, thing: Any) -> str:
+    """The labels on the way to it, from the last that is a public name."""
+    labels: list[str] = []
+    while (edge := walk.first.get(id(thing))) is not None:
+        labels[:0] = [str(edge.label).strip("_")] * (edge.label is not None)
+        if isinstance(edge.label, str) and not edge.label.startswith("_"):
+            break
+        thing = edge.holder
+    return "_".join(labels) or "constant"
+
+
+class Program:
+    def __init__(self, function: Callable[..., Any], structure: Structure, leaves: Sequence[Any]) -> None:
+        """Trace `function` on the arguments (args, kwargs) that have this structure and these leaves."""
+        self.held = [leaf for leaf in leaves if not isinstance(leaf, ArrayBase)]
+        """The other arguments, whose ids are part of the signature."""
+        tracer, state = Tracer(), current_state()
+        traced = [stand_in(type(leaf), leaf._spec) if isinstance(leaf, ArrayBase) else leaf for leaf in leaves]
+        for leaf, array in zip(leaves, traced, strict=True):
+            if array is not leaf:
+                tracer.add_input(leaf, array)
+        self.num_arguments = len(tracer.inputs)
+        before = Walk([function, *self.held])
+        random_states, arguments = before.random_states(), unflatten(structure, traced)
+        try:
+            with traced_by(tracer):
+                returned = function(*arguments[0], **arguments[1])
+        finally:
+            ended = current_state()
+            set_state(state)
+
+        self.constants: list[Any] = []
+        self.structure = flatten(returned, self.constants)
+        after, now = Walk([function, *self.held]), list[Any]()
+        if flatten(arguments, now) != structure or any(a is not b for a, b in zip(now, traced, strict=True)):
+            raise TracingError("the function changes a list or a dict among its arguments: return a new one instead")
+        if before.random_states() != random_states:
+            raise TracingError(
+                "the function draws from NumPy's or Python's generator, so every call would repeat those numbers: "
+                "draw with mx.np.random, or pass the numbers as an argument"
+            )
+        if ended is not state and (ended.recording, ended.training) != (state.recording, state.training):
+            raise TracingError("the function leaves autograd in another mode: use a `with` block")
+        others = Walk([leaf for leaf in self.constants if not isinstance(leaf, ArrayBase)])
+        for edge in (*after.edges, *others.edges):
+            if id(edge.value) in tracer.handles and is_stand_in(edge.value):
+                raise TracingError(f"{ESCAPED} in {edge.label!r}, or write it into an array there with x[:] = value")
+
+        self._read_outputs(tracer, state.recording)
+        self._read_inputs(tracer, before, after)
+        self._first_inputs = [given.array for given in tracer.inputs]
+        names = [
+            name
+            for name, leaf in zip(_argument_names(function, structure), leaves, strict=True)
+            if isinstance(leaf, ArrayBase)
+        ]
+        self._name_inputs(tracer, names, after)
+
+    def _read_outputs(self, tracer: Tracer, recording: bool) -> None:
+        self.places = [place for place, leaf in enumerate(self.constants) if isinstance(leaf, ArrayBase)]
+        arrays = [self.constants[place] for place in self.places]
+        self.constants = [None if isinstance(leaf, ArrayBase) else leaf for leaf in self.constants]
+        self.marked: list[tuple[int, str]] = []
+        """The inputs on which the function calls `attach_grad`. Their gradients follow its results."""
+        for index, (_, real, handle) in enumerate(tracer.inputs):
+            if handle.mark is not None and id(real) not in tracer.born:
+                self.marked.append((index, handle.mark[1]))
+                arrays.append(handle.mark[0])
+        self.classes = [array._front.array_class for array in arrays]
+        values = [tracer.value_of(array) for array in arrays]
+        self.ctx = tracer.ctx or current_context()
+        outputs = [as_recorded(v) if recording and i < len(self.places) else v.entry for i, v in enumerate(values)]
+        outputs = keeping(outputs or [zeros(spec_of((), FLOAT32, self.ctx))], tracer.root.effects)
+        self.graph = Graph((given.entry for given in tracer.inputs), outputs)
+
+    def _read_inputs(self, tracer: Tracer, before: Walk, after: Walk) -> None:
+        """Find how a call gets each array that is not an argument."""
+        self.requests, self.buffers, self.delivered = tracer.requests, tracer.buffers, tracer.delivered
+        self.conversions: list[tuple[int, Callable[[Any], Any], Any]] = []
+        self.private: set[int] = set()
+        """The inputs that the function makes anew on each call, so that changing them has no effect outside."""
+        sources = []
+        for index, (entry, real, _) in enumerate(tracer.inputs[self.num_arguments :], self.num_arguments):
+            foreign = tracer.foreign.get(id(real))
+            sources.append(real if foreign is None else foreign.source)
+            if foreign is not None:
+                self.conversions.append((index, foreign.convert, entry.spec))
+            is_copy = foreign is not None and not overlap(real._data, foreign.convert(foreign.source)._data)
+            if (is_copy or id(real) in tracer.born) and id(real) not in after.first:
+                self.private.add(index)
+        self.read_closure = reader(before, after, sources)
+        self.is_simple = not (self.conversions or self.requests)
+
+    def _name_inputs(self, tracer: Tracer, names: list[str], walk: Walk) -> None:
+        def name_of(index: int, given: Input) -> str:
+            if index in self.buffers and self.buffers[index] < index:
+                return f"{names[self.buffers[index]]}_grad"
+            foreign = tracer.foreign.get(id(given.array))
+            return _closure_name(walk, given.array if foreign is None else foreign.source)
+
+        seen: Counter[str] = Counter()
+        for index, given in enumerate(tracer.inputs):
+            if index >= self.num_arguments:
+                names.append(name_of(index, given))
+            name = names[index]
+            while seen[name]:
+                seen[names[index]] += 1
+                name = f"{names[index]}{seen[names[index]]}"
+            seen[name] += 1
+            given.entry.node.name = name
+
+    def first_inputs(self) -> list[Any]:
+        """The arrays of the call that was traced. Only that call may take them."""
+        inputs, self._first_inputs = self._first_inputs, []
+        return inputs
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        pure = lower(self.graph, self.ctx)
+        writes = {index: new for index, new in pure.writes.items() if index not in self.private}
+        pure = pure._replace(outputs=pure.outputs[: len(self.classes)], writes=writes)
+        self.has_effects = bool(writes or self.marked or self.delivered)
+        return Compiled(pure, [*self.classes, *[NDArray] * len(writes)])
+
+    def inputs_for(self, arguments: list[Any]) -> list[Any] | None:
+        """An array for each variable of the graph, or None if the function has changed since it was traced."""
+        closed_over = self.read_closure()
+        if closed_over is None:
+            return None
+        inputs = arguments + closed_over
+        if self.is_simple:
+            return inputs
+        for index, convert, spec in self.conversions:
+            inputs[index] = convert(inputs[index])
+            if (inputs[index].shape, inputs[index]._spec.dtype) != (spec.shape, spec.dtype):
+                return None
+        if any(request_of(inputs[index]) != request for index, request in self.requests.items()):
+            return None
+        for index, owner in self.buffers.items():
+            inputs[index] = inputs[owner].grad
+        return inputs
+
+    def run(self, inputs: Sequence[Any]) -> Any:
+        compiled = self.compiled
+        results = self._run_with_effects(inputs) if self.has_effects else compiled(inputs)
+        if self.structure is None and self.places:
+            return results[0]
+        leaves = self.constants.copy()
+        for place, result in zip(self.places, results, strict=False):
+            leaves[place] = result
+        return unflatten(self.structure, leaves)
+
+    def _run_with_effects(self, inputs: Sequence[Any]) -> list[Any]:
+        """A refused call changes nothing."""
+        writes = self.compiled.pure.writes
+        for index in writes:
+            self._check_changeable(inputs, index)
+        results = self.compiled(inputs)
+        for index, new in zip(writes, results[len(self.classes) :], strict=True):
+            inputs[index][...] = new
+        for (index, request), gradient in zip(self.marked, results[len(self.places) :], strict=False):
+            mark(inputs[index], gradient.detach(), request)
+        for index in self.delivered:
+            mark_of(inputs[index]).fresh = True  # type: ignore[union-attr]
+        return results
+
+    def _check_changeable(self, inputs: Sequence[Any], index: int) -> None:
+        array, name = inputs[index], self.graph.inputs[index].node.name
+        try:
+            check_writable(array, assigns=True)
+        except MXNetError as error:
+            raise error.within("mx.jit", name) from None
+        is_shared = len(array._stamp) > 1
+        for place, other in enumerate(inputs):
+            if place != index and (other is array or (is_shared and overlap(array._data, other._data))):
+                raise TracingError(
+                    f"the function changes {name!r} in place, and also uses {self.graph.inputs[place].node.name!r}, "
+                    "which shares its memory: pass a copy, or take the view inside the function"
+                )

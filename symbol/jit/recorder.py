@@ -1,0 +1,259 @@
+"""The core of a tracer: it turns calls of operators into typed nodes, and writes in place into new values."""
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from mxsample.engine.context import Context
+from mxsample.engine.graph import Entry, Node, clock, variable
+from mxsample.engine.params import Params
+from mxsample.engine.registry import Operator
+from mxsample.engine.spec import Spec
+from mxsample.engine.state import current_state
+from mxsample.ndarray.base import ArrayBase
+from mxsample.ndarray.pullback import recorded_params
+from mxsample.ndarray.tracing import traced_by
+from mxsample.symbol.control.wiring import added, changed_inputs
+from mxsample.symbol.jit.handles import (
+    ESCAPED,
+    NO_VALUES,
+    Handle,
+    Memory,
+    Scope,
+    Status,
+    TracingError,
+    Value,
+    ValuesNeededError,
+    View,
+    is_stand_in,
+    stand_in,
+)
+from mxsample.symbol.nodes import subgraphs_of
+from mxsample.symbol.plan.graphs import outputs_of
+from mxsample.symbol.plan.lowering import detached
+from mxsample.symbol.plan.simplify import takes_a_ticket
+
+
+class Input(NamedTuple):
+    """A variable of the graph, and the real array that it stood for while tracing."""
+
+    entry: Entry
+    array: Any
+    handle: Handle
+
+
+class Foreign(NamedTuple):
+    """Another library's array, and what makes one of ours from it."""
+
+    source: Any
+    convert: Callable[[Any], Any]
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.ctx: Context | None = None
+        self.root = self.scope = Scope()
+        self.handles: dict[int, Handle] = {}
+        self.inputs: list[Input] = []
+        self.born: dict[int, Any] = {}
+        """The real arrays that the function itself has made, as `array([1, 2])` does."""
+        self.foreign: dict[int, Foreign] = {}
+        """The origin of each real array that was converted from another library's."""
+
+    # Arrays
+
+    def add_input(self, real: Any, array: Any) -> Handle:
+        """Make `array` stand for a new variable, whose values each call takes from where `real` came from."""
+        self._use_context(real._spec)
+        entry, is_born = variable(real._spec), id(real) in self.born or id(real) in self.foreign
+        value = Value(entry, Status.CONSTANT if is_born else Status.RECORDED)
+        handle = self.handles[id(array)] = Handle(array, Memory(value, None))
+        handle.memory.leaves += [entry] * (not is_born)
+        self.inputs.append(Input(entry, real, handle))
+        return handle
+
+    def handle_of(self, array: Any) -> Handle:
+        handle = self.handles.get(id(array))
+        if handle is None and not is_stand_in(array):
+            return self.add_input(array, array)
+        if handle is None or not (handle.memory.scope or self.root).is_open:
+            raise TracingError(ESCAPED)
+        return handle
+
+    def new_array(self, cls: Any, value: Value) -> Any:
+        array = stand_in(cls, value.entry.spec)
+        self.handles[id(array)] = Handle(array, Memory(value, self.scope))
+        return array
+
+    def new_view(self, cls: Any, array: Any, take: Any, put: Any, is_recorded: bool = True) -> Any:
+        parent = self.handle_of(array)
+        handle = Handle(None, parent.memory, View(parent, take, put, is_recorded and current_state().recording))
+        handle.array = stand_in(cls, self.read(handle).entry.spec)
+        self.handles[id(handle.array)] = handle
+        return handle.array
+
+    def read(self, handle: Handle) -> Value:
+        memory, view = handle.memory, handle.view
+        if memory.origin and memory.origin[0].memory.version != memory.origin[1]:
+            raise TracingError("an array is changed under a view that has a gradient: call attach_grad on a copy")
+        if handle.known is not None and handle.known[:2] == (memory.version, self.scope):
+            return handle.known[2]
+        entry, status = memory.value
+        if view is not None:
+            entry, status = self.read(view.parent)
+            entry, status = view.take(entry), status if view.is_recorded else min(status, Status.CUT)
+        handle.known = memory.version, self.scope, Value(entry, status)
+        return handle.known[2]
+
+    def value_of(self, array: Any) -> Value:
+        return self.read(self.handle_of(array))
+
+    def write(self, handle: Handle, value: Value) -> None:
+        """Give an array new values, which no other array has the entry of."""
+        memory, view = handle.memory, handle.view
+        if view is not None:
+            (old, new), status = self.joined([self.read(view.parent), value], True)
+            covers_all = old.spec.size == new.spec.size
+            return self.write(view.parent, Value(view.put(old, new), value.status if covers_all else status))
+        if memory.origin is not None:
+            self.write(memory.origin[0], Value(added("_copy", [value.entry], "copy"), Status.CUT))
+            memory.origin = memory.origin[0], memory.origin[0].memory.version
+        if memory.leaves and value.status is not Status.RECORDED:  # A variable stays one when it is updated.
+            value = Value(detached(value.entry), Status.RECORDED)
+        if memory.scope is self.scope:
+            memory.value = value
+            memory.leaves += [value.entry] * bool(memory.leaves)
+        else:
+            self.scope.effects.append(added("_overwrite", [memory.value.entry, as_recorded(value)], "overwrite"))
+            memory.value, memory.written_at = memory.value._replace(status=value.status), clock()
+        memory.version += 1
+
+    def joined(self, values: Sequence[Value], recording: bool) -> tuple[list[Entry], Status]:
+        """The entries for a node that takes `values`, and the status of its results."""
+        status = max((value.status for value in values), default=Status.CONSTANT)
+        if recording and status is Status.RECORDED:
+            return list(map(as_recorded, values)), status
+        return [value.entry for value in values], min(status, Status.CUT)
+
+    # Nodes
+
+    def _use_context(self, spec: Spec) -> None:
+        self.ctx = self.ctx or spec.ctx
+        if spec.ctx is not self.ctx:
+            raise TracingError(f"a function runs on one device, but this one uses {self.ctx} and {spec.ctx}")
+
+    def apply(
+        self, op: Operator, params: Params, arrays: Sequence[Any], specs: Sequence[Spec], name: str | None = None
+    ) -> list[Value]:
+        """Add the node of one call."""
+        self._use_context(specs[0])
+        handles = [self.handle_of(array) for array in arrays]
+        entries, status = self.joined([self.read(handle) for handle in handles], current_state().recording)
+        node = Node(op, params, entries, specs, name=name or caller_name(op.name))
+        # A node changes an entry. For a view, or for values that are not the memory's own entry, it gets a copy.
+        copies = {}
+        for place in changed_inputs(node):
+            if entries[place] != handles[place].memory.value.entry:
+                entries[place] = copies[place] = added("_copy", [entries[place]], "copy")
+            handles[place].memory.version += 1
+        if copies:
+            node = Node(op, params, entries, specs, name=node.name)
+        for place, copy in copies.items():
+            self.write(handles[place], Value(added("_copy", [copy], "copy"), Status.CUT))
+        self.note_effects(node)
+        return [Value(entry, status) for entry in outputs_of(node)]
+
+    def note_effects(self, node: Node) -> None:
+        if has_effects(node):
+            self.scope.effects.append(node.output)
+
+    @contextlib.contextmanager
+    def inner_scope(self) -> Iterator[Scope]:
+        outer, self.scope = self.scope, Scope()
+        try:
+            yield self.scope
+        finally:
+            self.scope.is_open, self.scope = False, outer
+
+    # The hooks in `ndarray`
+
+    def call(self, call: Any, inputs: Sequence[Any], values: Sequence[Any], out: Any) -> Any:
+        targets = () if out is None else call._check_out(out)
+        results = self.apply(call.op, recorded_params(call, values), inputs, call.outputs)[: call.visible]
+        for target, (entry, status) in zip(targets, results, strict=False):
+            fitted = entry.astype(target._spec.dtype).reshape(target._spec.shape)
+            self.write(self.handle_of(target), Value(fitted, status))
+        if out is not None:
+            return out
+        arrays = [self.new_array(call.cls, value) for value in results]
+        return arrays[0] if call.visible == 1 else arrays
+
+    def view(self, call: Any, array: Any) -> Any:
+        def take(entry: Entry) -> Entry:
+            return Node(call.op, call.params, [entry], call.outputs).output
+
+        return self.new_view(call.cls, array, take, put_whole)
+
+    def as_class(self, array: Any, cls: Any) -> Any:
+        view = self.new_view(cls, array, lambda entry: entry, put_whole)
+        handle = self.handles[id(view)]
+        assert handle.view is not None
+        handle.view, handle.known = handle.view._replace(is_recorded=True), None  # It keeps its place in any mode.
+        return view
+
+    def detach(self, array: Any) -> Any:
+        return self.new_view(type(array), array, lambda entry: entry, put_whole, is_recorded=False)
+
+    def note_new(self, array: ArrayBase) -> None:
+        self.born[id(array)] = array
+
+    def convert(self, source: Any, convert: Callable[[Any], Any]) -> Any:
+        """Our array for another library's, which each call converts afresh."""
+        with traced_by(None):
+            array = convert(source)
+        self.foreign[id(array)] = Foreign(source, convert)
+        return self.add_input(array, array).array
+
+    def check_readable(self, array: Any) -> None:
+        handle = self.handles.get(id(array))
+        if is_stand_in(array) or (handle is not None and handle.memory.version):
+            raise ValuesNeededError(NO_VALUES)
+        if id(array) not in self.born:
+            raise ValuesNeededError(
+                "the function reads the values of an array that it closes over, which later calls would not do again. "
+                "Compute with the array itself, or read it outside the function"
+            )
+
+
+def put_whole(old: Entry, new: Entry) -> Entry:
+    return new.reshape(old.shape)
+
+
+def as_recorded(value: Value) -> Entry:
+    """The entry for some values where a gradient could otherwise flow into them."""
+    return detached(value.entry) if value.status is Status.CUT else value.entry
+
+
+def has_effects(node: Node) -> bool:
+    op = node.op
+    if op is not None and (op.mutates or op.is_check or takes_a_ticket(node)):
+        return True
+    return any(has_effects(inner) for graph in subgraphs_of(node) for inner in graph.nodes)
+
+
+@functools.cache
+def _is_ours(filename: str, module: str) -> bool:
+    return module.partition(".")[0] in ("mxsample", "contextlib", "functools") or filename.startswith("<mxsample")
+
+
+def caller_name(operator: str) -> str | None:
+    """For a node: the `name=` that its operator's function was given, or else the user's file and line."""
+    frame: Any = sys._getframe(1)
+    while frame is not None and _is_ours(frame.f_code.co_filename, frame.f_globals.get("__name__", "")):
+        if frame.f_code.co_name == operator and isinstance(name := frame.f_locals.get("name"), str):
+            return name
+        frame = frame.f_back
+    return frame and f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
