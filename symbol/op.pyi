@@ -517,15 +517,23 @@ def random_pareto(a: float | None = 1, shape: int | Sequence[int] | None = None,
 def random_pdf_bernoulli(sample: Symbol | None = None, prob: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the bernoulli law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     prob: The probability of a 1.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_bernoulli_by_logit(sample: Symbol | None = None, logit: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The mass of the bernoulli_by_logit law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`.
+
+    logit: The logarithm of the odds of a 1.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_beta(sample: Symbol | None = None, a: float | Symbol | None = ..., b: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the beta law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     a: The first shape.
     b: The second shape.
@@ -534,7 +542,7 @@ def random_pdf_beta(sample: Symbol | None = None, a: float | Symbol | None = ...
 def random_pdf_binomial(sample: Symbol | None = None, n: float | Symbol | None = ..., p: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the binomial law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     n: The number of trials.
     p: The probability of a success.
@@ -543,31 +551,39 @@ def random_pdf_binomial(sample: Symbol | None = None, n: float | Symbol | None =
 def random_pdf_chisquare(sample: Symbol | None = None, df: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the chisquare law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     df: The degrees of freedom.
     is_log: Whether to return its natural logarithm.
     """
-def random_pdf_dirichlet(sample: Symbol | None = None, alpha: Symbol | None = None, is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
-    """The density of the Dirichlet law at each vector along the last axis of `sample`.
+def random_pdf_dirichlet(sample: Symbol | None = None, alpha: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the dirichlet law at `sample`: 0 outside its support.
 
-    `alpha` has shape B + (K,), and `sample` starts with B. A vector's sum is not checked, but the density is 0 if a
-    component is outside [0, 1].
+    The parameters broadcast together, to the first axes of `sample`. A vector's sum is not checked, but the density is 0 if a component is outside [0, 1].
 
+    alpha: The shapes.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_exponential(sample: Symbol | None = None, lam: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the exponential law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     lam: The rate.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_exponential_by_scale(sample: Symbol | None = None, scale: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the exponential_by_scale law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`.
+
+    scale: The scale.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_f(sample: Symbol | None = None, dfnum: float | Symbol | None = ..., dfden: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the f law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     dfnum: The numerator's degrees of freedom.
     dfden: The denominator's degrees of freedom.
@@ -579,13 +595,22 @@ def random_pdf_gamma(sample: Symbol | None = None, alpha: float | Symbol | None 
     The parameters broadcast together, to the first axes of `sample`. As in MXNet, `beta` is here the rate, and not the scale.
 
     alpha: The shape.
+    beta: The rate.
+    is_log: Whether to return its natural logarithm.
+    """
+def random_pdf_gamma_by_scale(sample: Symbol | None = None, alpha: float | Symbol | None = ..., beta: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The density of the gamma_by_scale law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`.
+
+    alpha: The shape.
     beta: The scale.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_generalized_negative_binomial(sample: Symbol | None = None, mu: float | Symbol | None = ..., alpha: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the generalized_negative_binomial law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     mu: The mean.
     alpha: The dispersion. At 0 the law is Poisson's.
@@ -594,7 +619,7 @@ def random_pdf_generalized_negative_binomial(sample: Symbol | None = None, mu: f
 def random_pdf_geometric(sample: Symbol | None = None, p: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the geometric law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     p: The probability of a success.
     is_log: Whether to return its natural logarithm.
@@ -602,7 +627,7 @@ def random_pdf_geometric(sample: Symbol | None = None, p: float | Symbol | None 
 def random_pdf_gumbel(sample: Symbol | None = None, loc: float | Symbol | None = ..., scale: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the gumbel law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     loc: The location.
     scale: The scale.
@@ -611,7 +636,7 @@ def random_pdf_gumbel(sample: Symbol | None = None, loc: float | Symbol | None =
 def random_pdf_hypergeometric(sample: Symbol | None = None, ngood: float | Symbol | None = ..., nbad: float | Symbol | None = ..., nsample: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the hypergeometric law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     ngood: The number of good items.
     nbad: The number of bad items.
@@ -621,7 +646,7 @@ def random_pdf_hypergeometric(sample: Symbol | None = None, ngood: float | Symbo
 def random_pdf_kumaraswamy(sample: Symbol | None = None, a: float | Symbol | None = ..., b: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the kumaraswamy law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     a: The first shape.
     b: The second shape.
@@ -630,7 +655,7 @@ def random_pdf_kumaraswamy(sample: Symbol | None = None, a: float | Symbol | Non
 def random_pdf_laplace(sample: Symbol | None = None, loc: float | Symbol | None = ..., scale: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the laplace law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     loc: The location.
     scale: The scale.
@@ -639,7 +664,7 @@ def random_pdf_laplace(sample: Symbol | None = None, loc: float | Symbol | None 
 def random_pdf_loggamma(sample: Symbol | None = None, alpha: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the loggamma law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     alpha: The shape.
     is_log: Whether to return its natural logarithm.
@@ -647,7 +672,7 @@ def random_pdf_loggamma(sample: Symbol | None = None, alpha: float | Symbol | No
 def random_pdf_logistic(sample: Symbol | None = None, loc: float | Symbol | None = ..., scale: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the logistic law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     loc: The location.
     scale: The scale.
@@ -656,7 +681,7 @@ def random_pdf_logistic(sample: Symbol | None = None, loc: float | Symbol | None
 def random_pdf_lognormal(sample: Symbol | None = None, mean: float | Symbol | None = ..., sigma: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the lognormal law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     mean: The mean of the logarithm.
     sigma: The standard deviation of the logarithm.
@@ -665,33 +690,33 @@ def random_pdf_lognormal(sample: Symbol | None = None, mean: float | Symbol | No
 def random_pdf_logseries(sample: Symbol | None = None, p: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the logseries law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     p: The shape.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_multinomial(sample: Symbol | None = None, n: float | Symbol | None = ..., p: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
-    """The probability of each row of counts in `sample`, for `n` trials and the weights `p`.
+    """The mass of the multinomial law at `sample`: 0 outside its support.
 
-    `sample` has the batch shape of the parameters, then any further axes, and then the classes.
+    The parameters broadcast together, to the first axes of `sample`.
 
     n: The number of trials.
     p: An array with the classes' weights along its last axis.
-    is_log: Whether to give its natural logarithm.
+    is_log: Whether to return its natural logarithm.
     """
 def random_pdf_multivariate_normal(sample: Symbol | None = None, mean: float | Symbol | None = ..., cov: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
-    """The density of the multivariate normal law at each vector along the last axis of `sample`.
+    """The density of the multivariate_normal law at `sample`: 0 outside its support.
 
-    `mean` has shape B + (K,), `cov` has B + (K, K) and is positive definite, and `sample` starts with B.
+    The parameters broadcast together, to the first axes of `sample`.
 
-    mean: An array.
-    cov: An array.
+    mean: The means, along the last axis.
+    cov: Positive definite covariances, in the last two axes.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_negative_binomial(sample: Symbol | None = None, k: float | Symbol | None = ..., p: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the negative_binomial law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     k: It need not be whole.
     is_log: Whether to return its natural logarithm.
@@ -699,7 +724,7 @@ def random_pdf_negative_binomial(sample: Symbol | None = None, k: float | Symbol
 def random_pdf_noncentral_chisquare(sample: Symbol | None = None, df: float | Symbol | None = ..., nonc: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the noncentral_chisquare law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     df: The degrees of freedom.
     nonc: The noncentrality.
@@ -708,7 +733,7 @@ def random_pdf_noncentral_chisquare(sample: Symbol | None = None, df: float | Sy
 def random_pdf_noncentral_f(sample: Symbol | None = None, dfnum: float | Symbol | None = ..., dfden: float | Symbol | None = ..., nonc: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the noncentral_f law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     dfnum: The numerator's degrees of freedom.
     dfden: The denominator's degrees of freedom.
@@ -718,7 +743,7 @@ def random_pdf_noncentral_f(sample: Symbol | None = None, dfnum: float | Symbol 
 def random_pdf_normal(sample: Symbol | None = None, mu: float | Symbol | None = ..., sigma: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the normal law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     mu: The mean.
     sigma: The standard deviation.
@@ -727,7 +752,7 @@ def random_pdf_normal(sample: Symbol | None = None, mu: float | Symbol | None = 
 def random_pdf_pareto(sample: Symbol | None = None, a: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the pareto law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     a: The shape.
     is_log: Whether to return its natural logarithm.
@@ -735,7 +760,7 @@ def random_pdf_pareto(sample: Symbol | None = None, a: float | Symbol | None = .
 def random_pdf_poisson(sample: Symbol | None = None, lam: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the poisson law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     lam: The rate.
     is_log: Whether to return its natural logarithm.
@@ -743,7 +768,7 @@ def random_pdf_poisson(sample: Symbol | None = None, lam: float | Symbol | None 
 def random_pdf_power(sample: Symbol | None = None, a: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the power law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     a: The shape.
     is_log: Whether to return its natural logarithm.
@@ -751,14 +776,16 @@ def random_pdf_power(sample: Symbol | None = None, a: float | Symbol | None = ..
 def random_pdf_randint(sample: Symbol | None = None, low: float | Symbol | None = ..., high: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the randint law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
+    low: The least value.
+    high: One more than the greatest value.
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_rayleigh(sample: Symbol | None = None, scale: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the rayleigh law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     scale: The scale.
     is_log: Whether to return its natural logarithm.
@@ -766,14 +793,14 @@ def random_pdf_rayleigh(sample: Symbol | None = None, scale: float | Symbol | No
 def random_pdf_standard_cauchy(sample: Symbol | None = None, is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the standard_cauchy law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     is_log: Whether to return its natural logarithm.
     """
 def random_pdf_standard_t(sample: Symbol | None = None, df: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the standard_t law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     df: The degrees of freedom.
     is_log: Whether to return its natural logarithm.
@@ -781,7 +808,7 @@ def random_pdf_standard_t(sample: Symbol | None = None, df: float | Symbol | Non
 def random_pdf_triangular(sample: Symbol | None = None, left: float | Symbol | None = ..., mode: float | Symbol | None = ..., right: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the triangular law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     left: The least value.
     mode: The peak.
@@ -791,7 +818,7 @@ def random_pdf_triangular(sample: Symbol | None = None, left: float | Symbol | N
 def random_pdf_truncated_normal(sample: Symbol | None = None, loc: float | Symbol | None = ..., scale: float | Symbol | None = ..., low: float | Symbol | None = ..., high: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the truncated_normal law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     loc: The mean before truncation.
     scale: The standard deviation before truncation.
@@ -802,7 +829,7 @@ def random_pdf_truncated_normal(sample: Symbol | None = None, loc: float | Symbo
 def random_pdf_uniform(sample: Symbol | None = None, low: float | Symbol | None = ..., high: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the uniform law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     low: The least value.
     high: The upper limit.
@@ -811,7 +838,7 @@ def random_pdf_uniform(sample: Symbol | None = None, low: float | Symbol | None 
 def random_pdf_vonmises(sample: Symbol | None = None, mu: float | Symbol | None = ..., kappa: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the vonmises law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     mu: The mode.
     kappa: The concentration.
@@ -820,7 +847,7 @@ def random_pdf_vonmises(sample: Symbol | None = None, mu: float | Symbol | None 
 def random_pdf_wald(sample: Symbol | None = None, mean: float | Symbol | None = ..., scale: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the wald law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     mean: The mean.
     scale: The shape, often called lambda.
@@ -829,7 +856,7 @@ def random_pdf_wald(sample: Symbol | None = None, mean: float | Symbol | None = 
 def random_pdf_weibull(sample: Symbol | None = None, a: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the weibull law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     a: The shape.
     is_log: Whether to return its natural logarithm.
@@ -837,7 +864,7 @@ def random_pdf_weibull(sample: Symbol | None = None, a: float | Symbol | None = 
 def random_pdf_zipf(sample: Symbol | None = None, a: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the zipf law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     a: The exponent.
     is_log: Whether to return its natural logarithm.
@@ -845,7 +872,7 @@ def random_pdf_zipf(sample: Symbol | None = None, a: float | Symbol | None = ...
 def random_pdf_zipfian(sample: Symbol | None = None, range_max: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The mass of the zipfian law at `sample`: 0 outside its support.
 
-    The parameters broadcast together, to the first axes of `sample`. 
+    The parameters broadcast together, to the first axes of `sample`.
 
     range_max: The number of classes.
     is_log: Whether to return its natural logarithm.
@@ -881,7 +908,7 @@ def random_randint(low: int | Symbol | None = ..., high: int | Symbol | None = .
 
     low: The least value.
     high: One more than the greatest value.
-    shape: The shape of the draws for each element of the parameters.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     ctx: The context of the result.
     dtype: The dtype of the result, by default int32.
     get_prob: Whether to return the draws' log-likelihoods too.
@@ -1041,15 +1068,16 @@ def ravel_multi_index(data: Symbol | None = None, shape: int | Sequence[int] | N
 def sample_bernoulli(data: Symbol | None = None, prob: float | None = None, logit: float | None = None, is_logit: bool | None = False, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw 1 with the probability `prob`, or `sigmoid(logit)`, and otherwise 0.
 
-    With neither of those numbers, `data` holds the probabilities, or the logits if `is_logit` is set. The
-    comparison is exact (Knuth and Yao, "The complexity of nonuniform random number generation", 1976).
+    The comparison is exact (Knuth and Yao, "The complexity of nonuniform random number generation", 1976).
+
+    With neither of those numbers, `data` holds the probabilities, or the logits if `is_logit` is set.
 
     prob: The probability of a 1.
     logit: The logarithm of the odds of a 1.
     is_logit: Whether `data` holds logits.
-    shape: The shape of the draws for each element of the parameters.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     ctx: The context of the result.
-    dtype: The dtype of the draws, by default float32.
+    dtype: The dtype of the result, by default float32.
     get_prob: Whether to return the draws' log-likelihoods too.
     """
 random_bernoulli = sample_bernoulli
@@ -1062,7 +1090,7 @@ def sample_beta(a: float | Symbol | None = ..., b: float | Symbol | None = ..., 
 
     a: The first shape.
     b: The second shape.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1076,7 +1104,7 @@ def sample_binomial(n: float | Symbol | None = ..., p: float | Symbol | None = .
 
     n: The number of trials.
     p: The probability of a success.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
@@ -1100,19 +1128,32 @@ def sample_chisquare(df: float | Symbol | None = ..., shape: int | Sequence[int]
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     df: The degrees of freedom.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
-def sample_exponential(lam: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+def sample_dirichlet(alpha: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw probability vectors from the Dirichlet law, as the softmax of the logarithms of gamma variates.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    alpha: The shapes.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    """
+def sample_exponential(lam: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, reparameterize: bool | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the exponential law whose mean is 1 / lam, by inversion.
 
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     lam: The rate.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
+    reparameterize: True gives the parameters the draws' gradient. False makes the draws constants, as in MXNet. By default it follows `mx.random.set_reparameterize`.
     """
 def sample_f(dfnum: float | Symbol | None = ..., dfden: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the F law, as a ratio of gamma variates.
@@ -1123,11 +1164,11 @@ def sample_f(dfnum: float | Symbol | None = ..., dfden: float | Symbol | None = 
 
     dfnum: The numerator's degrees of freedom.
     dfden: The denominator's degrees of freedom.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
-def sample_gamma(alpha: float | Symbol | None = ..., beta: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+def sample_gamma(alpha: float | Symbol | None = ..., beta: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, reparameterize: bool | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the gamma law, whose mean is its shape times its scale.
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
@@ -1136,9 +1177,10 @@ def sample_gamma(alpha: float | Symbol | None = ..., beta: float | Symbol | None
 
     alpha: The shape.
     beta: The scale.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
+    reparameterize: True gives the parameters the draws' gradient. False makes the draws constants, as in MXNet. By default it follows `mx.random.set_reparameterize`.
     """
 def sample_generalized_negative_binomial(mu: float | Symbol | None = ..., alpha: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the negative binomial law of mean `mu` and variance `mu + alpha * mu**2`.
@@ -1150,7 +1192,7 @@ def sample_generalized_negative_binomial(mu: float | Symbol | None = ..., alpha:
 
     mu: The mean.
     alpha: The dispersion. At 0 the law is Poisson's.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
@@ -1163,7 +1205,7 @@ def sample_geometric(p: float | Symbol | None = ..., shape: int | Sequence[int] 
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     p: The probability of a success.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
@@ -1175,7 +1217,7 @@ def sample_gumbel(loc: float | Symbol | None = ..., scale: float | Symbol | None
 
     loc: The location.
     scale: The scale.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1190,7 +1232,7 @@ def sample_hypergeometric(ngood: float | Symbol | None = ..., nbad: float | Symb
     ngood: The number of good items.
     nbad: The number of bad items.
     nsample: The number of items taken.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
@@ -1202,7 +1244,7 @@ def sample_kumaraswamy(a: float | Symbol | None = ..., b: float | Symbol | None 
 
     a: The first shape.
     b: The second shape.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1213,7 +1255,7 @@ def sample_laplace(loc: float | Symbol | None = ..., scale: float | Symbol | Non
 
     loc: The location.
     scale: The scale.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1225,7 +1267,7 @@ def sample_loggamma(alpha: float | Symbol | None = ..., shape: int | Sequence[in
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     alpha: The shape.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1236,7 +1278,7 @@ def sample_logistic(loc: float | Symbol | None = ..., scale: float | Symbol | No
 
     loc: The location.
     scale: The scale.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1247,7 +1289,7 @@ def sample_lognormal(mean: float | Symbol | None = ..., sigma: float | Symbol | 
 
     mean: The mean of the logarithm.
     sigma: The standard deviation of the logarithm.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1260,7 +1302,7 @@ def sample_logseries(p: float | Symbol | None = ..., shape: int | Sequence[int] 
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     p: The shape.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
@@ -1276,7 +1318,7 @@ def sample_negative_binomial(k: float | Symbol | None = ..., p: float | Symbol |
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     k: It need not be whole.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
@@ -1290,7 +1332,7 @@ def sample_noncentral_chisquare(df: float | Symbol | None = ..., nonc: float | S
 
     df: The degrees of freedom.
     nonc: The noncentrality.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1304,11 +1346,11 @@ def sample_noncentral_f(dfnum: float | Symbol | None = ..., dfden: float | Symbo
     dfnum: The numerator's degrees of freedom.
     dfden: The denominator's degrees of freedom.
     nonc: The noncentrality.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
-def sample_normal(mu: float | Symbol | None = ..., sigma: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+def sample_normal(mu: float | Symbol | None = ..., sigma: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, reparameterize: bool | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the normal law.
 
     The method is that of Box and Muller, "A note on the generation of random normal deviates" (1958).
@@ -1317,9 +1359,10 @@ def sample_normal(mu: float | Symbol | None = ..., sigma: float | Symbol | None 
 
     mu: The mean.
     sigma: The standard deviation.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
+    reparameterize: True gives the parameters the draws' gradient. False makes the draws constants, as in MXNet. By default it follows `mx.random.set_reparameterize`.
     """
 def sample_pareto(a: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw from the Pareto law that starts at 0 (the Lomax law), whose mean is 1 / (a - 1), by inversion.
@@ -1327,7 +1370,7 @@ def sample_pareto(a: float | Symbol | None = ..., shape: int | Sequence[int] | N
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     a: The shape.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1340,7 +1383,7 @@ def sample_poisson(lam: float | Symbol | None = ..., shape: int | Sequence[int] 
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     lam: The rate.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
@@ -1351,7 +1394,7 @@ def sample_power(a: float | Symbol | None = ..., shape: int | Sequence[int] | No
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     a: The shape.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1361,7 +1404,7 @@ def sample_rayleigh(scale: float | Symbol | None = ..., shape: int | Sequence[in
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     scale: The scale.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1370,7 +1413,7 @@ def sample_standard_cauchy(shape: int | Sequence[int] | None = None, dtype: DTyp
 
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1382,7 +1425,7 @@ def sample_standard_t(df: float | Symbol | None = ..., shape: int | Sequence[int
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     df: The degrees of freedom.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1394,7 +1437,7 @@ def sample_triangular(left: float | Symbol | None = ..., mode: float | Symbol | 
     left: The least value.
     mode: The peak.
     right: The greatest value.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1410,20 +1453,21 @@ def sample_truncated_normal(loc: float | Symbol | None = ..., scale: float | Sym
     scale: The standard deviation before truncation.
     low: The least value.
     high: The greatest value.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
-def sample_uniform(low: float | Symbol | None = ..., high: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+def sample_uniform(low: float | Symbol | None = ..., high: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, reparameterize: bool | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
 
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     low: The least value.
     high: The upper limit.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
+    reparameterize: True gives the parameters the draws' gradient. False makes the draws constants, as in MXNet. By default it follows `mx.random.set_reparameterize`.
     """
 def sample_vonmises(mu: float | Symbol | None = ..., kappa: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw an angle from -pi to pi, from the von Mises law. Its density takes any angle.
@@ -1434,7 +1478,7 @@ def sample_vonmises(mu: float | Symbol | None = ..., kappa: float | Symbol | Non
 
     mu: The mode.
     kappa: The concentration.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1448,7 +1492,7 @@ def sample_wald(mean: float | Symbol | None = ..., scale: float | Symbol | None 
 
     mean: The mean.
     scale: The shape, often called lambda.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1458,7 +1502,7 @@ def sample_weibull(a: float | Symbol | None = ..., shape: int | Sequence[int] | 
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     a: The shape.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     """
@@ -1471,7 +1515,7 @@ def sample_zipf(a: float | Symbol | None = ..., shape: int | Sequence[int] | Non
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     a: The exponent.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
@@ -1484,7 +1528,7 @@ def sample_zipfian(range_max: float | Symbol | None = ..., shape: int | Sequence
     The parameters broadcast together, and each of their elements gets draws of `shape`.
 
     range_max: The number of classes.
-    shape: The axes to append.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
     dtype: The dtype of the result, by default float32.
     ctx: The context of the result.
     get_prob: Whether to return the draws' log-likelihoods too.
@@ -2054,8 +2098,9 @@ __all__ = ['Activation', 'BatchNorm', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 
     'random_geometric', 'random_gumbel', 'random_hypergeometric', 'random_kumaraswamy', 'random_laplace',
     'random_loggamma', 'random_logistic', 'random_lognormal', 'random_logseries', 'random_negative_binomial',
     'random_noncentral_chisquare', 'random_noncentral_f', 'random_normal', 'random_pareto', 'random_pdf_bernoulli',
-    'random_pdf_beta', 'random_pdf_binomial', 'random_pdf_chisquare', 'random_pdf_dirichlet', 'random_pdf_exponential',
-    'random_pdf_f', 'random_pdf_gamma', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric',
+    'random_pdf_bernoulli_by_logit', 'random_pdf_beta', 'random_pdf_binomial', 'random_pdf_chisquare',
+    'random_pdf_dirichlet', 'random_pdf_exponential', 'random_pdf_exponential_by_scale', 'random_pdf_f',
+    'random_pdf_gamma', 'random_pdf_gamma_by_scale', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric',
     'random_pdf_gumbel', 'random_pdf_hypergeometric', 'random_pdf_kumaraswamy', 'random_pdf_laplace',
     'random_pdf_loggamma', 'random_pdf_logistic', 'random_pdf_lognormal', 'random_pdf_logseries',
     'random_pdf_multinomial', 'random_pdf_multivariate_normal', 'random_pdf_negative_binomial',
@@ -2068,14 +2113,14 @@ __all__ = ['Activation', 'BatchNorm', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 
     'random_wald', 'random_weibull', 'random_zipf', 'random_zipfian', 'ravel_multi_index', 'rcbrt', 'reciprocal',
     'relu', 'repeat', 'reshape', 'reshape_like', 'reverse', 'rint', 'rmsprop_update', 'rmspropalex_update', 'round',
     'rsqrt', 'sample_bernoulli', 'sample_beta', 'sample_binomial', 'sample_categorical', 'sample_chisquare',
-    'sample_exponential', 'sample_f', 'sample_gamma', 'sample_generalized_negative_binomial', 'sample_geometric',
-    'sample_gumbel', 'sample_hypergeometric', 'sample_kumaraswamy', 'sample_laplace', 'sample_loggamma',
-    'sample_logistic', 'sample_lognormal', 'sample_logseries', 'sample_multinomial', 'sample_negative_binomial',
-    'sample_noncentral_chisquare', 'sample_noncentral_f', 'sample_normal', 'sample_pareto', 'sample_poisson',
-    'sample_power', 'sample_rayleigh', 'sample_standard_cauchy', 'sample_standard_t', 'sample_triangular',
-    'sample_truncated_normal', 'sample_uniform', 'sample_vonmises', 'sample_wald', 'sample_weibull', 'sample_zipf',
-    'sample_zipfian', 'scatter_nd', 'sgd_mom_update', 'sgd_update', 'shape_array', 'shuffle', 'sigmoid', 'sign',
-    'signsgd_update', 'sin', 'sinh', 'size_array', 'slice', 'slice_axis', 'slice_like', 'smooth_l1', 'softmax',
-    'softmax_cross_entropy', 'softmin', 'softsign', 'sort', 'space_to_depth', 'split', 'sqrt', 'square', 'squeeze',
-    'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes', 'take', 'tan', 'tanh', 'tile', 'topk', 'transpose',
-    'trunc', 'uniform', 'unravel_index', 'where', 'zeros_like']
+    'sample_dirichlet', 'sample_exponential', 'sample_f', 'sample_gamma', 'sample_generalized_negative_binomial',
+    'sample_geometric', 'sample_gumbel', 'sample_hypergeometric', 'sample_kumaraswamy', 'sample_laplace',
+    'sample_loggamma', 'sample_logistic', 'sample_lognormal', 'sample_logseries', 'sample_multinomial',
+    'sample_negative_binomial', 'sample_noncentral_chisquare', 'sample_noncentral_f', 'sample_normal', 'sample_pareto',
+    'sample_poisson', 'sample_power', 'sample_rayleigh', 'sample_standard_cauchy', 'sample_standard_t',
+    'sample_triangular', 'sample_truncated_normal', 'sample_uniform', 'sample_vonmises', 'sample_wald',
+    'sample_weibull', 'sample_zipf', 'sample_zipfian', 'scatter_nd', 'sgd_mom_update', 'sgd_update', 'shape_array',
+    'shuffle', 'sigmoid', 'sign', 'signsgd_update', 'sin', 'sinh', 'size_array', 'slice', 'slice_axis', 'slice_like',
+    'smooth_l1', 'softmax', 'softmax_cross_entropy', 'softmin', 'softsign', 'sort', 'space_to_depth', 'split', 'sqrt',
+    'square', 'squeeze', 'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes', 'take', 'tan', 'tanh', 'tile', 'topk',
+    'transpose', 'trunc', 'uniform', 'unravel_index', 'where', 'zeros_like']

@@ -91,16 +91,20 @@ def choice(a: Any, size: int | Sequence[int] | None = None, replace: bool = True
     `p` has a weight for each, and is divided by its total; without it all are equally likely. `replace=False` gives
     distinct entries, in the order of drawing.
     """
-def dirichlet(alpha: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, name: str | None = None, **kwargs: Any) -> Symbol:
-    """Draw probability vectors from the Dirichlet law. `alpha` has shape B + (K,), and the result B + shape + (K,).
+def dirichlet(alpha: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+    """Draw probability vectors from the Dirichlet law, as the softmax of the logarithms of gamma variates.
 
-    A draw is the softmax of the logarithms of gamma variates (Marsaglia and Tsang, 2000), so no shape is too small.
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes, and before those of one draw.
+        alpha (from 0 to 1e300): The shapes.
     """
-def exponential(scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+def exponential(scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, reparameterize: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the exponential law whose mean is `scale`, by inversion.
 
     The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
         scale (finite and 0 or more): The scale.
+        reparameterize: True gives the parameters the draws' gradient. False makes the draws constants, as in MXNet. By default it follows `mx.random.set_reparameterize`.
     """
 def exponential_like(data: Any, lam: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the exponential law whose mean is 1 / lam, by inversion.
@@ -130,7 +134,7 @@ def filter_probs(data: Any = None, *, logits: Any = None, temperature: Any = Non
     """The probabilities from which `categorical` draws with these arguments. A class that is not kept has exactly 0."""
 def fold_in(key: Any, i: Any, **kwargs: Any) -> Symbol:
     """A new key from `key` and the integer `i`, such as a step number. Batches of either broadcast together."""
-def gamma(alpha: Any = 1, beta: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+def gamma(alpha: Any = 1, beta: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, reparameterize: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the gamma law, whose mean is its shape times its scale.
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
@@ -138,6 +142,7 @@ def gamma(alpha: Any = 1, beta: Any = 1, shape: int | Sequence[int] | None = Non
     The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
         alpha (finite and above 0): The shape.
         beta (finite and 0 or more): The scale.
+        reparameterize: True gives the parameters the draws' gradient. False makes the draws constants, as in MXNet. By default it follows `mx.random.set_reparameterize`.
     """
 def gamma_like(data: Any, alpha: Any = 1, beta: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the gamma law, whose mean is its shape times its scale.
@@ -333,10 +338,11 @@ def multinomial(*args: Any, **kwargs: Any) -> Symbol:
 
     A second positional argument that is an int or a sequence of ints is always a shape. Symbols take no `out`.
     """
-def multivariate_normal(mean: Any, cov: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+def multivariate_normal(mean: Any, cov: Any = None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, scale_tril: Any = None, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw normal vectors. `mean` has shape B + (K,), `cov` has B + (K, K), and the result has B + shape + (K,).
 
-    The batches broadcast together. `cov` must be symmetric and positive semi-definite, and may be singular.
+    The batches broadcast together. `cov` must be symmetric and positive semi-definite, and may be singular. In its
+    place, `scale_tril` is a lower triangular matrix L, for the covariance L L.T.
     """
 def negative_binomial(k: Any = 1, p: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw the number of failures before `k` successes, whose probability is `p`.
@@ -396,7 +402,7 @@ def noncentral_f_like(data: Any, dfnum: Any, dfden: Any, nonc: Any, *, key: Any 
         dfden (from 1e-30 to 1e15): The denominator's degrees of freedom.
         nonc (from 0 to 1e15): The noncentrality.
     """
-def normal(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+def normal(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, reparameterize: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the normal law.
 
     The method is that of Box and Muller, "A note on the generation of random normal deviates" (1958).
@@ -404,6 +410,7 @@ def normal(loc: Any = 0, scale: Any = 1, shape: int | Sequence[int] | None = Non
     The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
         loc (finite): The mean.
         scale (finite and 0 or more): The standard deviation.
+        reparameterize: True gives the parameters the draws' gradient. False makes the draws constants, as in MXNet. By default it follows `mx.random.set_reparameterize`.
     """
 def normal_like(data: Any, loc: Any = 0, scale: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the normal law.
@@ -460,7 +467,7 @@ def power_like(data: Any, a: Any = 1, *, key: Any = None, **kwargs: Any) -> Symb
     """
 def randint(low: Any, high: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw integers uniformly from `low` up to, but not including, `high`. The dtype is int32 by default."""
-def randn(*shape: Any, loc: Any = 0, scale: Any = 1, **kwargs: Any) -> Symbol:
+def randn(*shape: Any, loc: Any = 0, scale: Any = 1, reparameterize: bool | None = None, **kwargs: Any) -> Symbol:
     """`normal`, with the lengths of `shape` as separate arguments. It takes `dtype`, `ctx`, `out` and `key` too."""
 def rayleigh(scale: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw from the Rayleigh law, whose mode is `scale`, by inversion.
@@ -549,12 +556,13 @@ def truncated_normal_like(data: Any, loc: Any = 0, scale: Any = 1, low: Any = -2
         low (finite or -inf): The least value.
         high (finite or inf): The greatest value.
     """
-def uniform(low: Any = 0, high: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> Symbol:
+def uniform(low: Any = 0, high: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, reparameterize: Any = None, **kwargs: Any) -> Symbol:
     """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
 
     The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
         low (finite): The least value.
         high (finite): The upper limit.
+        reparameterize: True gives the parameters the draws' gradient. False makes the draws constants, as in MXNet. By default it follows `mx.random.set_reparameterize`.
     """
 def uniform_like(data: Any, low: Any = 0, high: Any = 1, *, key: Any = None, **kwargs: Any) -> Symbol:
     """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.

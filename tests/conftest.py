@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from mxsample.engine.generator import generator
+from mxsample.random import set_reparameterize
 
 settings.register_profile(
     "seeded",
@@ -18,3 +19,9 @@ settings.load_profile("seeded")
 def seeded():
     """Every test starts from one seed, so that none depends on those before it."""
     generator.seed(20240229)
+
+
+@pytest.fixture(autouse=True)
+def reparameterized():
+    """Draws pass gradients on, except in the tests of that choice and in those of the manual."""
+    set_reparameterize(True)

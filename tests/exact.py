@@ -10,6 +10,16 @@ def as_numpy(draws):
     return np.asarray(draws.asnumpy() if hasattr(draws, "asnumpy") else draws)
 
 
+def widened_at_the_ends(draws, law, lower, upper):
+    """If no draw is on an end of the support, the nearest value inside stands for all that would round onto it."""
+    info, kind = np.finfo(draws.dtype), draws.dtype.type
+    with np.errstate(all="ignore"):
+        low, high = (np.asarray(end).astype(kind) for end in law.support())
+        first, last = np.where(low == 0, info.tiny, np.nextafter(low, kind(np.inf))), np.nextafter(high, kind(-np.inf))
+    lower = np.where((draws == first) & (draws >= first).all(), -np.inf, lower)
+    return lower, np.where((draws == last) & (draws <= last).all(), np.inf, upper)
+
+
 def quantiles_of(draws, law):
     """The CDF at each draw, spread at random over the values that round to it, so that it is exactly uniform.
 
@@ -28,6 +38,7 @@ def quantiles_of(draws, law):
         else:
             lower, upper = (np.where(np.isinf(x), near, x / 2 + near / 2) for near in (lower, upper))
         is_discrete = hasattr(law, "pmf")
+        lower, upper = (lower, upper) if is_discrete else widened_at_the_ends(draws, law, lower, upper)
         below, above = (np.minimum(below, lower), np.maximum(above, upper)) if is_discrete else (lower, upper)
     with np.errstate(all="ignore"):
         low, high = law.cdf(below), law.cdf(above)

@@ -1,6 +1,5 @@
 """Loading the code of one device, and what the signatures of both devices' kernels share."""
 
-import contextlib
 import importlib
 import math
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.context import Context
-from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
+from mxsample.engine.dtypes import INT64, UINT32, UINT64, DType
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.spec import Spec
 
@@ -31,9 +30,6 @@ def bits_of(dtype: DType) -> BufferOf:
     return BufferOf(np.dtype(f"u{dtype.itemsize}"))
 
 
-def exact_list(value: Any) -> Any:
-    """A list as a float64 array, which an operator does not round to float32. A bad list is left for it to refuse."""
-    if isinstance(value, (list, tuple)):
-        with contextlib.suppress(TypeError, ValueError):
-            return np.array(value, FLOAT64)
-    return value
+def record_of(*names: str, **others: DType) -> DType:
+    """A structure of int64s and of other fields. A cpu kernel takes an array of them, and reads `records[0].name`."""
+    return np.dtype([*((name, INT64) for name in names), *others.items()])

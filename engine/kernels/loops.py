@@ -2,21 +2,28 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
+from mxsample.engine.backend import Backend
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.kernels.codegen import generate_device_function, numbered
 from mxsample.engine.kernels.precision import arity
-from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array
 
 Explain = Callable[[int, Any], MXNetError]
 """Makes a refusal from an index and the value that was found there."""
 
 
-def watch(call: Call, explain: Explain) -> Array:
+class OnDevice(Protocol):
+    """A Call, or anything else that belongs to a device."""
+
+    @property
+    def backend(self) -> Backend: ...
+
+
+def watch(call: OnDevice, explain: Explain) -> Array:
     """A flag through which a gpu kernel refuses for a single reason."""
     return call.backend.watch(lambda reason, index, value: explain(index, value))
 
@@ -45,7 +52,7 @@ def _gpu_loop(body: Any, refuses: bool) -> Any:
     return generate_device_function(f"each_{body.__name__}", ["count", *names, *["flag"] * refuses], loop, **scope)
 
 
-def _on_gpu(call: Call, body: Any, count: int, signature: tuple[Any, ...], explain: Explain | None) -> Any:
+def _on_gpu(call: OnDevice, body: Any, count: int, signature: tuple[Any, ...], explain: Explain | None) -> Any:
     from mxsample.engine.gpu.compiler import compile_kernel
     from mxsample.engine.gpu.refusals import FLAG
     from mxsample.engine.gpu.threads import THREADS, blocks_for
@@ -57,7 +64,7 @@ def _on_gpu(call: Call, body: Any, count: int, signature: tuple[Any, ...], expla
 
 
 def for_each(
-    call: Call, body: Any, count: int, cost_ns: float, *signature: Any, explain: Explain | None = None
+    call: OnDevice, body: Any, count: int, cost_ns: float, *signature: Any, explain: Explain | None = None
 ) -> Callable[..., Any]:
     """A function of `*arguments` that runs `body(index, *arguments)` for each index below `count`.
 

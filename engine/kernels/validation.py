@@ -12,8 +12,7 @@ import numpy as np
 from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.errors import ArgumentError, bad_element
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
-from mxsample.engine.kernels.loops import Explain, for_each
-from mxsample.engine.prepare import Call
+from mxsample.engine.kernels.loops import Explain, OnDevice, for_each
 from mxsample.engine.spec import Array, Spec
 
 _LARGEST, _SMALLEST = sys.float_info.max, math.ulp(0.0)
@@ -53,7 +52,7 @@ def out_of_domain(name: str, spec: Spec, domain: Domain) -> Explain:
     return lambda index, value: bad_element(name, spec.shape, index, str(spec.dtype.type(value)), domain.text)
 
 
-def checker(call: Call, name: str, spec: Spec | None, domain: Domain) -> Callable[[Any], None]:
+def checker(call: OnDevice, name: str, spec: Spec | None, domain: Domain) -> Callable[[Any], None]:
     """`check(operand)` refuses a number, or the first element of an array of this spec, that is outside `domain`."""
 
     def check_number(number: float) -> None:

@@ -1,5 +1,5 @@
 """The samplers and their densities."""
 
-from mxsample.ops.random import categorical, continuous, discrete, keys, permutation, quasi, tickets, vector
+from mxsample.ops.random import adapters, categorical, continuous, discrete, keys, permutation, quasi, tickets, vector
 
-__all__ = ["categorical", "continuous", "discrete", "keys", "permutation", "quasi", "tickets", "vector"]
+__all__ = ["adapters", "categorical", "continuous", "discrete", "keys", "permutation", "quasi", "tickets", "vector"]

@@ -4,11 +4,14 @@ A function takes a `Front` as its first argument, `F`, and calls operators throu
 `sym.random`, `np.random` and their kin binds the functions of its namespace to its own front.
 """
 
+import contextlib
 import functools
 import inspect
 import numbers
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
+
+import numpy as np
 
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 
@@ -86,3 +89,11 @@ def is_shape(value: Any) -> bool:
     """Whether the second argument of `multinomial` is a shape, and not `p`: None, an int or a sequence of ints."""
     items = value if isinstance(value, list | tuple) else [] if value is None else [value]
     return all(isinstance(item, numbers.Integral) for item in items)
+
+
+def exact_list(value: Any) -> Any:
+    """A list as a float64 array, which an operator does not round to float32. A bad list is left for it to refuse."""
+    if isinstance(value, (list, tuple)):
+        with contextlib.suppress(TypeError, ValueError):
+            return np.array(value, np.float64)
+    return value

@@ -41,8 +41,8 @@ from mxsample.engine.registry import Compute, Example, FGradient, Kernel, Operat
 from mxsample.engine.resources import PARALLEL_RANDOM, RANDOM, TEMP_SPACE, Layout, Resource
 from mxsample.ops.math.elementary import exp, expm1, log, log1p, sincospi
 from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
-from mxsample.ops.random.declare.declaration import Affine, Condition, Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Affine, Condition, Distribution, Parameter
 from mxsample.ops.tensor.declare import float_type
 
 __all__ = [

@@ -9,6 +9,7 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.generator import generator
 from mxsample.ndarray import random as _samplers
 from mxsample.ndarray.tracing import check_not_traced
+from mxsample.ops.random.declare.reparameterization import set_reparameterize as set_reparameterize
 from mxsample.ops.random.front import NAMESPACES
 
 if TYPE_CHECKING:
@@ -19,8 +20,16 @@ _STATE_VERSION = 1
 _OUTSIDE = "do it before the call, or draw with key="
 
 
-def seed(seed_state: int, ctx: Context | str = "all", *, device: Context | str | None = None) -> None:
-    """Restart the generator from any integer. One generator serves every device, so `ctx` changes nothing."""
+def seed(
+    seed_state: Any = None, ctx: Context | str = "all", *, seed: Any = None, device: Context | str | None = None
+) -> None:
+    """Restart the generator from any integer, which `np.random` and `npx.random` call `seed`.
+
+    One generator serves every device, so `ctx` changes nothing.
+    """
+    if (seed_state is None) == (seed is None):
+        raise ArgumentError("seed: pass one seed, which must be an int")
+    seed_state = seed_state if seed is None else seed
     if not hasattr(seed_state, "__index__") or getattr(seed_state, "ndim", 0) > 0:
         raise ArgumentError(f"seed: the seed is {seed_state!r:.100}, but must be an int")
     for place in (ctx, device):
@@ -53,7 +62,7 @@ def set_state(state: Mapping[str, int]) -> None:
 
 
 def __dir__() -> list[str]:
-    return ["seed", "get_state", "set_state", *NAMESPACES["random"]]
+    return ["seed", "get_state", "set_state", "set_reparameterize", *NAMESPACES["random"]]
 
 
 if not TYPE_CHECKING:

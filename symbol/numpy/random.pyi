@@ -16,7 +16,7 @@ def beta(a: Any, b: Any, size: int | Sequence[int] | None = None, dtype: DTypeLi
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         a (finite and above 0): The first shape.
         b (finite and above 0): The second shape.
     """
@@ -26,7 +26,7 @@ def binomial(n: Any, p: Any, size: int | Sequence[int] | None = None, dtype: DTy
     Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
     binomial random variates" (1993).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         n (a whole number from 0 to 4e+15): The number of trials.
         p (from 0 to 1): The probability of a success.
     """
@@ -35,7 +35,7 @@ def chisquare(df: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         df (finite and above 0): The degrees of freedom.
     """
 def choice(a: Any, size: int | Sequence[int] | None = None, replace: bool = True, p: Any = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
@@ -44,12 +44,18 @@ def choice(a: Any, size: int | Sequence[int] | None = None, replace: bool = True
     `p` has a weight for each, and is divided by its total; without it all are equally likely. `replace=False` gives
     distinct entries, in the order of drawing.
     """
-def dirichlet(alpha: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, name: str | None = None, **kwargs: Any) -> NumpySymbol:
-    """Draw probability vectors from the Dirichlet law. The result has shape `size + alpha.shape`."""
+def dirichlet(alpha: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
+    """Draw probability vectors from the Dirichlet law, as the softmax of the logarithms of gamma variates.
+
+    Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
+        alpha (from 0 to 1e300): The shapes.
+    """
 def exponential(scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the exponential law whose mean is `scale`, by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         scale (finite and 0 or more): The scale.
     """
 def f(dfnum: Any, dfden: Any, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
@@ -57,7 +63,7 @@ def f(dfnum: Any, dfden: Any, size: int | Sequence[int] | None = None, ctx: Cont
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         dfnum (finite and above 0): The numerator's degrees of freedom.
         dfden (finite and above 0): The denominator's degrees of freedom.
     """
@@ -66,7 +72,7 @@ def gamma(shape: Any, scale: Any = 1, size: int | Sequence[int] | None = None, d
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         shape (finite and above 0): The shape.
         scale (finite and 0 or more): The scale.
     """
@@ -76,7 +82,7 @@ def generalized_negative_binomial(mu: Any = 1, alpha: Any = 1, size: int | Seque
     Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
     (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         mu (from 0 to 4e+15): The mean.
         alpha (finite and 0 or more): The dispersion. At 0 the law is Poisson's.
     """
@@ -85,13 +91,13 @@ def geometric(p: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike 
 
     It is an exponential variate, rounded up (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         p (from 1e-14 to 1): The probability of a success.
     """
 def gumbel(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the Gumbel law of maxima, whose mean is loc + 0.5772 scale, by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         loc (finite): The location.
         scale (finite and 0 or more): The scale.
     """
@@ -109,7 +115,7 @@ def hypergeometric(ngood: Any, nbad: Any, nsample: Any, size: int | Sequence[int
     Small counts are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
     random variates" (1990).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         ngood (a whole number from 0 to 4e+15): The number of good items.
         nbad (a whole number from 0 to 4e+15): The number of bad items.
         nsample (a whole number from 0 to 4e+15): The number of items taken.
@@ -117,14 +123,14 @@ def hypergeometric(ngood: Any, nbad: Any, nsample: Any, size: int | Sequence[int
 def kumaraswamy(a: Any, b: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from Kumaraswamy's law, whose distribution function is 1 - (1 - x**a)**b from 0 to 1, by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         a (from 1e-20 to 1e20): The first shape.
         b (from 1e-20 to 1e20): The second shape.
     """
 def laplace(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the Laplace law, whose variance is 2 scale**2, by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         loc (finite): The location.
         scale (finite and 0 or more): The scale.
     """
@@ -133,20 +139,20 @@ def loggamma(alpha: Any, size: int | Sequence[int] | None = None, dtype: DTypeLi
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         alpha (from 1e-30 to 1e20): The shape.
     """
 def logistic(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the logistic law, whose variance is (pi scale)**2 / 3, by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         loc (finite): The location.
         scale (finite and 0 or more): The scale.
     """
 def lognormal(mean: Any = 0, sigma: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the lognormal law, as the exponential of a normal draw.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         mean (finite): The mean of the logarithm.
         sigma (finite and 0 or more): The standard deviation of the logarithm.
     """
@@ -156,7 +162,7 @@ def logseries(p: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike 
     It is a geometric variate of random chance: Kemp, "Efficient generation of logarithmically distributed pseudo-random
     variables" (1981).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         p (0 or more, and below 1): The shape.
     """
 def multinomial(n: Any, pvals: Any, size: int | Sequence[int] | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
@@ -165,10 +171,11 @@ def multinomial(n: Any, pvals: Any, size: int | Sequence[int] | None = None, *, 
     The last class gets what a row lacks of 1. `n` and the rows of `pvals` may be batches, which broadcast to `size`.
     `get_prob=True` adds the log-probability of each draw.
     """
-def multivariate_normal(mean: Any, cov: Any, size: int | Sequence[int] | None = None, check_valid: Any = None, tol: Any = None, *, dtype: DTypeLike | None = None, ctx: Context | str | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
+def multivariate_normal(mean: Any, cov: Any = None, size: int | Sequence[int] | None = None, check_valid: Any = None, tol: Any = None, *, scale_tril: Any = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw normal vectors. `mean` has shape B + (K,), `cov` has B + (K, K), and the result has size + B + (K,).
 
-    `cov` may be singular. `check_valid` and `tol` change nothing: a matrix that is no covariance is always refused.
+    `cov` may be singular. In its place, `scale_tril` is a lower triangular matrix L, for the covariance L L.T.
+    `check_valid` and `tol` change nothing: a matrix that is no covariance is always refused.
     """
 def negative_binomial(n: Any, p: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw the number of failures before `k` successes, whose probability is `p`.
@@ -176,7 +183,7 @@ def negative_binomial(n: Any, p: Any, size: int | Sequence[int] | None = None, d
     Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
     (Devroye, "Non-uniform random variate generation", 1986, chapter X).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         n (finite and 0 or more): It need not be whole.
         p (above 0 and at most 1)
     """
@@ -185,7 +192,7 @@ def noncentral_chisquare(df: Any, nonc: Any, size: int | Sequence[int] | None = 
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         df (from 1e-30 to 1e15): The degrees of freedom.
         nonc (from 0 to 1e15): The noncentrality.
     """
@@ -194,7 +201,7 @@ def noncentral_f(dfnum: Any, dfden: Any, nonc: Any, size: int | Sequence[int] | 
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         dfnum (from 1e-30 to 1e15): The numerator's degrees of freedom.
         dfden (from 1e-30 to 1e15): The denominator's degrees of freedom.
         nonc (from 0 to 1e15): The noncentrality.
@@ -204,14 +211,14 @@ def normal(loc: Any = 0, scale: Any = 1, size: int | Sequence[int] | None = None
 
     The method is that of Box and Muller, "A note on the generation of random normal deviates" (1958).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         loc (finite): The mean.
         scale (finite and 0 or more): The standard deviation.
     """
 def pareto(a: Any, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the Pareto law that starts at 0 (the Lomax law), whose mean is 1 / (a - 1), by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         a (finite and above 0): The shape.
     """
 def permutation(x: Any, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
@@ -222,13 +229,13 @@ def poisson(lam: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeL
     Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
     binomial random variates" (1993).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         lam (from 0 to 4e+15): The rate.
     """
 def power(a: Any, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the law with density a x**(a - 1) from 0 to 1, by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         a (finite and above 0): The shape.
     """
 def rand(*size: Any, **kwargs: Any) -> NumpySymbol:
@@ -240,7 +247,7 @@ def randn(*size: Any, **kwargs: Any) -> NumpySymbol:
 def rayleigh(scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the Rayleigh law, whose mode is `scale`, by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         scale (finite and 0 or more): The scale.
     """
 def shuffle(x: Any, *, key: Any = None) -> NumpySymbol:
@@ -253,20 +260,20 @@ def sobol(n: int, d: int, scramble: bool = True, start: int = 0, dtype: DTypeLik
 def standard_cauchy(size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the Cauchy law with median 0 and quartiles -1 and 1, by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
     """
 def standard_t(df: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from Student's t law, as a normal variate over the root of a gamma variate.
 
     Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         df (finite and above 0): The degrees of freedom.
     """
 def triangular(left: Any, mode: Any, right: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the law whose density rises in a line from `left` to `mode` and falls to `right`, by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         left (finite): The least value.
         mode (finite): The peak.
         right (finite): The greatest value.
@@ -277,7 +284,7 @@ def truncated_normal(loc: Any = 0, scale: Any = 1, low: Any = -2, high: Any = 2,
     The method is rejection from a normal or a truncated exponential: Robert, "Simulation of truncated normal variables"
     (1995).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         loc (finite): The mean before truncation.
         scale (finite and 0 or more): The standard deviation before truncation.
         low (finite or -inf): The least value.
@@ -286,7 +293,7 @@ def truncated_normal(loc: Any = 0, scale: Any = 1, low: Any = -2, high: Any = 2,
 def uniform(low: Any = 0, high: Any = 1, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw uniformly from `low` up to `high`. No draw is `high` itself, even after rounding, unless `low` is too.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         low (finite): The least value.
         high (finite): The upper limit.
     """
@@ -295,7 +302,7 @@ def vonmises(mu: Any, kappa: Any, size: int | Sequence[int] | None = None, dtype
 
     The method is that of Best and Fisher, "Efficient simulation of the von Mises distribution" (1979).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         mu (from -1e9 to 1e9): The mode.
         kappa (from 0 to 1e30): The concentration.
     """
@@ -305,14 +312,14 @@ def wald(mean: Any, scale: Any, size: int | Sequence[int] | None = None, dtype: 
     The method is that of Michael, Schucany and Haas, "Generating random variates using transformations with multiple
     roots" (1976).
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         mean (from 1e-30 to 1e30): The mean.
         scale (from 1e-30 to 1e30): The shape, often called lambda.
     """
 def weibull(a: Any, size: int | Sequence[int] | None = None, ctx: Context | str | None = None, *, dtype: DTypeLike | None = None, key: Any = None, **kwargs: Any) -> NumpySymbol:
     """Draw from the Weibull law of scale 1, by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         a (finite and above 0): The shape.
     """
 def zipf(a: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NumpySymbol:
@@ -321,7 +328,7 @@ def zipf(a: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | Non
     The method is rejection (Devroye, "Non-uniform random variate generation", 1986, chapter X). Draws above 2**53 are
     rounded as a float64 rounds.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         a (above 1, and at most 1e300): The exponent.
     """
 def zipfian(range_max: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NumpySymbol:
@@ -329,6 +336,6 @@ def zipfian(range_max: Any, size: int | Sequence[int] | None = None, dtype: DTyp
 
     Class c has the probability log((c + 2) / (c + 1)) / log(range_max + 1), and is drawn by inversion.
 
-    The parameters are numbers or arrays, and broadcast together. `size` is the shape of the whole result.
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         range_max (a whole number from 1 to 2**40): The number of classes.
     """

@@ -130,7 +130,7 @@ def test_bad_calls_are_refused():
     for keywords in ({}, {"prob": 0.5, "logit": 0}):
         with refused("exactly one of prob and logit"):
             coins(**keywords)
-    with refused("must broadcast"):
+    with refused("does not broadcast to size"):
         coins([0.5, 0.5], size=3)
 
 

@@ -244,9 +244,9 @@ def test_rows_with_bad_totals_are_refused(size):
     [
         (lambda: counts(array([1, 2, 3]), np.ones((2, 2))), r"\(3,\).*\(2,\)"),
         (lambda: counts(3, np.ones((2, 0))), "at least one class"),
-        (lambda: nd.random.multinomial(n=3, p=0.5), "at least one class"),
+        (lambda: nd.random.multinomial(n=3, p=0.5), "p has no axes"),
         (lambda: numpy_counts(3, 0.5), "pvals has no axes"),
-        (lambda: numpy_counts(3, np.full((4, 2), 0.5), size=3), "must broadcast"),
+        (lambda: numpy_counts(3, np.full((4, 2), 0.5), size=3), "does not broadcast to size"),
         (lambda: counts(3, [1, 1], key=mx.random.split(mx.random.key(0))), "one key"),
     ],
 )

@@ -12,6 +12,7 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT64
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.kernels.precision import specialise
+from mxsample.ops.random.bits.words import integer_below
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 from mxsample.ops.random.discrete import variates
 from mxsample.ops.random.discrete.variates import BINOMIAL, INVERSION_LIMIT, POISSON, SUBSTREAM, propose, sure_below
@@ -103,9 +104,19 @@ def test_the_tail_beyond_the_table_is_drawn():
     assert 3 <= ones <= 45  # 20 are expected.
 
 
-@pytest.mark.parametrize(("name", "parameters"), [("bernoulli", [0.3]), ("randint", [-3.0, 1000.0])])
-def test_tuned_samplers_give_what_their_declarations_draw(name, parameters):
-    key, draw = mx.random.key(0), specialise(DISTRIBUTIONS[name].draw)
-    kernel = compile_kernel(draw, UINT64, INT64, *[FLOAT64] * len(parameters))
-    expected = [kernel(int(key.asnumpy().view(np.uint64)[0]), position, *parameters) for position in range(999)]
-    np.testing.assert_array_equal(getattr(mx.nd.random, name)(*parameters, 999, key=key).asnumpy(), expected)
+def below_a_thousand(key, position, low):
+    return low + np.float64(integer_below(key, position, np.uint64(1000)))
+
+
+@pytest.mark.parametrize(
+    ("draw", "value", "sampler"),
+    [
+        (DISTRIBUTIONS["bernoulli"].draw, 0.3, lambda **rest: mx.nd.random.bernoulli(0.3, **rest)),
+        (DISTRIBUTIONS["bernoulli_by_logit"].draw, 0.7, lambda **rest: mx.nd.random.bernoulli(logit=0.7, **rest)),
+        (below_a_thousand, -3.0, lambda **rest: mx.nd.random.randint(-3, 997, **rest)),
+    ],
+)
+def test_tuned_samplers_give_what_their_scalar_functions_draw(draw, value, sampler):
+    key, kernel = mx.random.key(0), compile_kernel(specialise(draw), UINT64, INT64, FLOAT64)
+    expected = [kernel(int(key.asnumpy().view(np.uint64)[0]), position, value) for position in range(999)]
+    np.testing.assert_array_equal(sampler(shape=999, key=key).asnumpy(), expected)

@@ -16,7 +16,9 @@ from mxsample.ops.random.front import NAMESPACES
 
 INF = math.inf
 HOSTILE = [math.nan, INF, -INF, 0.0, -0.0, -1.0, 5e-324, 1e-40, 1e-5, 0.5, 1.0, 2.0, 7.0, 1e15, 3e38, 1e300, -1.7e308]
-ELEMENTWISE = [name for name, law in DISTRIBUTIONS.items() if name in NAMESPACES["random"] and "density" in law.forms]
+ELEMENTWISE = [
+    name for name, law in DISTRIBUTIONS.items() if name in NAMESPACES["random"] and law.log_density and not law.event
+]
 OTHERS = {
     "dirichlet": (1, lambda alpha, shape: nd.random.dirichlet(alpha, shape)),
     "gumbel_softmax": (2, lambda logits, heat, shape: nd.random.gumbel_softmax(logits, heat, True, shape)),

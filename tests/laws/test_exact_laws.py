@@ -21,8 +21,9 @@ CASES = [
 
 
 def test_no_continuous_law_is_left_out():
-    ours = [law for law in DISTRIBUTIONS.values() if law.draw.__module__.startswith("mxsample.")]
-    assert {law.name for law in ours if not law.discrete and "density" in law.forms} == set(FAMILIES)
+    ours = [law for law in DISTRIBUTIONS.values() if not law.discrete and not law.event]
+    ours = [law for law in ours if law.draw.__module__.startswith("mxsample.")]
+    assert {law.name for law in ours if "function" in law.forms} == set(FAMILIES)
 
 
 @pytest.mark.parametrize(("name", "parameters", "dtype"), CASES)

@@ -40,7 +40,7 @@ def positional(function):
         (mx.np.random, "beta", f"a, b, {NUMPY_TAIL}"),
         (mx.np.random, "chisquare", f"df, {NUMPY_TAIL}"),
         (mx.np.random, "f", f"dfnum, dfden, {SHORT_TAIL}"),
-        (mx.np.random, "multivariate_normal", "mean, cov, size=None, check_valid=None, tol=None"),
+        (mx.np.random, "multivariate_normal", "mean, cov=None, size=None, check_valid=None, tol=None"),
         (mx.npx.random, "normal_n", "loc=0, scale=1, batch_shape=None, dtype=None, ctx=None, out=None"),
     ],
 )

@@ -22,7 +22,7 @@ either_gamma = pytest.mark.parametrize(
 @either_gamma
 def test_most_draws_of_a_tiny_shape_underflow(gamma):
     draws = gamma(1e-3, 200_000).asnumpy()
-    assert np.isfinite(draws).all() and draws.min() == 0
+    assert np.isfinite(draws).all() and draws.min() == np.finfo(np.float32).smallest_normal
     assert abs((draws < 1e-30).mean() - 1e-30**1e-3 / special.gamma(1.001)) < 0.003
 
 

@@ -11,10 +11,18 @@ from mxsample.engine.kernels.validation import POSITIVE
 from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, log, log1p
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, digamma_step, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
-from mxsample.ops.random.continuous.gamma import METHOD, at_zero, degrees, gamma_attempt, gamma_constants, times_cube
+from mxsample.ops.random.continuous.gamma import (
+    METHOD,
+    at_zero,
+    degrees,
+    gamma_attempt,
+    gamma_constants,
+    half,
+    times_cube,
+)
 from mxsample.ops.random.continuous.implicit import logit_slope
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Distribution, Parameter, between
 
 _TWO_GAMMAS = (NORMAL, EXPONENTIAL, NORMAL, EXPONENTIAL)
 
@@ -78,15 +86,19 @@ register_distribution(
         "beta",
         f"Draw from the beta law, whose mean is a / (a + b), as one gamma variate's share of two.\n\n{METHOD}",
         (
-            Parameter("a", POSITIVE, 1, "The first shape.", (0.8, 3), numpy_required=True),
-            Parameter("b", POSITIVE, 1, "The second shape.", (0.8, 3), numpy_required=True),
+            Parameter("a", POSITIVE, 1, "The first shape.", (0.8, 3)),
+            Parameter("b", POSITIVE, 1, "The second shape.", (0.8, 3)),
         ),
         _beta_draw,
         _TWO_GAMMAS,
         _beta_setup,
         rejects=True,
-        often_zero="steepness",
+        cannot_fail=True,
+        shortcut_at_zero="steepness",
         float32=True,
+        bounds=between(0.0, 1.0, 2),
+        excludes_low=True,
+        excludes_high=True,
         derivative=_beta_derivative,
         log_density=_beta_log_density,
         score=_beta_score,
@@ -94,16 +106,12 @@ register_distribution(
 )
 
 
-def _half(df: Real) -> Real:
-    return max(df / 2, 5e-324)
-
-
 def _log_ratio(d: Real, shape: Real) -> Real:
     return log(d / shape) if shape > 1e-300 else log(d) - log(shape)
 
 
 def _f_setup(dfnum: Real, dfden: Real) -> tuple[Real, ...]:
-    a, b = _half(dfnum), _half(dfden)
+    a, b = half(dfnum), half(dfden)
     d1, c1, w1, d2, c2, w2, steepness = _pair_constants(a, b)
     return d1, c1, w1, d2, c2, w2, steepness / 2, (_log_ratio(d1, a) - _log_ratio(d2, b)) / 2
 
@@ -157,7 +165,10 @@ register_distribution(
         _TWO_GAMMAS,
         _f_setup,
         rejects=True,
+        cannot_fail=True,
         float32=True,
+        bounds=between(0.0, INFINITY, 2),
+        excludes_low=True,
         derivative=_f_derivative,
         log_density=_f_log_density,
         score=_f_score,
@@ -166,8 +177,8 @@ register_distribution(
 
 
 def _t_setup(df: Real) -> tuple[Real, Real, Real, Real]:
-    d, c, power = gamma_constants(_half(df))
-    return d, c, min(power, STEEPEST) / 4, -_log_ratio(d, _half(df)) / 4
+    d, c, power = gamma_constants(half(df))
+    return d, c, min(power, STEEPEST) / 4, -_log_ratio(d, half(df)) / 4
 
 
 def _t_draw(normal: Real, z: Real, e: Real, d: Real, c: Real, steepness: Real, offset: Real) -> Real:
@@ -206,6 +217,7 @@ register_distribution(
         (NORMAL, NORMAL, EXPONENTIAL),
         _t_setup,
         rejects=True,
+        cannot_fail=True,
         float32=True,
         derivative=_t_derivative,
         log_density=_t_log_density,

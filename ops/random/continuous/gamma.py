@@ -13,14 +13,14 @@ from mxsample.engine.kernels.validation import POSITIVE, SCALE
 from mxsample.ops.math.elementary import INFINITY, NAN, exp, log, log_near, polynomial
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, digamma_excess, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
-from mxsample.ops.random.continuous.implicit import gamma_slope
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
+from mxsample.ops.random.continuous.implicit import gamma_log_slope
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Distribution, Parameter, between
 
 METHOD = 'Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).'
 
 _SERIES_LIMIT = constant(2.0**-4, 2.0**-7)
-_LEAST_MEAN = 1e-300  # Below it, a rate times a sample is taken in logarithms.
+_LEAST_MEAN = 1e-300  # Below it, a sample over its scale is taken in logarithms.
 _series = polynomial(1 / 12, -1 / 15, 1 / 18, -1 / 21, 1 / 24)
 
 
@@ -61,8 +61,13 @@ def _gamma_draw(z: Real, e: Real, d: Real, c: Real, half_power: Real, factor: Re
     return x if excess == excess else excess
 
 
-def _gamma_derivative(z: Real, alpha: Real, scale: Real) -> tuple[Real, Real]:
-    return scale * gamma_slope(z, alpha), z
+def _gamma_bounds(alpha: Real, scale: Real) -> tuple[Real, Real]:
+    return 0.0, INFINITY if scale > 0 else 0.0
+
+
+def _gamma_derivative(x: Real, alpha: Real, scale: Real) -> tuple[Real, Real]:
+    """At a scale of 0 the draw says nothing of its standard variate, whose mean then stands in."""
+    return (x * gamma_log_slope(x / scale, log(x) - log(scale), alpha), x / scale) if scale > 0 else (0.0, alpha)
 
 
 def at_zero(alpha: Real, otherwise: Real) -> Real:
@@ -70,58 +75,73 @@ def at_zero(alpha: Real, otherwise: Real) -> Real:
     return INFINITY if alpha < 1 else -INFINITY if alpha > 1 else otherwise
 
 
-def _gamma_log_density(x: Real, alpha: Real, rate: Real) -> Real:
-    lost = alpha * (log(_LEAST_MEAN) - log(rate) - log(x)) if rate * x < _LEAST_MEAN else 0.0
-    distance = deviance(alpha, max(rate * x, _LEAST_MEAN)) + lost
+def gamma_log_density_of_ratio(x: Real, alpha: Real, ratio: Real, log_scale: Real) -> Real:
+    """Given x / scale, which may have underflowed."""
+    lost = alpha * (log(_LEAST_MEAN) + log_scale - log(x)) if ratio < _LEAST_MEAN else 0.0
+    distance = deviance(alpha, max(ratio, _LEAST_MEAN)) + lost
     value = 0.5 * log(alpha) - LOG_ROOT_TWO_PI - stirling_error(alpha) - distance - log(x)
-    return value if x > 0 else at_zero(alpha, log(rate)) if x == 0 else -INFINITY
+    return value if x > 0 else at_zero(alpha, -log_scale) if x == 0 else -INFINITY
 
 
-def _gamma_score(x: Real, alpha: Real, rate: Real) -> tuple[Real, Real, Real]:
-    by_x = (alpha - 1) / x - rate if alpha != 1 else -rate
-    return by_x, log(x) + log(rate / alpha) - digamma_excess(alpha), alpha / rate - x
+def gamma_score_by_shape(x: Real, alpha: Real, log_scale: Real) -> Real:
+    return log(x) - (log_scale + log(alpha)) - digamma_excess(alpha)
 
 
-register_distribution(
+def _gamma_log_density(x: Real, alpha: Real, scale: Real) -> Real:
+    return gamma_log_density_of_ratio(x, alpha, x / scale, log(scale))
+
+
+def _gamma_score(x: Real, alpha: Real, scale: Real) -> tuple[Real, Real, Real]:
+    by_x = ((alpha - 1) / x if alpha != 1 else 0.0) - 1 / scale
+    return by_x, gamma_score_by_shape(x, alpha, log(scale)), (x / scale - alpha) / scale
+
+
+gamma = register_distribution(
     Distribution(
         "gamma",
         f"Draw from the gamma law, whose mean is its shape times its scale.\n\n{METHOD}",
         (
-            Parameter("alpha", POSITIVE, 1, "The shape.", (0.5, 3), numpy_name="shape", numpy_required=True),
-            Parameter("beta", SCALE, 1, "The scale.", (0.5, 1.5), numpy_name="scale", standard=1),
+            Parameter("alpha", POSITIVE, 1, "The shape.", (0.5, 3)),
+            Parameter("scale", SCALE, 1, "The scale.", (0.5, 1.5)),
         ),
         _gamma_draw,
         (NORMAL, EXPONENTIAL),
         _gamma_setup,
         rejects=True,
-        often_zero="half_power",
+        cannot_fail=True,
+        shortcut_at_zero="half_power",
         float32=True,
+        bounds=_gamma_bounds,
+        excludes_low=True,
         derivative=_gamma_derivative,
         log_density=_gamma_log_density,
         score=_gamma_score,
-        density_doc="As in MXNet, `beta` is here the rate, and not the scale.",
     )
 )
 
 
 def degrees(name: str, doc: str = "The degrees of freedom.") -> Parameter:
-    return Parameter(name, POSITIVE, 1, doc, (3, 6), numpy_required=True)
+    return Parameter(name, POSITIVE, 1, doc, (3, 6))
+
+
+def half(df: Real) -> Real:
+    return max(df / 2, 5e-324)
 
 
 def _chisquare_setup(df: Real) -> tuple[Real, Real, Real, Real]:
-    return _gamma_setup(df / 2, 2.0)
+    return _gamma_setup(half(df), 2.0)
 
 
 def _chisquare_derivative(x: Real, df: Real) -> Real:
-    return gamma_slope(x / 2, df / 2)
+    return x * gamma_log_slope(x / 2, log(x / 2), half(df)) / 2
 
 
 def _chisquare_log_density(x: Real, df: Real) -> Real:
-    return _gamma_log_density(x, df / 2, 0.5)
+    return _gamma_log_density(x, half(df), 2.0)
 
 
 def _chisquare_score(x: Real, df: Real) -> tuple[Real, Real]:
-    by_x, by_shape, _ = _gamma_score(x, df / 2, 0.5)
+    by_x, by_shape, _ = _gamma_score(x, half(df), 2.0)
     return by_x, by_shape / 2
 
 
@@ -134,8 +154,11 @@ register_distribution(
         (NORMAL, EXPONENTIAL),
         _chisquare_setup,
         rejects=True,
-        often_zero="half_power",
+        cannot_fail=True,
+        shortcut_at_zero="half_power",
         float32=True,
+        bounds=between(0.0, INFINITY, 1),
+        excludes_low=True,
         derivative=_chisquare_derivative,
         log_density=_chisquare_log_density,
         score=_chisquare_score,

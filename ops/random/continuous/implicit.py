@@ -13,7 +13,7 @@ import numpy as np
 from mxsample.engine.kernels.codegen import generate_device_function, numbered
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import arity
-from mxsample.ops.math.elementary import INFINITY, exp, horner, log, log1p, log_near
+from mxsample.ops.math.elementary import exp, horner, log, log1p, log_near
 from mxsample.ops.math.special import digamma, digamma_step
 
 _LARGE_SHAPE = 10.0
@@ -86,7 +86,8 @@ def _legendre_step(k: Real, tail: Any, gap: Real, shape: Real) -> tuple[Real, Re
 _series, _legendre_fraction = _unrolled(_series_step, 32), _unrolled(_legendre_step, 14)
 
 
-def _log_gamma_slope(z: Real, log_z: Real, shape: Real) -> Real:
+def gamma_log_slope(z: Real, log_z: Real, shape: Real) -> Real:
+    """The derivative of log(z) by the shape, for a standard gamma variate z, which may have underflowed."""
     s, weight = log_z - log(shape), log_z - digamma(shape + 1)
     if (shape >= _LARGE_SHAPE) & (abs(s) < 1):
         return _gamma_expansion(s, 0.0, 1 / shape)
@@ -99,14 +100,7 @@ def _log_gamma_slope(z: Real, log_z: Real, shape: Real) -> Real:
 
 
 def log_gamma_slope(log_z: Real, shape: Real) -> Real:
-    """The derivative of log(z) by the shape, for a standard gamma variate z."""
-    return _log_gamma_slope(exp(log_z), log_z, shape)
-
-
-def gamma_slope(z: Real, shape: Real) -> Real:
-    """The derivative of a standard gamma variate z by its shape."""
-    slope = z * _log_gamma_slope(z, log(z), shape)
-    return slope if (z > 0) & (z < INFINITY) else 0.0 if z == 0 else 1.0
+    return gamma_log_slope(exp(log_z), log_z, shape)
 
 
 # fmt: off

@@ -6,8 +6,8 @@ from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import INFINITY, LOG_2, exp, expm1, log, log1p, log_near
 from mxsample.ops.math.special import times_log
 from mxsample.ops.random.bits.noise import EXPONENTIAL
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Distribution, Parameter, between
 
 _SHAPE = Domain(1e-20, 1e20, "from 1e-20 to 1e20")
 
@@ -47,6 +47,9 @@ register_distribution(
         _draw,
         (EXPONENTIAL,),
         _setup,
+        bounds=between(0.0, 1.0, 2),
+        excludes_low=True,
+        excludes_high=True,
         float32=True,
         derivative=_derivative,
         log_density=_log_density,

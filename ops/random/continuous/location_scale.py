@@ -6,16 +6,12 @@ from typing import Any
 
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
-from mxsample.engine.kernels.validation import LOCATION, SCALE, Domain
-from mxsample.engine.registry import register
+from mxsample.engine.kernels.validation import LOCATION, SCALE
 from mxsample.ops.math.elementary import INFINITY, LOG_2, exp, log, log1p, log_positive, sincospi
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI
 from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM, Noise
-from mxsample.ops.random.declare.declaration import Affine, Condition, Distribution, Parameter
-from mxsample.ops.random.declare.functions import is_number, mxnet_function, numpy_function
-from mxsample.ops.random.declare.operators import mxnet_operators, numpy_operator
 from mxsample.ops.random.declare.registration import register_distribution
-from mxsample.ops.random.front import NAMESPACES, Front, sampler
+from mxsample.ops.random.distribution import Affine, Condition, Distribution, Parameter
 
 LOC = Parameter("loc", LOCATION, 0, "The location.", standard=0)
 SCALE_PARAMETER = Parameter("scale", SCALE, 1, "The scale.", (0.5, 1.5), standard=1)
@@ -63,7 +59,6 @@ uniform = register_distribution(
         derivative=Affine(lambda head, u: (head * (1 - u), head * u)),
         log_density=_uniform_log_density,
         score=_uniform_score,
-        aliases={"_random_uniform": ("uniform",)},
     )
 )
 
@@ -109,44 +104,10 @@ The method is that of Box and Muller, "A note on the generation of random normal
     _normal_log_shape,
     _normal_slope,
     parameters=(
-        dataclasses.replace(LOC, doc="The mean.", input_name="mu"),
-        dataclasses.replace(SCALE_PARAMETER, doc="The standard deviation.", input_name="sigma"),
+        dataclasses.replace(LOC, doc="The mean."),
+        dataclasses.replace(SCALE_PARAMETER, doc="The standard deviation."),
     ),
-    aliases={"_random_normal": ("normal",)},
 )
-
-for _law in (uniform, normal):
-    register(numpy_operator(_law, batched=True))
-    sampler("npx")(numpy_function(_law, batched=True))
-
-
-@sampler("random")
-def randn(F: Front, *shape: Any, loc: Any = 0, scale: Any = 1, **kwargs: Any) -> Any:
-    """`normal`, with the lengths of `shape` as separate arguments. It takes `dtype`, `ctx`, `out` and `key` too."""
-    operator = F._random_normal if is_number(loc) and is_number(scale) else F._sample_normal
-    return operator(loc, scale, _spread(shape, kwargs), **kwargs)
-
-
-def _spread(lengths: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """The shape for lengths that were given one by one, or as one sequence."""
-    if not lengths and keywords.get("out") is not None:
-        return None
-    return lengths[0] if len(lengths) == 1 else lengths
-
-
-_np_uniform, _np_normal = NAMESPACES["np"]["uniform"], NAMESPACES["np"]["normal"]
-
-
-@sampler("np", name="randn")
-def np_randn(F: Front, *size: Any, **kwargs: Any) -> Any:
-    """Standard normal draws, with the lengths of `size` as separate arguments."""
-    return _np_normal(F, 0, 1, _spread(size, kwargs), **kwargs)
-
-
-@sampler("np")
-def rand(F: Front, *size: Any, **kwargs: Any) -> Any:
-    """Uniform draws from 0 up to 1, with the lengths of `size` as separate arguments."""
-    return _np_uniform(F, 0, 1, _spread(size, kwargs), **kwargs)
 
 
 def _laplace_variate(t: Real) -> Real:
@@ -253,6 +214,10 @@ def _rayleigh_draw(e: Real, scale: Real) -> Real:
     return math.sqrt(e + e) * scale
 
 
+def _rayleigh_bounds(scale: Real) -> tuple[Real, Real]:
+    return 0.0, INFINITY if scale > 0 else 0.0
+
+
 def _rayleigh_log_density(x: Real, scale: Real) -> Real:
     z = x / scale
     return log(z) - 0.5 * z * z - log(scale) if 0 < z < INFINITY else -INFINITY
@@ -270,6 +235,8 @@ register_distribution(
         (SCALE_PARAMETER,),
         _rayleigh_draw,
         (EXPONENTIAL,),
+        bounds=_rayleigh_bounds,
+        excludes_low=True,
         float32=True,
         derivative=Affine(lambda head, z: (head * z,)),
         log_density=_rayleigh_log_density,
@@ -277,55 +244,25 @@ register_distribution(
     )
 )
 
-# MXNet's exponential operators take the rate, but its functions and NumPy's take the scale. A detour through
-# 1 / scale would spoil the gradient, so those have operators of their own. Files still get MXNet's: see graph_json.
-_by_scale = register_distribution(
+
+def _exponential_log_density(x: Real, scale: Real) -> Real:
+    return -x / scale - log(scale) if x >= 0 else -INFINITY
+
+
+def _exponential_score(x: Real, scale: Real) -> tuple[Real, Real]:
+    return -1 / scale, (x / scale - 1) / scale
+
+
+exponential = register_distribution(
     Distribution(
-        "exponential_by_scale",
+        "exponential",
         "Draw from the exponential law whose mean is `scale`, by inversion.",
         (SCALE_PARAMETER,),
         _scaled,
         (EXPONENTIAL,),
         float32=True,
         derivative=Affine(lambda head, z: (head * z,)),
-        numpy_name="exponential",
-        forms=("numpy",),
-    )
-)
-for _operator in mxnet_operators(_by_scale):
-    if not _operator.name.endswith("_like"):
-        register(dataclasses.replace(_operator, aliases=()))
-sampler("random", name="exponential")(mxnet_function(_by_scale))
-
-
-def _inverse(lam: Real) -> Real:
-    return 1 / lam
-
-
-def _rate_derivative(x: Real, lam: Real) -> Real:
-    return -x / lam
-
-
-def _rate_log_density(x: Real, lam: Real) -> Real:
-    return log(lam) - lam * x if x >= 0 and lam * x != INFINITY else -INFINITY
-
-
-def _rate_score(x: Real, lam: Real) -> tuple[Real, Real]:
-    return -lam, 1 / lam - x
-
-
-register_distribution(
-    Distribution(
-        "exponential",
-        "Draw from the exponential law whose mean is 1 / lam, by inversion.",
-        (Parameter("lam", Domain(math.ulp(0.0), INFINITY, "above 0"), 1, "The rate.", (0.5, 1.5)),),
-        _scaled,
-        (EXPONENTIAL,),
-        _inverse,
-        float32=True,
-        derivative=_rate_derivative,
-        log_density=_rate_log_density,
-        score=_rate_score,
-        forms=("operators", "density"),
+        log_density=_exponential_log_density,
+        score=_exponential_score,
     )
 )

@@ -9,8 +9,8 @@ from mxsample.ops.math.special import LOG_ROOT_TWO_PI, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous.gamma import METHOD, gamma_attempt, gamma_constants
 from mxsample.ops.random.continuous.implicit import log_gamma_slope
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Distribution, Parameter
 
 
 def log_gamma_constants(alpha: Real, unit: Real) -> tuple[Real, Real, Real, Real]:
@@ -43,6 +43,7 @@ register_distribution(
         (NORMAL, EXPONENTIAL),
         _setup,
         rejects=True,
+        cannot_fail=True,
         float32=True,
         derivative=log_gamma_slope,
         log_density=_log_density,

@@ -19,10 +19,10 @@ from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous import beta  # noqa: F401 (it registers the central law)
 from mxsample.ops.random.continuous.gamma import METHOD, gamma_attempt, gamma_constants, times_cube
-from mxsample.ops.random.continuous.implicit import gamma_slope, logit_slope
+from mxsample.ops.random.continuous.implicit import gamma_log_slope, logit_slope
 from mxsample.ops.random.continuous.loggamma import log_gamma_attempt, log_gamma_constants
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS, register_distribution
+from mxsample.ops.random.distribution import Distribution, Parameter, between
 
 _DEGREES = Domain(1e-30, 1e15, "from 1e-30 to 1e15")
 _NONC = Parameter("nonc", Domain(0, 1e15, "from 0 to 1e15"), doc="The noncentrality.", example=(1, 3))
@@ -93,7 +93,7 @@ def _chisquare_term(j: Real, x: Real, a: Real, b: Real, h: Real) -> Real:
 
 
 def _by_df(j: Real, x: Real, a: Real, b: Real) -> Real:
-    return gamma_slope(x / 2, a + j)
+    return x / 2 * gamma_log_slope(x / 2, log(x / 2), a + j)
 
 
 _chisquare_sum, _chisquare_by_df = _mixture(_chisquare_term, _by_nonc), _mixture(_chisquare_term, _by_df)
@@ -117,8 +117,11 @@ register_distribution(
         (NORMAL, EXPONENTIAL, *_ADDED_NOISE),
         _chisquare_setup,
         rejects=True,
-        often_zero="power",
+        cannot_fail=True,
+        shortcut_at_zero="power",
         float32=True,
+        bounds=between(0.0, INFINITY, 2),
+        excludes_low=True,
         derivative=_chisquare_derivative,
         log_density=_noncentral_chisquare_log_density,
         score=gradient(_noncentral_chisquare_log_density),
@@ -185,7 +188,10 @@ register_distribution(
         (NORMAL, EXPONENTIAL, NORMAL, EXPONENTIAL, *_ADDED_NOISE),
         _f_setup,
         rejects=True,
+        cannot_fail=True,
         float32=True,
+        bounds=between(0.0, INFINITY, 3),
+        excludes_low=True,
         derivative=_f_derivative,
         log_density=_noncentral_f_log_density,
         score=gradient(_noncentral_f_log_density),

@@ -8,18 +8,12 @@ from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, expm1, log, lo
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI, times_log
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous.gamma import at_zero
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Affine, Distribution, Parameter, between
 
 
 def _lognormal_draw(z: Real, mean: Real, sigma: Real) -> Real:
     return exp(fma(z, sigma, mean))
-
-
-def _lognormal_derivative(standard: Real, mean: Real, sigma: Real) -> tuple[Real, Real]:
-    z = log(standard)
-    x = _lognormal_draw(z, mean, sigma)
-    return x, x * z
 
 
 def _lognormal_log_density(x: Real, mean: Real, sigma: Real) -> Real:
@@ -43,7 +37,9 @@ register_distribution(
         _lognormal_draw,
         (NORMAL,),
         float32=True,
-        derivative=_lognormal_derivative,
+        bounds=between(0.0, INFINITY, 2),
+        excludes_low=True,
+        derivative=Affine(lambda head, z: (head, head * z), of_logarithm=True),
         log_density=_lognormal_log_density,
         score=_lognormal_score,
     )
@@ -55,7 +51,7 @@ def _exponent(a: Real) -> Real:
 
 
 def _register(name: str, doc: str, draw: Any, **parts: Any) -> None:
-    shape = Parameter("a", POSITIVE, 1, "The shape.", (2, 4), numpy_required=True)
+    shape = Parameter("a", POSITIVE, 1, "The shape.", (2, 4))
     register_distribution(Distribution(name, doc, (shape,), draw, (EXPONENTIAL,), _exponent, float32=True, **parts))
 
 
@@ -83,6 +79,8 @@ _register(
     "weibull",
     "Draw from the Weibull law of scale 1, by inversion.",
     _weibull_draw,
+    bounds=between(0.0, INFINITY, 1),
+    excludes_low=True,
     derivative=_root_derivative,
     log_density=_weibull_log_density,
     score=_weibull_score,
@@ -109,6 +107,7 @@ _register(
     "pareto",
     "Draw from the Pareto law that starts at 0 (the Lomax law), whose mean is 1 / (a - 1), by inversion.",
     _pareto_draw,
+    bounds=between(0.0, INFINITY, 1),
     derivative=_pareto_derivative,
     log_density=_pareto_log_density,
     score=_pareto_score,
@@ -131,8 +130,9 @@ _register(
     "power",
     "Draw from the law with density a x**(a - 1) from 0 to 1, by inversion.",
     _power_draw,
+    bounds=between(0.0, 1.0, 1),
+    excludes_low=True,
     derivative=_root_derivative,
     log_density=_power_log_density,
     score=_power_score,
-    numpy_operator="_npi_powerd",
 )

@@ -11,8 +11,8 @@ from mxsample.ops.math.elementary import (
     log,
 )
 from mxsample.ops.random.bits.noise import CENTRED
-from mxsample.ops.random.declare.declaration import Condition, Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Condition, Distribution, Parameter
 
 
 def _setup(left: Real, mode: Real, right: Real) -> tuple[Real, ...]:
@@ -66,6 +66,8 @@ register_distribution(
         _setup,
         conditions=(Condition(_is_ordered, "mode", "from left to right"),),
         bounds=_bounds,
+        excludes_low=True,
+        excludes_high=True,
         float32=True,
         derivative=_derivative,
         log_density=_log_density,

@@ -6,16 +6,15 @@ import sys
 from mxsample.engine.kernels.language import Real, device_routine, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import LOCATION, SCALE, Domain
-from mxsample.ops.math.elementary import INFINITY, NAN, exp, expm1, log, log_near, polynomial
+from mxsample.ops.math.elementary import INFINITY, NAN, exp, expm1, log, log_near
+from mxsample.ops.math.normal import mills
 from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL
-from mxsample.ops.random.declare.declaration import Condition, Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Condition, Distribution, Parameter
 
 # An interval that starts below this and is wider than that is best served by normal proposals.
 _NORMAL_START, _NORMAL_WIDTH = -0.47, 2.5
 _FLAT = 1e-18  # An exponential that falls by less over the interval is uniform, to every digit.
-
-_mills_series = polynomial(1, -1, 3, -15, 105, -945, 10395, -135135)
 
 
 def _setup(loc: Real, scale: Real, low: Real, high: Real) -> tuple[Real, ...]:
@@ -56,21 +55,13 @@ def _is_ordered(loc: Real, scale: Real, low: Real, high: Real) -> bool:
     return low <= high
 
 
-@device_routine
-def _mills(x: Real) -> Real:
-    """The normal law's mass beyond x >= 0, over its density there."""
-    if x > 25:
-        return _mills_series(1 / (x * x)) / x
-    return math.erfc(x / math.sqrt(2.0)) * exp(x * x / 2) * math.sqrt(math.pi / 2)
-
-
 def _tail_mass(start: Real, width: Real) -> Real:
     middle = start + width / 2
     if width * (middle + 1) < 0.01:
         square, small = middle * middle, width * width
         series = 1 + small * ((square - 1) / 24 + small * (square * (square - 6) + 3) / 1920)
         return width * exp(-width * (start + width / 4) / 2) * series
-    return _mills(start) - exp(-width * middle) * _mills(start + width)
+    return mills(start) - exp(-width * middle) * mills(start + width)
 
 
 @device_routine
@@ -139,7 +130,8 @@ The method is rejection from a normal or a truncated exponential: Robert, "Simul
         (NORMAL, CENTRED, EXPONENTIAL),
         _setup,
         rejects=True,
-        often_zero="kept",
+        cannot_fail=True,
+        shortcut_at_zero="kept",
         conditions=(Condition(_is_ordered, "high", "at least low"),),
         bounds=_bounds,
         float32=True,

@@ -14,8 +14,8 @@ from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import NAN, exp, log_positive, sincospi
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI
 from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Distribution, Parameter
 
 _TURN = 2 * math.pi
 _NEGLIGIBLE = 36.0  # Where the log-density has fallen by this much, nothing is left of an integral.
@@ -99,6 +99,7 @@ The method is that of Best and Fisher, "Efficient simulation of the von Mises di
         (CENTRED, EXPONENTIAL),
         _setup,
         rejects=True,
+        cannot_fail=True,
         bounds=_bounds,
         float32=True,
         derivative=_derivative,

@@ -13,8 +13,8 @@ from mxsample.ops.math.elementary import (
 from mxsample.ops.math.normal import mills
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI
 from mxsample.ops.random.bits.noise import NORMAL, UNIFORM
-from mxsample.ops.random.declare.declaration import Condition, Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Condition, Distribution, Parameter, between
 
 _SIZE = Domain(1e-30, 1e30, "from 1e-30 to 1e30")
 
@@ -61,6 +61,8 @@ roots" (1976).""",
         (NORMAL, UNIFORM),
         _setup,
         conditions=(Condition(_is_in_reach, "scale", "at least 1e-30 times mean"),),
+        bounds=between(0.0, INFINITY, 2),
+        excludes_low=True,
         float32=True,
         derivative=_derivative,
         log_density=_log_density,

@@ -2,6 +2,7 @@
 
 import dataclasses
 import keyword
+import re
 import types
 from typing import Any
 
@@ -11,16 +12,17 @@ from mxsample.engine.kernels.validation import Domain
 from mxsample.engine.params import REQUIRED
 from mxsample.engine.registry import Operator, find_op, register
 from mxsample.ops.random.bits.noise import Noise
-from mxsample.ops.random.declare import formulas, functions, operators
-from mxsample.ops.random.declare.declaration import FORMS, MAX_PARAMETERS, Affine, Distribution, Parameter
+from mxsample.ops.random.declare import densities, forms, functions
+from mxsample.ops.random.declare.spelling import spelling_of
+from mxsample.ops.random.distribution import FORMS, MAX_PARAMETERS, Affine, Distribution, Parameter
 from mxsample.ops.random.front import NAMESPACES, sampler
 
 DISTRIBUTIONS: dict[str, Distribution] = {}
 """Every registered law, by name."""
 
 _RESERVED = {"F", "shape", "size", "dtype", "ctx", "device", "out", "key", "keyed", "name", "attr", "kwargs", "data"}
-_RESERVED |= {"sample", "is_log", "get_prob", "is_train", "batch_shape", "of", "by"}
-_BESIDE_THE_SAMPLERS = {"seed", "get_state", "set_state"}
+_RESERVED |= {"sample", "is_log", "get_prob", "is_train", "batch_shape", "of", "by", "reparameterize"}
+_BESIDE_THE_SAMPLERS = {"seed", "get_state", "set_state", "set_reparameterize"}
 
 
 def _check_name(word: Any, reserved: set[str]) -> None:
@@ -38,12 +40,10 @@ def _check_parameters(law: Distribution) -> None:
     if len(parameters) > MAX_PARAMETERS:
         raise ArgumentError(f"it has {len(parameters)} parameters, and the limit is {MAX_PARAMETERS}")
     names = [parameter.name for parameter in parameters]
-    numpy_names = operators.numpy_names(law)
-    for spelling in (names, formulas.input_names(law), numpy_names):
-        for index, name in enumerate(spelling):
-            _check_name(name, _RESERVED - {"shape"} if spelling is numpy_names else _RESERVED)
-            if name in spelling[:index]:
-                raise ArgumentError(f"two parameters are called {name!r}: rename one")
+    for index, name in enumerate(names):
+        _check_name(name, _RESERVED)
+        if name in names[:index]:
+            raise ArgumentError(f"two parameters are called {name!r}: rename one")
     for before, parameter in zip((None, *parameters), parameters, strict=False):
         if not isinstance(parameter.domain, Domain):
             raise ArgumentTypeError(f"add a domain to {parameter.name}, such as POSITIVE or Domain(low, high, text)")
@@ -56,10 +56,10 @@ def _check_parameters(law: Distribution) -> None:
             raise ArgumentError(f"a condition blames {condition.blamed!r}, but must name one of {names}")
 
 
-def _check_function(role: str, function: Any, arguments: list[str]) -> None:
+def _check_function(role: str, function: Any, arguments: list[str], compiled: bool = True) -> None:
     if not isinstance(function, types.FunctionType) or arity(function) != len(arguments) or function.__defaults__:
         raise ArgumentTypeError(f"{role} must be a Python function of ({', '.join(arguments)}), without defaults")
-    if function.__name__ == "<lambda>":
+    if compiled and function.__name__ == "<lambda>":
         raise ArgumentTypeError(f"{role} is a lambda, which cannot be translated for the gpu: write it with def")
 
 
@@ -79,8 +79,8 @@ def _check_functions(law: Distribution) -> None:
             _check_function(role, getattr(law, role), arguments)
     for condition in law.conditions:
         _check_function("a condition", condition.holds, names)
-    if law.often_zero not in (None, *law.draw.__code__.co_varnames[len(sources) : arity(law.draw)]):
-        raise ArgumentError(f"often_zero is {law.often_zero!r:.100}, but must name an argument of draw after its noise")
+    if law.shortcut_at_zero not in (None, *law.draw.__code__.co_varnames[len(sources) : arity(law.draw)]):
+        raise ArgumentError(f"shortcut_at_zero is {law.shortcut_at_zero!r:.100}, but must name an argument of draw")
     if law.derivative is None and law.parameters and not law.discrete:
         raise ArgumentError("add derivative=, which gives the draw's derivative by each parameter, or discrete=True")
     if law.derivative is not None and law.discrete:
@@ -91,33 +91,66 @@ def _check_functions(law: Distribution) -> None:
         raise ArgumentError("add log_density=, of which score is the derivative")
 
 
+def _check_axes(law: Distribution) -> None:
+    for axes in (law.event, *(parameter.axes for parameter in law.parameters)):
+        if not isinstance(axes, str) or not re.fullmatch("[a-z1-9]*", axes):
+            raise ArgumentError(f"axes are {axes!r:.100}, but must be letters or digits, such as 'k' for a vector")
+    named = "".join(parameter.axes for parameter in law.parameters)
+    if not law.event:
+        if named or law.combine is not None:
+            raise ArgumentError("add event=, the axes of one draw, such as 'k' for a vector")
+        return
+    for axis in set(law.event) - set(named) - set("123456789"):
+        raise ArgumentError(f"add axes={axis!r} to the parameter that gives the length of the event's axis {axis!r}")
+    if any(parameter.standard is not None for parameter in law.parameters):
+        raise ArgumentError("drop standard=, which is for laws of one number")
+    if law.combine is None and law.cpu is None:
+        raise ArgumentError("add combine=, a function that makes the draws from their components")
+    if law.combine is not None and law.discrete:
+        raise ArgumentError("drop discrete=, since combine is for continuous laws")
+    if law.draw is None and law.combine is not None and (len(law.noise) != 1 or law.setup or law.conditions):
+        raise ArgumentError("add draw=, since without it the components are one noise, with no setup or conditions")
+    names = [parameter.name for parameter in law.parameters]
+    for role, arguments in {"combine": ["components", *names, "dtype"], "log_density": ["x", *names]}.items():
+        if getattr(law, role) is not None:
+            _check_function(role, getattr(law, role), arguments, compiled=False)
+
+
 def _check(law: Distribution) -> None:
-    for name in (law.name, law.numpy_name or law.name, (law.numpy_operator or "op").lstrip("_")):
+    for name in (law.name, law.numpy_name or law.name):
         _check_name(name, _BESIDE_THE_SAMPLERS)
+    if law.name in DISTRIBUTIONS:
+        raise ArgumentError(f"the name {law.name!r} is taken: choose another name for the distribution")
     if not isinstance(law.doc, str) or not law.doc.strip():
         raise ArgumentError("add doc=, a sentence that says what the law is")
     if not set(law.forms) <= set(FORMS):
         raise ArgumentError(f"forms is {law.forms!r:.100}, but must be a tuple of some of {FORMS}")
     _check_parameters(law)
-    _check_functions(law)
+    _check_axes(law)
+    if law.draw is not None or law.cpu is None or law.combine is not None:
+        _check_functions(forms.components_of(law) if law.event else law)
 
 
 def _forms_of(law: Distribution) -> tuple[list[Operator], list[tuple[str, functions.Function]]]:
     made: list[Operator] = []
     published = []
     if "operators" in law.forms:
-        made += operators.mxnet_operators(law)
-        published.append(("random", functions.like_function(law)))
+        made.append(forms.sample_operator(law))
+        if not law.event:
+            made += forms.number_operators(law)
+            published += [("random", functions.like_function(law))] * spelling_of(law).is_public
     if "function" in law.forms:
         published.append(("random", functions.mxnet_function(law)))
     if "numpy" in law.forms:
-        made.append(operators.numpy_operator(law))
+        made.append(forms.numpy_operator(law))
         published.append(("np", functions.numpy_function(law)))
-    if "density" in law.forms and law.log_density is not None:
-        made.append(formulas.density_operator(law))
-    if callable(law.derivative) or law.score is not None:
-        made.append(formulas.slope_operator(law))
-    return [dataclasses.replace(op, aliases=op.aliases + law.aliases.get(op.name, ())) for op in made], published
+    if "density" in law.forms and law.has_density:
+        made += [densities.density_operator(law), densities.log_prob_operator(law)]
+    scalar = dataclasses.replace(forms.components_of(law), event="") if law.event else law
+    if callable(scalar.derivative) or scalar.score is not None:
+        parameters = tuple(dataclasses.replace(parameter, axes="") for parameter in scalar.parameters)
+        made.append(densities.slope_operator(dataclasses.replace(scalar, parameters=parameters)))
+    return made, published
 
 
 def register_distribution(law: Distribution) -> Distribution:

@@ -6,14 +6,14 @@ from mxsample.engine.dtypes import FLOATS
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import DTypes, Shapes, merge_shapes, normalize_axis, promoted_type
-from mxsample.engine.kernels.devices import on_device, row_size_of
+from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.params import BOOLEAN, INTEGER_TUPLE, REAL, Param, Params, Role, one_of
 from mxsample.engine.prepare import Call, prepare
 from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op, register
 from mxsample.engine.resources import PARALLEL_RANDOM, ROW_KEYS, Stream
 from mxsample.engine.spec import Array
-from mxsample.ops.random.discrete.batches import spread
-from mxsample.ops.random.discrete.bernoulli_digits import Coins
+from mxsample.ops.random.discrete.bernoulli import bernoulli
+from mxsample.ops.random.drivers.job import Job, Operand
 
 
 def _is_active(params: Params) -> bool:
@@ -51,13 +51,13 @@ def _compute(call: Call) -> Kernel:
     if shares_rows and call.keying == ROW_KEYS:
         raise ArgumentError("key must be one key, of shape (2,), since axes has the rows share one mask")
     # A row size of 0 gives every shard of the rows the same positions.
-    coins = Coins(mask, 0 if shares_rows else row_size_of(mask), None, spread(call.xp, (), mask.shape))
-    toss = on_device(call.backend.ctx, __package__, "bernoulli").toss_coins(call, coins)
+    job = Job(bernoulli, (Operand("prob"),), mask)
+    draw = on_device(mask.ctx, __package__, "bernoulli").bernoulli(job, 0 if shares_rows else None)
     product = get_op("broadcast_mul")
     multiply = prepare(product, product.parse({}), (data, mask), (data,)).kernel
 
     def kernel(data: Array, p: float, out: Array, mask: Array, stream: Stream) -> None:
-        toss(1.0 - p, 1.0 / (1.0 - p) if p < 1 else 0.0, mask, stream)
+        draw(1.0 - p, mask, stream, None, 1.0 / (1.0 - p) if p < 1 else 0.0)
         multiply(data, mask, out)
 
     return kernel

@@ -16,10 +16,10 @@ from mxsample.ops.math.elementary import (
     log_positive,
 )
 from mxsample.ops.random.bits.noise import CENTRED, UNIFORM
-from mxsample.ops.random.declare.declaration import Condition, Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.discrete.masses import log_poisson
 from mxsample.ops.random.discrete.variates import TRIALS
+from mxsample.ops.random.distribution import Condition, Distribution, Parameter
 
 _STEPS, _INVERTED_MEAN = 32, 3.0  # Below that mean, the mass beyond so many steps is under 1e-20.
 _WIDTH_SLOPE, _WIDTH_OFFSET = 2 * math.sqrt(2 / math.e), 3 - 2 * math.sqrt(3 / math.e)
@@ -117,7 +117,7 @@ random variates" (1990).""",
         (UNIFORM, CENTRED),
         _setup,
         rejects=True,
-        often_zero="width",
+        shortcut_at_zero="width",
         conditions=(Condition(_has_enough, "nsample", "at most ngood + nbad"),),
         discrete=True,
         log_density=_log_density,

@@ -10,7 +10,6 @@ from mxsample.engine.kernels.language import Index, Real, Word
 from mxsample.engine.kernels.validation import NON_NEGATIVE, PROBABILITY, Domain
 from mxsample.ops.math.elementary import log1p
 from mxsample.ops.random.bits.noise import EXPONENTIAL
-from mxsample.ops.random.declare.declaration import Condition, Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.discrete.masses import (
     binomial_slope,
@@ -29,6 +28,7 @@ from mxsample.ops.random.discrete.variates import (
     draw_mixture,
     log_near,
 )
+from mxsample.ops.random.distribution import Condition, Distribution, Parameter
 
 _MEAN = Domain(0.0, LARGEST_COUNT, f"from 0 to {LARGEST_COUNT:g}")
 _GEOMETRIC_CHANCE = Domain(1e-14, 1, "from 1e-14 to 1")  # So that a float64 holds every draw exactly.
@@ -37,7 +37,7 @@ _METHOD = """Small means are drawn by inversion, and others by the transformed r
 binomial random variates" (1993)."""
 _MIXTURE = """Small means are drawn by inversion, and others as a Poisson variate whose rate is a gamma variate
 (Devroye, "Non-uniform random variate generation", 1986, chapter X)."""
-_COUNTS: dict[str, Any] = {"addressed": True, "discrete": True, "sample_example": (0, 5)}
+_COUNTS: dict[str, Any] = {"addressed": True, "discrete": True, "cannot_fail": True, "sample_example": (0, 5)}
 
 _poisson, _binomial = POISSON.draw, BINOMIAL.draw
 
@@ -91,6 +91,10 @@ def _binomial_draw(key: Word, position: Index, n: Real, rarer: Real, counts_fail
     return n - k if counts_failures > 0 else k
 
 
+def _binomial_bounds(n: Real, p: Real) -> tuple[Real, Real]:
+    return 0.0, n
+
+
 def _binomial_log_density(x: Real, n: Real, p: Real) -> Real:
     return log_binomial(x, n - x, p, 1 - p) if min(x, n - x) >= 0 else -math.inf
 
@@ -104,11 +108,12 @@ register_distribution(
         "binomial",
         f"Draw the number of successes in `n` trials, each of which succeeds with probability `p`.\n\n{_METHOD}",
         (
-            Parameter("n", TRIALS, 1, "The number of trials.", (5, 12), numpy_required=True),
-            Parameter("p", PROBABILITY, 0.5, "The probability of a success.", numpy_required=True),
+            Parameter("n", TRIALS, 1, "The number of trials.", (5, 12)),
+            Parameter("p", PROBABILITY, 0.5, "The probability of a success."),
         ),
         _binomial_draw,
         setup=_binomial_setup,
+        bounds=_binomial_bounds,
         cpu_batch=_on_cpu("fill_binomial"),
         log_density=_binomial_log_density,
         score=_binomial_score,
@@ -148,8 +153,8 @@ register_distribution(
         "negative_binomial",
         f"Draw the number of failures before `k` successes, whose probability is `p`.\n\n{_MIXTURE}",
         (
-            Parameter("k", NON_NEGATIVE, 1, "It need not be whole.", (1.5, 4), numpy_name="n", numpy_required=True),
-            Parameter("p", Domain(math.ulp(0), 1, "above 0 and at most 1"), 1, "", (0.3, 0.8), numpy_required=True),
+            Parameter("k", NON_NEGATIVE, 1, "It need not be whole.", (1.5, 4)),
+            Parameter("p", Domain(math.ulp(0), 1, "above 0 and at most 1"), 1, "", (0.3, 0.8)),
         ),
         draw_mixture,
         setup=_negative_binomial_setup,
@@ -232,6 +237,7 @@ It is an exponential variate, rounded up (Devroye, "Non-uniform random variate g
         (EXPONENTIAL,),
         _geometric_setup,
         discrete=True,
+        cannot_fail=True,
         log_density=_geometric_log_density,
         score=_geometric_score,
         sample_example=(1, 6),

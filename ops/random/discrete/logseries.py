@@ -10,8 +10,8 @@ from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import INFINITY, exp, expm1, log, log1p, log_near
 from mxsample.ops.math.special import times_log
 from mxsample.ops.random.bits.noise import EXPONENTIAL, UNIFORM
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Distribution, Parameter
 
 
 def _setup(p: Real) -> Real:

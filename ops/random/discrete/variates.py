@@ -9,6 +9,7 @@ Below a mean of `INVERSION_LIMIT` a draw is the inverse CDF of a 53-bit uniform,
 is rearranged so that no large terms cancel, and has no branch, so that it vectorises.
 """
 
+import dataclasses
 import math
 from typing import Any
 
@@ -21,7 +22,7 @@ from mxsample.engine.kernels.validation import Domain
 from mxsample.ops.math import elementary
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, philox, uniform53
 from mxsample.ops.random.bits.words import long_word
-from mxsample.ops.random.declare.registration import DISTRIBUTIONS
+from mxsample.ops.random.continuous.gamma import gamma
 from mxsample.ops.random.drivers.program import program_for
 
 LARGEST_COUNT = 4e15
@@ -36,7 +37,7 @@ LAST_STEP = 1024
 REJECTED = -1.0
 
 exp, log_near, log_positive = map(specialise, (elementary.exp, elementary.log_near, elementary.log_positive))
-_gamma = program_for(DISTRIBUTIONS["gamma"], FLOAT64)
+_gamma = program_for(dataclasses.replace(gamma, bounds=None), FLOAT64)
 _gamma_state, _gamma_attempt = _gamma.start, _gamma.again
 
 

@@ -9,8 +9,8 @@ from mxsample.engine.kernels.validation import Domain
 from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import INFINITY, LOG_2, NAN, exp, expm1, log, log1p, log_near
 from mxsample.ops.random.bits.noise import CENTRED, UNIFORM
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Distribution, Parameter
 
 _END = 2.0**63
 _LOG_END = 63 * LOG_2

@@ -20,9 +20,9 @@ from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Layout, Strea
 from mxsample.engine.spec import Array
 from mxsample.ops.math.elementary import expm1, log, log1p
 from mxsample.ops.random.bits.philox import locate, philox, uniform53
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
-from mxsample.ops.random.declare.operators import CTX
+from mxsample.ops.random.declare.binding import CTX
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.distribution import Distribution, Parameter
 from mxsample.ops.random.front import Front, sampler
 
 _MOST_CLASSES = 2**40  # The rarest class then still has 250 of a uniform's values.
@@ -55,6 +55,7 @@ register_distribution(
         _draw,
         setup=_setup,
         discrete=True,
+        cannot_fail=True,
         log_density=_log_density,
         score=_score,
         sample_example=(0, 5),

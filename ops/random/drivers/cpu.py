@@ -1,192 +1,207 @@
-"""The cpu's driver. One kernel serves every law: it follows a table that names the stages to call for each tile."""
+"""The cpu's driver. One loop serves every law: for each tile of a job, it calls the stages that a plan names."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba.core.errors import NumbaError
 
-from mxsample.engine.cpu import parallel
-from mxsample.engine.cpu.compiler import compile_kernel
+from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.cpu.routines import address_of, buffer_at, call
-from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT32, UINT64
+from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT64, DType
 from mxsample.engine.errors import ArgumentTypeError, MXNetError
+from mxsample.engine.kernels.broadcasting import geometry, repeats
 from mxsample.engine.kernels.codegen import generate_device_function, generate_function, listed, numbered
+from mxsample.engine.kernels.devices import STREAM, record_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.kernels.precision import calls_through_modules
-from mxsample.engine.resources import Layout
 from mxsample.ops.random.bits.philox import locate, run_end
-from mxsample.ops.random.declare.declaration import MAX_PARAMETERS
+from mxsample.ops.random.distribution import MAX_PARAMETERS, Distribution
 from mxsample.ops.random.drivers import cpu_stages
 from mxsample.ops.random.drivers.cpu_stages import FINE, LONG_TILE, REASON_SHIFT, ROW_BYTES, TILE, Rows
-from mxsample.ops.random.drivers.job import Job, Runner, geometry
+from mxsample.ops.random.drivers.job import Job, Runner
 from mxsample.ops.random.drivers.program import Program, format_of, program_for
 
 # From this many elements with the same parameters on, they share one start. A formula has more work to share.
 _SHORTEST_RUN, _SHORTEST_FORMULA_RUN = 192, 48
-
-# The places in a table. After them come each noise's transform, each operand's gather and axes, and the axes.
-(_FILL, _START, _DRAW, _STORE, _OPERANDS, _NOISES, _NOISE_ROWS, _WORDS, _RESULTS) = range(9)
-(_GROUP_BITS, _OUT_BYTES, _SAMPLE_BYTES, _RUN, _TILE, _ROW_SIZE, _FORMAT) = range(9, 16)
-_LISTS = _FORMAT + 4
+_SCRATCH_STEP = 1 << 15  # Laws whose scratch memory rounds up to one size share an entry point.
 
 
-@device
-def _make_noise(table: Buffer, scratch: Index, key: Word, position: Index, count: Index) -> None:
-    words, bits = buffer_at(scratch + table[_WORDS], np.uint64), table[_GROUP_BITS]
-    first = position >> bits
-    skipped = position - (first << bits)
-    blocks = ((skipped + count - 1) >> bits) + 1
-    for noise in range(table[_NOISES]):
-        call(table[_FILL], (key, first, blocks, noise, words))
-        row = scratch + table[_NOISE_ROWS] + noise * ROW_BYTES
-        call(table[_LISTS + noise], (words, blocks, row - (skipped << 4 >> bits)))
+_PLAN = record_of(
+    *("drive", "fill_words", "start", "draw", "store", "widen"),  # Routines. The last two are 0 if not needed.
+    *("transforms", "gathers", "format"),  # The addresses of a routine for each noise and operand, and of `format_of`.
+    *("noise_rows", "word_row", "result_row"),  # Where they start in scratch memory.
+    *("operands", "noises", "group_bits", "out_bytes", "sample_bytes", "tile"),
+)
+"""What all calls of a law share, if their dtypes are the same."""
+_CALL = record_of("run", "row_size", "sample", "out", "scratch", "keys", "keying", ticket=UINT64)
+"""One call. Parameters stay the same for `run` elements at a time, or that is 0. Arrays are given by their address."""
+_OPERAND = record_of("array", "axes", number=FLOAT64)
 
 
 @device
-def _start(table: Buffer, scratch: Index, numbers: Buffer, arrays: Buffer, index: Index, count: Index) -> Index:
-    for operand in range(table[_OPERANDS]):
-        row, entry = buffer_at(scratch + operand * ROW_BYTES, np.float64), _LISTS + table[_NOISES] + 2 * operand
-        if table[entry]:
-            call(table[entry], (arrays[operand], table + table[entry + 1], index, count, row))
+def _make_noise(plan: Any, scratch: Index, key: Word, position: Index, count: Index) -> None:
+    words, first = buffer_at(scratch + plan.word_row, np.uint64), position >> plan.group_bits
+    skipped = position - (first << plan.group_bits)
+    blocks = ((skipped + count - 1) >> plan.group_bits) + 1
+    for noise in range(plan.noises):
+        call(plan.fill_words, (key, first, blocks, noise, words))
+        row = scratch + plan.noise_rows + noise * ROW_BYTES - (skipped << 4 >> plan.group_bits)
+        call(buffer_at(plan.transforms, np.int64)[noise], (words, blocks, row))
+
+
+@device
+def _start(plan: Any, scratch: Index, operands: Buffer, index: Index, count: Index) -> Index:
+    for place in range(plan.operands):
+        row, gather = buffer_at(scratch + place * ROW_BYTES, np.float64), buffer_at(plan.gathers, np.int64)[place]
+        if gather:
+            call(gather, (operands[place].array, operands[place].axes, index, count, row))
         else:
-            number = numbers[operand]
+            number = operands[place].number
             for i in range(count):
                 row[i] = number
-    return call(table[_START], (count, scratch, table + _FORMAT))
+    return call(plan.start, (count, scratch, plan.format))
 
 
-@device
-def _drive(
-    index: Index, stop: Index, table: Buffer, scratch: Index, numbers: Buffer, arrays: Buffer, ends: Any, stream: Any
-) -> Index:
+def _drive(index: Index, stop: Index, plans: Buffer, calls: Buffer, operands: Buffer) -> Index:
     """Returns 0, or FINE less the status of what to refuse. After a refusal it only looks for an earlier reason."""
-    (sample, out), (ticket, keys, keying) = ends, stream
-    run, row_size, least, started_until = table[_RUN], table[_ROW_SIZE], FINE, 0
+    plan, given = plans[0], calls[0]
+    scratch, run, least, started_until = given.scratch, given.run, FINE, 0
     while index < stop:
-        end = min(run_end(keying, row_size, index, stop), index + table[_TILE])
+        end = min(run_end(given.keying, given.row_size, index, stop), index + plan.tile)
         status = FINE
         if index >= started_until:
             started_until = (index // run + 1) * run if run else end
-            status = _start(table, scratch, numbers, arrays, index, 1 if run else end - index)
+            status = _start(plan, scratch, operands, index, 1 if run else end - index)
         end = min(end, started_until)
         if min(status, least) == FINE:
-            key, position = locate(ticket, keys, keying, row_size, index)
-            if table[_SAMPLE_BYTES]:
-                source, row = sample + index * table[_SAMPLE_BYTES], scratch + table[_NOISE_ROWS]
-                call(table[_LISTS], (source, end - index, row, table + _FORMAT))
+            key, position = locate(given.ticket, buffer_at(given.keys, np.uint32), given.keying, given.row_size, index)
+            if plan.widen:
+                sample = given.sample + index * plan.sample_bytes
+                call(plan.widen, (sample, end - index, scratch + plan.noise_rows, plan.format))
             else:
-                _make_noise(table, scratch, key, position, end - index)
-            target = out + index * table[_OUT_BYTES]
-            drawn = scratch + table[_RESULTS] if table[_STORE] else target
-            status = call(table[_DRAW], (key, position, end - index, scratch, drawn))
-            if table[_STORE] and status == FINE:
-                status = call(table[_STORE], (drawn, end - index, target, table + _FORMAT))
+                _make_noise(plan, scratch, key, position, end - index)
+            target = given.out + index * plan.out_bytes
+            drawn = scratch + plan.result_row if plan.store else target
+            status = call(plan.draw, (key, position, end - index, scratch, drawn))
+            if plan.store and status == FINE:
+                status = call(plan.store, (drawn, end - index, target, plan.format))
         least = min(least, status + index)
         index = end if least == FINE else min(started_until, stop)
     return FINE - least
 
 
-_NUMBERS, _ARRAYS = numbered("n", MAX_PARAMETERS), numbered("a", MAX_PARAMETERS)
-_ENTRY = generate_device_function(
-    "drive",
-    ["start", "stop", "table", "scratch", *_NUMBERS, *_ARRAYS, "sample", "out", "ticket", "keys", "keying"],
-    [
-        f"numbers, arrays = stack_buffer(np.float64, {MAX_PARAMETERS}), stack_buffer(np.int64, {MAX_PARAMETERS})",
-        *(f"numbers[{slot}], arrays[{slot}] = n{slot}, address_of(a{slot})" for slot in range(MAX_PARAMETERS)),
-        "ends, stream = (address_of(sample), address_of(out)), (ticket, keys, keying)",
-        "return run(start, stop, table, address_of(scratch), numbers, arrays, ends, stream)",
-    ],
-    stack_buffer=stack_buffer,
-    address_of=address_of,
-    run=_drive,
-)
-_BYTES = BufferOf(UINT8)
-_SIGNATURE = (
-    *(INT64, INT64, BufferOf(INT64), _BYTES),
-    *(*[FLOAT64] * MAX_PARAMETERS, *[_BYTES] * MAX_PARAMETERS),
-    *(_BYTES, _BYTES, UINT64, BufferOf(UINT32), INT64),
-)
+@functools.cache
+def _entry(arrays: tuple[bool, ...], is_formula: bool, scratch_bytes: int) -> Callable[..., int]:
+    """The kernel that Python calls, which puts its arguments into the records that `_drive` takes."""
+    integers, memory = BufferOf(INT64), BufferOf(UINT8)
+    types: dict[str, Any] = {"start": INT64, "stop": INT64, "plans": BufferOf(_PLAN), "run": INT64, "row_size": INT64}
+    body = [f"calls, operands = stack_buffer(CALL, 1), stack_buffer(OPERAND, {MAX_PARAMETERS})"]
+    for place, is_array in enumerate(arrays):
+        fields = {"array": memory, "axes": integers} if is_array else {"number": FLOAT64}
+        types |= {f"{field}{place}": kind for field, kind in fields.items()}
+        body += [f"operands[{place}].{field} = {'address_of' * is_array}({field}{place})" for field in fields]
+    types |= dict.fromkeys(["sample"] * is_formula + ["out"], memory)
+    types |= dict(zip(("ticket", "keys", "keying"), STREAM, strict=True))
+    for field in filter(types.__contains__, _CALL.names or ()):
+        body.append(f"calls[0].{field} = {'address_of' * isinstance(types[field], BufferOf)}({field})")
+    body.append(f"calls[0].scratch = address_of(stack_buffer(np.uint8, {scratch_bytes}))")
+    body.append("return call(plans[0].drive, (start, stop, plans, calls, operands))")
+    scope = {"stack_buffer": stack_buffer, "address_of": address_of, "call": call, "CALL": _CALL, "OPERAND": _OPERAND}
+    return compile_kernel(generate_device_function("enter", types, body, **scope), *types.values())
 
 
-def _table(job: Job, program: Program) -> np.ndarray:
-    output, rows = job.output, Rows(program)
-    axes = [geometry(operand, output.shape) for operand in job.operands]
-    run = math.gcd(output.size, *(1 if stride else length for _, length, stride, *_ in axes))
-    constant = run >= (_SHORTEST_FORMULA_RUN if program.is_formula else _SHORTEST_RUN) or run == output.size
-    if job.sample is None:
-        sources, sample_bytes = [cpu_stages.transform(noise, program.precision) for noise in program.noise], 0
-    else:
-        sources, sample_bytes = [cpu_stages.widen(job.sample)], job.sample.itemsize
-    tile = LONG_TILE if job.law.cpu_batch else TILE * 8 // program.precision.itemsize
-    table = [0] * _LISTS + sources
-    table[:_FORMAT] = [
-        cpu_stages.fill_words(),
-        *(cpu_stages.start(program), cpu_stages.draw(program, constant), cpu_stages.store(program, output.dtype)),
-        *(len(job.operands), len(program.noise), rows.noise, rows.words, rows.results),
-        *(program.group.bit_length() - 1, output.dtype.itemsize, sample_bytes, run * constant),
-        *(tile if constant else TILE, job.row_size),
-    ]
-    table[_FORMAT:_LISTS] = np.array(format_of(output.dtype)).view(INT64)
-    place = len(table) + 2 * len(axes)
-    for operand, own in zip(job.operands, axes, strict=True):
-        table += [cpu_stages.gather(operand.spec.dtype) if operand.spec else 0, place]
-        place += len(own)
-    return np.array(table + [number for own in axes for number in own], INT64)
+def _plan(
+    program: Program, operands: tuple[DType | None, ...], out: DType, sample: DType | None, constant: bool
+) -> tuple[np.ndarray, ...]:
+    """The record, and then the arrays whose addresses it holds."""
+    rows, noises = Rows(program), () if program.is_formula else program.noise
+    lists = {
+        "transforms": np.array([cpu_stages.transform(noise, program.precision) for noise in noises], INT64),
+        "gathers": np.array([0 if dtype is None else cpu_stages.gather(dtype) for dtype in operands], INT64),
+        "format": np.array(format_of(out)),
+    }
+    longest = LONG_TILE if program.law.cpu_batch else TILE * 8 // program.precision.itemsize
+    fields = {name: array.ctypes.data for name, array in lists.items()} | {
+        "drive": compile_routine(_drive, INT64, INT64, *map(BufferOf, (_PLAN, _CALL, _OPERAND))),
+        "fill_words": cpu_stages.fill_words() if noises else 0,
+        "start": cpu_stages.start(program),
+        "draw": cpu_stages.draw(program, constant),
+        "store": cpu_stages.store(program, out),
+        "widen": 0 if sample is None else cpu_stages.widen(sample),
+        "noise_rows": rows.noise,
+        "word_row": rows.words,
+        "result_row": rows.results,
+        "operands": len(operands),
+        "noises": len(noises),
+        "group_bits": program.group.bit_length() - 1,
+        "out_bytes": out.itemsize,
+        "sample_bytes": 0 if sample is None else sample.itemsize,
+        "tile": longest if constant else TILE,
+    }
+    return np.array([tuple(fields[name] for name in _PLAN.names or ())], _PLAN), *lists.values()
 
 
-def _cost_ns(job: Job, program: Program) -> float:
+def _cost_ns(program: Program, arrays: int) -> float:
     """Roughly, of one element."""
-    if program.is_formula or job.law.addressed:
+    if program.is_formula or program.law.addressed:
         return 3.0
-    noise = 0.1 * program.precision.itemsize * len(program.noise) * (2 if job.law.rejects else 1)
-    return noise + 0.25 * sum(operand.spec is not None for operand in job.operands)
+    return 0.1 * program.precision.itemsize * len(program.noise) * (2 if program.law.rejects else 1) + 0.25 * arrays
 
 
-def _cause(job: Job, error: Exception) -> str:
-    for function in (*vars(job.law).values(), *(condition.holds for condition in job.law.conditions)):
+def _cause(law: Distribution, error: Exception) -> str:
+    for function in (*vars(law).values(), *(condition.holds for condition in law.conditions)):
         for module, name in calls_through_modules(function, set()):
             return f"{name} is called through its module: write `from {module} import {name}`, and call `{name}(...)`"
     return str(error)
 
 
-def runner(job: Job) -> Runner:
-    program = program_for(job.law, job.output.dtype)
+def _refusal(job: Job, result: int, *values: Any) -> MXNetError:
+    reason, index = divmod(FINE - result, 1 << REASON_SHIFT)
+    return job.refusal(reason, index, lambda i: np.ravel(values[i])[job.place_in(job.operands[i], index)])
 
-    def refusal(result: int, *values: Any) -> MXNetError:
-        reason, index = divmod(FINE - result, 1 << REASON_SHIFT)
-        return job.refusal(reason, index, lambda i: np.ravel(values[i])[job.place_in(job.operands[i], index)])
 
-    names = numbered("p", len(job.operands))
-    unused = MAX_PARAMETERS - len(names)
-    numbers = ["0.0" if operand.spec else f"{name} * 1.0" for name, operand in zip(names, job.operands, strict=True)]
-    arrays = [name if operand.spec else "out" for name, operand in zip(names, job.operands, strict=True)]
-    operands = listed([*numbers, *["0.0"] * unused, *arrays, *["out"] * unused])
+@functools.cache
+def _runner_maker(
+    law: Distribution, out: DType, sample: DType | None, constant: bool, *operands: DType | None
+) -> Callable[..., Runner]:
+    """All the work that does not depend on shapes. The result takes the job, its sizes, and each array's axes."""
+    program, arrays = program_for(law, out), tuple(dtype is not None for dtype in operands)
     try:
-        table = _table(job, program)
+        plan = _plan(program, operands, out, sample, constant)
     except NumbaError as error:
-        raise ArgumentTypeError(f"the functions of {job.law.name} cannot be compiled: {_cause(job, error)}") from None
-    scope = {"drive": compile_kernel(_ENTRY, *_SIGNATURE), "table": table, "refusal": refusal}
-    scope |= {"layout": Layout((Rows(program).end, UINT8)), "job": job, "size": job.output.size}
-    signature = f"{listed(names)}out, stream, temp" + ", sample" * program.is_formula
-    buffers = f"{'sample' if program.is_formula else 'out'}, out"
-    work = f"table, temp.private(layout)[0], {operands}{buffers}, stream[0], stream[1], stream[2])"
-    cost = _cost_ns(job, program)
-    if job.output.size * cost < parallel.THREADING_THRESHOLD_NS:  # Two calls fewer are a fifth of a small draw's time.
-        whole = f"drive(0, size, {work}"
-    else:
-        task = generate_function(
-            "draw_part", ["start", "stop", signature], [f"return drive(start, stop, {work}"], scope
-        )
-        whole, scope["parts"] = f"parts({signature})", parallel.in_parts(task, job.output.size, cost, TILE)
-    return generate_function(
-        "draw",
-        [signature],
-        [
-            f"try: result = {whole}",
-            f"except OverflowError: raise job.too_large(({listed(names)})) from None",
-            f"if result: raise refusal(result, {listed(names)})",
-        ],
-        scope,
+        raise ArgumentTypeError(f"the functions of {law.name} cannot be compiled: {_cause(law, error)}") from None
+    entry = _entry(arrays, program.is_formula, -(-Rows(program).end // _SCRATCH_STEP) * _SCRATCH_STEP)
+    names, last = numbered("p", len(operands)), ["sample"] * program.is_formula
+    axes = [f"{name}_axes" for name, is_array in zip(names, arrays, strict=True) if is_array]
+    passed = [f"{name}, {name}_axes" if f"{name}_axes" in axes else f"{name} * 1.0" for name in names]
+    body = [
+        f"launch = in_parts(entry, size, {_cost_ns(program, len(axes))}, {TILE})",
+        f"def draw({listed([*names, 'out', 'stream', 'temp', *last])}):",
+        "    ticket, keys, keying = stream",
+        f"    try: result = launch(plan, run, row_size, {listed([*passed, *last])}out, ticket, keys, keying)",
+        f"    except OverflowError: raise job.too_large(({listed(names)})) from None",
+        f"    if result: raise refusal(job, result, {listed(names)})",
+        "return draw",
+    ]
+    scope = {"entry": entry, "plan": plan[0], "kept_alive": plan, "in_parts": in_parts, "refusal": _refusal}
+    return generate_function(f"prepare_{law.name}", ["job", "size", "row_size", "run", *axes], body, scope)
+
+
+def runner(job: Job) -> Runner:
+    output, dtypes, axes = job.output, [], []
+    run = output.size
+    for operand in job.operands:
+        dtypes.append(operand.spec and operand.spec.dtype)
+        if operand.spec:
+            own = geometry(operand.shape, output.shape)
+            axes.append(np.array(own, INT64))
+            run = math.gcd(run, repeats(own))
+    constant = run == output.size or run >= (_SHORTEST_RUN if job.sample is None else _SHORTEST_FORMULA_RUN)
+    return _runner_maker(job.law, output.dtype, job.sample, constant, *dtypes)(
+        job, output.size, job.row_size, run * constant, *axes
     )

@@ -13,12 +13,12 @@ from mxsample.engine.cpu.compiler import compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.routines import MASK_BITS, interleave_loops_above, nan_mask
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
+from mxsample.engine.kernels import broadcasting
 from mxsample.engine.kernels.codegen import generate_device_function, listed, unpack
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
 from mxsample.ops.random.bits.noise import Noise
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, join_words, philox
-from mxsample.ops.random.drivers.job import offset_of
-from mxsample.ops.random.drivers.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, Program
+from mxsample.ops.random.drivers.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, Program, clamp
 
 TILE = 512
 """As many float64s as a row holds. While the parameters stay the same, float32 noise takes twice as many."""
@@ -42,7 +42,7 @@ class Rows:
         self.noise = self.state + len(program.state) * ROW_BYTES + 64
         self.words = self.noise + len(program.noise) * ROW_BYTES
         self.results = self.words + ROW_BYTES
-        self.end = self.results + 8 * LONG_TILE
+        self.end = self.results + (8 * LONG_TILE if program.law.cpu_batch else ROW_BYTES)
 
 
 def _elements(buffer: str, first: int, count: int, dtype: DType, index: str) -> list[str]:
@@ -57,32 +57,9 @@ def _stage(name: str, arguments: dict[str, Any], body: list[str], **scope: Any) 
     return compile_routine(function, *arguments.values())
 
 
-def _gather(source: Buffer, axes: Buffer, start: Index, count: Index, row: Buffer) -> Index:
-    length, stride, lines, line_stride = axes[1], axes[2], axes[3], axes[4]
-    done = 0
-    while done < count:
-        line = (start + done) // length
-        column = start + done - line * length
-        first = source + offset_of(axes, line * length)
-        for _ in range(lines - line % lines):
-            taken = min(length - column, count - done)
-            if stride:
-                for i in range(taken):
-                    row[done + i] = first[column + i]
-            else:
-                value = first[0]
-                for i in range(taken):
-                    row[done + i] = value
-            done += taken
-            if done == count:
-                break
-            first, column = first + line_stride, 0
-    return FINE
-
-
 def gather(dtype: DType) -> int:
     """`(source, axes, start, count, row)`: an operand's values for some elements of the output."""
-    return compile_routine(_gather, BufferOf(dtype), BufferOf(INT64), INT64, INT64, _DOUBLES)
+    return compile_routine(broadcasting.gather, BufferOf(dtype), BufferOf(INT64), INT64, INT64, _DOUBLES)
 
 
 @functools.cache
@@ -161,16 +138,16 @@ def _settle(retried: Buffer, lanes: Buffer, waiting: Index, drawn: Buffer) -> In
     return left
 
 
-def _first_attempts(program: Program, state: list[str], often_zero: str | None) -> list[str]:
+def _first_attempts(program: Program, state: list[str], shortcut: str | None) -> list[str]:
     noise = _elements("scratch", Rows(program).noise, len(program.noise), program.precision, "i")
     sources = ["key", "position + i"] if program.law.addressed else noise
 
     def loop(state: list[str]) -> str:
         return f"for i in range(count): drawn[i] = attempt({listed([*sources, *state])})"
 
-    if often_zero is None:
+    if shortcut is None:
         return [loop(state), *["interleave()"] * (not program.is_formula)]
-    place = program.law.draw.__code__.co_varnames.index(often_zero) - len(sources)
+    place = program.law.draw.__code__.co_varnames.index(shortcut) - len(sources)
     with_zero = [f"np.{program.precision}(0)" if index == place else name for index, name in enumerate(state)]
     return [f"if {state[place]} == 0:", f"    {loop(with_zero)}", "else:", f"    {loop(state)}", "interleave()"]
 
@@ -183,15 +160,17 @@ def draw(program: Program, constant: bool) -> int:
     def state(index: str) -> list[str]:
         return program.state if constant else _elements("scratch", rows.state, len(program.state), precision, index)
 
-    scope = {"attempt": program.attempt}
+    scope = {"attempt": program.attempt, "clamp": clamp}
     firsts = _elements("scratch", rows.state, len(program.state), precision, "0")
     body = [f"{name} = {first}" for name, first in zip(program.state, firsts, strict=True)] * constant
     if law.cpu_batch is not None:
         buffers = listed(f"scratch + {(rows.state + row * ROW_BYTES) // 8}" for row in range(law.num_states))
         scope["fill"] = law.cpu_batch()
-        body = [f"fill(key, position, count, {int(not constant)}, {buffers}drawn)"]
+        body += [f"fill(key, position, count, {int(not constant)}, {buffers}drawn)"]
+        if law.bounds is not None:
+            body.append(f"for i in range(count): drawn[i] = clamp(drawn[i], {listed(state('i')[-2:])})")
     else:
-        body += _first_attempts(program, state("i"), law.often_zero if constant else None)
+        body += _first_attempts(program, state("i"), law.shortcut_at_zero if constant else None)
     if law.rejects:
         scope |= {"again": program.again, "stack_buffer": stack_buffer, "find": _find_rejected, "settle": _settle}
         body += [

@@ -1,19 +1,21 @@
 """The gpu's driver: one launch checks, draws and stores. A thread takes the neighbours that share a Philox block."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from mxsample.engine.backend import backend_of
+from mxsample.engine.cpu.compiler import compile_kernel as compile_for_host
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64
 from mxsample.engine.gpu import threads
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.refusals import FLAG, refuse
-from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered
+from mxsample.engine.kernels.broadcasting import geometry, offset_of
+from mxsample.engine.kernels.codegen import generate_device_function, indented, listed, numbered, unpack
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.ops.random.bits.philox import locate, philox
-from mxsample.ops.random.drivers.job import Job, Runner, geometry, offset_of
+from mxsample.ops.random.drivers.job import Job, Runner
 from mxsample.ops.random.drivers.program import (
     MAX_ATTEMPTS,
     OVERFLOWED,
@@ -22,31 +24,28 @@ from mxsample.ops.random.drivers.program import (
     format_of,
     program_for,
     rules_of,
-    unpack,
 )
 
 _MAX_BLOCKS = 8192  # Several groups for each thread, so that a start from numbers is shared.
-
-
-def _indented(lines: list[str]) -> list[str]:
-    return [f"    {line}" for line in lines]
 
 
 def _pick(names: list[str], place: str) -> str:
     return " else ".join([*(f"{name} if {place} == {index}" for index, name in enumerate(names[:-1])), names[-1]])
 
 
-def _start(program: Program, index: str, leave: str) -> list[str]:
-    """Source that checks the parameters and sets the state."""
-    parameters, blamed = listed(program.parameters), [f"p{rule.blamed}" for rule in rules_of(program.law)]
-    lines = []
-    if blamed:
-        lines += [f"reason = check({parameters}largest)", "if reason != 0:"]
-        lines += [f"    refuse(flag, reason, {index}, {_pick(blamed, 'reason - 1')})", f"    {leave}"]
-    if program.state:
-        lines.append(f"state = start({parameters}epsilon, finest)")
-        lines += [f"{name} = state[{place}]" for place, name in enumerate(program.state)]
-    return lines
+def _check(program: Program) -> list[str]:
+    """Source that skips an element whose parameters it refuses."""
+    blamed = [f"p{rule.blamed}" for rule in rules_of(program.law)]
+    if not blamed:
+        return []
+    refusal = [f"refuse(flag, reason, index, {_pick(blamed, 'reason - 1')})", "continue"]
+    return [f"reason = check({listed(program.parameters)}largest)", "if reason != 0:", *indented(refusal)]
+
+
+def _start(program: Program) -> list[str]:
+    """Source that sets the state."""
+    lines = [f"{name} = state[{place}]" for place, name in enumerate(program.state)]
+    return [f"state = start({listed(program.parameters)}epsilon, finest)", *lines] if lines else []
 
 
 def _draw(program: Program) -> list[str]:
@@ -79,21 +78,21 @@ def _kernel(program: Program, arrays: tuple[bool, ...]) -> Any:
     group, zero = program.group, f"np.{program.precision}(0)"
     results = numbered("x", group)
     loads = [f"p{i} = np.float64(a{i}[offset_of(axes{i}, index)])" for i, is_array in enumerate(arrays) if is_array]
-    element = [*loads, *_start(program, "index", "continue")] if loads else []
+    element = [*loads, *_check(program), *_start(program)] if loads else []
     element += [*_draw(program), *(f"{name} = x if index == first + {i} else {name}" for i, name in enumerate(results))]
     noise = [name for index in range(len(program.noise)) for name in numbered(f"z{index}_", group)]
     per_group = [
         *(f"{name} = {zero}" for name in (*results, *noise)),
         f"for index in range(first, min(first + {group}, size)):",
-        *_indented(element),
+        *indented(element),
         f"if first + {group} <= size:",
         f"    store_group(out, first, ({listed(results)}))",
         "else:",
         "    for index in range(first, size):",
         f"        out[index] = {_pick(results, 'index - first')}",
     ]
-    body = [] if loads else _start(program, "0", "return")
-    body += [f"for first in range(grid_index() * {group}, size, grid_stride() * {group}):", *_indented(per_group)]
+    body = [] if loads else _start(program)
+    body += [f"for first in range(grid_index() * {group}, size, grid_stride() * {group}):", *indented(per_group)]
     operands = [
         name for i, is_array in enumerate(arrays) for name in ([f"a{i}", f"axes{i}"] if is_array else [f"p{i}"])
     ]
@@ -108,18 +107,42 @@ def _kernel(program: Program, arrays: tuple[bool, ...]) -> Any:
     )
 
 
+def host_check(job: Job) -> Callable[..., None]:
+    """`check(*numbers)`, for a job whose operands are all floats. It runs on the host, so nothing has to wait."""
+    reason_for = compile_for_host(program_for(job.law, job.output.dtype).check, *[FLOAT64] * (len(job.operands) + 1))
+    largest = format_of(job.output.dtype)[1]
+
+    def check(*numbers: float) -> None:
+        if reason := reason_for(*numbers, largest):
+            raise job.refusal(reason, 0, numbers.__getitem__)
+
+    return check
+
+
+def may_refuse_a_draw(job: Job) -> bool:
+    """Whether a job's kernel may refuse though its parameters are valid."""
+    law, dtype = job.law, job.output.dtype
+    if law.cannot_fail:
+        return law.discrete and format_of(dtype)[1] < format_of(INT64)[1]
+    return law.discrete or law.rejects
+
+
 def runner(job: Job) -> Runner:
-    output, backend = job.output, backend_of(job.output.ctx)
-    program = program_for(job.law, output.dtype)
+    output, backend = job.output, job.backend
+    program, arrays = program_for(job.law, output.dtype), tuple(operand.spec is not None for operand in job.operands)
     launch = compile_kernel(
-        _kernel(program, tuple(operand.spec is not None for operand in job.operands)),
+        _kernel(program, arrays),
         *(kind for o in job.operands for kind in ([BufferOf(o.spec.dtype), BufferOf(INT64)] if o.spec else [FLOAT64])),
         *(INT64, INT64, *[FLOAT64] * 4, BufferOf(output.dtype), UINT64, BufferOf(UINT32), INT64, FLAG),
         *([BufferOf(job.sample)] if job.sample is not None else []),
     )
-    axes = [o.spec and backend.from_host(np.array(geometry(o, output.shape), INT64)) for o in job.operands]
+    axes = [o.spec and backend.from_host(np.array(geometry(o.shape, output.shape), INT64)) for o in job.operands]
     blocks = min(threads.blocks_for(output.size, threads.THREADS * program.group), _MAX_BLOCKS)
     constants = (output.size, job.row_size, *format_of(output.dtype))
+    has_rules = any(rules_of(job.law))
+    check = host_check(job) if has_rules and not any(arrays) else None
+    waits = may_refuse_a_draw(job) or (has_rules and check is None)
+    unwatched = None if waits else backend.empty((1,), UINT64)
 
     def explain(reason: int, index: int, value: float) -> Any:
         return job.refusal(reason, index, lambda operand: value)
@@ -131,6 +154,9 @@ def runner(job: Job) -> Runner:
         except OverflowError:
             raise job.too_large(values) from None
         operands = [item for pair in pairs for item in pair]
-        launch(blocks, threads.THREADS, *operands, *constants, out, *stream, backend.watch(explain), *sample)
+        if check is not None:
+            check(*operands)
+        flag = backend.watch(explain) if waits else unwatched
+        launch(blocks, threads.THREADS, *operands, *constants, out, *stream, flag, *sample)
 
     return run

@@ -1,73 +1,45 @@
 """One law, evaluated for every element of one output: all that a device's driver is told."""
 
+import dataclasses
 import functools
 import importlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mxsample.engine.backend import backend_of
-from mxsample.engine.dtypes import DType
+from mxsample.engine.backend import Backend, backend_of
+from mxsample.engine.dtypes import INT64, DType
 from mxsample.engine.errors import ArgumentError, MXNetError, bad_element
 from mxsample.engine.inference import broadcast
-from mxsample.engine.kernels.language import Buffer, Index, Real, device
+from mxsample.engine.kernels.broadcasting import geometry, offset_of
+from mxsample.engine.kernels.devices import on_device
+from mxsample.engine.kernels.language import Real
+from mxsample.engine.kernels.validation import checker
 from mxsample.engine.resources import TICKET
-from mxsample.engine.spec import Shape, Spec, spec_of
-from mxsample.ops.random.declare.declaration import Distribution
+from mxsample.engine.spec import Array, Shape, Spec, spec_of
+from mxsample.ops.random.distribution import Distribution, Tuned
 from mxsample.ops.random.drivers.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, rules_of
 
 Runner = Callable[..., None]
 """`run(*operands, out, stream, temp)`, where an operand is a number or an array. A formula takes its sample last."""
 
 
-@dataclass(frozen=True)
-class Operand:
+class Operand(NamedTuple):
+    """The value of one parameter."""
+
     name: str
+    """What a refusal calls it."""
     spec: Spec | None = None
     """None for a number."""
-    aligned: Shape | None = None
-    """The array's shape with axes of length 1 inserted, if it needs them to broadcast to the output."""
-
-    @property
-    def shape(self) -> Shape:
-        return self.aligned or (self.spec.shape if self.spec else ())
+    shape: Shape = ()
+    """The array's shape, with axes of length 1 inserted so that it broadcasts against the output."""
+    argument: str = ""
+    """What the operator calls it."""
 
 
-def geometry(operand: Operand, output: Shape) -> list[int]:
-    """The number of axes, and then each one's length and the operand's stride along it, innermost first.
-
-    Neighbouring axes are merged where they can be, so strides alternate between 0 and not. There are at least two.
-    """
-    axes: list[list[int]] = []
-    stride = 1
-    for length, own in zip(output[::-1], operand.shape[::-1] + (1,) * len(output), strict=False):
-        if length > 1 and axes and (axes[-1][1] > 0) == (own > 1):
-            axes[-1][0] *= length
-        elif length > 1:
-            axes.append([length, stride if own > 1 else 0])
-        stride *= own
-    axes += [[1, 0]] * (2 - len(axes))
-    return [len(axes), *(number for axis in axes for number in axis)]
-
-
-@device
-def offset_of(axes: Buffer, index: Index) -> Index:
-    """The element of an operand, whose `geometry` is `axes`, that broadcasts to element `index` of the output."""
-    offset, rest = 0, np.int64(index)
-    for axis in range(axes[0]):
-        if rest < axes[2 * axis + 1]:
-            return offset + rest * axes[2 * axis + 2]
-        outer = rest // axes[2 * axis + 1]
-        offset += (rest - outer * axes[2 * axis + 1]) * axes[2 * axis + 2]
-        rest = outer
-    return offset
-
-
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     law: Distribution
     operands: tuple[Operand, ...]
     output: Spec
@@ -75,11 +47,30 @@ class Job:
     """For a formula, the dtype of its sample, which has the output's shape."""
 
     @property
+    def backend(self) -> Backend:
+        return backend_of(self.output.ctx)
+
+    @property
     def row_size(self) -> int:
-        return max(math.prod(self.output.shape[1:]), 1)
+        """The number of elements for each index of the first axis."""
+        return math.prod(self.output.shape[1:]) or 1
+
+    @property
+    def draws(self) -> Shape:
+        """The output's shape without the axes of one draw."""
+        return self.output.shape[: self.output.ndim - len(self.law.event)]
+
+    def geometry(self, place: int) -> list[int]:
+        """How that operand's numbers, vectors or matrices broadcast to the `draws`."""
+        shape, own = self.operands[place].shape, max(len(self.law.parameters[place].axes), len(self.law.event))
+        return geometry(shape[: max(len(shape) - own, 0)], self.draws)
+
+    def axes(self, place: int) -> Array:
+        """`geometry`, on the job's device."""
+        return self.backend.from_host(np.array(self.geometry(place), INT64))
 
     def place_in(self, operand: Operand, index: int) -> int:
-        return int(offset_of(geometry(operand, self.output.shape), index))
+        return int(offset_of(geometry(operand.shape, self.output.shape), index))
 
     def refusal(self, reason: int, index: int, value_of: Callable[[int], Any]) -> MXNetError:
         """The error for element `index` of the output. `value_of(i)` gives the value of operand i there."""
@@ -100,16 +91,33 @@ class Job:
         return ArgumentError(f"{self.operands[sizes.index(max(sizes))].name} is too large for a float64")
 
 
+def tuned(package: str | None, module: str, function: str) -> dict[str, Any]:
+    """A declaration's `cpu` and `gpu`, which are the functions of one name in `<package>.cpu` and `<package>.gpu`."""
+
+    def make(job: Job) -> Any:
+        return getattr(on_device(job.output.ctx, package, module), function)(job)
+
+    return {"cpu": make, "gpu": make}
+
+
+def tuned_for(job: Job) -> Tuned | None:
+    return job.law.gpu if job.output.ctx.device_type == "gpu" else job.law.cpu
+
+
+@functools.cache
+def _generic(is_gpu: bool) -> Tuned:
+    return importlib.import_module(f"{__package__}.{'gpu' if is_gpu else 'cpu'}").runner  # It imports Numba or CuPy.
+
+
 def runner(job: Job) -> Runner:
     """The kernel for a job, on its output's device."""
-    if job.output.size == 0:
-        return _validator(job)
-    # Numba or CuPy is imported only now.
-    driver = importlib.import_module(f"{__package__}.{'gpu' if job.output.ctx.device_type == 'gpu' else 'cpu'}")
-    return driver.runner(job)
+    if job.output.size:
+        return (tuned_for(job) or _generic(job.output.ctx.device_type == "gpu"))(job)
+    check, count = checks_of(job), len(job.operands)  # No result is wanted, but bad parameters are refused.
+    return lambda *arguments: check(*arguments[:count])
 
 
-def _unused(uniform: Real) -> Real:
+def _no_draw(uniform: Real) -> Real:
     return 0.0
 
 
@@ -117,19 +125,38 @@ def _unused(uniform: Real) -> Real:
 def _only_checks(law: Distribution, kept: tuple[int, ...]) -> Distribution:
     """A law that draws nothing of use, but refuses what `law` does of the parameters at these places."""
     conditions = law.conditions if len(kept) == len(law.parameters) else ()
-    return Distribution(law.name, "", tuple(law.parameters[place] for place in kept), _unused, conditions=conditions)
+    parameters = tuple(dataclasses.replace(law.parameters[place], axes="") for place in kept)
+    return Distribution(law.name, "", parameters, _no_draw, conditions=conditions)
 
 
-def _validator(job: Job) -> Runner:
-    """No result is wanted, but bad parameters are refused all the same."""
-    count, backend = len(job.operands), backend_of(job.output.ctx)
+def checks_of(job: Job) -> Callable[..., None]:
+    """`check(*operands)`, which refuses what the law does not accept and draws nothing."""
+    law, backend = job.law, job.backend
+    if law.checker is not None:
+        return law.checker(job)
+    if not law.conditions and not any(p.domain and p.domain.in_output_units for p in law.parameters):
+        return domain_checks(job, [parameter.domain for parameter in law.parameters])
     kept = tuple(place for place, operand in enumerate(job.operands) if 0 not in operand.shape)
     operands = tuple(job.operands[place] for place in kept)
     spare = spec_of(broadcast(*(operand.shape for operand in operands)), job.output.dtype, job.output.ctx)
-    run, stream = runner(Job(_only_checks(job.law, kept), operands, spare)), (0, backend.no_keys, TICKET)
+    run, stream = runner(Job(_only_checks(law, kept), operands, spare)), (0, backend.no_keys, TICKET)
 
-    def validate(*arguments: Any) -> None:
-        out, temp = backend.empty(spare.shape, spare.dtype), arguments[count + 2]
-        run(*(arguments[place] for place in kept), out, stream, temp)
+    def check(*values: Any) -> None:
+        run(*(values[place] for place in kept), backend.empty(spare.shape, spare.dtype), stream, backend.temp)
 
-    return validate
+    return check
+
+
+def domain_checks(job: Job, domains: Sequence[Any]) -> Callable[..., None]:
+    """`check(*operands)`, for a domain of each. None accepts anything."""
+    checks = [
+        (place, checker(job, operand.name, operand.spec, domain))
+        for place, (operand, domain) in enumerate(zip(job.operands, domains, strict=True))
+        if domain is not None
+    ]
+
+    def check(*values: Any) -> None:
+        for place, check_one in checks:
+            check_one(values[place])
+
+    return check

@@ -18,7 +18,7 @@ from mxsample.engine.kernels.language import Real, device, float64_bits, float64
 from mxsample.engine.kernels.precision import real, specialise
 from mxsample.ops.random.bits.noise import SAMPLE
 from mxsample.ops.random.bits.philox import philox
-from mxsample.ops.random.declare.declaration import Distribution
+from mxsample.ops.random.distribution import Distribution
 
 MAX_ATTEMPTS = 4096
 OVERFLOWED, STUCK = 100, 101
@@ -28,6 +28,7 @@ Format = tuple[float, float, float, float]
 """A dtype's least and greatest values, its spacing at 1, and its finest spacing."""
 
 
+@functools.cache
 def format_of(dtype: DType) -> Format:
     if dtype.kind == "f":
         info = np.finfo(dtype)
@@ -61,8 +62,21 @@ def _round_below(x: Real, epsilon: Real, finest: Real) -> Real:
     return nearest - _spacing(nearest * (1 - 2.0**-53) if nearest > 0.0 else nearest, epsilon, finest)
 
 
+@device
+def _round_above(x: Real, epsilon: Real, finest: Real) -> Real:
+    """The mirror image of `_round_below`, except that the least normal number follows 0."""
+    return finest / epsilon if x == 0.0 else -_round_below(-x, epsilon, finest)
+
+
+@device
+def clamp(x: Real, least: Real, most: Real) -> Real:
+    """NaN stays NaN."""
+    raised = least if x < least else x
+    return most if raised > most else raised
+
+
 @dataclass(frozen=True)
-class Rule:
+class Requirement:
     """One check of the parameters, as source in p0, p1, ... and `largest`, and what its refusal says."""
 
     source: str
@@ -70,18 +84,18 @@ class Rule:
     text: str
 
 
-def rules_of(law: Distribution) -> Iterator[Rule]:
+def rules_of(law: Distribution) -> Iterator[Requirement]:
     for index, parameter in enumerate(law.parameters):
         domain, value = parameter.domain, f"p{index}"
         if domain is not None:
             whole = f" & (np.floor({value}) == {value})" * domain.whole
-            yield Rule(f"({value} >= low{index}) & ({value} <= high{index}){whole}", index, domain.text)
+            yield Requirement(f"({value} >= low{index}) & ({value} <= high{index}){whole}", index, domain.text)
             if domain.in_output_units:
-                yield Rule(f"abs({value}) <= largest", index, "within the range of {dtype}")
+                yield Requirement(f"abs({value}) <= largest", index, "within the range of {dtype}")
     names = [parameter.name for parameter in law.parameters]
     for index, condition in enumerate(law.conditions):
         source = f"holds{index}({listed(numbered('p', len(names)))})"
-        yield Rule(source, names.index(condition.blamed), condition.text)
+        yield Requirement(source, names.index(condition.blamed), condition.text)
 
 
 class Program:
@@ -93,8 +107,10 @@ class Program:
     - `again(key, position, attempt, *state)` is a later attempt.
     """
 
-    def __init__(self, law: Distribution, precision: DType) -> None:
-        self.law, self.precision = law, precision
+    def __init__(self, law: Distribution, precision: DType, rounds_to: DType | None) -> None:
+        """`rounds_to` is the dtype of a continuous law's draws, within whose finite range they are kept."""
+        self.law, self.precision, self.rounds_to = law, precision, rounds_to
+        self.largest = format_of(FLOAT64 if rounds_to is None else rounds_to)[1]
         self.is_formula = SAMPLE in law.noise
         self.noise = () if law.addressed else law.noise
         self.group = 16 // precision.itemsize
@@ -117,28 +133,31 @@ class Program:
         law, parameters = self.law, ", ".join(f"{name} + 0.0" for name in self.parameters)
         body = [unpack(self.own_state, f"setup({parameters})" if law.setup else parameters)] * bool(self.own_state)
         if law.bounds is not None:
+            # Where the dtype is known, constant bounds are rounded by the compiler.
+            steps = "epsilon, finest" if self.rounds_to is None else "{2!r}, {3!r}".format(*format_of(self.rounds_to))
             body += [
                 f"low, high = bounds({parameters})",
-                "above = round_up(np.float64(low), epsilon, finest)",
-                "below = round_high(np.float64(high), epsilon, finest)",
+                f"above = round_low(np.float64(low), {steps}) if low > -LARGEST else -LARGEST",
+                f"below = round_high(np.float64(high), {steps}) if high <= LARGEST else LARGEST",
                 # If the dtype has no value between the bounds, the nearest one must do.
                 "least = np.float64(low) if above > below else above",
                 "most = np.float64(low) if above > below else below",
             ]
         body.append(f"return ({listed(f'np.{self.precision}({name})' for name in self.state)})")
-        scope = {"round_up": _round_up, "round_high": _round_below if law.excludes_high else _round_down}
-        arguments = [*self.parameters, "epsilon", "finest"]
-        return specialise(
-            generate_device_function("start", arguments, body, setup=law.setup, bounds=law.bounds, **scope)
-        )
+        scope: dict[str, Any] = {"setup": law.setup, "bounds": law.bounds, "LARGEST": self.largest}
+        scope["round_low"] = _round_above if law.excludes_low else _round_up
+        scope["round_high"] = _round_below if law.excludes_high else _round_down
+        return specialise(generate_device_function("start", [*self.parameters, "epsilon", "finest"], body, **scope))
 
     def _attempt(self) -> Any:
         sources = ["key", "position"] if self.law.addressed else numbered("z", len(self.noise))
         body = [f"x = real(draw({listed([*sources, *self.own_state])}))"]
         if self.law.bounds is not None:
-            body += ["x = least if x < least else x", "x = most if x > most else x"]
+            body.append("x = clamp(x, least, most)")
+        elif self.rounds_to is not None:
+            body.append(f"x = clamp(x, real({-self.largest!r}), real({self.largest!r}))")
         function = generate_device_function(
-            "attempt", [*sources, *self.state], [*body, "return x"], draw=self.law.draw, real=real
+            "attempt", [*sources, *self.state], [*body, "return x"], draw=self.law.draw, real=real, clamp=clamp
         )
         return specialise(function, self.precision)
 
@@ -162,4 +181,5 @@ _programs = functools.cache(Program)
 
 def program_for(law: Distribution, dtype: DType) -> Program:
     """The program that gives results of `dtype`."""
-    return _programs(law, FLOAT32 if law.float32 and dtype.kind == "f" and dtype != FLOAT64 else FLOAT64)
+    precision = FLOAT32 if law.float32 and dtype.kind == "f" and dtype != FLOAT64 else FLOAT64
+    return _programs(law, precision, None if law.discrete or law.event or SAMPLE in law.noise else dtype)

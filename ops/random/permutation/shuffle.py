@@ -18,7 +18,7 @@ from mxsample.engine.params import COUNT, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import ONE_KEY, RANDOM, TEMP_SPACE, TICKET
-from mxsample.ops.random.declare.operators import CTX
+from mxsample.ops.random.declare.binding import CTX
 from mxsample.ops.random.front import Front, sampler
 
 LONGEST_WITHOUT_BUCKETS = 2**17

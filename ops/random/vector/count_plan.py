@@ -1,4 +1,4 @@
-"""What the drivers of count draws, and of their probabilities, work out from a call."""
+"""What the drivers of count draws, and of their probabilities, work out from a job."""
 
 import math
 import sys
@@ -8,22 +8,21 @@ import numpy as np
 
 from mxsample.engine.dtypes import FLOAT16, FLOAT64, INT64, DType, largest_exact_integer
 from mxsample.engine.errors import ArgumentError
+from mxsample.engine.kernels.broadcasting import offset_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.kernels.loops import for_each
-from mxsample.engine.kernels.validation import Domain, checker
-from mxsample.engine.params import Params
-from mxsample.engine.prepare import Call
-from mxsample.engine.spec import Array, Shape, Spec
-from mxsample.ops.random.discrete.batches import aligned, spread
+from mxsample.engine.kernels.validation import Domain
+from mxsample.engine.spec import Array
 from mxsample.ops.random.discrete.variates import LARGEST_COUNT, TRIALS
+from mxsample.ops.random.drivers.job import Job, domain_checks
 from mxsample.ops.random.vector.tree import RESCALE, is_drawable, row_total
 
 WEIGHT = Domain(0.0, sys.float_info.max, "a finite weight, 0 or more")
 
 
-def tolerance_of(params: Params, dtype: DType) -> float:
+def tolerance_of(fills_last: bool, dtype: DType) -> float:
     """How far from 1 NumPy's rule lets a total be before it counts as more than rounding."""
-    return RESCALE if not hasattr(params, "pvals") else 1e-2 if dtype == FLOAT16 else 1e-5
+    return RESCALE if not fills_last else 1e-2 if dtype == FLOAT16 else 1e-5
 
 
 def _trials_within(dtype: DType) -> Domain:
@@ -41,41 +40,35 @@ def _check_row(row: Index, classes: Index, tolerance: Real, weights: Buffer) -> 
 
 
 class CountPlan:
-    def __init__(self, call: Call, params: Params, weights: Spec, counts: Shape, dtype: DType) -> None:
-        """`counts` is the shape of the draws with their classes, and `dtype` has to hold their totals."""
-        self.name = "pvals" if hasattr(params, "pvals") else "p"
-        self.n, self.weights, self._call = call.input("n"), weights, call
-        self.tolerance = tolerance_of(params, weights.dtype)
-        draws, self.classes = counts[:-1], counts[-1]
-        self.draws = math.prod(draws)
-        self.totals = spread(call.xp, aligned(params, self.n.shape if self.n else (), draws), draws)
-        self._draws_shape, self._aligned_rows = draws, aligned(params, weights.shape[:-1], draws)
-        self.rows = spread(call.xp, self._aligned_rows, draws, (self.classes,))
-        trials = _trials_within(dtype)
-        self.most = trials.high
-        self.check_n = checker(call, "n", self.n, trials)
-        self.check_weights = checker(call, self.name, weights, WEIGHT)
+    def __init__(self, job: Job, fills_last: bool, dtype: DType | None = None) -> None:
+        """`fills_last` asks for NumPy's rule. `dtype`, by default the output's, has to hold the totals."""
+        self.job, self.n, weights = job, job.operands[0].spec, job.operands[1].spec
+        assert weights is not None
+        self.weights = weights
+        self.draws, self.classes = math.prod(job.draws), job.output.shape[-1]
+        self.rows = math.prod(self.weights.shape[:-1])
+        self.tolerance = tolerance_of(fills_last, self.weights.dtype)
+        if not (self.classes or fills_last):
+            raise ArgumentError(f"p has shape {self.weights.shape}, but must have at least one class on its last axis")
+        trials = _trials_within(job.output.dtype if dtype is None else dtype)
+        self.most, self.check_elements = trials.high, domain_checks(job, [trials, WEIGHT])
 
     def totals_array(self, n: Any) -> Array:
-        """`n` expanded, as float64."""
-        if self.n is None:
-            return self._call.xp.full(1, n, FLOAT64)
-        return self.totals.expand(n).astype(FLOAT64, copy=False)
+        return self.job.backend.xp.full(1, n, FLOAT64) if self.n is None else n.astype(FLOAT64, copy=False)
 
-    def check_rows(self, weights: Array) -> None:
-        """Refuse a row for its total, in a call that has no draws which would find it."""
-        rows, signature = self.weights.size // max(self.classes, 1), (INT64, FLOAT64, BufferOf(self.weights.dtype))
-        check = for_each(self._call, _check_row, rows, self.classes, *signature, explain=self._bad_row)
+    def check(self, n: Any, weights: Array) -> None:
+        """Refuse all that a draw would."""
+        self.check_elements(n, weights)
+        rows, signature = self.rows * bool(self.classes), (INT64, FLOAT64, BufferOf(self.weights.dtype))
+        check = for_each(self.job, _check_row, rows, self.classes, *signature, explain=self.bad_row)
         check(self.classes, self.tolerance, weights)
 
     def bad_draw(self, draw: int, total: float) -> ArgumentError:
         """The refusal of a draw's row of weights for its total."""
-        batch = self.weights.shape[:-1]
-        rows = np.arange(math.prod(batch)).reshape(self._aligned_rows)
-        return self._bad_row(int(np.broadcast_to(rows, self._draws_shape).flat[draw]), total)
+        return self.bad_row(int(offset_of(self.job.geometry(1), draw)), total)
 
-    def _bad_row(self, row: int, total: float) -> ArgumentError:
-        batch = self.weights.shape[:-1]
-        name = f"{self.name}[{''.join(f'{i}, ' for i in np.unravel_index(row, batch))}:]" if batch else self.name
+    def bad_row(self, row: int, total: float) -> ArgumentError:
+        batch, name = self.weights.shape[:-1], self.job.operands[1].name
+        name = f"{name}[{''.join(f'{i}, ' for i in np.unravel_index(row, batch))}:]" if batch else name
         requirement = "have a positive weight" if self.tolerance == RESCALE else "sum to at most 1"
         return ArgumentError(f"{name} sums to {total:.7g}, but must {requirement}")

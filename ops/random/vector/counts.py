@@ -1,221 +1,125 @@
 """Count draws: how many of `n` trials fall in each class."""
 
-from collections.abc import Sequence
+import functools
+import math
 from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64
-from mxsample.engine.errors import ArgumentError
-from mxsample.engine.graph import Entry, Node
-from mxsample.engine.inference import DTypes, PartialShape, Shapes
-from mxsample.engine.kernels.devices import exact_list, on_device
-from mxsample.engine.params import ARRAY, DTYPE, REAL_TUPLE, Param, Params
-from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Operator, Values, register
-from mxsample.engine.resources import PARALLEL_RANDOM, RANDOM, ROW_KEYS, SHARD_KEY, TEMP_SPACE, Stream, TempSpace
-from mxsample.engine.spec import Array, Spec, spec_of
-from mxsample.ops.random.declare.formulas import likelihood_dtype
-from mxsample.ops.random.declare.operators import CTX, GET_PROB
-from mxsample.ops.random.discrete.batches import APPENDED, SIZE, draws_shape
-from mxsample.ops.random.front import Front, sampler
-from mxsample.ops.random.vector.count_density import (
-    N,
-    P,
-    check_has_classes,
-    log_probability_gradient,
-    probability_kernel,
-)
-from mxsample.ops.random.vector.count_plan import CountPlan
+from mxsample.engine.dtypes import FLOAT64, INT64
+from mxsample.engine.graph import Entry, apply
+from mxsample.engine.kernels.broadcasting import offset_of
+from mxsample.engine.kernels.devices import on_device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
+from mxsample.engine.kernels.loops import for_each
+from mxsample.engine.kernels.validation import is_within
+from mxsample.engine.registry import Kernel
+from mxsample.engine.spec import Array, Spec
+from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.discrete.masses import log_poisson
+from mxsample.ops.random.discrete.variates import LARGEST_COUNT, TRIALS, exp
+from mxsample.ops.random.distribution import Distribution, Parameter
+from mxsample.ops.random.drivers.job import Job
+from mxsample.ops.random.vector.count_plan import WEIGHT, CountPlan, tolerance_of
+from mxsample.ops.random.vector.tree import adjusted, is_drawable, needs_adjusting, row_total
 
-_ALGORITHM = """The time does not grow with `n`: the trials are divided down a binary tree of the classes by binomial
-        variates (Devroye, "Non-uniform random variate generation", 1986, chapter XI)."""
+_METHOD = """The time does not grow with `n`: the trials are divided down a binary tree of the classes by binomial
+variates (Devroye, "Non-uniform random variate generation", 1986, chapter XI)."""
 
 
-def _output_shapes(params: Params, weights: PartialShape, totals: Shapes, single: tuple[int, ...]) -> Shapes:
-    draws = draws_shape(params, *totals, None if weights is None else weights[:-1])
-    if draws is None:
-        return [None] * (1 + params.get_prob)
-    return [(*draws, weights[-1] if weights else None), draws or single][: 1 + params.get_prob]
+@device
+def _probability(
+    draw: Index, classes: Index, tolerance: Real, is_log: Index, n_axes: Buffer, row_axes: Buffer, totals: Buffer,
+    weights: Buffer, sample: Buffer, out: Buffer,
+) -> tuple[bool, Real]:  # fmt: skip
+    """The multinomial law is that of independent Poisson counts, given their total."""
+    n, row = totals[offset_of(n_axes, draw)], weights + offset_of(row_axes, draw) * classes
+    plain = row_total(row, classes)
+    total = plain
+    if needs_adjusting(plain, tolerance):
+        total = 0.0
+        for i in range(classes):
+            total += adjusted(row[i], i == classes - 1, plain, tolerance)
+    scale = n / total
+    result, trials, strays = -log_poisson(n, n, 0.0), 0.0, 0
+    for i in range(classes):
+        count = np.float64(sample[draw * classes + i])
+        mean = adjusted(row[i], i == classes - 1, plain, tolerance) * scale
+        result += log_poisson(count, mean, count - mean) if count > 0.0 else -mean
+        trials += count
+        strays += 0 if is_within(count, 0.0, n, 1) else 1
+    result = min(result, 0.0) if strays == 0 and trials == n else -math.inf
+    out[draw] = math.nan if trials != trials else result if is_log != 0 else exp(result)
+    return is_drawable(total, tolerance), total
 
 
-def _output_types(params: Params, counts: Any, weights: Any) -> DTypes:
-    return [counts, None if weights is None else likelihood_dtype([weights])][: 1 + params.get_prob]
+def _density_kernel(fills_last: bool, job: Job, out: Spec, is_log: bool) -> Kernel:
+    plan = CountPlan(job, fills_last, FLOAT64)
+    if not plan.classes:
+        return lambda sample, n, weights, result, temp: result.fill(not is_log)
+    buffers = map(BufferOf, (INT64, INT64, FLOAT64, plan.weights.dtype, job.output.dtype, out.dtype))
+    loop = for_each(
+        job, _probability, plan.draws, 20 * plan.classes, INT64, FLOAT64, INT64, *buffers, explain=plan.bad_draw
+    )
+    run = functools.partial(loop, plan.classes, plan.tolerance, is_log, job.axes(0), job.axes(1))
 
-
-def _counter(call: Call, weights: Spec) -> Kernel:
-    """`kernel(n, weights, *outputs, stream, temp)`."""
-    if call.keying in (ROW_KEYS, SHARD_KEY) and call.output.ndim == 1:
-        raise ArgumentError(
-            "key must be one key, of shape (2,), since the counts of a single draw depend on each other"
-        )
-    plan = CountPlan(call, call.params, weights, call.output.shape, call.output.dtype)
-
-    def draw_nothing(n: Any, weights: Array, *rest: Any) -> None:
-        plan.check_n(n)
-        plan.check_weights(weights)
-        plan.check_rows(weights)
-        for log_probability in rest[1:-2]:
-            log_probability.fill(0)
-
-    if not call.output.size:
-        return draw_nothing
-    draw = on_device(call.backend.ctx, __package__, "counts").draw_counts(call, plan)
-    if not call.params.get_prob:
-        return draw
-    probability = probability_kernel(call, plan, call.output, call.outputs[1], is_log=True)
-
-    def kernel(n: Any, weights: Array, counts: Array, log_probability: Array, stream: Stream, temp: TempSpace) -> None:
-        draw(n, weights, counts, stream, temp)
-        probability(n, weights, counts, log_probability)
+    def kernel(sample: Array, n: Any, weights: Array, result: Array, temp: Any) -> None:
+        plan.check_elements(n, weights)
+        run(plan.totals_array(n), weights, sample, result)
 
     return kernel
 
 
-def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-    assert node.op is not None
-    differentiable = node.params.get_prob and node.specs[0].size and not heads[1].is_zero
-    return [
-        log_probability_gradient(node.params, heads[1], node.output, entry)
-        if differentiable and name in ("p", "data")
-        else None
-        for name, entry in zip(node.op.input_names(node.params), node.inputs, strict=True)
-    ]
+def _score(fills_last: bool, head: Entry, counts: Entry, n: Entry, weights: Entry) -> list[Entry | None]:
+    """The whole derivative by the weights, that of their total included."""
+    classes, row_sum = counts.shape[-1], functools.partial(apply, "sum", axis=-1, keepdims=True)
+    counts = apply("clip", counts.astype(FLOAT64), a_min=0, a_max=LARGEST_COUNT)  # An infinity has a head of 0.
+    weighted = apply("_sum_to", head.reshape((*counts.shape[:-1], 1)).astype(FLOAT64) * counts, shape=weights.shape)
+    p = weights.astype(FLOAT64)
+    if fills_last:
+        last = apply("_eye", N=1, M=classes, k=classes - 1, dtype=FLOAT64, ctx=p.spec.ctx).reshape((classes,))
+        takes_rest = last * apply("_lesser_scalar", row_sum(p), scalar=1 - tolerance_of(True, weights.dtype))
+        p = p + takes_rest * (1 - row_sum(p))
+    gradient = weighted / (p + apply("_equal_scalar", p, scalar=0)) - row_sum(weighted) / row_sum(p)
+    return [None, gradient - row_sum(takes_rest * gradient) if fills_last else gradient]
 
 
-def _shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
-    check_has_classes(params, inputs[-1] if inputs else None)
-    *totals, weights = inputs
-    if totals == [None] and weights is not None:  # As in MXNet, an `n` of unknown shape has one total for each row.
-        totals = [weights[:-1]]
-    return [*totals, weights], _output_shapes(params, weights, totals, (1,))
+def _declare(name: str, doc: str, fills_last: bool, **parts: Any) -> Distribution:
+    def draw(job: Job) -> Kernel:
+        return on_device(job.output.ctx, __package__, "counts").draw_counts(CountPlan(job, fills_last))
+
+    parameters = (
+        Parameter("n", TRIALS, doc="The number of trials.", example=(4, 5)),
+        Parameter("p", WEIGHT, doc="An array with the classes' weights along its last axis.", axes="k"),
+    )
+    return Distribution(
+        name,
+        f"{doc}\n\n{_METHOD}",
+        parameters,
+        event="k",
+        discrete=True,
+        cpu=draw,
+        gpu=draw,
+        checker=lambda job: CountPlan(job, fills_last).check,
+        density_kernel=functools.partial(_density_kernel, fills_last),
+        score=functools.partial(_score, fills_last),
+        sample_example=(0, 3),
+        **parts,
+    )
 
 
-def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
-    inputs = [inputs[-1] if dtype is None else dtype for dtype in inputs]
-    follows = inputs[0] if params.n is ARRAY else FLOAT32
-    dtype = params.dtype or (None if follows is None else likelihood_dtype([follows]))
-    return inputs, _output_types(params, dtype, inputs[-1] if inputs else None)
-
-
-def _compute(call: Call) -> Kernel:
-    return _counter(call, call.inputs[-1])
-
-
-_COMMON: dict[str, Any] = {
-    "num_outputs": lambda params: 1 + params.get_prob,
-    "refuses_late": True,
-    "gradient": _gradient,
-}
-
-register(
-    Operator(
-        "_sample_multinomial",
-        aliases=("sample_multinomial", "_npx__random_multinomial"),
-        doc=f"""Share `n` trials among the classes of each row of `p`, which is divided by its own total.
-
-        The result has the shape `batch + shape + (classes,)`, where `n` and `p.shape[:-1]` broadcast to the batch.
-        {_ALGORITHM}
-        """,
-        inputs=(),
-        params=(
-            N,
-            P,
-            APPENDED,
-            CTX,
-            Param("dtype", DTYPE, None, "The dtype of the counts: by default that of a floating `n`, or float32."),
-            GET_PROB,
-        ),
-        infer_shape=_shape,
-        infer_type=_type,
-        resources=(PARALLEL_RANDOM, TEMP_SPACE),
-        cpu=_compute,
-        gpu=_compute,
-        examples=(
-            Example(n=np.array([5, 700], np.float32), p=Values((2, 3))),
-            Example(n=100, p=Values((2, 5)), shape=3, get_prob=True),
-        ),
-        **_COMMON,
+multinomial = register_distribution(
+    _declare(
+        "multinomial",
+        "Share `n` trials among the classes of each row of `p`, which is divided by its own total.",
+        fills_last=False,
+        forms=("density",),
     )
 )
+multinomial_filling_last = _declare(
+    "multinomial_filling_last",
+    """Share `n` trials among classes, by NumPy's rule: the last class gets what a row lacks of 1.
 
-
-def _numpy_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
-    weights, *totals = inputs if params.pvals is None else [(len(params.pvals),), *inputs]
-    if weights == ():
-        raise ArgumentError("pvals has no axes, but must have the classes along its last")
-    return inputs, _output_shapes(params, weights, totals, ())
-
-
-def _numpy_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
-    return inputs, _output_types(params, params.dtype or INT64, inputs[0] if params.pvals is None else FLOAT64)
-
-
-def _numpy_compute(call: Call) -> Kernel:
-    if call.params.pvals is None:
-        count = _counter(call, call.inputs[0])
-        return lambda weights, n, *rest: count(n, weights, *rest)
-    pvals = call.backend.from_host(np.array(call.params.pvals, FLOAT64))
-    count = _counter(call, spec_of(pvals.shape, FLOAT64, call.backend.ctx))
-    return lambda n, *rest: count(n, pvals, *rest)
-
-
-register(
-    Operator(
-        "_npi_multinomial",
-        doc=f"""Share `n` trials among classes, by NumPy's rule: the last class gets what a row lacks of 1.
-
-        The probabilities are the list `pvals`, or the last axis of `data`. A total within 1e-5 of 1 (float16: 1e-2)
-        is rescaled, and a greater one is refused. The result has the shape `size + (classes,)`.
-        {_ALGORITHM}
-        """,
-        select_inputs=lambda params: ("data",) if params.pvals is None else (),
-        params=(
-            N,
-            Param("pvals", REAL_TUPLE, None, "The probabilities, if they are not an input."),
-            SIZE,
-            CTX,
-            Param("dtype", DTYPE, None, "The dtype of the counts, by default int64."),
-            GET_PROB,
-        ),
-        infer_shape=_numpy_shape,
-        infer_type=_numpy_type,
-        resources=(RANDOM, TEMP_SPACE),
-        cpu=_numpy_compute,
-        gpu=_numpy_compute,
-        examples=(
-            Example(n=50, pvals=(0.25, 0.25, 0.125), size=(4, 2)),
-            Example(Values((2, 3), 0.1, 0.3), n=np.array([5, 700], np.float32), dtype="float32", get_prob=True),
-        ),
-        **_COMMON,
-    )
+A total within 1e-5 of 1 (float16: 1e-2) is rescaled, and a greater one is refused.""",
+    fills_last=True,
 )
-
-
-@sampler("npx", name="multinomial")
-def npx_multinomial(
-    F: Front,
-    n: Any,
-    p: Any,
-    shape: Any = None,
-    ctx: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    name: str | None = None,
-    **kwargs: Any,
-) -> Any:
-    """Share `n` trials among the classes of each row of weights `p`, as `nd.random.multinomial(n, p)` does."""
-    return F._npx__random_multinomial(n, p, shape, ctx, dtype, out=out, name=name, **kwargs)
-
-
-@sampler("np", name="multinomial")
-def np_multinomial(F: Front, n: Any, pvals: Any, size: Any = None, *, key: Any = None, **kwargs: Any) -> Any:
-    """Share `n` trials among classes with the probabilities `pvals`, as int64 counts of shape `size + (classes,)`.
-
-    The last class gets what a row lacks of 1. `n` and the rows of `pvals` may be batches, which broadcast to `size`.
-    `get_prob=True` adds the log-probability of each draw.
-    """
-    pvals = exact_list(pvals)
-    if F.symbolic and isinstance(pvals, np.ndarray) and pvals.ndim == 1:
-        return F._npi_multinomial(None, n, pvals, size, key=key, **kwargs)
-    return F._npi_multinomial(pvals, n, None, size, key=key, **kwargs)

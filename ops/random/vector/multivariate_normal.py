@@ -1,168 +1,54 @@
-"""The multivariate normal law, as mean + z R, where z is a standard normal row and R is a root of the covariance.
+"""The multivariate normal law, as mean + z R, where z is a standard normal row and R is a root of the covariance."""
 
-R is the symmetric root of the correlation matrix, with its columns scaled by the deviations. Unlike a Cholesky factor
-it is stable for singular and nearly singular matrices, and unlike the eigenvectors it is unique, so it has a gradient.
-"""
-
-import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64
-from mxsample.engine.errors import ArgumentError, bad_element
-from mxsample.engine.graph import Entry, Node, apply
-from mxsample.engine.inference import broadcast, shape_from, type_from
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, fma
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, DType
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.graph import Entry, apply
+from mxsample.engine.kernels.broadcasting import offset_of
+from mxsample.engine.kernels.devices import on_device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, fma
 from mxsample.engine.kernels.loops import for_each
-from mxsample.engine.kernels.validation import FINITE, Domain, checker
-from mxsample.engine.params import NUMBER, Param, Params, Role
-from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Operator, Values, register
-from mxsample.engine.resources import PARALLEL_RANDOM, TEMP_SPACE, Stream, TempSpace
-from mxsample.engine.spec import Array, Shape, Spec, spec_of
-from mxsample.ops.random.continuous.location_scale import normal
-from mxsample.ops.random.declare.operators import CTX, dtype_param
-from mxsample.ops.random.drivers.job import Job, Operand, geometry, offset_of, runner
+from mxsample.engine.kernels.precision import real, specialise
+from mxsample.engine.kernels.validation import FINITE, checker
+from mxsample.engine.registry import Example, Kernel, Values, register
+from mxsample.engine.spec import Array
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI
+from mxsample.ops.random.bits.noise import NORMAL
+from mxsample.ops.random.declare.densities import density_operator, log_prob_operator
+from mxsample.ops.random.declare.forms import numpy_operator
+from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.declare.shapes import Sizing
+from mxsample.ops.random.distribution import Distribution, Parameter
+from mxsample.ops.random.drivers.job import Job
 from mxsample.ops.random.front import Front, sampler
-from mxsample.ops.random.vector.simplex import SHAPE_PARAM, SIZE_PARAM, aligned_batch, vector_shape
+from mxsample.ops.random.vector.covariance import EXAMPLE_COV
 
-_FEWEST_SHARING = 32  # From this many draws with one root on, the cpu takes them a block at a time.
-EXAMPLE_COV = np.array([[[2, 0.5, 0.1], [0.5, 1, -0.3], [0.1, -0.3, 3]]] * 2, np.float32)
-
-
-def array_param(name: str) -> Param:
-    """As an operand, a list keeps its digits. Rounding them could make a singular matrix indefinite."""
-    return Param(name, NUMBER, doc="An array.", role=Role.OPERAND)
+_FEWEST_SHARING = 16  # From this many draws with one root on, the cpu takes them a tile at a time.
+_MEAN = Parameter("mean", FINITE, doc="The means, along the last axis.", axes="k")
 
 
-def _square(name: str, shape: Shape) -> Shape:
-    if len(shape) < 2 or shape[-1] != shape[-2]:
-        raise ArgumentError(f"{name} has shape {shape}, but must end in two axes of one length")
-    return shape
+def _with_each_matrix(operator: Callable[[Entry, Entry], Entry], matrices: Entry, vectors: Entry) -> Entry:
+    """`operator(matrices, rows)`, where the rows of a matrix are all the vectors to which it broadcasts."""
+    *draws, length = vectors.shape
+    batch = ((1,) * len(draws) + matrices.shape[:-2])[len(matrices.shape) - 2 :]
+    order = [*sorted(range(len(draws)), key=lambda axis: batch[axis] == 1), len(draws)]
+    ordered, count = apply("transpose", vectors, axes=order), math.prod(batch)
+    rows = ordered.reshape((count, math.prod(n for n, own in zip(draws, batch, strict=True) if own == 1), length))
+    result = operator(matrices.reshape((count, length, length)), rows)
+    return apply("transpose", result.reshape(ordered.shape), axes=np.argsort(order).tolist())
 
 
-def transposed(matrices: Array) -> Array:
-    return matrices.swapaxes(-1, -2)
+def _combine(noise: Entry, root: Entry, mean: Entry, dtype: DType) -> Entry:
+    return mean + _with_each_matrix(lambda roots, rows: apply("batch_dot", rows, roots), root, noise)
 
 
-def decompose(xp: Any, cov: Array) -> tuple[Array, Array, Array, Array]:
-    """The deviations as a row, the correlations, and those's eigenvalues and eigenvectors."""
-    # On a gpu, a refusal does not stop the work that follows it.
-    wide = xp.where(xp.isfinite(cov), cov, 0).astype(FLOAT64)
-    deviations = xp.sqrt(xp.maximum(wide.diagonal(0, -2, -1), 0))[..., None, :]
-    divisors = xp.where(deviations > 0, deviations, 1)
-    correlations = xp.clip(wide / divisors / transposed(divisors), -1e100, 1e100)
-    correlations = (correlations + transposed(correlations)) / 2
-    return deviations, correlations, *xp.linalg.eigh(correlations)
-
-
-def _roots(xp: Any, values: Array) -> Array:
-    """Eigenvalues within rounding of 0 are 0, so that the draws of a singular law stay in its subspace."""
-    return xp.sqrt(xp.where(values > values[..., -1:] * values.shape[-1] * 2.0**-52, values, 0))[..., None, :]
-
-
-@device
-def _is_mirrored(index: Index, cov: Buffer, length: Index, tolerance: Real) -> tuple[bool, Any]:
-    row, column = index // length % length, index % length
-    matrix = cov + (index - row * length - column)
-    deviations = math.sqrt(np.float64(matrix[row * length + row]))
-    deviations *= math.sqrt(abs(np.float64(matrix[column * length + column])))
-    return abs(np.float64(cov[index]) - matrix[column * length + row]) <= tolerance * deviations, cov[index]
-
-
-def checked_decomposition(call: Call, cov: Spec, eigenvalues: Domain) -> Callable[[Array], tuple[Array, ...]]:
-    """`decompose`, for matrices that must be finite and symmetric, and whose relative eigenvalues have that domain."""
-    xp, tolerance = call.xp, _tolerance(cov)
-
-    def explain(index: int, value: Any) -> ArgumentError:
-        text = "part of a symmetric matrix whose diagonal is 0 or more"
-        return bad_element("cov", cov.shape, index, str(cov.dtype.type(value)), text)
-
-    check_finite = checker(call, "cov", cov, FINITE)
-    check_mirrored = for_each(call, _is_mirrored, cov.size, 8, BufferOf(cov.dtype), INT64, FLOAT64, explain=explain)
-    least = spec_of(cov.shape[:-2], FLOAT64, cov.ctx)
-    check_definite = checker(call, "the least relative eigenvalue of cov", least, eigenvalues)
-
-    def checked(matrices: Array) -> tuple[Array, ...]:
-        check_finite(matrices)
-        check_mirrored(matrices, cov.shape[-1], tolerance)
-        _, _, values, _ = parts = decompose(xp, matrices)
-        check_definite(xp.ascontiguousarray(values[..., :1] / xp.maximum(values[..., -1:], 1)))
-        return parts
-
-    return checked
-
-
-def _tolerance(cov: Spec) -> float:
-    return 1e-2 if cov.dtype == FLOAT16 else 1e-4
-
-
-def _root(call: Call) -> Kernel:
-    xp, cov = call.xp, call.inputs[0]
-    if cov.size == 0:
-        return lambda matrices, out: None
-    definite = Domain(-_tolerance(cov), math.inf, "0 or more: a covariance is positive semi-definite")
-    checked = checked_decomposition(call, cov, definite)
-
-    def kernel(matrices: Array, out: Array) -> None:
-        deviations, _, values, vectors = checked(matrices)
-        xp.multiply((vectors * _roots(xp, values)) @ transposed(vectors), deviations, out)
-
-    return kernel
-
-
-def _root_backward(call: Call) -> Kernel:
-    xp = call.xp
-
-    def kernel(head: Array, cov: Array, out: Array) -> None:
-        deviations, correlations, values, vectors = decompose(xp, cov)
-        roots, inverses = _roots(xp, values), xp.where(deviations > 0, 1 / deviations, 0)
-        # For a symmetric root S, S dS + dS S is the change of its square: a division, in the eigenvectors' basis.
-        rotated, sums = transposed(vectors) @ (head * deviations) @ vectors, roots + transposed(roots)
-        solved = xp.where(sums > 0, (rotated + transposed(rotated)) / (2 * sums), 0)
-        by_correlations = vectors @ solved @ transposed(vectors)
-        by_deviations = (head * ((vectors * roots) @ transposed(vectors))).sum(-2, keepdims=True)
-        by_deviations -= 2 * (by_correlations * correlations).sum(-2, keepdims=True) * inverses
-        out[...] = (by_correlations * transposed(inverses) + xp.eye(out.shape[-1]) * by_deviations / 2) * inverses
-
-    return kernel if call.output.size else lambda head, cov, out: None
-
-
-register(
-    Operator(
-        "_multivariate_normal_root",
-        doc="For each symmetric, positive semi-definite matrix in `cov`, a float64 matrix R such that R.T R is it.",
-        inputs=(),
-        params=(array_param("cov"), CTX),
-        infer_shape=shape_from(lambda params, cov=(): _square("cov", cov)),
-        infer_type=type_from(lambda params, *cov: FLOAT64),
-        gradient=lambda node, heads: [apply("_backward_multivariate_normal_root", heads[0], node.inputs[0])],
-        refuses_late=True,
-        cpu=_root,
-        gpu=_root,
-        examples=(Example(cov=EXAMPLE_COV),),
-    )
-)
-register(
-    Operator(
-        "_backward_multivariate_normal_root",
-        doc="The symmetric gradient of `cov`, from that of its root.",
-        inputs=("head", "cov"),
-        infer_shape=shape_from(lambda params, head, cov: _square("cov", broadcast(head, cov))),
-        infer_type=type_from(lambda params, head, cov: FLOAT64),
-        cpu=_root_backward,
-        gpu=_root_backward,
-        examples=(Example(Values((2, 3, 3)), EXAMPLE_COV),),
-    )
-)
-
-
-@device
 def _transform(
-    row: Index, noise: Buffer, means: Buffer, mean_axes: Buffer, roots: Buffer, root_axes: Buffer, n: Index, out: Buffer
+    row: Index, n: Index, root_axes: Buffer, mean_axes: Buffer, noise: Buffer, roots: Buffer, means: Buffer, out: Buffer
 ) -> None:
     """One draw. The sums are in a fixed order, which a matrix product's are not across threads and batch sizes."""
     z, x = noise + row * n, out + row * n
@@ -172,112 +58,107 @@ def _transform(
     for j in range(n):
         factor = z[j]
         for i in range(n):
-            x[i] = fma(factor, root[j * n + i], x[i])
+            x[i] = fma(factor, real(root[j * n + i]), x[i])
     for i in range(n):
         x[i] = x[i] + np.float64(mean[i])
 
 
-def _draw(call: Call) -> Kernel:
-    (root, mean), (result, noise) = call.inputs, call.outputs
-    rows, length, backend = result.shape[:-1], result.shape[-1], call.backend
-    check = checker(call, "mean", mean, FINITE)
-    if result.size == 0:
-        return lambda roots, means, *rest: check(means)
-    standard = runner(Job(normal, (Operand("loc"), Operand("scale")), noise))
-    mean_axes, root_axes = (
-        backend.from_host(np.array(geometry(Operand("", aligned=aligned_batch(call.params, batch)), rows), INT64))
-        for batch in (mean.shape[:-1], root.shape[:-2])
-    )
-    reals, axes = BufferOf(noise.dtype), BufferOf(INT64)
-    signature = (reals, BufferOf(mean.dtype), axes, reals, axes, INT64, reals)
-    count, is_shared = math.prod(rows), root.size == length * length
-    if backend.ctx.device_type == "cpu" and is_shared and count >= _FEWEST_SHARING:
-        from mxsample.ops.random.vector.cpu.products import shared_root
+def _combine_kernel(job: Job) -> Kernel:
+    (root, mean), result, backend = job.operands, job.output, job.backend
+    assert root.spec is not None and mean.spec is not None
+    n, precision = result.shape[-1], FLOAT64 if result.dtype == FLOAT64 else FLOAT32
+    check, count = checker(job, "mean", mean.spec, FINITE), result.size // n
+    if result.ctx.device_type == "cpu" and root.spec.size == n * n and count >= _FEWEST_SHARING:
+        tiled = on_device(result.ctx, __package__, "normal").shared_root(job, precision)
+        return lambda noise, roots, means, out: tiled(noise, roots, means, out) and check(means)
+    arrays = map(BufferOf, (INT64, INT64, precision, root.spec.dtype, mean.spec.dtype, precision))
+    transform = for_each(job, specialise(_transform, precision), count, 15 + n * n / 16, INT64, *arrays)
+    root_axes, mean_axes = job.axes(0), job.axes(1)
 
-        transform = shared_root(count, length, signature)
-    else:
-        transform = for_each(call, _transform, count, 15 + length * length / 16, *signature)
-
-    def kernel(roots: Array, means: Array, out: Array, z: Array, stream: Stream, temp: TempSpace) -> None:
+    def kernel(noise: Array, roots: Array, means: Array, out: Array) -> None:
         check(means)
-        standard(0.0, 1.0, z, stream, temp)
-        wide = out if result.dtype == noise.dtype else backend.empty(noise.shape, noise.dtype)
-        transform(z, means, mean_axes, roots.astype(noise.dtype, copy=False), root_axes, length, wide)
+        wide = out if result.dtype == precision else backend.empty(result.shape, precision)
+        transform(n, root_axes, mean_axes, noise, roots, means, wide)
         if wide is not out:
             out[...] = wide
 
     return kernel
 
 
-def shape_of_means(mean: Shape, cov: Shape) -> Shape:
-    """That of one vector for each law of the batch."""
-    if mean[-1:] != _square("cov", cov)[-1:]:
-        raise ArgumentError(f"mean has shape {mean} and cov has shape {cov}, but their last axes must agree")
-    return broadcast(mean, cov[:-1])
-
-
-def _draw_shape(params: Params, root: Shape, mean: Shape = ()) -> Shape:
-    return vector_shape(params, shape_of_means(mean, root))
-
-
-def _draw_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-    (root, mean), head, length = node.inputs[:2], heads[0], node.output.shape[-1]
-    by_mean = apply("_sum_to", head, shape=(*aligned_batch(node.params, mean.shape[:-1]), length))
-    # The axes of the roots' batch go first, and a matrix product sums over all the others.
-    batch = ((1,) * len(head.shape) + aligned_batch(node.params, root.shape[:-2]) + (1,))[-len(head.shape) :]
-    order = sorted(range(len(batch)), key=lambda axis: batch[axis] == 1)
-    shape = (math.prod(batch), math.prod(n for n, own in zip(head.shape, batch[:-1], strict=False) if own == 1), length)
-    noise, head = (apply("transpose", entry, axes=order).reshape(shape) for entry in (node.outputs[1], head))
-    return [apply("batch_dot", noise, head.astype(noise.dtype), transpose_a=True), by_mean]
-
-
-_declare = functools.partial(
-    Operator,
-    doc="Draw `mean` plus a row of standard normal draws times the matrix `root`.",
-    inputs=("root",),
-    num_outputs=2,
-    num_hidden_outputs=1,
-    infer_shape=shape_from(_draw_shape),
-    infer_type=type_from(lambda params, *_: [params.dtype or FLOAT32, FLOAT64 if params.dtype == FLOAT64 else FLOAT32]),
-    resources=(PARALLEL_RANDOM, TEMP_SPACE),
-    gradient=_draw_gradient,
-    refuses_late=True,
-    cpu=_draw,
-    gpu=_draw,
+by_root = register_distribution(
+    Distribution(
+        "multivariate_normal",
+        "Draw `mean` plus a row of standard normal draws times the matrix `root`.",
+        (Parameter("root", FINITE, doc="Roots of the covariances.", axes="kk"), _MEAN),
+        noise=(NORMAL,),
+        event="k",
+        combine=_combine,
+        cpu=_combine_kernel,
+        gpu=_combine_kernel,
+        forms=("operators",),
+    )
 )
-for _name, _axes in (("_sample_multivariate_normal", SHAPE_PARAM), ("_npi_multivariate_normal", SIZE_PARAM)):
-    _example = Example(Values((2, 3, 3), dtype="float64"), mean=Values((2, 3)), **{_axes.name: 4})
-    register(_declare(_name, params=(array_param("mean"), _axes, dtype_param(FLOAT32), CTX), examples=(_example,)))
+register(numpy_operator(by_root, sizing=Sizing.PREFIXED))
 
 
-def _root_of(F: Front, mean: Any, cov: Any, ctx: Any) -> Any:
+def _solved(roots: Entry, rows: Entry) -> Entry:
+    return apply("_linalg_trsm", roots, rows, rightside=True, lower=False)
+
+
+def _log_density(x: Entry, mean: Entry, cov: Entry) -> Entry:
+    root, is_infinite = apply("_multivariate_normal_root", cov=cov, purpose="density"), apply("_npi_isinf", x)
+    white = _with_each_matrix(_solved, root, apply("_npi_where_lscalar", is_infinite, x - mean, scalar=0))
+    normaliser = apply("_linalg_sumlogdiag", root).reshape(root.shape[:-2]) + x.shape[-1] * LOG_ROOT_TWO_PI
+    value = apply("_npi_sum", white * white, axis=-1) * -0.5 - normaliser
+    return apply("_npi_where_lscalar", apply("_npi_any", is_infinite, axis=-1), value, scalar=-math.inf)
+
+
+_BY_COVARIANCE = Distribution(
+    "multivariate_normal",
+    "",
+    (_MEAN, Parameter("cov", FINITE, doc="Positive definite covariances, in the last two axes.", axes="kk")),
+    event="k",
+    log_density=_log_density,
+)
+_SAMPLE, _MEANS = Values((2, 2, 3)), Values((3,))
+register(density_operator(_BY_COVARIANCE, examples=(Example(_SAMPLE, mean=_MEANS, cov=EXAMPLE_COV, is_log=True),)))
+register(log_prob_operator(_BY_COVARIANCE, examples=(Example(_SAMPLE, mean=_MEANS, cov=EXAMPLE_COV),)))
+
+
+def _root_of(F: Front, mean: Any, cov: Any, scale_tril: Any, ctx: Any) -> Any:
     """A list goes to the device on which the draws will be."""
-    beside_mean = not F.symbolic and ctx is None and isinstance(mean, F.array_class)
-    return F._multivariate_normal_root(cov, mean.context if beside_mean else ctx)
+    if ctx is None and not F.symbolic and isinstance(mean, F.array_class):
+        ctx = mean.context  # type: ignore[attr-defined]
+    if scale_tril is None and (cov is not None or F.symbolic):
+        return F._multivariate_normal_root(cov, ctx)
+    if scale_tril is None or cov is not None:
+        raise ArgumentError("multivariate_normal: pass exactly one of cov and scale_tril")
+    return F._multivariate_normal_root_of_factor(scale_tril, ctx)
 
 
-# fmt: off
 @sampler("random")
 def multivariate_normal(
-    F: Front, mean: Any, cov: Any, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None,
-    *, key: Any = None, **kwargs: Any,
-) -> Any:
+    F: Front, mean: Any, cov: Any = None, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None,
+    *, scale_tril: Any = None, key: Any = None, **kwargs: Any,
+) -> Any:  # fmt: skip
     """Draw normal vectors. `mean` has shape B + (K,), `cov` has B + (K, K), and the result has B + shape + (K,).
 
-    The batches broadcast together. `cov` must be symmetric and positive semi-definite, and may be singular.
+    The batches broadcast together. `cov` must be symmetric and positive semi-definite, and may be singular. In its
+    place, `scale_tril` is a lower triangular matrix L, for the covariance L L.T.
     """
-    root = _root_of(F, mean, cov, ctx)
+    root = _root_of(F, mean, cov, scale_tril, ctx)
     return F._sample_multivariate_normal(root, mean, shape, dtype, ctx, out=out, key=key, **kwargs)
 
 
 @sampler("np", name="multivariate_normal")
 def np_multivariate_normal(
-    F: Front, mean: Any, cov: Any, size: Any = None, check_valid: Any = None, tol: Any = None,
-    *, dtype: Any = None, ctx: Any = None, out: Any = None, key: Any = None, **kwargs: Any,
-) -> Any:
+    F: Front, mean: Any, cov: Any = None, size: Any = None, check_valid: Any = None, tol: Any = None,
+    *, scale_tril: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None, key: Any = None, **kwargs: Any,
+) -> Any:  # fmt: skip
     """Draw normal vectors. `mean` has shape B + (K,), `cov` has B + (K, K), and the result has size + B + (K,).
 
-    `cov` may be singular. `check_valid` and `tol` change nothing: a matrix that is no covariance is always refused.
+    `cov` may be singular. In its place, `scale_tril` is a lower triangular matrix L, for the covariance L L.T.
+    `check_valid` and `tol` change nothing: a matrix that is no covariance is always refused.
     """
-    return F._npi_multivariate_normal(_root_of(F, mean, cov, ctx), mean, size, dtype, ctx, out=out, key=key, **kwargs)
-# fmt: on
+    root, size = _root_of(F, mean, cov, scale_tril, ctx), () if size is None and out is not None else size
+    return F._npi_multivariate_normal(root, mean, size, ctx, dtype, out=out, key=key, **kwargs)

@@ -1,20 +1,22 @@
-"""Random probability vectors: the Dirichlet law and the Gumbel softmax. Each is the softmax of elementwise scores."""
+"""Random probability vectors: the Dirichlet law and the Gumbel softmax. Each is the softmax of independent scores."""
 
 import dataclasses
-import re
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, as_dtype
-from mxsample.engine.errors import ArgumentError, MXNetError
+import numpy as np
+
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, FLOATS, INT64, DType
+from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
-from mxsample.engine.inference import Shapes, broadcast, shape_from, type_from
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real
+from mxsample.engine.inference import shape_from, type_from
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.kernels.precision import specialise
-from mxsample.engine.kernels.validation import FINITE, POSITIVE, Domain
-from mxsample.engine.params import SHAPE, Param, Params
+from mxsample.engine.kernels.validation import FINITE, NON_NEGATIVE, POSITIVE, Domain
+from mxsample.engine.params import Param, Params, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.spec import Array, Shape
@@ -23,59 +25,25 @@ from mxsample.ops.math.special import digamma, log_gamma, times_log
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous.gamma import METHOD, gamma_attempt, gamma_constants, times_cube
 from mxsample.ops.random.continuous.implicit import log_gamma_slope
-from mxsample.ops.random.declare import formulas
-from mxsample.ops.random.declare.declaration import Distribution, Parameter
-from mxsample.ops.random.declare.operators import CTX, Form, dtype_param
+from mxsample.ops.random.declare.densities import log_prob_operator, slope_operator
 from mxsample.ops.random.declare.registration import register_distribution
-from mxsample.ops.random.front import Front, sampler
+from mxsample.ops.random.distribution import Condition, Distribution, Parameter
 
 _BLOCK = 2048
-SHAPE_PARAM = Param("shape", SHAPE, None, "The axes to put between the batch's and the last.")
-SIZE_PARAM = Param("size", SHAPE, None, "The axes to put first.")
+_LEAST_SHAPE = 1e-150  # The derivative of a score grows as 1 / alpha**2.
 
 
-def vector_shape(params: Params, shape: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The shape of draws from a batch of laws of vectors, for an operator with SHAPE_PARAM or with SIZE_PARAM."""
-    if not shape:
-        raise ArgumentError("the parameters have no axes, but need a last one for the components of a draw")
-    return (*(getattr(params, "size", None) or ()), *shape[:-1], *(getattr(params, "shape", None) or ()), shape[-1])
-
-
-def aligned_batch(params: Params, batch: Shape) -> Shape:
-    """The shape in which a batch broadcasts to all but the last axis of those draws."""
-    return batch + (1,) * len(getattr(params, "shape", None) or ())
-
-
-class _Scores(Form):
-    """An operand has the components as its last axis, except for a temperature, which has one value for each row."""
-
-    def aligned(self, params: Params, name: str, shape: Shape) -> Shape:
-        if name == "temperature":
-            return () if set(shape) <= {1} else (*aligned_batch(params, shape), 1)
-        return aligned_batch(params, shape[:-1]) + shape[-1:]
-
-    def infer_shape(self, params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
-        def shape(params: Params, first: Shape = (), peak: Shape = (), temperature: Shape = ()) -> Shape:
-            if set(temperature) - {1, None} and not formulas.broadcasts_to(temperature, first[:-1]):
-                raise ArgumentError(f"temperature has shape {temperature}, but must have one value a row: {first[:-1]}")
-            return vector_shape(params, broadcast(first, peak))
-
-        return shape_from(shape)(params, inputs, outputs)
-
-
-def _register_scores(law: Distribution, name: str, axes: Param, example: Example) -> None:
-    form = _Scores(law, formulas.input_names(law), vector_shape)
-    params = [*formulas.operand_params(law), axes, dtype_param(FLOAT32), CTX]
-    register(form.operator(name, "The last axis holds the components of a draw.", params, example))
-
-
-def _normalize(block: Index, height: Index, rows: Index, n: Index, scores: Buffer, out: Buffer) -> None:
+def _normalize(
+    block: Index, height: Index, rows: Index, n: Index, least: Real, scores: Buffer, out: Buffer
+) -> tuple[bool, Index]:
     """A block of rows at a time, so that the loop of exponentials is long enough to vectorise."""
     first, last = block * height, min((block + 1) * height, rows)
+    empty = last
     for row in range(first, last):
         top = scores[row * n]
         for i in range(row * n, (row + 1) * n):
             top = scores[i] if scores[i] > top else top
+        empty = min(empty, row) if top == -INFINITY else empty
         for i in range(row * n, (row + 1) * n):
             out[i] = scores[i] - top
     for i in range(first * n, last * n):
@@ -85,7 +53,14 @@ def _normalize(block: Index, height: Index, rows: Index, n: Index, scores: Buffe
         for i in range(row * n, (row + 1) * n):
             total += out[i]
         for i in range(row * n, (row + 1) * n):
-            out[i] = out[i] * (1 / total)
+            out[i] = _kept_positive(out[i] * (1 / total), scores[i], least)
+    return empty == last, empty
+
+
+@device
+def _kept_positive(share: Real, score: Real, least: Real) -> Real:
+    """Only a score of -inf gives 0. Any other share has a finite logarithm, whose gradient is finite too."""
+    return least if (share < least) & (score > -INFINITY) else share
 
 
 def _normalizer(call: Call) -> Kernel:
@@ -94,12 +69,18 @@ def _normalizer(call: Call) -> Kernel:
         return lambda scores, out: None
     n, precision = result.shape[-1], FLOAT64 if result.dtype == FLOAT64 else FLOAT32
     rows, height = result.size // n, 1 if backend.ctx.device_type == "gpu" else max(_BLOCK // n, 1)
-    signature = (INT64, INT64, INT64, BufferOf(FLOAT64), BufferOf(precision))
-    normalize = for_each(call, specialise(_normalize, precision), -(-rows // height), 1.5 * height * n, *signature)
+    signature = (INT64, INT64, INT64, FLOAT64, BufferOf(FLOAT64), BufferOf(precision))
+
+    def explain(block: int, row: int) -> ArgumentError:
+        place = f" for the draw at {[int(i) for i in np.unravel_index(row, result.shape[:-1])]}" * (result.ndim > 1)
+        return ArgumentError(f"alpha is 0 in every component{place}, but must be above 0 in one at least")
+
+    body, least = specialise(_normalize, precision), float(np.finfo(result.dtype).smallest_normal)
+    normalize = for_each(call, body, -(-rows // height), 1.5 * height * n, *signature, explain=explain)
 
     def kernel(scores: Array, out: Array) -> None:
         wide = out if result.dtype == precision else backend.empty(result.shape, precision)
-        normalize(height, rows, n, scores, wide)
+        normalize(height, rows, n, least, scores, wide)
         if wide is not out:
             out[...] = wide
 
@@ -110,18 +91,25 @@ def _softmax_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
     return [apply("_backward_softmax", heads[0].astype(FLOAT64), node.output.astype(FLOAT64), axis=-1, scale=1.0)]
 
 
+def _rows(params: Params, shape: Shape, *others: Shape) -> Shape:
+    if not shape or any(other != shape for other in others):
+        raise ArgumentError(f"the inputs have shapes {(shape, *others)}, but must have one, with a last axis")
+    return shape
+
+
 register(
     Operator(
         "_softmax_of_scores",
         doc="""The softmax of float64 scores along their last axis, straight into `dtype`.
 
-        Unlike those of `softmax`, its bits are the same on every device, as a draw's must be.
+        Unlike those of `softmax`, its bits are the same on every device, and only a score of -inf gives 0.
         """,
         inputs=("scores",),
-        params=(dtype_param(FLOAT32),),
-        infer_shape=shape_from(lambda params, scores: vector_shape(params, scores)),
-        infer_type=lambda params, inputs, outputs: ([FLOAT64], [params.dtype or FLOAT32]),
+        params=(Param("dtype", dtype_among(*FLOATS), FLOAT32, "The dtype of the result."),),
+        infer_shape=shape_from(_rows),
+        infer_type=lambda params, inputs, outputs: ([FLOAT64], [params.dtype]),
         gradient=_softmax_gradient,
+        refuses_late=True,
         cpu=_normalizer,
         gpu=_normalizer,
         examples=(Example(Values((2, 3), dtype="float64"), dtype="float64"),),
@@ -135,70 +123,56 @@ def _log_gamma_draw(z: Real, e: Real, d: Real, c: Real, power: Real) -> Real:
 
 
 def _log_gamma_derivative(x: Real, alpha: Real) -> Real:
-    return log_gamma_slope(x, alpha)
+    return log_gamma_slope(x, alpha) if alpha > 0 else 0.0
+
+
+def _is_not_tiny(alpha: Real) -> bool:
+    return (alpha == 0) | (alpha >= _LEAST_SHAPE)
 
 
 def _term(x: Real, alpha: Real) -> Real:
-    return times_log(alpha - 1, x) - log_gamma(alpha) if 0 <= x <= 1 else -INFINITY
+    value = times_log(alpha - 1, x) - log_gamma(alpha) if 0 <= x <= 1 else -INFINITY
+    return value if alpha > 0 else 0.0 if x == 0 else -INFINITY
 
 
 def _term_score(x: Real, alpha: Real) -> tuple[Real, Real]:
-    return (alpha - 1) / x if alpha != 1 else 0.0, log(x) - digamma(alpha)
+    return ((alpha - 1) / x if alpha != 1 else 0.0, log(x) - digamma(alpha)) if alpha > 0 else (0.0, 0.0)
 
 
-# Its "density" is one component's term of the Dirichlet law's log-density.
-log_gammas = register_distribution(
+# One component's term of the Dirichlet law's log-density. A component whose alpha is 0 is surely 0, and adds nothing.
+_TERM = Distribution("dirichlet_term", "", (Parameter("alpha", NON_NEGATIVE),), log_density=_term, score=_term_score)
+register(log_prob_operator(_TERM, "_dirichlet_term"))
+register(slope_operator(_TERM))
+
+
+def _dirichlet_log_density(x: Entry, alpha: Entry) -> Entry:
+    terms, total = apply("_dirichlet_term", x, alpha=alpha), apply("_npi_sum", alpha, axis=-1, keepdims=True)
+    value = apply("_npi_sum", terms, axis=-1, keepdims=True)
+    if x.shape[-1]:  # One component outside the support outweighs another at a pole.
+        is_outside = apply("_npi_any", apply("_equal_scalar", terms, scalar=-INFINITY), axis=-1, keepdims=True)
+        value = apply("_npi_where_lscalar", is_outside, value, scalar=-INFINITY)
+    return value - apply("_dirichlet_term", apply("ones_like", total), alpha=total)
+
+
+dirichlet = register_distribution(
     Distribution(
         "dirichlet",
-        f"Draw logarithms of gamma variates, whose softmax follows the Dirichlet law.\n\n{METHOD}",
-        (Parameter("alpha", Domain(1e-150, 1e300, "from 1e-150 to 1e300"), doc="The shapes.", example=(0.8, 3)),),
+        f"""Draw probability vectors from the Dirichlet law, as the softmax of the logarithms of gamma variates.
+
+{METHOD}""",
+        (Parameter("alpha", Domain(0, 1e300, "from 0 to 1e300"), doc="The shapes.", example=(0.8, 3), axes="k"),),
         _log_gamma_draw,
         (NORMAL, EXPONENTIAL),
         gamma_constants,
         rejects=True,
+        conditions=(Condition(_is_not_tiny, "alpha", f"0, or at least {_LEAST_SHAPE}"),),
         derivative=_log_gamma_derivative,
-        log_density=_term,
-        score=_term_score,
-        forms=(),
+        event="k",
+        combine=lambda scores, alpha, dtype: apply("_softmax_of_scores", scores, dtype=dtype),
+        log_density=_dirichlet_log_density,
+        density_doc="A vector's sum is not checked, but the density is 0 if a component is outside [0, 1].",
     )
 )
-EXAMPLE_ALPHA = Values((2, 3), 0.8, 3)
-_register_scores(log_gammas, "_sample_dirichlet_scores", SHAPE_PARAM, Example(alpha=EXAMPLE_ALPHA, shape=4))
-_register_scores(log_gammas, "_npi_dirichlet_scores", SIZE_PARAM, Example(alpha=EXAMPLE_ALPHA, size=4))
-
-
-def _step_of(sampler: str, operator: Any, *arguments: Any, **keywords: Any) -> Any:
-    """Call one of a sampler's operators, so that a refusal names the sampler, which is what the user called."""
-    try:
-        return operator(*arguments, **keywords)
-    except MXNetError as error:
-        error.args = (re.sub(r"^\w*_scores\b", sampler, str(error)),)
-        raise
-
-
-# fmt: off
-@sampler("random")
-def dirichlet(
-    F: Front, alpha: Any, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None,
-    *, key: Any = None, name: str | None = None, **kwargs: Any,
-) -> Any:
-    """Draw probability vectors from the Dirichlet law. `alpha` has shape B + (K,), and the result B + shape + (K,).
-
-    A draw is the softmax of the logarithms of gamma variates (Marsaglia and Tsang, 2000), so no shape is too small.
-    """
-    scores = _step_of("dirichlet", F._sample_dirichlet_scores, alpha, shape, "float64", ctx, key=key, **kwargs)
-    return _step_of("dirichlet", F._softmax_of_scores, scores, dtype, out=out, name=name)
-
-
-@sampler("np", name="dirichlet")
-def np_dirichlet(
-    F: Front, alpha: Any, size: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None,
-    *, key: Any = None, name: str | None = None, **kwargs: Any,
-) -> Any:
-    """Draw probability vectors from the Dirichlet law. The result has shape `size + alpha.shape`."""
-    scores = _step_of("dirichlet", F._npi_dirichlet_scores, alpha, size, "float64", ctx, key=key, **kwargs)
-    return _step_of("dirichlet", F._softmax_of_scores, scores, dtype, out=out, name=name)
-# fmt: on
 
 
 def _gumbel_setup(logits: Real, peak: Real, temperature: Real) -> tuple[Real, Real]:
@@ -214,15 +188,26 @@ def _gumbel_derivative(x: Real, logits: Real, peak: Real, temperature: Real) -> 
     return steepness, -steepness, -x * steepness if x * steepness > -1e38 else 0.0
 
 
-_gumbel = register_distribution(
+def _relaxed(scores: Entry, logits: Entry, peak: Entry, temperature: Entry, dtype: DType) -> Entry:
+    if dtype == FLOAT64:
+        return apply("_softmax_of_scores", scores, dtype=dtype)
+    return apply("_keep_positive", apply("softmax", scores, dtype=dtype), scores)
+
+
+def _one_hot(scores: Entry, logits: Entry, peak: Entry, temperature: Entry, dtype: DType) -> Entry:
+    soft = apply("_softmax_of_scores" if dtype == FLOAT64 else "softmax", scores, dtype=dtype)
+    return apply("_straight_through", soft, scores)
+
+
+# Taking off the greatest logit keeps the noise from being rounded away, and changes neither softmax nor gradient.
+_PEAK = dataclasses.replace(FINITE, text="finite: a row needs a class that is not -inf")
+gumbel_softmax = register_distribution(
     Distribution(
         "gumbel_softmax",
-        "Draw (logits - greatest_logit + Gumbel noise) / temperature.",
+        "Draw the softmax of (logits - greatest_logit + Gumbel noise) / temperature.",
         (
-            Parameter("logits", Domain(-INFINITY, sys.float_info.max, "finite or -inf")),
-            Parameter(
-                "greatest_logit", dataclasses.replace(FINITE, text="finite: a row needs a class that is not -inf")
-            ),
+            Parameter("logits", Domain(-INFINITY, sys.float_info.max, "finite or -inf"), axes="k"),
+            Parameter("greatest_logit", _PEAK, axes="1"),
             Parameter("temperature", dataclasses.replace(POSITIVE, high=STEEPEST, text="above 0 and at most 1e30")),
         ),
         _gumbel_draw,
@@ -230,20 +215,27 @@ _gumbel = register_distribution(
         _gumbel_setup,
         float32=True,
         derivative=_gumbel_derivative,
+        event="k",
+        combine=_relaxed,
         forms=(),
     )
 )
-_register_scores(
-    _gumbel,
-    "_gumbel_softmax_scores",
-    SHAPE_PARAM,
-    Example(logits=Values((2, 3)), greatest_logit=Values((2, 1)), temperature=Values((2,), 0.5, 1), shape=4),
-)
+hard_gumbel_softmax = dataclasses.replace(gumbel_softmax, combine=_one_hot)
+
+
+@device
+def _keep_positive(index: Index, least: Real, soft: Buffer, scores: Buffer, out: Buffer) -> None:
+    out[index] = _kept_positive(soft[index], scores[index], least)
+
+
+def _positive_keeper(call: Call) -> Kernel:
+    buffers = [BufferOf(spec.dtype) for spec in (*call.inputs, call.output)]
+    loop = for_each(call, _keep_positive, call.output.size, 0.2, FLOAT32, *buffers)
+    return functools.partial(loop, float(np.finfo(np.promote_types(call.output.dtype, FLOAT16)).smallest_normal))
 
 
 def _one_hot_of_greatest(call: Call) -> Kernel:
-    xp, shape = call.xp, call.output.shape
-    classes = xp.arange(shape[-1])
+    classes = call.xp.arange(call.output.shape[-1])
 
     def kernel(soft: Array, scores: Array, out: Array) -> None:
         if call.output.size:
@@ -252,50 +244,31 @@ def _one_hot_of_greatest(call: Call) -> Kernel:
     return kernel
 
 
-def _same_rows(params: Params, soft: Shape, scores: Shape) -> Shape:
-    if not soft or soft != scores:
-        raise ArgumentError(f"soft and scores have shapes {soft} and {scores}, but must have one, with a last axis")
-    return soft
-
-
-register(
-    Operator(
-        "_straight_through",
-        doc="1 at the greatest of each row of `scores` and 0 elsewhere, with the gradient that `soft` would get.",
-        inputs=("soft", "scores"),
-        infer_shape=shape_from(_same_rows),
-        infer_type=type_from(lambda params, soft, scores: soft),
-        gradient=lambda node, heads: [heads[0], None],
-        cpu=_one_hot_of_greatest,
-        gpu=_one_hot_of_greatest,
-        examples=(Example(Values((2, 3), 0, 2, whole=True), Values((2, 3))),),
+def _register_stand_in(name: str, doc: str, compute: Any, soft: Values) -> None:
+    register(
+        Operator(
+            name,
+            doc=f"{doc}, with the gradient that `soft` would get.",
+            inputs=("soft", "scores"),
+            infer_shape=shape_from(_rows),
+            infer_type=type_from(lambda params, soft, scores: soft),
+            gradient=lambda node, heads: [heads[0], None],
+            cpu=compute,
+            gpu=compute,
+            examples=(Example(soft, Values((2, 3))),),
+        )
     )
+
+
+_register_stand_in(
+    "_keep_positive",
+    "`soft`, but at least the dtype's least normal number where `scores` is not -inf",
+    _positive_keeper,
+    Values((2, 3)),
 )
-
-
-# fmt: off
-@sampler("random", "np", "npx")
-def gumbel_softmax(
-    F: Front, logits: Any, temperature: Any = 1.0, hard: bool = False, shape: Any = None, dtype: Any = None,
-    out: Any = None, *, tau: Any = None, key: Any = None, name: str | None = None, **kwargs: Any,
-) -> Any:
-    # fmt: on
-    """Draw the softmax of (logits + Gumbel noise) / temperature, along the last axis.
-
-    `logits` has shape B + (K,), where -inf masks a class, and the result has shape B + shape + (K,). `temperature`, or
-    `tau`, is a number or one value for each row. With `hard` the result is one-hot, an exact draw from softmax(logits),
-    and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax"
-    (2017).
-    """
-    dtype = getattr(out, "dtype", "float32") if dtype is None else dtype
-    # Taking off the greatest logit keeps the noise from being rounded away, and changes neither softmax nor gradient.
-    peak = F.BlockGrad(F.max(logits, axis=-1, keepdims=True))
-    precision = "float64" if as_dtype(dtype) == FLOAT64 else "float32"
-    temperature = temperature if tau is None else tau
-    scores = _step_of(
-        "gumbel_softmax", F._gumbel_softmax_scores, logits, peak, temperature, shape, precision, key=key, **kwargs
-    )
-    softmax = F._softmax_of_scores if precision == "float64" else F.softmax
-    if hard:
-        return F._straight_through(softmax(scores, dtype=dtype), scores, out=out, name=name)
-    return softmax(scores, dtype=dtype, out=out, name=name)
+_register_stand_in(
+    "_straight_through",
+    "1 at the greatest of each row of `scores` and 0 elsewhere",
+    _one_hot_of_greatest,
+    Values((2, 3), 0, 2, whole=True),
+)

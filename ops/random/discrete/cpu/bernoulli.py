@@ -1,7 +1,6 @@
-"""Bernoulli draws on the cpu. Vectors of float32 decide all but the near ties, which `coins.comes_up` then settles."""
+"""Bernoulli draws on the cpu. Vectors of float32 decide all but the near ties, which `comes_up` then settles."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,22 +8,21 @@ import numpy as np
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
-from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, UINT64
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
+from mxsample.engine.kernels.broadcasting import gather, line_at
 from mxsample.engine.kernels.devices import STREAM, bits_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.kernels.precision import specialise
-from mxsample.engine.kernels.validation import checker
-from mxsample.engine.prepare import Call
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.math import elementary
 from mxsample.ops.random.bits.philox import locate, run_end
 from mxsample.ops.random.bits.words import fill_blocks
-from mxsample.ops.random.discrete.bernoulli_digits import FIRST_DIGITS, Coins, comes_up
-from mxsample.ops.random.discrete.cpu.gather import GATHER_MARGIN, gather
+from mxsample.ops.random.discrete.bernoulli import FIRST_DIGITS, bernoulli_by_logit, comes_up
+from mxsample.ops.random.drivers.job import Job, Runner, checks_of
 
 _BATCH = 1024
-_LONG_WORDS, _ROOM = _BATCH // 4, _BATCH + GATHER_MARGIN
+_LONG_WORDS = _BATCH // 4
 _SHORTEST_DIRECT_RUN = 128
 _HALF, _ONE, _DIGITS = np.float32(0.5), np.float32(1), np.float32(FIRST_DIGITS)
 _NEAR = np.float32(0.6)  # Half a digit, and five times what float32 can be off by.
@@ -64,48 +62,53 @@ def _kernel(is_logit: bool) -> Any:
                 out[i] = one if comes_up(four, key, position + i, values[i], is_logit) else np.uint64(0)
         return True
 
-    def bernoulli(
-        start: Index, stop: Index, row_size: Index, repeat: Index, size: Index, number: Real, chances: Buffer,
+    def draw(
+        start: Index, stop: Index, row_size: Index, is_array: Index, axes: Buffer, number: Real, chances: Buffer,
         one: Word, out: Buffer, ticket: Word, keys: Buffer, keying: Index,
     ) -> Index:  # fmt: skip
-        """A `size` of 0 stands for the number. Returns 1 if a parameter is bad."""
-        blocks, gathered = stack_buffer(np.uint64, _LONG_WORDS), stack_buffer(np.float64, _ROOM)
-        for i in range(0 if size else min(stop - start, _BATCH)):
+        """Returns 1 if a parameter is bad."""
+        blocks, gathered = stack_buffer(np.uint64, _LONG_WORDS), stack_buffer(np.float64, _BATCH)
+        for i in range(0 if is_array else min(stop - start, _BATCH)):
             gathered[i] = number
         while start < stop:
             key, position = locate(ticket, keys, keying, row_size, start)
             count = min(run_end(keying, row_size, start, stop) - start, _BATCH - (position & 7))
-            if repeat == 1 and size >= _SHORTEST_DIRECT_RUN:
-                count = min(count, size - start % size)
-                is_valid = decide(key, position, count, blocks, chances + start % size, one, out + start)
+            if axes[2] == 1 and axes[1] >= _SHORTEST_DIRECT_RUN:
+                offset, _, left = line_at(axes, start)
+                count = min(count, left)
+                is_valid = decide(key, position, count, blocks, chances + offset, one, out + start)
             else:
-                if size:
-                    gather(chances, repeat, size, start, count, gathered)
+                if is_array:
+                    gather(chances, axes, start, count, gathered)
                 is_valid = decide(key, position, count, blocks, gathered, one, out + start)
             if not is_valid:
                 return 1
             start += count
         return 0
 
-    return bernoulli
+    return draw
 
 
-def toss_coins(call: Call, coins: Coins) -> Callable[..., None]:
-    out, spread = coins.out, coins.spread
-    bits = bits_of(out.dtype)
-    chances = BufferOf(coins.chances.dtype if coins.chances else FLOAT32)
-    signature = (*[INT64] * 5, FLOAT64, chances, UINT64, bits, *STREAM)
-    loop = in_parts(compile_kernel(_kernel(coins.is_logit), *signature), out.size, 1 + coins.is_logit, 64)
-    run = functools.partial(loop, coins.row_size, spread.repeat, spread.size if coins.chances else 0)
-    check = checker(call, coins.name, coins.chances, coins.domain)
-    encode = functools.lru_cache(maxsize=16)(lambda one: int(np.array(one, out.dtype).view(bits.dtype)))
+@functools.lru_cache(maxsize=64)
+def _bits(one: float, dtype: DType) -> int:
+    return int(np.array(one, dtype).view(bits_of(dtype).dtype))
 
-    def with_number(chance: float, one: float, out: Array, stream: Stream) -> None:
-        check(chance)
-        run(chance, out, encode(one), out, *stream)
 
-    def with_array(chances: Array, one: float, out: Array, stream: Stream) -> None:
-        if run(0.0, spread.expand(chances), encode(one), out, *stream):
-            check(chances)
+def bernoulli(job: Job, row_size: int | None = None) -> Runner:
+    """The kernel takes `one` too, which it writes in the place of 1."""
+    dtype, spec, is_logit = job.output.dtype, job.operands[0].spec, job.law is bernoulli_by_logit
+    chances = BufferOf(spec.dtype if spec else FLOAT32)
+    signature = (*[INT64] * 4, BufferOf(INT64), FLOAT64, chances, UINT64, bits_of(dtype), *STREAM)
+    loop = in_parts(compile_kernel(_kernel(is_logit), *signature), job.output.size, 1 + is_logit, 64)
+    run = functools.partial(loop, job.row_size if row_size is None else row_size, spec is not None, job.axes(0))
+    low, high = job.law.parameters[0].domain.low, job.law.parameters[0].domain.high
 
-    return with_array if coins.chances else with_number
+    def kernel(chance: Any, out: Array, stream: Stream, temp: Any, one: float = 1.0) -> None:
+        if spec is None:
+            is_bad = not low <= chance <= high or run(chance, out, _bits(one, dtype), out, *stream)
+        else:
+            is_bad = run(0.0, chance, _bits(one, dtype), out, *stream)
+        if is_bad:
+            checks_of(job)(chance)
+
+    return kernel

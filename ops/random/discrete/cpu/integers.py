@@ -10,21 +10,19 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, UINT64
-from mxsample.engine.kernels.devices import STREAM, bits_of, row_size_of
+from mxsample.engine.kernels.broadcasting import gather
+from mxsample.engine.kernels.devices import STREAM, bits_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device, leading_zeros, multiply_high
-from mxsample.engine.prepare import Call
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits import words
 from mxsample.ops.random.bits.philox import LOW_WORD, locate, run_end
 from mxsample.ops.random.bits.words import fill_blocks, long_integer_below, scale_long, scale_short
-from mxsample.ops.random.discrete.batches import Spread
-from mxsample.ops.random.discrete.cpu.gather import GATHER_MARGIN, gather
-from mxsample.ops.random.discrete.integers import low_and_span
+from mxsample.ops.random.discrete.integers import as_int64, bound_checks, low_and_span, order_check
+from mxsample.ops.random.drivers.job import Job, Runner
 
 _BLOCKS = 256
 _LONG_WORDS = 2 * _BLOCKS
-_ROOM = _LONG_WORDS + GATHER_MARGIN
 _GROUP = 64  # The words that one mask covers.
 _LANES = 4 * _BLOCKS + 8
 
@@ -128,8 +126,8 @@ def _kernel(draw: Any, per_block: int) -> Any:
     return randint
 
 
-def between_numbers(call: Call) -> Callable[..., None]:
-    dtype, size, row_size = call.output.dtype, call.output.size, row_size_of(call.output)
+def _between_numbers(job: Job) -> Runner:
+    dtype, size, row_size = job.output.dtype, job.output.size, job.row_size
     signature = (INT64, INT64, INT64, UINT64, UINT64, bits_of(dtype), *STREAM)
 
     @functools.cache
@@ -142,24 +140,24 @@ def between_numbers(call: Call) -> Callable[..., None]:
         way = (_pairs, 8) if high - low <= words.PAIRED_SPAN else (_singles, 4) if high - low <= 2**32 else (_longs, 2)
         return functools.partial(parts(*way), row_size, first, span)
 
-    def kernel(low: int, high: int, out: Array, stream: Stream) -> None:
+    def kernel(low: int, high: int, out: Array, stream: Stream, temp: Any) -> None:
         between(low, high)(out, *stream)
 
     return kernel
 
 
 def _randint_of_arrays(
-    start: Index, stop: Index, row_size: Index, low_repeat: Index, low_size: Index, high_repeat: Index,
-    high_size: Index, lows: Buffer, highs: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index,
+    start: Index, stop: Index, row_size: Index, low_axes: Buffer, high_axes: Buffer, lows: Buffer, highs: Buffer,
+    out: Buffer, ticket: Word, keys: Buffer, keying: Index,
 ) -> Index:  # fmt: skip
     """Returns 1 if a range is empty."""
     buffer = stack_buffer(np.uint64, _LONG_WORDS)
-    low, high = stack_buffer(np.int64, _ROOM), stack_buffer(np.int64, _ROOM)
+    low, high = stack_buffer(np.int64, _LONG_WORDS), stack_buffer(np.int64, _LONG_WORDS)
     while start < stop:
         key, position = locate(ticket, keys, keying, row_size, start)
         count = min(run_end(keying, row_size, start, stop) - start, _LONG_WORDS - (position & 1))
-        gather(lows, low_repeat, low_size, start, count, low)
-        gather(highs, high_repeat, high_size, start, count, high)
+        gather(lows, low_axes, start, count, low)
+        gather(highs, high_axes, start, count, high)
         fill_blocks(key, position >> 1, ((position & 1) + count + 1) >> 1, 0, 0, buffer)
         drawn, doubts = buffer + (position & 1), 0
         for i in range(count):
@@ -176,8 +174,16 @@ def _randint_of_arrays(
     return 0
 
 
-def between_arrays(call: Call, lows: Spread, highs: Spread) -> Callable[..., Any]:
-    """The function's result says whether a range may be empty."""
-    signature = (*[INT64] * 7, BufferOf(INT64), BufferOf(INT64), bits_of(call.output.dtype), *STREAM)
-    loop = in_parts(compile_kernel(_randint_of_arrays, *signature), call.output.size, 2, 64)
-    return functools.partial(loop, row_size_of(call.output))
+def randint(job: Job) -> Runner:
+    if not any(operand.spec for operand in job.operands):
+        return _between_numbers(job)
+    signature = (*[INT64] * 3, *[BufferOf(INT64)] * 4, bits_of(job.output.dtype), *STREAM)
+    loop = in_parts(compile_kernel(_randint_of_arrays, *signature), job.output.size, 2, 64)
+    check, run = bound_checks(job), functools.partial(loop, job.row_size, job.axes(0), job.axes(1))
+
+    def kernel(low: Any, high: Any, out: Array, stream: Stream, temp: Any) -> None:
+        check(low, high)
+        if run(as_int64(job, low), as_int64(job, high), out, *stream):
+            order_check(job)(low, high)
+
+    return kernel

@@ -1,7 +1,6 @@
 """Uniform integers on the gpu. With one span, a thread draws four neighbours."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,12 @@ import numpy as np
 from mxsample.engine.dtypes import INT64, UINT64
 from mxsample.engine.gpu.compiler import compile_kernel
 from mxsample.engine.gpu.threads import THREADS, blocks_for, grid_index, grid_stride, store_group
-from mxsample.engine.kernels.devices import STREAM, row_size_of
+from mxsample.engine.kernels.broadcasting import offset_of
+from mxsample.engine.kernels.devices import STREAM
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.kernels.loops import for_each
-from mxsample.engine.prepare import Call
+from mxsample.engine.resources import Stream
+from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, locate, philox, run_end
 from mxsample.ops.random.bits.words import (
     ONE,
@@ -22,8 +23,8 @@ from mxsample.ops.random.bits.words import (
     long_word,
     scale_short,
 )
-from mxsample.ops.random.discrete.batches import Spread
-from mxsample.ops.random.discrete.integers import low_and_span
+from mxsample.ops.random.discrete.integers import as_int64, low_and_span
+from mxsample.ops.random.drivers.job import Job, Runner, checks_of
 
 
 @device
@@ -53,36 +54,27 @@ def _randint(
             out[i] = low + integer_below(key, position, span)
 
 
-def between_numbers(call: Call) -> Callable[..., None]:
-    dtype, size, row_size = call.output.dtype, call.output.size, row_size_of(call.output)
-    launch = compile_kernel(_randint, INT64, INT64, UINT64, UINT64, BufferOf(dtype), *STREAM)
-    blocks = blocks_for(size, 4 * THREADS)
-    return lambda low, high, out, stream: launch(
-        blocks, THREADS, size, row_size, *low_and_span(low, high, dtype), out, *stream
-    )
+@device
+def _between_arrays(
+    draw: Index, row_size: Index, low_axes: Buffer, high_axes: Buffer, lows: Buffer, highs: Buffer, out: Buffer,
+    ticket: Word, keys: Buffer, keying: Index,
+) -> None:  # fmt: skip
+    low, high = lows[offset_of(low_axes, draw)], highs[offset_of(high_axes, draw)]
+    key, position = locate(ticket, keys, keying, row_size, draw)
+    out[draw] = np.uint64(low) + long_integer_below(key, position, np.uint64(high) - np.uint64(low))
 
 
-@functools.cache
-def _element(low_source: Any, high_source: Any) -> Any:
-    @device
-    def randint(
-        draw: Index, row_size: Index, low_repeat: Index, low_size: Index, high_repeat: Index, high_size: Index,
-        lows: Buffer, highs: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index,
-    ) -> None:  # fmt: skip
-        low, high = lows[low_source(draw, low_repeat, low_size)], highs[high_source(draw, high_repeat, high_size)]
-        key, position = locate(ticket, keys, keying, row_size, draw)
-        out[draw] = np.uint64(low) + long_integer_below(key, position, np.uint64(high) - np.uint64(low))
+def randint(job: Job) -> Runner:
+    dtype, size = job.output.dtype, job.output.size
+    if not any(operand.spec for operand in job.operands):
+        launch = compile_kernel(_randint, INT64, INT64, UINT64, UINT64, BufferOf(dtype), *STREAM)
+        run = functools.partial(launch, blocks_for(size, 4 * THREADS), THREADS, size, job.row_size)
+        return lambda low, high, out, stream, temp: run(*low_and_span(low, high, dtype), out, *stream)
+    loop = for_each(job, _between_arrays, size, 0, INT64, *[BufferOf(INT64)] * 4, BufferOf(dtype), *STREAM)
+    check, run = checks_of(job), functools.partial(loop, job.row_size, job.axes(0), job.axes(1))
 
-    return randint
+    def kernel(low: Any, high: Any, out: Array, stream: Stream, temp: Any) -> None:
+        check(low, high)
+        run(as_int64(job, low), as_int64(job, high), out, *stream)
 
-
-def between_arrays(call: Call, lows: Spread, highs: Spread) -> Callable[..., Any]:
-    """The function's result says whether a range may be empty, which the host cannot know."""
-    signature = (*[INT64] * 5, BufferOf(INT64), BufferOf(INT64), BufferOf(call.output.dtype), *STREAM)
-    loop = for_each(call, _element(lows.source, highs.source), call.output.size, 0, *signature)
-
-    def draw(*arguments: Any) -> bool:
-        loop(row_size_of(call.output), *arguments)
-        return True
-
-    return draw
+    return kernel

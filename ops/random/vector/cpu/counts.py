@@ -12,20 +12,19 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
-from mxsample.engine.cpu.intrinsics import stack_buffer, view
+from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.cpu.routines import call
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT32, UINT64
-from mxsample.engine.errors import MXNetError
-from mxsample.engine.kernels.devices import STREAM, row_size_of
+from mxsample.engine.errors import ArgumentError
+from mxsample.engine.kernels.broadcasting import line_at, repeats
+from mxsample.engine.kernels.devices import STREAM, record_of, row_size_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, device_routine
-from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.philox import locate, run_end
 from mxsample.ops.random.bits.words import fill_blocks
-from mxsample.ops.random.discrete.batches import first_source, next_source, source_of
 from mxsample.ops.random.discrete.cpu.variates import LANES, QUEUE, drain_binomial, put
 from mxsample.ops.random.vector.count_plan import CountPlan
 from mxsample.ops.random.vector.tree import (
@@ -46,12 +45,15 @@ _WORDS = 256
 _WAITING = 2 * _WORDS
 _LARGEST = sys.float_info.max
 
-# The places in the table of a call's constants.
-(_CLASSES, _CHUNK, _ROW_SIZE, _N_REPEAT, _N_SIZE, _REPEAT, _ROWS, _MOST, _CELL_BITS, _LEAST_GUIDED) = range(10)
-(_PLANT, _TALLY, _DIVIDE, _STORE, _TOLERANCE) = range(10, 15)
-
+_TABLE = record_of(
+    *("classes", "chunk", "row_size", "most", "cell_bits", "least_guided"),
+    *("plant", "tally", "divide", "store"),  # Routines. A method that no call has needed yet is 0.
+    tolerance=FLOAT64,
+)
+"""The constants of a call."""
+_TABLES = BufferOf(_TABLE)
 _BYTES, _REALS, _INTEGERS, _CELLS = BufferOf(UINT8), BufferOf(FLOAT64), BufferOf(INT64), BufferOf(UINT32)
-_METHOD = (_INTEGERS, UINT64, INT64, INT64, _INTEGERS, _INTEGERS, _REALS, _REALS)
+_METHOD = (_TABLES, UINT64, INT64, INT64, _INTEGERS, _INTEGERS, _REALS, _REALS)
 
 
 @device
@@ -63,7 +65,7 @@ def _sum_up(tree: Buffer, classes: Index) -> Real:
 
 def _plant(table: Buffer, weights: Buffer, row: Index, tree: Buffer) -> Index:
     """Make the tree of a row. Returns 1 if the row is valid."""
-    classes, tolerance, faults = table[_CLASSES], view(table, np.float64)[_TOLERANCE], 0
+    classes, tolerance, faults = table[0].classes, table[0].tolerance, 0
     leaves = tree + classes
     for i in range(classes):
         weight = np.float64(weights[row * classes + i])
@@ -117,7 +119,7 @@ def _tally(
     counts: Buffer, guided: Buffer, guide: Buffer,
 ) -> Index:  # fmt: skip
     """Make the draws that go trial by trial. `guided[0]` is the root for which the guide holds."""
-    classes, shift = table[_CLASSES], np.uint64(64 - table[_CELL_BITS])
+    classes, shift = table[0].classes, np.uint64(64 - table[0].cell_bits)
     buffer, points = stack_buffer(np.uint64, _WORDS), stack_buffer(np.float64, _WAITING)
     their_roots, starts = stack_buffer(np.int64, _WAITING), stack_buffer(np.int64, _WAITING)
     first, waiting = 0, 0
@@ -132,9 +134,9 @@ def _tally(
             fill_blocks(key, trial >> 1, ((trial & 1) + count + 1) >> 1, TRIAL_SUBSTREAM, n, buffer)
             while done < count:
                 root, start, taken = roots[draw], 2 * classes * draw, min(left, count - done)
-                if guided[0] != root and n >= table[_LEAST_GUIDED]:
+                if guided[0] != root and n >= table[0].least_guided:
                     guided[0] = root
-                    _make_guide(trees + root, classes, 1 << table[_CELL_BITS], guide)
+                    _make_guide(trees + root, classes, 1 << table[0].cell_bits, guide)
                 is_guided, words = guided[0] == root, buffer + (trial & 1) + done
                 for i in range(taken):
                     leaf = np.int64(guide[words[i] >> shift]) if is_guided else 0
@@ -160,7 +162,7 @@ def _divide(
     counts: Buffer,
 ) -> Index:  # fmt: skip
     """Make the draws that are divided node by node. A node's variate waits in the place of its left child."""
-    classes, queue = table[_CLASSES], stack_buffer(np.float64, QUEUE)
+    classes, queue = table[0].classes, stack_buffer(np.float64, QUEUE)
     starts, their_roots = stack_buffer(np.int64, _CHUNK_DRAWS), stack_buffer(np.int64, _CHUNK_DRAWS)
     count, origin = 0, 2 * classes * position
     for draw in range(length):
@@ -194,39 +196,43 @@ def _store(counts: Buffer, length: Index, classes: Index, out: Buffer, first: In
 
 
 def _draw_counts(
-    start: Index, stop: Index, table: Buffer, number: Real, given: Buffer, weights: Buffer, out: Buffer,
-    counts: Buffer, trees: Buffer, guide: Buffer, ticket: Word, keys: Buffer, keying: Index,
+    start: Index, stop: Index, table: Buffer, n_axes: Buffer, row_axes: Buffer, number: Real, given: Buffer,
+    weights: Buffer, out: Buffer, counts: Buffer, trees: Buffer, guide: Buffer,
+    ticket: Word, keys: Buffer, keying: Index,
 ) -> Index:  # fmt: skip
-    """A negative `number` means that n is `given`. Returns 0, or 1 more than the first draw with a bad parameter."""
-    classes, row_size = table[_CLASSES], table[_ROW_SIZE]
+    """A negative `number` means that n is `given`. Returns 1 if a parameter is bad."""
+    classes, row_size = table[0].classes, table[0].row_size
     totals, roots = stack_buffer(np.int64, _CHUNK_DRAWS), stack_buffer(np.int64, _CHUNK_DRAWS)
     guided = stack_buffer(np.int64, 1)
-    source, n_left = first_source(start, table[_N_REPEAT], table[_N_SIZE])
-    row, row_left = first_source(start, table[_REPEAT], table[_ROWS])
+    source, n_stride, n_left = line_at(n_axes, start)
+    row, row_stride, row_left = line_at(row_axes, start)
     planted, root = -1, 0
     while start < stop:
         key, position = locate(ticket, keys, keying, row_size, start)
-        length = min(run_end(keying, row_size, start, stop) - start, table[_CHUNK])
+        length = min(run_end(keying, row_size, start, stop) - start, table[0].chunk)
         if root or row != planted:  # Otherwise the last chunk's only tree serves again.
             planted, root, guided[0] = -1, -2 * classes, -1
         for draw in range(length):
             n = given[source] if number < 0.0 else number
-            is_valid = 0.0 <= n <= table[_MOST] and n == np.int64(n)
+            is_valid = 0.0 <= n <= table[0].most and n == np.int64(n)
             if row != planted:
                 planted, root = row, root + 2 * classes
-                is_valid = is_valid and call(table[_PLANT], (table, weights, row, trees + root)) == 1
+                is_valid = is_valid and call(table[0].plant, (table, weights, row, trees + root)) == 1
             if not is_valid:
-                return start + draw + 1
+                return 1
             totals[draw], roots[draw] = n, root
-            source, n_left = next_source(source, n_left, table[_N_REPEAT], table[_N_SIZE])
-            row, row_left = next_source(row, row_left, table[_REPEAT], table[_ROWS])
+            source, n_left, row, row_left = source + n_stride, n_left - 1, row + row_stride, row_left - 1
+            if n_left == 0:
+                source, _, n_left = line_at(n_axes, start + draw + 1)
+            if row_left == 0:
+                row, _, row_left = line_at(row_axes, start + draw + 1)
         for i in range(2 * classes * length):
             counts[i] = 0.0
-        if table[_TALLY]:
-            call(table[_TALLY], (table, key, position, length, totals, roots, trees, counts, guided, guide))
-        if table[_DIVIDE]:
-            call(table[_DIVIDE], (table, key, position, length, totals, roots, trees, counts))
-        call(table[_STORE], (counts, length, classes, out, start))
+        if table[0].tally:
+            call(table[0].tally, (table, key, position, length, totals, roots, trees, counts, guided, guide))
+        if table[0].divide:
+            call(table[0].divide, (table, key, position, length, totals, roots, trees, counts))
+        call(table[0].store, (counts, length, classes, out, start))
         start += length
     return 0
 
@@ -239,51 +245,44 @@ def _guide_for(classes: int, repeat: int) -> tuple[int, int]:
     return (min(16 * classes, max(2 * classes, 2**16)) - 1).bit_length(), least
 
 
-def draw_counts(call: Call, plan: CountPlan) -> Kernel:
-    classes, rows = plan.classes, plan.rows
-    chunk = max(min(_CHUNK_COUNTS // classes, _CHUNK_DRAWS, plan.draws), 1)
-    table = np.zeros(_TOLERANCE + 1, INT64)
-    table[:_CELL_BITS] = classes, chunk, row_size_of(call.output, 1), *plan.totals[:2], *rows[:2], plan.most
-    table[_CELL_BITS:_PLANT] = _guide_for(classes, rows.repeat)
-    table[_PLANT] = compile_routine(_plant, _INTEGERS, BufferOf(plan.weights.dtype), INT64, _REALS)
-    table[_STORE] = compile_routine(_store, _REALS, INT64, INT64, BufferOf(call.output.dtype), INT64)
-    table.view(FLOAT64)[_TOLERANCE] = plan.tolerance
-    heaps = [(2 * classes * count, FLOAT64) for count in (chunk, chunk if rows.size > 1 else 1)]
-    layout = Layout(*heaps, (2 ** int(table[_CELL_BITS]), UINT32))
-    signature = (_INTEGERS, FLOAT64, _REALS, _BYTES, _BYTES, _REALS, _REALS, _CELLS, *STREAM)
+def draw_counts(plan: CountPlan) -> Kernel:
+    job, classes = plan.job, plan.classes
+    axes = job.axes(0), job.axes(1)
+    chunk, repeat = max(min(_CHUNK_COUNTS // classes, _CHUNK_DRAWS, plan.draws), 1), repeats(axes[1])
+    cell_bits, least_guided = _guide_for(classes, repeat)
+    plant = compile_routine(_plant, _TABLES, BufferOf(plan.weights.dtype), INT64, _REALS)
+    store = compile_routine(_store, _REALS, INT64, INT64, BufferOf(job.output.dtype), INT64)
+    sizes = classes, chunk, row_size_of(job.output, 1), plan.most, cell_bits, least_guided
+    table = np.array([(*sizes, plant, 0, 0, store, plan.tolerance)], _TABLE)
+    heaps = [(2 * classes * count, FLOAT64) for count in (chunk, chunk if plan.rows > 1 else 1)]
+    layout = Layout(*heaps, (2**cell_bits, UINT32))
+    signature = (_TABLES, _INTEGERS, _INTEGERS, FLOAT64, _REALS, _BYTES, _BYTES, _REALS, _REALS, _CELLS, *STREAM)
     loop = compile_kernel(_draw_counts, INT64, INT64, *signature)
 
     def task(
         start: int, stop: int, n: float, given: Array, weights: Array, out: Array, stream: Stream, temp: Any
     ) -> int:
-        counts, trees, guide = temp.private(layout)
-        return loop(start, stop, table, n, given, weights, out, counts, trees, guide, stream[0], stream[1], stream[2])
+        return loop(start, stop, table, *axes, n, given, weights, out, *temp.private(layout), *stream)
 
     @functools.lru_cache(maxsize=64)
     def runner(n: float | None) -> Callable[..., Any]:
         """For a number of trials, or for None, which stands for an array of them."""
-        if n is not None:
-            plan.check_n(n)
+        if n is not None and not 0 <= n <= plan.most:
+            return lambda *arguments: 1
         if n is None or by_trials(n, classes):
-            table[_TALLY] = compile_routine(_tally, *_METHOD, _INTEGERS, _CELLS)
+            table["tally"] = compile_routine(_tally, *_METHOD, _INTEGERS, _CELLS)
         if n is None or not by_trials(n, classes):
-            table[_DIVIDE] = compile_routine(_divide, *_METHOD)
+            table["divide"] = compile_routine(_divide, *_METHOD)
             return in_parts(task, plan.draws, 7 * classes)
-        return in_parts(task, plan.draws, 4 + 2 * n + classes * (0.3 + 0.5 / rows.repeat))
-
-    def refusal(n: Any, weights: Array, arguments: tuple[Any, ...]) -> MXNetError:
-        plan.check_n(n)
-        plan.check_weights(weights)
-        draw = task(0, plan.draws, *arguments) - 1
-        row = arguments[2].reshape(-1, classes)[source_of(draw, rows.repeat, rows.size)]
-        return plan.bad_draw(draw, row.sum(dtype=FLOAT64))
+        return in_parts(task, plan.draws, 4 + 2 * n + classes * (0.3 + 0.5 / repeat))
 
     def kernel(n: Any, weights: Array, out: Array, stream: Stream, temp: TempSpace) -> None:
         if plan.n is None:
-            run, arguments = runner(n), (n, table, rows.expand(weights), out, stream, temp)
+            is_bad = runner(n)(n, table, weights, out, stream, temp)
         else:
-            run, arguments = runner(None), (-1.0, plan.totals_array(n), rows.expand(weights), out, stream, temp)
-        if run(*arguments):
-            raise refusal(n, weights, arguments)
+            is_bad = runner(None)(-1.0, plan.totals_array(n), weights, out, stream, temp)
+        if is_bad:
+            plan.check(n, weights)
+            raise ArgumentError("a row of weights sums to the very limit that is allowed: divide it by its total")
 
     return kernel

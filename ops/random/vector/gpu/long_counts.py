@@ -4,6 +4,7 @@ Each tree is cut at the level that has `roots` nodes, and a block takes the subt
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from mxsample.engine.gpu.threads import (
     grid_stride,
     thread_index,
 )
+from mxsample.engine.kernels.broadcasting import offset_of
 from mxsample.engine.kernels.devices import STREAM
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
 from mxsample.engine.kernels.validation import is_within
@@ -27,7 +29,6 @@ from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.philox import locate
 from mxsample.ops.random.bits.words import long_word
-from mxsample.ops.random.discrete.batches import source_of
 from mxsample.ops.random.discrete.variates import BINOMIAL
 from mxsample.ops.random.vector.tree import (
     NODE_SUBSTREAM,
@@ -75,9 +76,9 @@ def leaf_of_trial(tree: Buffer, trial: Index, n: Index, key: Word, position: Ind
 
 
 @device
-def trials_of(totals: Buffer, draw: Index, repeat: Index, size: Index, most: Real) -> Index:
+def trials_of(totals: Buffer, draw: Index, axes: Buffer, most: Real) -> Index:
     """A bad total is refused only afterwards, so here it is taken for 0."""
-    total = totals[source_of(draw, repeat, size)]
+    total = totals[offset_of(axes, draw)]
     return np.int64(total) if is_within(total, 0.0, most, 1) else 0
 
 
@@ -104,9 +105,7 @@ def _plant_subtrees(
         barrier()
 
 
-def _plant_crowns(
-    classes: Index, roots: Index, again: Index, tolerance: Real, repeat: Index, trees: Buffer, flag: Buffer
-) -> None:
+def _plant_crowns(classes: Index, roots: Index, again: Index, tolerance: Real, trees: Buffer, flag: Buffer) -> None:
     tree = trees + 2 * classes * block_index()
     for depth in range(_depth_of(roots) - 1, -1, -1):
         for node in range((1 << depth) + thread_index(), 2 << depth, THREADS):
@@ -115,33 +114,33 @@ def _plant_crowns(
     if thread_index() == 0 and not again:
         tree[0] = tree[1]
         if not is_drawable(tree[1], tolerance):
-            refuse(flag, 0, block_index() * repeat, tree[1])
+            refuse(flag, 0, block_index(), tree[1])
 
 
-def planter(dtype: DType, rows: int, classes: int, repeat: int, tolerance: float) -> Callable[..., None]:
+def planter(dtype: DType, rows: int, classes: int, tolerance: float) -> Callable[..., None]:
     """`plant(weights, trees, flag)`."""
     subtrees = compile_kernel(_plant_subtrees, *[INT64] * 3, FLOAT64, BufferOf(dtype), _REALS)
-    crowns = compile_kernel(_plant_crowns, *[INT64] * 3, FLOAT64, INT64, _REALS, FLAG)
+    crowns = compile_kernel(_plant_crowns, *[INT64] * 3, FLOAT64, _REALS, FLAG)
     roots = roots_for(rows, classes)
 
     def plant(weights: Array, trees: Array, flag: Array) -> None:
         for again in range(2):
             subtrees(rows * roots, THREADS, classes, roots, again, tolerance, weights, trees)
-            crowns(rows, THREADS, classes, roots, again, tolerance, repeat, trees, flag)
+            crowns(rows, THREADS, classes, roots, again, tolerance, trees, flag)
 
     return plant
 
 
 def _divide_subtrees(
-    roots: Index, classes: Index, row_size: Index, n_repeat: Index, n_size: Index, repeat: Index, rows: Index,
+    roots: Index, classes: Index, row_size: Index, n_axes: Buffer, row_axes: Buffer,
     most: Real, totals: Buffer, trees: Buffer, scratch: Buffer, ticket: Word, keys: Buffer, keying: Index,
 ) -> None:  # fmt: skip
     """Each block follows the path to its own root, as the others whose paths share a node do with the same bits."""
     draw, root = block_index() // roots, roots + block_index() % roots
-    counts, tree = scratch + draw * 2 * classes, trees + source_of(draw, repeat, rows) * 2 * classes
+    counts, tree = scratch + draw * 2 * classes, trees + offset_of(row_axes, draw) * 2 * classes
     key, position = locate(ticket, keys, keying, row_size, draw)
     if thread_index() == 0:
-        n = trials_of(totals, draw, n_repeat, n_size, most)
+        n = trials_of(totals, draw, n_axes, most)
         trials = 0 if by_trials(n, classes) else n
         for height in range(_depth_of(roots), 0, -1):
             node, is_right = root >> height, (root >> (height - 1)) & 1 == 1
@@ -155,15 +154,15 @@ def _divide_subtrees(
 
 
 def _drop_trials(
-    draws: Index, classes: Index, row_size: Index, n_repeat: Index, n_size: Index, repeat: Index, rows: Index,
+    draws: Index, classes: Index, row_size: Index, n_axes: Buffer, row_axes: Buffer,
     most: Real, totals: Buffer, trees: Buffer, scratch: Buffer, ticket: Word, keys: Buffer, keying: Index,
 ) -> None:  # fmt: skip
     for number in range(grid_index(), draws * classes, grid_stride()):
         draw, trial = number // classes, number % classes
-        n = trials_of(totals, draw, n_repeat, n_size, most)
+        n = trials_of(totals, draw, n_axes, most)
         if trial < n and by_trials(n, classes):
             key, position = locate(ticket, keys, keying, row_size, draw)
-            tree = trees + source_of(draw, repeat, rows) * 2 * classes
+            tree = trees + offset_of(row_axes, draw) * 2 * classes
             atomic_add(scratch, draw * 2 * classes + leaf_of_trial(tree, trial, n, key, position, classes), 1)
 
 
@@ -172,9 +171,9 @@ def _gather_leaves(size: Index, classes: Index, scratch: Buffer, out: Buffer) ->
         out[number] = scratch[number + (number // classes + 1) * classes]
 
 
-def drawer(dtype: DType, draws: int, classes: int, *numbers: float) -> Callable[..., None]:
+def drawer(dtype: DType, draws: int, classes: int, *numbers: Any) -> Callable[..., None]:
     """`draw(totals, trees, scratch, out, stream)`. `numbers` are the kernels' from `row_size` to `most`."""
-    signature = *[INT64] * 7, FLOAT64, _REALS, _REALS, _INTEGERS, *STREAM
+    signature = *[INT64] * 3, _INTEGERS, _INTEGERS, FLOAT64, _REALS, _REALS, _INTEGERS, *STREAM
     subtrees, trials = compile_kernel(_divide_subtrees, *signature), compile_kernel(_drop_trials, *signature)
     gather = compile_kernel(_gather_leaves, INT64, INT64, _INTEGERS, BufferOf(dtype))
     roots, by_class = roots_for(draws, classes), (blocks_for(draws * classes), THREADS)
