@@ -8,6 +8,7 @@ from mxsample.engine.state import changed, current_state, set_state, update_stat
 from mxsample.ndarray import backward as _backward
 from mxsample.ndarray.base import ArrayBase, wrap
 from mxsample.ndarray.eager import function
+from mxsample.ndarray.sparse_sums import as_dense
 from mxsample.ndarray.tape import mark, release
 from mxsample.ndarray.tracing import active_tracer, traces
 
@@ -122,7 +123,7 @@ def grad(
     for index, variable in enumerate(variables):
         if variable._entry.node not in gradients:
             raise MXNetError(f"grad: the heads do not depend on variable {index}")
-        cls, spec, gradient = type(variable), variable._spec, gradients[variable._entry.node]
+        cls, spec, gradient = type(variable), variable._spec, as_dense(gradients[variable._entry.node])
         if gradient is None:
             result = wrap(cls, _backward.filled(spec, 0), spec.ctx)
         else:

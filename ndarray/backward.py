@@ -18,6 +18,7 @@ from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.eager import function
 from mxsample.ndarray.memory import is_foreign, last_write, note_write
 from mxsample.ndarray.pullback import pullback_of
+from mxsample.ndarray.sparse_sums import SparseSum, as_dense
 from mxsample.ndarray.tape import CONSTANT, place_of, release, unchanged_sources
 
 _ONE_HEAD, _NO_HEAD = (True,), (False,)
@@ -54,6 +55,8 @@ class _Pass:
         return backpropagate(seeds, self.pull, self.add_recorded if self.create_graph else _add)
 
     def pull(self, node: Node, heads: list[Any]) -> Any:
+        if len(heads) > 1 or heads[0].__class__ is SparseSum:
+            heads = [as_dense(head) for head in heads]
         if node.saved is None:
             return self._pull_freed(node, heads)
         self.visited.append(node)
@@ -136,6 +139,10 @@ def _adder(spec: Spec) -> Callable[..., Any]:
 
 
 def _add(total: Array, gradient: Array, spec: Spec) -> Array:
+    if total.__class__ is SparseSum:
+        return total.include(gradient, _add)
+    if gradient.__class__ is SparseSum:
+        return gradient.include(total, _add)
     # Never in place, since either may be a saved array or another input's gradient.
     result = backend_of(spec.ctx).empty(spec.shape, spec.dtype)
     (_adders.get(spec) or _adder(spec))(total, gradient, result)
@@ -167,8 +174,17 @@ def backward(heads: Sequence[ArrayBase], head_gradients: Sequence[Any], retain_g
     for node in gradients:
         mark = node.saved
         mark.fresh, buffer, spec = True, mark.gradient, node.specs[0]
+        is_as_left = buffer._stamp == mark.stamp_left
         note_write(buffer)
-        if mark.request == "add" or node in shared:
+        if gradients[node].__class__ is SparseSum:
+            guard = backend_of(spec.ctx).guard
+            if mark.request == "add" or node in shared:
+                quiet_context().run(guard(gradients[node].add_to), buffer._data)
+            else:
+                dirty_rows = mark.dirty_rows if is_as_left else None
+                mark.dirty_rows = quiet_context().run(guard(gradients[node].write_to), buffer._data, dirty_rows)
+                mark.stamp_left = list(buffer._stamp) if len(buffer._stamp) == 1 else None
+        elif mark.request == "add" or node in shared:
             if gradients[node] is not None:
                 quiet_context().run(_adders.get(spec) or _adder(spec), buffer._data, gradients[node], buffer._data)
         elif (

@@ -18,7 +18,7 @@ from mxsample.ops.tensor.declare import distinct_axes
 __all__ = [
     "add", "concatenate", "divide", "equal", "greater", "greater_equal", "histogram", "lesser", "lesser_equal",
     "logical_and", "logical_or", "logical_xor", "maximum", "minimum", "modulo", "moveaxis", "multiply", "not_equal",
-    "onehot_encode", "power", "reset_arrays", "split_v2", "subtract", "true_divide", "waitall",
+    "onehot_encode", "power", "reset_arrays", "split_v2", "subtract", "true_divide", "waitall", "where",
 ]  # fmt: skip
 
 _F = NDArray._front
@@ -58,6 +58,24 @@ lesser_equal = _binary("lesser_equal", "1 where `lhs <= rhs`, and 0 elsewhere", 
 logical_and = _binary("logical_and", "1 where both are non-zero, and 0 elsewhere")
 logical_or = _binary("logical_or", "1 where either is non-zero, and 0 elsewhere")
 logical_xor = _binary("logical_xor", "1 where just one is non-zero, and 0 elsewhere")
+
+
+def where(condition: Any = None, x: Any = None, y: Any = None, out: Any = None, name: Any = None) -> Any:
+    """`x` where `condition` is not zero, and `y` elsewhere. Each of the two is a number or an array of one shape.
+
+    `condition` has that shape too, or one value for each row.
+    """
+    if is_number(x) and is_number(y):
+        return _F._npi_where_scalar2(condition, x, y, out=out)
+    if not (is_number(x) or is_number(y)):
+        return _F.where(condition, x, y, out=out)
+    choose, array, number = (_F._npi_where_lscalar, y, x) if is_number(x) else (_F._npi_where_rscalar, x, y)
+    shape, given = (value.shape if hasattr(value, "shape") else np.shape(value) for value in (array, condition))
+    if given != shape:
+        if given != shape[:1]:
+            raise ArgumentError(f"where: condition has shape {given}, but must have shape {shape} or {shape[:1]}")
+        condition = _F._view(condition, shape=given + (1,) * (len(shape) - 1))
+    return choose(condition, array, number, out=out)
 
 
 def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> NDArray:

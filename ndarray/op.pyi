@@ -2123,4 +2123,4 @@ __all__ = ['Activation', 'BatchNorm', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 
     'shuffle', 'sigmoid', 'sign', 'signsgd_update', 'sin', 'sinh', 'size_array', 'slice', 'slice_axis', 'slice_like',
     'smooth_l1', 'softmax', 'softmax_cross_entropy', 'softmin', 'softsign', 'sort', 'space_to_depth', 'split', 'sqrt',
     'square', 'squeeze', 'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes', 'take', 'tan', 'tanh', 'tile', 'topk',
-    'transpose', 'trunc', 'uniform', 'unravel_index', 'where', 'zeros_like']
+    'transpose', 'trunc', 'uniform', 'unravel_index', 'zeros_like']

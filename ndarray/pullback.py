@@ -1,5 +1,6 @@
 """A recorded call's gradient as a function: its FGradient runs once, and the nodes it builds become straight code."""
 
+import collections
 import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,9 +12,11 @@ from mxsample.engine.graph import Entry, Node, post_order, variable
 from mxsample.engine.kernels.codegen import generate_function, listed
 from mxsample.engine.params import NUMBER, REAL, Param, Params
 from mxsample.engine.prepare import Prepared, prepare, values_of
+from mxsample.engine.registry import get_op
 from mxsample.engine.traced import Formula, Trace, Traced
 from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.call import EagerCall
+from mxsample.ndarray.sparse_sums import DENSEST, SMALLEST_BYTES, SparseSum
 from mxsample.ndarray.tape import is_tracked
 
 
@@ -25,9 +28,9 @@ def recorded_params(call: EagerCall, values: Sequence[Any]) -> Params:
 class Pullback:
     """The gradient of one call, for the inputs in the bit mask `wanted`, from the head gradients that are `present`.
 
-    `run(arrays, values, heads, inputs)` takes what the call saved and returns a gradient for each entry of `inputs`
-    that is wanted. `needed` says which of the saved arrays it reads. If `fixes_values`, it is right only for the values
-    that it was made with.
+    `run(arrays, values, heads, inputs)` takes what the call saved and returns a gradient, as an array or a SparseSum,
+    for each entry of `inputs` that is wanted. `needed` says which of the saved arrays it reads. If `fixes_values`, it
+    is right only for the values that it was made with.
     """
 
     def __init__(self, call: EagerCall, wanted: int, values: Sequence[Any], present: Sequence[bool]) -> None:
@@ -45,6 +48,8 @@ class Pullback:
         self.steps = [(step, _prepare(step)) for step in post_order(roots) if step.op is not None and step is not node]
         read = {*roots, *(entry for step, _ in self.steps for entry in step.inputs)}
         self.needed = [index for index, entry in enumerate(self.saved) if entry in read]
+        uses = collections.Counter([*roots, *(entry for step, _ in self.steps for entry in step.inputs)])
+        self._sparse = {root for root in roots if uses[root] == 1 and _is_sparse(root.node)}
         self.fixes_values = trace.saw_values
         self.run = call.prepared.backend.guard(self._generate(call))
 
@@ -64,6 +69,13 @@ class Pullback:
             outputs = [names.setdefault(entry, f"t{len(names)}") for entry in step.outputs]
             if prepared.op.is_view:
                 lines.append(f"{outputs[0]} = {inputs[0]}.reshape({constant(step.specs[0].shape)})")
+                continue
+            if step.output in self._sparse:
+                adding = prepare(prepared.op, step.params, prepared.inputs, prepared.outputs, ("add",))
+                by_rows = step.op is get_op("_backward_take") and step.params.axis == 0
+                rows = inputs[1] if by_rows and step.params.mode not in ("clip", "wrap") else None
+                terms = f"{constant(step.specs[0])}, {constant(adding.kernel)}, ({listed(inputs)}), {rows}"
+                lines.append(f"{outputs[0]} = {constant(SparseSum)}({terms})")
                 continue
             for name, spec in zip(outputs, step.specs, strict=True):
                 lines.append(f"{name} = empty({constant(spec.shape)}, {constant(spec.dtype)})")
@@ -90,6 +102,15 @@ class Pullback:
             results = call.run([known[entry] for entry in step.inputs], own_values)
             known.update(zip(step.outputs, results if isinstance(results, list) else [results], strict=False))
         return [(inputs[index], None if gradient is None else known[gradient]) for index, gradient in self.results]
+
+
+def _is_sparse(node: Node) -> bool:
+    """Whether a step scatters a few values into a large array of zeros, and can add them to another instead."""
+    op, result = node.op, node.specs[0]
+    if op is None or "add" not in op.requests or op.value_params or op.resources or len(node.specs) > 1:
+        return False
+    touched = sum(entry.spec.size for entry in node.inputs)
+    return result.nbytes >= SMALLEST_BYTES and 0 < touched <= DENSEST * result.size
 
 
 def _prepare(node: Node) -> Prepared:

@@ -31,12 +31,15 @@ _NEVER_WRITTEN = [0]
 class Mark:
     """A variable node's `saved`: where its gradient goes."""
 
-    __slots__ = ("fresh", "gradient", "request", "variable")
+    __slots__ = ("dirty_rows", "fresh", "gradient", "request", "stamp_left", "variable")
 
     def __init__(self, variable: ArrayBase, gradient: Any, request: str) -> None:
         self.variable, self.gradient, self.request = weakref.ref(variable), gradient, request
         self.fresh = False
         """Set by each backward that delivers a gradient. An optimiser clears it."""
+        self.dirty_rows: Any = None
+        """The only rows of the buffer that are not zero, if they are known and its stamp still equals `stamp_left`."""
+        self.stamp_left: Stamp | None = None
 
 
 def mark(variable: ArrayBase, gradient: ArrayBase, request: str) -> None:

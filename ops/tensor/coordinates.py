@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.copying import copy_into, fill
 from mxsample.engine.dtypes import INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
@@ -17,9 +18,9 @@ from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.broadcasting import check_broadcasts
 from mxsample.ops.tensor.declare import Lengths, define, first_only, type_of_inputs
-from mxsample.ops.tensor.gathering import scatter_adder, scatter_assigner
 from mxsample.ops.tensor.indexing import assignment_gradients
 from mxsample.ops.tensor.positions import FROM_END, any_outside, position_at, positions
+from mxsample.ops.tensor.scattering import block_around, flat_places, scatter_assigner, slice_adder
 from mxsample.ops.tensor.tiers import tiered
 
 _BLOCK = Values((2, 3, 4))
@@ -81,20 +82,23 @@ def _into_given_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[
     return shape_from(_scatter_nd_shape)(params, inputs, [params.shape])
 
 
-def _scatter_nd(call: Call, adds: bool = False) -> Kernel:
+def _scatter_nd(call: Call) -> Kernel:
     selected, make = _coordinate_key(call, -1, call.output.shape)
-    add, shape = scatter_adder(call), call.inputs[-2].shape if selected else ()
+    assign, shape = scatter_assigner(call), call.inputs[-2].shape if selected else ()
 
     def kernel(*arrays: Array) -> None:
         *old, values, indices, out = arrays
         key = make(indices)
-        out[...] = old[0] if old else 0
-        if adds:
-            add(out, key, values.reshape(shape))
-        else:
-            scatter_assigner(call)(out, key, values.reshape(shape))
+        copy_into(out, old[0]) if old else fill(out, 0)
+        assign(out, key, values.reshape(shape))
 
     return kernel
+
+
+def _backward_gather_nd(call: Call) -> Kernel:
+    shape, (axes, *selected) = call.output.shape, call.inputs[1].shape
+    make, add = _coordinate_key(call, 1, shape)[1], slice_adder(call, block_around(shape, 0, axes), math.prod(selected))
+    return lambda values, indices, out: add(values, flat_places(make(indices), shape[:axes]), out)
 
 
 def _set_nd_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
@@ -117,7 +121,7 @@ define(
 )
 for _name, _doc, _compute in (
     ("scatter_nd", "Of those for one place, the last counts.", _scatter_nd),
-    ("_backward_gather_nd", "Those for one place are added.", lambda call: _scatter_nd(call, adds=True)),
+    ("_backward_gather_nd", "Those for one place are added.", _backward_gather_nd),
 ):
     define(
         _name,
@@ -125,6 +129,7 @@ for _name, _doc, _compute in (
         _into_given_shape,
         _compute,
         params=(Param("shape", SHAPE, doc="The shape of the result."),),
+        requests=("write",) if _name == "scatter_nd" else ("write", "add"),
         gradient=first_only(lambda node, g: apply("gather_nd", g, node.inputs[1])),
         examples=(Example(Values((3, 4)), _DISTINCT, shape=(2, 3, 4)),),
         **_BY_COORDINATES,

@@ -1,14 +1,13 @@
 """Look-ups along one axis: `take`, `Embedding`, `pick` and `one_hot`, and the scatters that are their gradients."""
 
-import functools
 import math
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
+from mxsample.engine.cpu.copying import LARGE
+from mxsample.engine.dtypes import FLOAT32, INT64, DType
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
@@ -34,6 +33,7 @@ from mxsample.ops.tensor.declare import (
 from mxsample.ops.tensor.gpu import lookups
 from mxsample.ops.tensor.moves import looked_up
 from mxsample.ops.tensor.positions import FROM_END, MODE, any_outside, position_at, positions
+from mxsample.ops.tensor.scattering import SMALL, add_small, slice_adder
 from mxsample.ops.tensor.tiers import tiered
 
 _BLOCK = Values((2, 3, 4))
@@ -44,44 +44,32 @@ def _indices(*shape: int, below: int = 3) -> Values:
     return Values(shape, 0, below, whole=True)
 
 
-def scatter_adder(call: Call) -> Callable[[Array, Any, Array], None]:
-    """`add(out, key, values)`, which is `out[key] += values` with each repeat of an index counted."""
-    xp, dtype = call.xp, call.output.dtype
-    if dtype.itemsize >= 4:
-        return xp.add.at
-
-    def add(out: Array, key: Any, values: Array) -> None:
-        totals = out.astype(FLOAT32 if dtype == FLOAT16 else INT32)  # CuPy has no narrower atomic sums of integers.
-        xp.add.at(totals, key, values.astype(totals.dtype))
-        out[...] = totals
-
-    return add
-
-
-def scatter_assigner(call: Call) -> Callable[[Array, Any, Array], None]:
-    """`assign(out, key, values)`, which is `out[key] = values`. Of the values for one place, the last counts."""
-    return operator.setitem if on_cpu(call) else functools.partial(lookups.assign_in_order, call)
-
-
 @device
-def _take_loop(outer: Index, length: Index, inner: Index, count: Index, data: Buffer, at: Buffer, out: Buffer) -> bool:
-    if any_outside(at, count, length):
+def _take_loop(
+    first: Index, last: Index, outer: Index, length: Index, inner: Index, count: Index,
+    data: Buffer, at: Buffer, out: Buffer,
+) -> bool:  # fmt: skip
+    """The blocks from `first` to `last`, or those indices if there is only one block."""
+    start, stop = (0, count) if outer > 1 else (first, last)
+    if any_outside(at + start, stop - start, length):
         return True
-    for block in range(outer):
+    for block in range(first if outer > 1 else 0, last if outer > 1 else 1):
         source, target = data + block * length * inner, out + block * count * inner
         if inner == 1:
-            for i in range(count):
+            for i in range(start, stop):
                 target[i] = source[position_at(at, i)]
             continue
-        for i in range(count):
+        for i in range(start, stop):
             row = source + position_at(at, i) * inner
             for j in range(inner):
                 target[i * inner + j] = row[j]
     return False
 
 
-def _embedding_loop(length: Index, inner: Index, count: Index, at: Buffer, table: Buffer, out: Buffer) -> bool:
-    return _take_loop(1, length, inner, count, table, at, out)
+def _embedding_loop(
+    first: Index, last: Index, length: Index, inner: Index, count: Index, at: Buffer, table: Buffer, out: Buffer
+) -> bool:
+    return _take_loop(first, last, 1, length, inner, count, table, at, out)
 
 
 def _taker(call: Call, block: tuple[int, int, int], which: int, name: str, mode: str) -> Kernel:
@@ -113,7 +101,8 @@ def _define_take(name: str, doc: str, axis: Param, raising: str, **parts: Any) -
     def compute(call: Call) -> Kernel:
         block = _take_block(call.params.axis, call.inputs[0].shape)
         plain = _taker(call, block, 1, "indices", mode_of(call.params))
-        return tiered(call, plain, _take_loop, *block, call.inputs[1].size, checks=True)
+        count = call.inputs[1].size
+        return tiered(call, plain, _take_loop, *block, count, checks=True, parts=block[0] if block[0] > 1 else count)
 
     def formula(call: Call, data: ArrayOperand, indices: ArrayOperand) -> list[Term] | None:
         outer, length, inner = _take_block(call.params.axis, data.spec.shape)
@@ -153,36 +142,17 @@ _define_take(
 )
 
 
-def _scatter_rows(
-    outer: Index, length: Index, inner: Index, count: Index, clears: Any, head: Buffer, at: Buffer, out: Buffer
-) -> bool:
-    if any_outside(at, count, length):
-        return True
-    if clears:
-        for i in range(outer * length * inner):
-            out[i] = 0
-    for block in range(outer):
-        for i in range(count):
-            source, row = head + (block * count + i) * inner, out + (block * length + position_at(at, i)) * inner
-            for j in range(inner):
-                row[j] += source[j]
-    return False
-
-
 def _backward_take(call: Call) -> Kernel:
     block, indices = _take_block(call.params.axis, call.output.shape), call.inputs[1]
-    convert, add = positions(call, "indices", indices, block[1], call.params.mode), scatter_adder(call)
-    clears = call.requests[0] == "write"
+    convert = positions(call, "indices", indices, block[1], call.params.mode)
+    add = slice_adder(call, block, indices.size)
 
-    def plain(head: Array, indices: Array, out: Array) -> None:
-        places = convert(indices).ravel()
-        if clears:
-            out.fill(0)
-        add(out.reshape(block), (slice(None), places), head.reshape(block[0], places.size, block[2]))
+    def kernel(head: Array, indices: Array, out: Array) -> None:
+        add(head, convert(indices), out)
 
-    if call.output.dtype == FLOAT16:
-        return plain
-    return tiered(call, plain, _scatter_rows, *block, indices.size, clears, checks=True)
+    if call.output.dtype.kind != "f" or block[1] * block[2] > SMALL or (block[0] > 1 and call.output.size >= LARGE):
+        return kernel
+    return tiered(call, kernel, add_small, *block, indices.size, call.requests[0] == "write", checks=True)
 
 
 def _scatter_shape(forward: Any) -> Any:
@@ -233,7 +203,7 @@ def _embedding(call: Call) -> Kernel:
     def plain(data: Array, weight: Array, out: Array) -> None:
         take(weight, data, out)
 
-    return tiered(call, plain, _embedding_loop, *table, call.inputs[0].size, checks=True)
+    return tiered(call, plain, _embedding_loop, *table, call.inputs[0].size, checks=True, parts=call.inputs[0].size)
 
 
 def _embedding_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:

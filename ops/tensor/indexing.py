@@ -1,5 +1,6 @@
 """NumPy's indexing, basic and by arrays, as operators, so that it can be recorded."""
 
+import functools
 import math
 import operator
 import re
@@ -7,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mxsample.engine.cpu.copying import copy_into, fill
+from mxsample.engine.dtypes import INT64
 from mxsample.engine.errors import ArgumentError, OutOfRangeError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import broadcast, shape_from
@@ -16,10 +19,19 @@ from mxsample.engine.regions.terms import ArrayOperand, Constant, Term
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import NUM_ARGS, Lengths, copying, define, first_only, type_of_inputs, working_type
-from mxsample.ops.tensor.gathering import scatter_adder, scatter_assigner
+from mxsample.ops.tensor.declare import (
+    NUM_ARGS,
+    Lengths,
+    copying,
+    define,
+    first_only,
+    kernel_of,
+    type_of_inputs,
+    working_type,
+)
 from mxsample.ops.tensor.moves import assigned, looked_up, viewed
 from mxsample.ops.tensor.positions import FROM_END, positions
+from mxsample.ops.tensor.scattering import block_around, flat_places, scatter_assigner, slice_adder
 
 Template = tuple[Any, ...]
 """An index whose items are each an int, None, "...", (start, stop, step), or "array" for the next index array."""
@@ -116,8 +128,18 @@ def _key_maker(call: Call, shape: Shape, first: int) -> tuple[Selection, Callabl
     return selection, make if specs else lambda arrays: selection.key
 
 
+def _indexed_axes(index: Template) -> tuple[int, int] | None:
+    """The range of the axes that have index arrays, if they are neighbours and all others are taken whole."""
+    count = index.count("array")
+    first = index.index("array") if count else 0
+    is_block = index[: first + count] == (WHOLE,) * first + ("array",) * count
+    return (first, first + count) if count and is_block and set(index[first + count :]) <= {WHOLE, "..."} else None
+
+
 def _index(call: Call) -> Kernel:
     selection, make = _key_maker(call, call.inputs[0].shape, 1)
+    if len(selection.arrays) == 1 and (axes := _indexed_axes(call.params.index)):
+        return kernel_of("_npi_take", call, call.inputs, call.output, axis=axes[0])
 
     def kernel(data: Array, *arrays: Array) -> None:
         arrays[-1][...] = data[make(arrays[:-1])]
@@ -129,9 +151,9 @@ def _index_formula(call: Call, data: ArrayOperand, *arrays: ArrayOperand) -> lis
     index, shape = call.params.index, data.spec.shape
     if not arrays:
         return [viewed(data, lambda array: array[select(index, shape).key])]
-    first, last = index.index("array"), index.index("array") + len(arrays)
-    if index[:last] != (WHOLE,) * first + ("array",) * len(arrays) or not set(index[last:]) <= {WHOLE, "..."}:
+    if (axes := _indexed_axes(index)) is None:
         return None
+    first, last = axes
     pairs = list(zip(arrays, shape[first:last], strict=True))
     return looked_up(call, data, pairs, "index", FROM_END, math.prod(shape[:first]), math.prod(shape[last:]))
 
@@ -139,6 +161,8 @@ def _index_formula(call: Call, data: ArrayOperand, *arrays: ArrayOperand) -> lis
 def unindex(g: Entry, index: Template, shape: Shape, *arrays: Entry) -> Entry:
     """The gradient of an array of `shape`, from that of a selection of it."""
     g = g.reshape(select(index, shape, [array.shape for array in arrays]).shape)
+    if len(arrays) == 1 and (axes := _indexed_axes(index)):
+        return apply("_backward_take", g, arrays[0], shape=shape, axis=axes[0], mode=FROM_END)
     return apply("_backward_index", g, *arrays, index=index, shape=shape)
 
 
@@ -177,21 +201,25 @@ def _backward_index_formula(call: Call, head: ArrayOperand, *arrays: ArrayOperan
 
 
 def _backward_index(call: Call) -> Kernel:
-    selection, make = _key_maker(call, call.output.shape, 1)
-    clears, add = call.requests[0] == "write", scatter_adder(call)
+    shape, clears = call.output.shape, call.requests[0] == "write"
+    selection, make = _key_maker(call, shape, 1)
 
-    def kernel(head: Array, *arrays: Array) -> None:
-        key, out = make(arrays[:-1]), arrays[-1]
+    def into_a_view(head: Array, out: Array) -> None:
         if clears:
-            out.fill(0)
-        if selection.arrays:
-            add(out, key, head)
-        elif clears:
-            out[key] = head
+            fill(out, 0)
+            copy_into(out[selection.key], head)
         else:
-            out[key] += head
+            out[selection.key] += head
 
-    return kernel
+    if not selection.arrays:
+        return into_a_view
+    if (axes := _indexed_axes(call.params.index)) is None:
+        add = slice_adder(call, (1, call.output.size, 1), call.inputs[0].size)
+        numbers = functools.partial(call.xp.arange, call.output.size, dtype=INT64)
+        return lambda head, *arrays: add(head, numbers().reshape(shape)[make(arrays[:-1])], arrays[-1])
+    span, count = slice(*axes), math.prod(broadcast(*(spec.shape for spec in call.inputs[1:])))
+    add = slice_adder(call, block_around(shape, *axes), count)
+    return lambda head, *arrays: add(head, flat_places(make(arrays[:-1])[span], shape[span]), arrays[-1])
 
 
 define(
@@ -238,7 +266,7 @@ def _index_assign(call: Call) -> Kernel:
 
     def kernel(data: Array, value: Array, *arrays: Array) -> None:
         key, out = make(arrays[:-1]), arrays[-1]
-        out[...] = data
+        copy_into(out, data)
         assign(out, key, value.reshape(shape))
 
     return kernel

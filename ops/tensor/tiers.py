@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.background import Compilation, until_compiled
-from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, in_parts
 from mxsample.engine.dtypes import FLOAT64, INT64, DType
 from mxsample.engine.kernels.language import BufferOf, Primitive
 from mxsample.engine.prepare import Call
@@ -26,11 +26,14 @@ stack_buffer, view = Primitive("stack_buffer", {}), Primitive("view", {})
 
 
 @functools.cache
-def _compilation(loop: Callable[..., Any], signature: tuple[Any, ...]) -> Compilation:
+def compilation_of(*loops: tuple[Callable[..., Any], tuple[Any, ...]]) -> Compilation:
+    """The compilation of a loop with its signature. For several, its result is a list."""
+
     def build() -> Any:
         from mxsample.engine.cpu.compiler import compile_kernel
 
-        return compile_kernel(loop, *signature)
+        kernels = [compile_kernel(loop, *signature) for loop, signature in loops]
+        return kernels if len(kernels) > 1 else kernels[0]
 
     return Compilation(build)
 
@@ -61,13 +64,16 @@ def tiered(
         *(BufferOf(spec.dtype) for spec in call.outputs),
     )
 
+    work = call.output.size if checks else max(sizes)  # A look-up reads only a part of its input.
+    if checks and parts and work * _NS_PER_ELEMENT >= THREADING_THRESHOLD_NS:
+        call.late_refusals.append("indices")  # Another part may have written by then.
+
     def bind(kernel: Any) -> Kernel:
         numbers = [value.item() if isinstance(value, np.generic) else value for value in constants]
-        bound = functools.partial(
-            in_parts(kernel, parts, max(sizes) / parts * _NS_PER_ELEMENT) if parts else kernel, *numbers
-        )
+        whole = in_parts(kernel, parts, work * _NS_PER_ELEMENT / parts) if parts else kernel
+        bound = functools.partial(whole, *numbers)
         return (lambda *arguments: bound(*arguments) and plain(*arguments)) if checks else bound
 
-    kernel: Any = until_compiled(plain, array_code_ns(call), _compilation(loop, signature), bind)
+    kernel: Any = until_compiled(plain, array_code_ns(call), compilation_of((loop, signature)), bind)
     kernel.routine = Routine(loop, (*[0, parts] * bool(parts), *constants), values, checks)
     return kernel
