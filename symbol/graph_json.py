@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -37,6 +37,9 @@ MAX_NESTING = 8
 
 MAX_OUTPUTS = 1 << 20
 """The most outputs that a loaded graph may have beyond a few for each node. One short attribute can ask for many."""
+
+EXPANSIONS: dict[str, Callable[[dict[str, str], Sequence[Entry]], Sequence[Entry]]] = {}
+"""MXNet's operators that we build from others, each as a function from attributes and inputs to outputs."""
 
 _SAVED_AS = {
     "_sample_categorical": "_sample_multinomial",
@@ -151,9 +154,11 @@ def _read_entry(triple: Any, nodes: Sequence[Node], total: int) -> Entry:
         raise ArgumentError(f"it refers to node {number}, but there are {total} nodes")
     if number >= len(nodes):
         raise ArgumentError(f"its input, node {number}, does not come before it: there is a cycle, or nodes are moved")
-    if not 0 <= slot < _count_outputs(nodes[number]):
-        raise ArgumentError(f"it refers to output {slot} of node {number}, which has {_count_outputs(nodes[number])}")
-    return Entry(nodes[number], slot)
+    expansion = nodes[number].saved
+    count = len(expansion) if expansion else _count_outputs(nodes[number])
+    if not 0 <= slot < count:
+        raise ArgumentError(f"it refers to output {slot} of node {number}, which has {count}")
+    return expansion[slot] if expansion else Entry(nodes[number], slot)
 
 
 def _read_attributes(record: dict[str, Any]) -> dict[str, str]:
@@ -197,6 +202,8 @@ def _read_node(record: Any, nodes: Sequence[Node], total: int, place: _Place) ->
         declared_shape(variable, zero_is_unknown=False)
         declared_dtype(variable)
         return variable
+    if op_name in EXPANSIONS:
+        return Node(None, saved=EXPANSIONS[op_name](attributes, inputs))
 
     if op_name in _BY_SCALE.values() and _SCALE in attributes:
         op_name, scale = f"{op_name}_by_scale", attributes.pop(_SCALE)

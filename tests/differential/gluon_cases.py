@@ -32,7 +32,7 @@ def leaves(value):
 
 def spelled(mx, source):
     """A case is named by its source."""
-    scope = {"mx": mx, "nd": mx.nd, "nn": mx.gluon.nn, "loss": mx.gluon.loss, "np": np}
+    scope = {"mx": mx, "nd": mx.nd, "nn": mx.gluon.nn, "rnn": mx.gluon.rnn, "loss": mx.gluon.loss, "np": np}
     return eval(source, scope | {"stack": stack})
 
 
@@ -52,23 +52,23 @@ def observe_block(mx, source, inputs, hybrid, call=None):
     """Its parameters' names, two passes in training with their gradients, and one in prediction."""
     with mx.name.NameManager():
         block = spelled(mx, source)
-    call = call or (lambda block, *arrays: block(*arrays))
+    call = call or (lambda mx, block, *arrays: block(*arrays))
     block.initialize()
     block.hybridize(hybrid)
     arrays = [mx.nd.array(array) for array in inputs]
-    call(block, *arrays)
+    call(mx, block, *arrays)
     set_weights(mx, block)
     params = block.collect_params()
     seen = {"names": list(params), "paths": sorted(block._collect_params_with_prefix())}
     for turn in range(2):
         arrays[0].attach_grad("null" if "Embedding" in source else "write")
         with mx.autograd.record():
-            outputs = leaves(call(block, *arrays))
+            outputs = leaves(call(mx, block, *arrays))
             total = sum((y * mx.nd.array(values(f"{turn} {i}", y.shape))).sum() for i, y in enumerate(outputs))
         total.backward()
         gradients = [arrays[0].grad, *(param.grad() for param in params.values() if param.grad_req != "null")]
         seen[f"turn {turn}"] = plain([outputs, gradients])
-    return seen | {"prediction": call(block, *arrays), "weights": [param.data() for param in params.values()]}
+    return seen | {"prediction": call(mx, block, *arrays), "weights": [param.data() for param in params.values()]}
 
 
 def blocks(sources, *inputs, call=None, label=""):
@@ -113,6 +113,48 @@ blocks(
 )
 blocks("nn.SELU()", np.abs(X))  # Below 0, MXNet's gradient is wrong.
 blocks("nn.Embedding(6, 3)", np.floor(values("ids", (2, 4), 0, 6)))
+
+SEQUENCE, LENGTHS = values("sequence", (4, 3, 2)), np.array([4.0, 1, 2])
+
+
+def random_states(mx, block, x, examples):
+    """Made of the inputs, so that a gradient flows through them too."""
+    zeros = block.begin_state(batch_size=examples, func=mx.nd.zeros)
+    return [state + mx.nd.array(values(f"state {i}", state.shape)) * x.mean() for i, state in enumerate(zeros)]
+
+
+RECURRENT_LAYERS = """
+    rnn.RNN(3)
+    rnn.RNN(3, 2, "tanh", bidirectional=True)
+    rnn.LSTM(3)
+    rnn.LSTM(2, num_layers=2, bidirectional=True, input_size=2)
+    rnn.GRU(3, 2, dropout=1e-12)
+    rnn.GRU(3, bidirectional=True)
+"""
+blocks(RECURRENT_LAYERS + 'rnn.LSTM(3, layout="NTC")', SEQUENCE)
+blocks(
+    RECURRENT_LAYERS, SEQUENCE, call=lambda mx, layer, x: layer(x, random_states(mx, layer, x, 3)), label="with states"
+)
+CELLS = """
+    rnn.RNNCell(3)
+    rnn.RNNCell(3, "relu")
+    rnn.LSTMCell(3)
+    rnn.LSTMCell(3, activation="softsign", recurrent_activation="softrelu")
+    rnn.GRUCell(3)
+    rnn.ResidualCell(rnn.GRUCell(2))
+    rnn.ZoneoutCell(rnn.LSTMCell(2))
+    stack(rnn.SequentialRNNCell(), rnn.LSTMCell(3), rnn.DropoutCell(1e-12), rnn.GRUCell(2))
+"""
+blocks(CELLS, SEQUENCE[0], call=lambda mx, cell, x: cell(x, random_states(mx, cell, x, 3)), label="one step")
+CELLS += "rnn.BidirectionalCell(rnn.LSTMCell(3), rnn.GRUCell(2))"
+blocks(CELLS, SEQUENCE, call=lambda mx, cell, x: cell.unroll(3, x, merge_outputs=False), label="unrolled")
+blocks(
+    CELLS,
+    SEQUENCE,
+    LENGTHS,
+    call=lambda mx, cell, x, lengths: cell.unroll(4, x, random_states(mx, cell, x, 3), "TNC", True, lengths),
+    label="unrolled to lengths",
+)
 
 TARGET, WEIGHTS, SHARES = values("target", (5, 4)), values("weights", (5, 1), 0, 2), values("shares", (5, 4), 0.1, 0.9)
 LOSSES = """

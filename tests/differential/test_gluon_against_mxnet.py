@@ -5,14 +5,14 @@ import os
 
 import numpy as np
 import pytest
+from differential import gluon_exchange
 from differential.gluon_cases import CASES, plain
 from processes import ROOT, output_of, start_python
 
 import mxsample as mx
 
 pytestmark = pytest.mark.skipif("MXNET_PYTHON" not in os.environ, reason="needs MXNet: run `make test-mxnet`")
-# MXNet's oneDNN kernels refuse or mishandle shapes that its own kernels take.
-SETTINGS = {"MXNET_MKLDNN_ENABLED": "0", "MXNET_ENGINE_TYPE": "NaiveEngine", "OMP_NUM_THREADS": "1"}
+SETTINGS = {"MXNET_ENGINE_TYPE": "NaiveEngine", "OMP_NUM_THREADS": "1"}
 
 
 def in_mxnet(*arguments):
@@ -43,3 +43,8 @@ def assert_same(ours, theirs, place="", tolerance=1e-4):
 def test_case(mxnet, name):
     assert not isinstance(mxnet[name], str), mxnet[name]
     assert_same(plain(CASES[name](mx)), mxnet[name])
+
+
+def test_mxnet_loads_our_parameters_and_exported_graphs(tmp_path):
+    gluon_exchange.save(mx, tmp_path)
+    in_mxnet("-m", "differential.gluon_exchange", "load", tmp_path)

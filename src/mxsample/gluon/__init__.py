@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from mxsample import metric
 from mxsample.engine.scope import AbsentModuleFinder, missing_attribute
-from mxsample.gluon import data, loss, nn, utils
+from mxsample.gluon import data, loss, nn, rnn, utils
 from mxsample.gluon.block import Block
 from mxsample.gluon.hybrid import HybridBlock
 from mxsample.gluon.parameter import Constant, DeferredInitializationError, Parameter
 from mxsample.gluon.parameter_dict import ParameterDict
+from mxsample.gluon.symbol_block import SymbolBlock
 from mxsample.gluon.trainer import Trainer
 
 __all__ = [
@@ -19,11 +20,13 @@ __all__ = [
     "HybridBlock",
     "Parameter",
     "ParameterDict",
+    "SymbolBlock",
     "Trainer",
     "data",
     "loss",
     "metric",
     "nn",
+    "rnn",
     "utils",
 ]
 

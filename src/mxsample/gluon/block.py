@@ -56,7 +56,6 @@ class Block:
             self._reg_params[name] = value
             value._full_name = value._full_name or self.prefix + name
             self.params.setdefault(value._full_name, value)
-            self._changed()
         super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
@@ -71,10 +70,6 @@ class Block:
             self._reg_params.pop(name, None)
         if not isinstance(replacement, Block):
             self._children.pop(name, None)
-        self._changed()
-
-    def _changed(self) -> None:
-        """Called when the block gains or loses a child or a parameter."""
 
     def __repr__(self) -> str:
         children = "".join(f"\n({name}): {child}" for name, child in self._children.items())
@@ -111,7 +106,6 @@ class Block:
         if not isinstance(block, Block):
             raise ArgumentTypeError(f"a child is {block!r:.100}, but must be a Block: nn.Lambda wraps a function")
         self._children[str(len(self._children)) if name is None else name] = block
-        self._changed()
 
     def _blocks(self, path: str = "") -> Iterator[tuple[str, Block]]:
         """This block and all under it, each with the path of attributes that leads to it."""
@@ -211,7 +205,7 @@ class Block:
         params = self._collect_params_with_prefix()
         if deduplicate:
             params = {path: param for param, path in {param: path for path, param in params.items()}.items()}
-        save_arrays(filename, params)
+        save_arrays(filename, {path: param.data() for path, param in params.items()})
 
     def save_params(self, filename: PathLike) -> None:
         """Save the parameters by name, less this block's prefix. `save_parameters` needs no name scopes."""

@@ -108,7 +108,7 @@ class ParameterDict(dict[str, Parameter]):
         for name in self:
             if not name.startswith(strip_prefix):
                 raise ArgumentError(f"{name!r} does not start with {strip_prefix!r}: use the block's save_parameters")
-        save_arrays(filename, {name.removeprefix(strip_prefix): param for name, param in self.items()})
+        save_arrays(filename, {name.removeprefix(strip_prefix): param.data() for name, param in self.items()})
 
     def load(self, filename: PathLike, *args: Any, **kwargs: Any) -> None:
         """`load_dict` of a file."""
@@ -130,9 +130,8 @@ class ParameterDict(dict[str, Parameter]):
         load_arrays(self, arrays, filename, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
 
 
-def save_arrays(filename: PathLike, params: Mapping[str, Parameter]) -> None:
-    arrays = {name: param.data().as_nd_ndarray() for name, param in params.items()}
-    write_params(filename, arrays, numpy_arrays=is_np_array())
+def save_arrays(filename: PathLike, arrays: Mapping[str, NDArray]) -> None:
+    write_params(filename, {name: array.as_nd_ndarray() for name, array in arrays.items()}, numpy_arrays=is_np_array())
 
 
 def _listed(names: list[str]) -> str:

@@ -8,6 +8,7 @@ from mxsample.engine.scope import out_of_scope
 from mxsample.gluon.parameter import Parameter
 from mxsample.ndarray.files import PathLike, loading, saving
 from mxsample.ndarray.tape import mark_of
+from mxsample.ndarray.tracing import check_not_traced
 from mxsample.optimizer import Optimizer, Updater, create
 from mxsample.optimizer.optimizer import MisuseError
 
@@ -59,6 +60,7 @@ class Trainer:
         A gradient is stale if no backward has reached it since the last step. That is refused, unless
         `ignore_stale_grad` says to leave such parameters as they are.
         """
+        check_not_traced("Trainer.step", "call it outside the function")
         if not batch_size > 0:
             raise ArgumentError(f"batch_size is {batch_size}, but must be above 0")
         indices, weights, marks = [], [], []

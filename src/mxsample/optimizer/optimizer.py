@@ -8,6 +8,7 @@ import numpy as np
 from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.named import NamedClasses
 from mxsample.ndarray import NDArray
+from mxsample.ndarray.tracing import check_not_traced
 
 _optimizers = NamedClasses("optimizer")
 register, create = _optimizers.register, _optimizers.create
@@ -101,6 +102,7 @@ class Optimizer:
         return self._get_wds([index])[0]
 
     def _update_count(self, index: Any) -> None:
+        check_not_traced("counting an optimiser's updates", "update outside the function")
         counts = self._index_update_count
         for each in index if isinstance(index, list | tuple) else (index,):
             counts[each] = count = counts.get(each, self.begin_num_update) + 1

@@ -9,6 +9,7 @@ from mxsample.gluon.hybrid import HybridBlock
 from mxsample.gluon.nn.activations import *
 from mxsample.gluon.nn.containers import *
 from mxsample.gluon.nn.layers import *
+from mxsample.gluon.symbol_block import SymbolBlock
 
 if not TYPE_CHECKING:
 
