@@ -175,6 +175,20 @@ def reshape(a: Symbol | None = None, newshape: int | Sequence[int] | None = ...,
     """
 def reshape_like(lhs: Symbol | None = None, rhs: Symbol | None = None, lhs_begin: int | None = None, lhs_end: int | None = None, rhs_begin: int | None = None, rhs_end: int | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """`lhs` in the shape of `rhs`, or with a range of its axes replaced by a range of those of `rhs`."""
+def scalar_poisson(lam: float | None = 1, shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> NumpySymbol:
+    """Draw from the Poisson law of mean `lam`.
+
+    Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
+    binomial random variates" (1993).
+
+    The parameters are numbers.
+
+    lam: The rate.
+    shape: The shape of the result.
+    ctx: The context of the result.
+    dtype: The dtype of the result, by default float32.
+    get_prob: Whether to return the draws' log-likelihoods too.
+    """
 def sequence_last(data: Symbol | None = None, sequence_length: Symbol | None = None, use_sequence_length: bool | None = False, axis: int | None = 0, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """The last step of each sequence.
 
@@ -243,6 +257,20 @@ def softsign(data: Symbol | None = None, name: str | None = None, attr: dict[str
     """x / (1 + |x|) for each element."""
 def stop_gradient(data: Symbol | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """`data`, through which no gradient passes."""
+def tensor_poisson(lam: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> NumpySymbol:
+    """Draw from the Poisson law of mean `lam`.
+
+    Small means are drawn by inversion, and others by the transformed rejection of Hörmann, "The generation of
+    binomial random variates" (1993).
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    lam: The rate.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    get_prob: Whether to return the draws' log-likelihoods too.
+    """
 def topk(data: Symbol | None = None, axis: int | None = -1, k: int | None = 1, ret_typ: str | None = 'indices', is_ascend: bool | None = False, dtype: DTypeLike | None = None, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> NumpySymbol:
     """The `k` largest or smallest elements along an axis, in order.
 

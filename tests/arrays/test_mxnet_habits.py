@@ -70,3 +70,22 @@ def test_the_only_storage_type_is_the_default(create):
     assert create(2, stype="default").stype == create(2).as_np_ndarray().stype == "default"
     with pytest.raises(mx.MXNetError, match="sparse"):
         create(2, stype="csr")
+
+
+@pytest.mark.parametrize("name", ["normal", "uniform", "gamma", "gumbel", "exponential", "poisson"])
+def test_a_size_that_starts_with_minus_two_goes_before_the_parameters_axes(name):
+    def draws(size):
+        mx.random.seed(1)
+        return getattr(mx.np.random, name)(mx.np.array([[0.5], [0.75]]), size=size).tolist()
+
+    assert draws((-2, 4, 3)) == draws((4, 3, 2, 1))
+    assert draws((-2,)) == draws(None)
+    with pytest.raises(ValueError, match="must be a shape"):
+        draws((4, -2))
+
+
+def test_the_poisson_samplers_of_npx():
+    assert mx.npx.scalar_poisson(lam=3, shape=40_000).mean().item() == pytest.approx(3, abs=0.05)
+    draws = mx.npx.tensor_poisson(mx.np.array([1, 5]), shape=40_000)
+    assert draws.mean(axis=1).tolist() == pytest.approx([1, 5], abs=0.05)
+    assert mx.npx.random.bernoulli(mx.np.ones(2), size=(-2, 3)).tolist() == [[1, 1]] * 3

@@ -16,6 +16,7 @@ def library():
 if __name__ == "__main__":
     import mxsample
     assert (F, Dense, Accuracy) == (mxsample.nd, mxsample.gluon.nn.Dense, mxsample.metric.Accuracy)
+    assert mxsample.random.set_reparameterize(None) is False
     assert F.__spec__.name == "mxsample.ndarray"
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         print(mx.__version__, pool.apply_async(library).get(120), *sys.argv[1:])

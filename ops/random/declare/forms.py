@@ -246,7 +246,7 @@ class Form(Binding):
 
     @property
     def size_param(self) -> Param:
-        return Param(self.sizing.param, SHAPE, None, self.sizing.value)
+        return Param(self.sizing.param, self.sizing.kind, None, self.sizing.value)
 
     @property
     def dtype_param(self) -> Param:
@@ -328,7 +328,9 @@ def number_operators(law: Distribution) -> Iterator[Operator]:
         "The parameters are numbers.",
         [*numbers, Param("shape", SHAPE, None, "The shape of the result."), CTX, form.dtype_param],
         Example(**example, shape=(5, 7)),
-        aliases=[name] * spelling.is_public + [law.name] * spelling.is_top_level,
+        aliases=[name] * spelling.is_public
+        + [law.name] * spelling.is_top_level
+        + [f"_npx_scalar_{law.name}"] * spelling.is_in_npx,
     )
     yield _Like(law, names).draw_operator(
         f"_{name}_like",
@@ -350,7 +352,7 @@ def sample_operator(law: Distribution, name: str = "", *examples: Example, kind:
         "The parameters broadcast together, and each of their elements gets draws of `shape`.",
         [*operands, form.size_param, form.dtype_param, CTX, *[REPARAMETERIZE] * spelling.constant_in_mxnet],
         *examples or [_example(law, form.names, shape=5, **chosen)],
-        aliases=[public] * (spelling.is_public and not name),
+        aliases=[public] * (spelling.is_public and not name) + [f"_npx_tensor_{law.name}"] * spelling.is_in_npx,
     )
 
 

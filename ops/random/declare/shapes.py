@@ -11,27 +11,36 @@ from typing import Any
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.inference import broadcast
 from mxsample.engine.kernels.broadcasting import broadcasts_to
-from mxsample.engine.params import Params
+from mxsample.engine.params import INTEGER_TUPLE, SHAPE, Kind, Params
 from mxsample.engine.spec import Shape
 from mxsample.ops.random.distribution import Distribution
+
+_THEN_BATCH = -2
+_SIZE = INTEGER_TUPLE.where(lambda size: min(size[size[:1] == (_THEN_BATCH,) :], default=0) >= 0, SHAPE.expected)
 
 
 class Sizing(enum.Enum):
     """How an operator is told the shape of the draws. The value describes its parameter."""
 
     APPENDED = "The shape of the draws for each element of the parameters, whose axes come first."
-    WHOLE = "The shape of all the draws, to which the parameters must broadcast."
+    WHOLE = "The shape of all the draws, to which the parameters must broadcast. After a first -2, their axes follow."
     PREFIXED = "The shape of the draws for each element of the parameters, whose axes come last."
 
     @property
     def param(self) -> str:
         return "shape" if self is Sizing.APPENDED else "size"
 
+    @property
+    def kind(self) -> Kind:
+        return _SIZE if self is Sizing.WHOLE else SHAPE
+
     def draws(self, params: Params, batch: Shape) -> Shape:
         if self is Sizing.APPENDED:
             return batch + (params.shape or ())
         if self is Sizing.PREFIXED:
             return (params.size or ()) + batch
+        if params.size and params.size[0] == _THEN_BATCH:
+            return params.size[1:] + batch
         if batch and params.size and not broadcasts_to(batch, params.size):
             raise ArgumentError(f"the parameters have shape {batch}, which does not broadcast to size {params.size}")
         return params.size or batch

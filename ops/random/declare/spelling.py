@@ -25,6 +25,8 @@ class Spelling:
     """Whether `_random_X` and `_sample_X` are in `nd` without their underscores too, and there is a `random.X_like`."""
     is_top_level: bool = False
     """Whether `_random_X` is also plain `nd.X`."""
+    is_in_npx: bool = False
+    """Whether `_random_X` is also `npx.scalar_X`, and `_sample_X` is `npx.tensor_X`."""
     constant_in_mxnet: bool = False
     """Whether MXNet gives its `nd` and `sym` draws no gradient, so that they take `reparameterize`."""
     follows_dtype_mode: bool = False
@@ -64,6 +66,7 @@ _SPELLINGS = {
     "f": Spelling(numpy_required=2, follows_dtype_mode=True, dtype_by_keyword=True),
     "standard_t": Spelling(numpy_required=1),
     "binomial": Spelling(numpy_required=2),
+    "poisson": Spelling(is_in_npx=True),
     "multivariate_normal": Spelling(is_public=False),
     "negative_binomial": Spelling(numpy=("n", "p"), numpy_required=2),
 }

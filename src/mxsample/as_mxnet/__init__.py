@@ -67,6 +67,7 @@ def install_as_mxnet() -> None:
         return
     if "mxnet" in sys.modules:
         raise MXNetError("another mxnet is imported already: call install_as_mxnet() before `import mxnet`")
+    mxsample.random.set_reparameterize(False)
     sys.meta_path.insert(0, _Importer)
     # A spawned child inherits the path, and nothing else. It finds the mxnet.py beside this file.
     sys.path.insert(1, __path__[0])
