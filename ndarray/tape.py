@@ -67,6 +67,8 @@ def mark_of(array: ArrayBase) -> Mark | None:
 
 def is_tracked(array: ArrayBase) -> bool:
     """Whether an operation on it would now be recorded."""
+    if traces and (tracer := active_tracer()):
+        return current_state().recording and tracer.is_tracked(array)
     return current_state().recording and (entry := place_of(array)) is not None and entry.node.needs_grad
 
 

@@ -29,9 +29,9 @@ DRAW_ORDER = "draw_order"
 """A graph attribute of ours, which MXNet ignores: the random nodes in order of creation, if that is not the file's.
 Where an operator changes its input, the order of every operator matters, and all are listed."""
 NUMPY_MODE = "is_np_shape"
-"""The graph attribute that says that a size of 0 is empty, and not unknown, and that a vector's slices are scalars."""
+"""The graph attribute that says that a size of 0 is empty, and not unknown."""
 _SCALAR_SLICES = "__scalar_slices__"
-"""On a `_foreach` that differs in that from the rest of its file."""
+"""The parameter `scalar_slices` of `_foreach`, which MXNet 1.9.1 lacks, as an attribute that it ignores."""
 MAX_NESTING = 8
 """Of subgraphs in a loaded graph. Inference goes through each level more than once."""
 
@@ -61,11 +61,11 @@ def _rate_node(node: Node) -> Node | None:
     return Node(get_op("_rdiv_scalar"), inputs=node.inputs[:1], name=f"{node.name}_rate", attrs={"scalar": "1.0"})
 
 
-def _subgraph_attributes(node: Node, np_mode: bool) -> dict[str, str]:
+def _subgraph_attributes(node: Node) -> dict[str, str]:
     params = vars(node.params)
     texts = {key: str(list(value)) for key, value in params.items() if key.endswith("_locs")}
     texts["num_args"] = str(params["num_args"] + len(params["subgraphs"]))
-    return texts | ({_SCALAR_SLICES: str(not np_mode)} if params.get("scalar_slices", np_mode) != np_mode else {})
+    return texts | ({_SCALAR_SLICES: "True"} if params.get("scalar_slices") else {})
 
 
 def _saved_form(node: Node, np_mode: bool) -> tuple[str, dict[str, str]]:
@@ -74,7 +74,7 @@ def _saved_form(node: Node, np_mode: bool) -> tuple[str, dict[str, str]]:
     attributes = dict.fromkeys(_NEVER_OMITTED.get(name, ()), "None") | (node.attrs or {})
     if subgraphs_of(node):
         attributes.pop("scalar_slices", None)
-        attributes |= _subgraph_attributes(node, np_mode)
+        attributes |= _subgraph_attributes(node)
     if np_mode and node.params is LEGACY_SHAPE and "__shape__" in attributes:
         shape = declared_shape(node, True)
         attributes["__shape__"] = str(shape and tuple(-1 if size is None else size for size in shape))
@@ -187,7 +187,7 @@ def _subgraph_parameters(record: Any, op: Operator, attributes: dict[str, str], 
     graphs = tuple(graph_of(_read_graph(graph, inner)) for graph in _field(record, "subgraphs", list))
     attributes["num_args"] = str(len(record["inputs"]) - (attributes.get("keyed") == "True"))
     if "scalar_slices" in op.param_named:
-        attributes["scalar_slices"] = attributes.pop(_SCALAR_SLICES, str(place.np_mode))
+        attributes["scalar_slices"] = attributes.pop(_SCALAR_SLICES, str(record["op"].startswith("_npx")))
     return {"subgraphs": graphs}
 
 

@@ -23,6 +23,7 @@ from mxsample.ndarray.function import Function
 from mxsample.ndarray.ndarray import NDArray, numpy_class
 from mxsample.ndarray.numpy.dispatch import ARRAYS, into, named
 from mxsample.ndarray.tape import is_tracked
+from mxsample.ndarray.tracing import active_tracer
 from mxsample.ndarray.transfer import moved
 
 _MOVING = "delete diagflat insert resize rollaxis rot90 take_along_axis"
@@ -67,6 +68,12 @@ def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
 
 
 def _run(name: str, ctx: Context, args: Any, kwargs: dict[str, Any]) -> Any:
+    if tracer := active_tracer():
+        return tracer.borrow(name, functools.partial(_run_now, name, ctx), args, kwargs)
+    return _run_now(name, ctx, args, kwargs)
+
+
+def _run_now(name: str, ctx: Context, args: Any, kwargs: dict[str, Any]) -> Any:
     backend = backend_of(ctx)
 
     def unwrapped(item: Any) -> Any:

@@ -15,7 +15,7 @@ from mxsample.engine.inference import is_known
 from mxsample.symbol import Symbol
 from mxsample.symbol.arguments import check_names, variable_dtypes, variable_shapes
 from mxsample.symbol.inference import Facts, infer_graph_dtypes, infer_graph_shapes
-from mxsample.symbol.nodes import is_annotation, output_name, visible_outputs
+from mxsample.symbol.nodes import is_annotation, output_name, subgraphs_of, visible_outputs
 
 if TYPE_CHECKING:
     import graphviz
@@ -24,6 +24,7 @@ __all__ = ["plot_network", "print_summary"]
 
 _WEIGHT_ENDINGS = ("_weight", "_bias", "_gamma")
 _LONGEST_LINE = 48
+_SUBGRAPHS = {"_foreach": ["body"], "_while_loop": ["cond", "func"], "_cond": ["pred", "then", "else"]}
 
 _VARIABLE = {"shape": "ellipse", "fillcolor": "#d5ecdf"}
 _OPERATOR = {"shape": "box", "style": "filled,rounded", "fillcolor": "#dce8f6"}
@@ -82,12 +83,35 @@ def _label(*lines: str) -> str:
     return graphviz.nohtml("\\n".join(line.replace("\\", "\\\\").replace("&", "&amp;") for line in shown))
 
 
+def _draws(node: Node) -> bool:
+    """A loop or a branch does if some node inside it does."""
+    if graphs := subgraphs_of(node):
+        return any(_draws(inner) for graph in graphs for inner in graph.nodes)
+    return bool(node.op and node.op.is_random)
+
+
+def _draw_subgraphs(picture: graphviz.Digraph, node: Node, target: str, node_attrs: Mapping[str, str]) -> None:
+    """A dashed box for each graph that a node holds, with a dashed edge from each of its outputs to the node."""
+    for number, graph in enumerate(subgraphs_of(node)):
+        assert node.op is not None
+        identifier = {inner: f"{target}_{number}_{index}" for index, inner in enumerate(post_order(graph.outputs))}
+        with picture.subgraph(name=f"cluster_{target}_{number}") as box:
+            box.attr(label=_label(f"{node.name}: {_SUBGRAPHS[node.op.name][number]}"), style="dashed", fontsize="11")
+            for inner, name in identifier.items():
+                box.node(name, **_appearance(inner) | dict(node_attrs))
+                box.edges((identifier[source], name) for source, _ in inner.inputs)
+                _draw_subgraphs(box, inner, name, node_attrs)
+        for source, _ in graph.outputs:
+            picture.edge(identifier[source], target, style="dashed")
+
+
 def _appearance(node: Node) -> dict[str, str]:
     if node.op is None:
         return _VARIABLE | {"label": _label(str(node.name))}
     settings = [f"{key}={text}" for key, text in (node.attrs or {}).items() if not is_annotation(key)]
-    style = _RANDOM if node.op.is_random else _LOSS if node.op.is_loss else _OPERATOR
-    return style | {"label": _label(str(node.name), node.op.name + " (random)" * node.op.is_random, *settings)}
+    settings = [] if subgraphs_of(node) else settings  # They only say how it is wired, which the picture shows.
+    style = _RANDOM if _draws(node) else _LOSS if node.op.is_loss else _OPERATOR
+    return style | {"label": _label(str(node.name), node.op.name + " (random)" * _draws(node), *settings)}
 
 
 def plot_network(
@@ -101,7 +125,8 @@ def plot_network(
 ) -> graphviz.Digraph:
     """The graph as a picture, which a notebook shows inline and whose `render()` writes a file.
 
-    Random nodes are orange octagons. Given the `shape` or `dtype` of enough variables, each edge shows its own.
+    Random nodes are orange octagons, and a loop's body is a dashed box.
+    Given the `shape` or `dtype` of enough variables, each edge shows its own.
     `node_attrs` are Graphviz attributes for every node.
     """
     try:
@@ -138,6 +163,7 @@ def plot_network(
 
     for node in identifier:
         picture.node(identifier[node], **_appearance(node) | dict(node_attrs or {}))
+        _draw_subgraphs(picture, node, identifier[node], node_attrs or {})
         for entry in node.inputs:
             if entry.node in identifier:
                 connect(entry, identifier[node])
@@ -184,7 +210,7 @@ def print_summary(
             uncounted -= own
             kind = "(null)" if node.op is None else f"({node.op.name})"
             print_row(
-                [f"{'*' * bool(node.op and node.op.is_random)}{node.name}{kind}"],
+                [f"{'*' * _draws(node)}{node.name}{kind}"],
                 [_shape_text(shapes[node][slot]) for _, slot in visible_outputs(node)],
                 [count(own)],
                 [str(source.name) for source, _ in node.inputs if source not in weights],

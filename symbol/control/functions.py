@@ -8,7 +8,6 @@ from mxsample.engine.graph import Entry, Node, clock
 from mxsample.engine.registry import get_op
 from mxsample.ndarray import control
 from mxsample.ndarray.control import Arrays, Step
-from mxsample.ndarray.modes import is_np_shape
 from mxsample.symbol.compose import SymbolBase, add_node, single_entry
 from mxsample.symbol.control import wiring
 from mxsample.symbol.control.wiring import Parameters, Part, cut_out, keeping
@@ -56,7 +55,7 @@ class _Symbolic:
         if (body := self._step(step, slices, carried)) is None:
             return [], []
         given, inputs = wiring.foreach_of(body, slices, carried)
-        given |= {"scalar_slices": True} if self.cls._is_numpy or is_np_shape() else {}
+        given |= {"scalar_slices": True} if self.cls._is_numpy else {}
         outputs = self._outputs(wiring.FOREACH, given, inputs)
         return outputs[: given["num_out_data"]], outputs[given["num_out_data"] :]
 

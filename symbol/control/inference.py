@@ -13,7 +13,7 @@ from mxsample.symbol.plan.graphs import Graph
 
 
 def slice_shape(params: Params, shape: Any) -> Any:
-    """As `x[i]` does, a slice of a vector keeps an axis of length 1 outside NumPy mode."""
+    """As in MXNet, a slice of a vector keeps an axis of length 1, except for NumPy symbols."""
     if shape == ():
         raise ArgumentError("data has no axis to go along")
     return shape and (shape[1:] or (() if params.scalar_slices else (1,)))

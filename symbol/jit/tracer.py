@@ -8,6 +8,7 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import post_order
 from mxsample.ndarray.base import as_array
 from mxsample.ndarray.ndarray import NDArray, numpy_class
+from mxsample.symbol.jit.borrowing import Borrowing
 from mxsample.symbol.jit.gradients import Gradients
 from mxsample.symbol.jit.indexing import Indexing
 from mxsample.symbol.jit.loops import Loops
@@ -15,7 +16,7 @@ from mxsample.symbol.plan.graphs import Graph, outputs_of
 from mxsample.symbol.plan.lowering import typed
 
 
-class Tracer(Indexing, Loops, Gradients):
+class Tracer(Indexing, Loops, Gradients, Borrowing):
     def evaluate(self, symbol: Any, ctx: Any, inputs: Mapping[str, Any], is_train: bool = False) -> list[Any]:
         """The outputs of a Symbol, whose nodes join the graph."""
         cls, ctx = numpy_class() if symbol._is_numpy else NDArray, ctx or self.ctx or current_context()

@@ -6,9 +6,25 @@ The writer saves each graph and what it computes. The reader saves what it compu
 import importlib
 import json
 import sys
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+
+
+def scanned(S, outer):
+    return lambda rows, states: (
+        [rows[1] - rows[0], states[0]],
+        [states[1] * outer, S.broadcast_add(states[0], rows[0])],
+    )
+
+
+def counting(S, outer):
+    return lambda count, x: count < 2.5, lambda count, x: (
+        [x * outer],
+        [count + 1, x * x],
+    )
+
 
 # The builders get variables for INPUTS. X and Y are x and y as np symbols.
 DETERMINISTIC = {
@@ -24,6 +40,13 @@ DETERMINISTIC = {
     "order": lambda S, x, **_: S.Group([x.topk(k=2, ret_typ="both"), x.sort(axis=None), x.argsort(axis=0)]),
     "constants": lambda S, **_: S.Group([S.zeros(2), S.full((2,), 1.5), S.arange(3), S.eye(2), S.linspace(0, 1, 3)]),
     "others": lambda S, x, i, **_: S.Group([x.clip(0.2, 0.4), x.astype(np.float64), i.one_hot(3), S.Dropout(x)]),
+    "foreach": lambda S, x, y, **_: S.Group([*chain(*S.contrib.foreach(scanned(S, S.exp(y)), [x, y * 2], [y, y + 1]))]),
+    "foreach on a vector": lambda S, i, **_: S.contrib.foreach(lambda row, states: (row * 2, []), i, [])[0],
+    "foreach without outputs": lambda S, x, **_: S.contrib.foreach(lambda row, s: ([], s * row), x, S.ones(3))[1],
+    "while_loop": lambda S, x, y, **_: S.Group([*chain(*S.contrib.while_loop(*counting(S, y), [S.zeros(1), x], 3))]),
+    "cond": lambda S, x, y, **_: S.Group(
+        S.contrib.cond(S.sum(x.reshape((1, 6)), axis=1) > 9, lambda: [x * y, y], lambda: [y + 1, x * 2])
+    ),
     "numpy arithmetic": lambda S, X, Y, **_: (1 - X) * Y / 2 + X**2 - 2 / Y + S.np.exp(X) + S.np.maximum(X, 0.3),
     "numpy reductions": lambda S, X, **_: S.Group([X.sum(axis=1), X.mean(), X.max(axis=0), X.prod(), X.std()]),
     "numpy shapes": lambda S, X, Y, **_: S.Group([X.reshape((3, 2)), S.np.concatenate([X, Y]), S.np.dot(X, Y.T)]),
@@ -69,24 +92,27 @@ INPUTS = {"x": [[0.2, 0.3, 0.5], [0.6, 0.1, 0.3]], "y": [[0.1, 0.7, 0.2], [0.35,
 
 def results(mx, graph):
     shapes = {name: np.shape(values) for name, values in INPUTS.items() if name in graph.list_arguments()}
-    executor = graph.as_nd_ndarray().simple_bind(mx.cpu(), "null", dict.fromkeys(shapes, "float32"), **shapes)
+    if shapes.keys() == set(graph.list_arguments()):  # MXNet's simple_bind cannot infer through while_loop or cond.
+        executor = graph.as_nd_ndarray().bind(mx.cpu(), {name: mx.nd.array(INPUTS[name]) for name in shapes})
+    else:
+        executor = graph.as_nd_ndarray().simple_bind(mx.cpu(), "null", dict.fromkeys(shapes, "float32"), **shapes)
     for name, array in executor.arg_dict.items():
         array[:] = np.array(INPUTS.get(name, np.cos(np.arange(array.size)).reshape(array.shape)))
     outputs = [output.asnumpy() for output in executor.forward()]
     return [{"shape": y.shape, "dtype": y.dtype.name, "values": y.ravel().tolist()} for y in outputs]
 
 
-def main(library, role, folder):
+def main(library, role, folder, *names):
     mx = importlib.import_module(library)
-    mx.set_np_shape(True)
     symbols = {name: mx.sym.var(name) for name in INPUTS}
     symbols |= {name.upper(): symbols[name].as_np_ndarray() for name in "xy"}
     found = {}
-    for name, build in GRAPHS.items():
+    for name in names or GRAPHS:
         path = str(Path(folder, f"{name}-symbol.json"))
+        mx.set_np_shape(name not in ("while_loop", "cond"))  # MXNet cannot run its own conditions in NumPy mode.
         try:
             if role == "write":
-                build(mx.sym, **symbols).save(path)
+                GRAPHS[name](mx.sym, **symbols).save(path)
             found[name] = results(mx, mx.sym.load(path))
         except Exception as error:
             found[name] = f"{library}: {error!r:.600}"

@@ -37,6 +37,26 @@ def test_the_reader_computes_what_the_writer_did(name, exchanged):
         np.testing.assert_allclose(found["values"], expected["values"], rtol=1e-5, atol=1e-6)
 
 
+def layout(graph):
+    """A saved graph without the names of its nodes, and without the annotations that neither library reads."""
+    nodes = [
+        (node["op"], node["inputs"], {key: text for key, text in node.get("attrs", {}).items() if key[:2] != "__"})
+        for node in graph["nodes"]
+    ]
+    return nodes, graph["heads"], [layout(inner) for node in graph["nodes"] for inner in node.get("subgraphs", ())]
+
+
+def test_loops_and_branches_are_saved_as_mxnet_saves_them(tmp_path):
+    for library, python in PYTHONS.items():
+        (tmp_path / library).mkdir()
+        output_of(
+            start_python(SCRIPT, library, "write", tmp_path / library, "foreach", "while_loop", "cond", python=python)
+        )
+    for name in ("foreach", "while_loop", "cond"):
+        ours, theirs = (json.loads((tmp_path / library / f"{name}-symbol.json").read_text()) for library in PYTHONS)
+        assert layout(ours) == layout(theirs)
+
+
 def test_arrays_come_back_from_mxnet_as_they_went(tmp_path):
     dtypes = ("float16", "float32", "float64", "uint8", "int8", "int32", "int64", "bool")
     arrays = {f"é {dtype}": mx.nd.arange(6).reshape(2, 1, 3).astype(dtype) for dtype in dtypes}

@@ -6,6 +6,7 @@ import tracemalloc
 import numpy as onp
 import pytest
 from jit.agreement import assert_agrees, assert_same, leaves_of
+from numpy.testing import assert_allclose, assert_array_equal
 
 import mxsample as mx
 from mxsample import autograd, nd, np, npx, sym
@@ -153,8 +154,8 @@ def test_inference_reaches_into_a_body_and_back():
     stack, _ = sym.contrib.foreach(lambda row, state: (row * state, state), sym.var("x"), sym.var("s"))
     assert stack.infer_type(x="float64")[0] == [onp.float64] * 2
     assert stack.infer_shape(x=(3,))[1] == [(3, 1)]
-    with mx.np_shape():
-        assert sym.contrib.foreach(lambda row, _: (row, []), sym.var("x"), [])[0].infer_shape(x=(3,))[1] == [(3,)]
+    stack, _ = sym.npx.foreach(lambda row, _: (row, []), sym.var("x").as_np_ndarray(), [])
+    assert sym.load_json(stack.tojson()).infer_shape(x=(3,))[1] == [(3,)]
 
 
 def test_a_loop_costs_the_same_for_any_number_of_steps():
@@ -229,3 +230,38 @@ def test_a_damaged_file_is_refused(damage):
     graph["nodes"][-1]["attrs"] |= damage
     with pytest.raises(ValueError, match="do not fit its subgraphs"):
         sym.load_json(json.dumps(graph))
+
+
+def test_a_picture_shows_the_bodies(capsys):
+    pytest.importorskip("graphviz")
+    graph = graph_of(branching)
+    source = mx.viz.plot_network(graph, shape={"x": (5, 2), "h": (2,), "w": (2,)}).source
+    assert (source.count("subgraph cluster"), source.count("(random)")) == (4, 5)
+    mx.viz.print_summary(graph_of(no_states))
+    assert "*" not in capsys.readouterr().out
+
+
+def test_a_traced_loop_runs_on_dask_with_a_stream_for_each_block():
+    pytest.importorskip("dask")
+
+    def walk(start):
+        return npx.foreach(lambda t, x: ([], x + np.random.normal(size=x.shape)), np.arange(9), start)[1]
+
+    graph, key, state = mx.jit(walk).trace(np.zeros(500)).symbol, mx.random.key(1), mx.random.get_state()
+    ends = [
+        mx.distributed.run_blocks(graph, {"start": onp.zeros(2000, "float32")}, chunks=500, key=key)[0] for _ in "ab"
+    ]
+    first, second = (end.compute() for end in ends)
+    assert_array_equal(first, second)
+    assert (len(set(first[::500])), mx.random.get_state()) == (4, state)
+    assert_allclose(first.std(), 3, rtol=0.1)
+
+
+def test_a_saved_graph_keeps_its_own_numpy_mode():
+    unknown = (sym.var("x", shape=(0, 3)) + sym.var("y")).tojson()
+    with mx.np_shape():
+        empty = sym.var("x", shape=(0, 3)).tojson()
+        for text in (unknown, sym.load_json(unknown).tojson()):
+            assert sym.load_json(text).infer_shape(y=(2, 3))[1] == [(2, 3)]
+    for text in (empty, sym.load_json(empty).tojson()):
+        assert sym.load_json(text).simple_bind(CPU).arg_dict["x"].shape == (0, 3)
