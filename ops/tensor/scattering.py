@@ -19,6 +19,7 @@ from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT64
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
+from mxsample.engine.resources import Layout, TempSpace
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import on_cpu
 from mxsample.ops.tensor.gpu import lookups
@@ -30,6 +31,7 @@ SMALL = 2048
 """The most elements in a block that `add_small` can sum on the stack."""
 _WIDE = 16
 _NS_PER_VALUE = 1.0
+_scratch = TempSpace()
 
 
 @device
@@ -91,6 +93,9 @@ def _add_chains(
         for start in range(first, last):
             target = out + (block * length + at[start]) * inner
             if uses[at[start]] == 1:
+                if inner == 1:
+                    target[0] += source[start]
+                    continue
                 for j in range(inner):
                     target[j] += source[start * inner + j]
                 continue
@@ -133,18 +138,21 @@ def slice_adder(call: Call, block: Block, count: int) -> Kernel:
     arrays, work_ns = (BufferOf(call.inputs[0].dtype), words, BufferOf(dtype)), outer * count * inner * _NS_PER_VALUE
 
     def densely(loop: Any) -> Kernel:
+        layout = Layout((length * inner, FLOAT64))
+
         def task(first: int, last: int, *arrays: Array) -> None:
-            loop(first, last, length, inner, count, clears, np.empty(length * inner), *arrays)
+            loop(first, last, length, inner, count, clears, *_scratch.private(layout), *arrays)
 
         parts = in_parts(task, outer, work_ns / outer)
         return lambda values, places, out: parts(values, np.ascontiguousarray(places), out)
 
     def by_chains(loops: Any) -> Kernel:
+        layout = Layout((length, UINT8), (length, INT64), (count, INT64))
         chain, add = loops[0], in_parts(loops[1], count, work_ns / count)
 
         def kernel(values: Array, places: Array, out: Array) -> None:
-            places = np.ascontiguousarray(places)
-            links = np.zeros(length, UINT8), np.empty(length, INT64), np.empty(count, INT64)
+            places, links = np.ascontiguousarray(places), _scratch.shared(layout)
+            links[0].fill(0)
             if clears:
                 fill(out, 0)
             chain(count, places, *links)
