@@ -133,20 +133,31 @@ class Prepared:
     """A call that is ready to run on any arrays of its specs, with any values of its VALUE parameters."""
 
     def __init__(self, op: Operator, params: Params, inputs: Sequence[Spec], outputs: Sequence[Spec], requests: Any):
-        backend = backend_of(outputs[0].ctx)
-        for spec in outputs:
-            backend.check_fits(spec)
-        self.op, self.params, self.backend = op, params, backend
-        self.inputs, self.outputs = tuple(inputs), tuple(outputs)
-        self.keyed = op.is_keyed(params)
+        self.op, self.backend, self.keyed = op, backend_of(outputs[0].ctx), op.is_keyed(params)
         resources = op.requested_resources(params)
         self.draws = op.is_random and bool(resources)
-        self.temp = (backend.temp,) if TEMP_SPACE in resources else ()
-        keying = keying_of(inputs[-1], outputs[0]) if self.keyed else TICKET
-        honoured = tuple([request if request in op.requests else "write" for request in requests])
-        self.call = Call(op, params, self.inputs[: len(inputs) - self.keyed], self.outputs, honoured, backend, keying)
+        self.temp = (self.backend.temp,) if TEMP_SPACE in resources else ()
+        self._requests = requests
+        self._honoured = tuple([request if request in op.requests else "write" for request in requests])
         self._operands = [index for index, value in enumerate(values_of(op, params)) if value is ARRAY]
-        self._num_arrays = len(self.call.inputs) - len(self._operands)
+        self._num_arrays = len(inputs) - self.keyed - len(self._operands)
+        self._compute(params, inputs, outputs)
+
+    def resized(self, params: Params, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> Prepared:
+        """This call for other shapes. `params` may differ only in `shape` or `size`."""
+        other = object.__new__(Prepared)
+        other.__dict__.update(self.__dict__)
+        other._compute(params, inputs, outputs)
+        return other
+
+    def _compute(self, params: Params, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> None:
+        """All that depends on shapes."""
+        op, backend = self.op, self.backend
+        for spec in outputs:
+            backend.check_fits(spec)
+        self.params, self.inputs, self.outputs = params, tuple(inputs), tuple(outputs)
+        arrays, keying = (self.inputs[:-1], keying_of(inputs[-1], outputs[0])) if self.keyed else (self.inputs, TICKET)
+        self.call = Call(op, params, arrays, self.outputs, self._honoured, backend, keying)
         self.refuses_late = op.refuses_late if isinstance(op.refuses_late, bool) else op.refuses_late(self.call)
 
         compute = op.gpu if backend.ctx.device_type == "gpu" else op.cpu
@@ -154,10 +165,10 @@ class Prepared:
             raise UnsupportedError(f"it has no gpu compute function, so it cannot run on {backend.ctx}")
         self.cuts = cuts_of(self)
         # Samplers, and whatever asks for temp space, use the threads themselves.
-        self.kernel = self._spread() if self.cuts and not resources else compute(self.call)
+        self.kernel = self._spread() if self.cuts and not (self.draws or self.temp) else compute(self.call)
         self.refuses_late |= bool(self.call.late_refusals)
-        if honoured != requests:
-            self.kernel = self._supply_requests(self.kernel, requests)
+        if self._honoured != self._requests:
+            self.kernel = self._supply_requests(self.kernel, self._requests)
         self.kernel = observed(self.call, self.kernel)
 
     def _spread(self) -> Kernel:

@@ -43,3 +43,10 @@ def update_state(**changes: Any) -> State:
     previous = current_state()
     set_state(changed(previous, **changes))
     return previous
+
+
+@functools.lru_cache(maxsize=256)
+def with_flags(state: State, recording: bool | None, training: bool | None) -> State:
+    """`changed` for autograd's two flags, of which None leaves one as it is. It is quicker without keywords."""
+    flags = {"recording": recording, "training": training}
+    return changed(state, **{name: flag for name, flag in flags.items() if flag is not None})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mxsample.engine.errors import ArgumentError, MXNetError
-from mxsample.engine.state import changed, current_state, set_state, update_state
+from mxsample.engine.state import State, current_state, set_state, update_state, with_flags
 from mxsample.ndarray import backward as _backward
 from mxsample.ndarray.base import ArrayBase, wrap
 from mxsample.ndarray.eager import function
@@ -40,18 +40,17 @@ class Scope:
 
     def __init__(self, recording: bool | None, training: bool | None) -> None:
         self._recording, self._training = recording, training
-        self._previous: list[tuple[bool, bool]] = []
+        self._previous: list[tuple[State, State]] = []
 
     def __enter__(self) -> None:
-        state = current_state()
-        self._previous.append((state.recording, state.training))
-        recording = state.recording if self._recording is None else self._recording
-        training = state.training if self._training is None else self._training
-        set_state(changed(state, recording=recording, training=training))
+        outer = current_state()
+        inner = with_flags(outer, self._recording, self._training)
+        self._previous.append((outer, inner))
+        set_state(inner)
 
     def __exit__(self, *exception: object) -> None:
-        recording, training = self._previous.pop()
-        set_state(changed(current_state(), recording=recording, training=training))
+        (outer, inner), state = self._previous.pop(), current_state()
+        set_state(outer if state is inner else with_flags(state, outer.recording, outer.training))
 
 
 def record(train_mode: bool = True) -> Scope:

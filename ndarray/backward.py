@@ -12,7 +12,7 @@ from mxsample.engine.graph import Entry, Node
 from mxsample.engine.prepare import prepare, quiet_context
 from mxsample.engine.registry import get_op
 from mxsample.engine.spec import Array, Shape, Spec
-from mxsample.engine.state import State, changed, current_state, set_state
+from mxsample.engine.state import State, current_state, set_state, with_flags
 from mxsample.ndarray.base import ArrayBase, as_array, wrap
 from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.eager import function
@@ -158,7 +158,7 @@ def run_backward(
     if not heads or not all([isinstance(head, ArrayBase) for head in heads]):  # noqa: C419
         raise ArgumentTypeError("backward: heads must be an NDArray or a list of them")
     walk = _Pass(type(heads[0]), create_graph)
-    state = changed(current_state(), recording=bool(create_graph), training=bool(train_mode))
+    state = with_flags(current_state(), bool(create_graph), bool(train_mode))
     return quiet_context().run(walk.run, state, heads, head_gradients), walk.visited
 
 
@@ -167,7 +167,7 @@ def backward(heads: Sequence[ArrayBase], head_gradients: Sequence[Any], retain_g
     gradients, visited = run_backward(heads, head_gradients, train_mode, create_graph=False)
     if not retain_graph:
         release(visited, list(gradients))
-    shared = _sharing_memory(gradients)
+    shared = _sharing_memory(gradients) if len(gradients) > 1 else ()
     for node in shared:  # Cleared first and then added to, so that overlapping buffers hold the sum.
         if node.saved.request == "write":
             backend_of(node.specs[0].ctx).guard(node.saved.gradient._data.fill)(0)

@@ -65,9 +65,9 @@ def detached(cls: type[A], source: ArrayBase) -> A:
 
 def is_array_like(value: Any) -> bool:
     """Whether `value` stands for an array, rather than for a number."""
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         return value.ndim > 0
-    return isinstance(value, ArrayBase | list | tuple | range) or has_own_dtype(value)
+    return isinstance(value, (ArrayBase, list, tuple, range)) or has_own_dtype(value)
 
 
 def has_own_dtype(value: Any) -> bool:
@@ -85,6 +85,8 @@ def as_array(
     """
     if isinstance(value, ArrayBase):
         return value  # type: ignore[return-value]
+    if value.__class__ is np.ndarray and value.dtype in CODE_OF_DTYPE and not current_state().recording:
+        return wrap(cls, backend_of(ctx).from_host(value), ctx)
     if traces and (tracer := active_tracer()) and has_own_dtype(value):
         return tracer.convert(value, lambda source: as_array(cls, source, ctx, name, exact, beside))
     if hasattr(value, "bfloat16") and str(value.dtype) == "torch.bfloat16":

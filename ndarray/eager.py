@@ -32,7 +32,9 @@ class _Dispatcher:
         self.op, self.cls = op, cls
         self.cache: BoundedCache[Callable[..., Any]] = BoundedCache(_CACHED_CALLS)
         self.families: BoundedCache[Family] = BoundedCache(_CACHED_CALLS)
+        self.narrowing: BoundedCache[Callable[..., Any]] = BoundedCache(_CACHED_CALLS)
         self.params = public_params(op)
+        self.plain_types = [(param, _PLAIN_TYPES[param.role is Role.STRUCTURE]) for param in self.params]
         self.inputs = ("_arrays",) if op.variadic else op.inputs
         self.passed = [*self.inputs, *(param.name for param in op.value_params), "key", "out"]
         names = [*self.inputs, *(param.name for param in self.params), *["key"] * op.is_random, "out"]
@@ -101,30 +103,36 @@ class _Dispatcher:
         return f"({listed(parts + ['_state().training'] * op.uses_train_mode)})"
 
     def miss(self, given: dict[str, Any], extra: dict[str, Any]) -> Any:
-        lists = {name: given[name] for name in self.inputs if isinstance(given[name], list | tuple)}
-        call = self.find(given, extra)
-        if lists and self.op.is_random and not self.op.variadic and not isinstance(given["out"], list | tuple):
-            return self._draw_unrounded(call, given, lists)
-        return call(*[given.get(name) for name in self.passed])
+        unrounded: list[str] = []
+        call = self.find(given, extra, unrounded)
+        if unrounded:
+            call = self.narrowing.get(call) or self.narrowing.put(call, self._narrowed(call, given, unrounded))
+        return call(*map(given.get, self.passed))
 
-    def _draw_unrounded(self, rounded: Any, given: dict[str, Any], lists: dict[str, Any]) -> Any:
-        """Draw from the lists' own numbers, since rounding them would bend the law, but keep the results' dtypes."""
-        for name, value in lists.items():
-            if given[name]._spec.dtype == FLOAT32 and (host := np.asarray(value)).dtype.kind == "f":
-                given[name] = as_array(self.cls, host, given[name]._spec.ctx, name)
-        call: Any = self.find(given, {})
+    def _narrowed(self, call: Any, given: dict[str, Any], unrounded: list[str]) -> Callable[..., Any]:
+        """`call` draws from lists in float64, since rounding would bend the law. Its results have float32's dtypes."""
+        rounded: Any = self.find(given | {name: given[name].astype(FLOAT32) for name in unrounded}, {})
         dtypes = [spec.dtype for spec in rounded.call.outputs]
         if "dtype" in given and call.call.outputs[0].dtype != dtypes[0]:
             call = self.find(given | {"dtype": dtypes[0]}, {})
-        results = call(*[given.get(name) for name in self.passed])
-        if isinstance(results, list):
-            return [result.astype(dtype, copy=False) for result, dtype in zip(results, dtypes, strict=False)]
-        return results if results is given["out"] else results.astype(dtypes[0], copy=False)
+        if given["out"] is not None or dtypes == [spec.dtype for spec in call.call.outputs]:
+            return call
 
-    def find(self, given: dict[str, Any], extra: dict[str, Any]) -> Callable[..., Any]:
-        """The call for these arguments, which are converted in place to what it takes."""
+        def narrowed(*arguments: Any) -> Any:
+            results = call(*arguments)
+            if isinstance(results, list):
+                return [result.astype(dtype, copy=False) for result, dtype in zip(results, dtypes, strict=False)]
+            return results.astype(dtypes[0], copy=False)
+
+        return narrowed
+
+    def find(self, given: dict[str, Any], extra: dict[str, Any], unrounded: Any = None) -> Callable[..., Any]:
+        """The call for these arguments, which are converted in place to what it takes.
+
+        With a list `unrounded`, a sampler's lists of floats stay float64, and it gets the names of those inputs.
+        """
         try:
-            self._convert(given, extra)
+            self._convert(given, extra, unrounded)
             if given["out"] is not None and not isinstance(given["out"], ArrayBase):
                 return self._plan(given)
             if (call := self.look_up(**given)) is None:
@@ -136,7 +144,7 @@ class _Dispatcher:
         except MXNetError as error:
             raise error.within(self.op.name) from None
 
-    def _convert(self, given: dict[str, Any], extra: dict[str, Any]) -> None:
+    def _convert(self, given: dict[str, Any], extra: dict[str, Any], unrounded: Any) -> None:
         op = self.op
         if extra:
             if "device" in extra and "ctx" in given:
@@ -148,22 +156,26 @@ class _Dispatcher:
         if op.variadic and len(given["_arrays"]) == 1 and isinstance(given["_arrays"][0], list | tuple):
             given["_arrays"] = given["_arrays"][0]
         ctx = context_among([*given.get("_arrays", ()), *given.values()]) or self._context_asked(given)
-        for param in self.params:
+        for param, plain_types in self.plain_types:
             value = given[param.name]
+            if value is None or value.__class__ in plain_types:
+                continue
             if param.role is Role.OPERAND and is_array_like(value):
                 given[param.name] = as_array(self.cls, value, ctx, param.name, exact=True)
-            elif value is not None and value.__class__ not in _PLAIN_TYPES[param.role is Role.STRUCTURE]:
-                if isinstance(value, ArrayBase):
-                    check_has_no_gradient(value)
-                given[param.name] = param.parse(value)
+                continue
+            if isinstance(value, ArrayBase):
+                check_has_no_gradient(value)
+            given[param.name] = param.parse(value)
         if given.get("key") is not None:
             given["key"] = as_array(self.cls, given["key"], ctx, "key")
         if op.variadic:
-            given["_arrays"] = tuple(self._as_arrays(list(given["_arrays"]), given, ctx))
+            given["_arrays"] = tuple(self._as_arrays(list(given["_arrays"]), given, ctx, None))
         else:
-            given.update(zip(op.inputs, self._as_arrays([given[name] for name in op.inputs], given, ctx), strict=True))
+            draws = op.is_random and not isinstance(given["out"], (list, tuple))
+            arrays = self._as_arrays([given[name] for name in op.inputs], given, ctx, unrounded if draws else None)
+            given.update(zip(op.inputs, arrays, strict=True))
 
-    def _as_arrays(self, values: list[Any], given: dict[str, Any], ctx: Context) -> list[Any]:
+    def _as_arrays(self, values: list[Any], given: dict[str, Any], ctx: Context, unrounded: Any) -> list[Any]:
         """The inputs as our arrays. Lists come last, since their dtype depends on that of the others."""
         op, lists = self.op, []
         for index, value in enumerate(values):
@@ -186,7 +198,12 @@ class _Dispatcher:
                 # An integer dtype is that of indices or counts, except in a cast, which must see every digit.
                 beside += [dtype] if dtype == FLOAT64 else [FLOAT64] * (op.elementwise and dtype.kind in "iu")
             for index, name in lists:
-                values[index] = as_array(self.cls, values[index], ctx, name, beside=beside)
+                array = as_array(self.cls, values[index], ctx, name, exact=True) if unrounded is not None else None
+                if array is not None and array._spec.dtype is FLOAT64 and FLOAT64 not in beside:
+                    unrounded.append(name)
+                else:
+                    array = as_array(self.cls, values[index], ctx, name, beside=beside)
+                values[index] = array
         return values
 
     def _context_asked(self, given: dict[str, Any]) -> Any:

@@ -47,7 +47,7 @@ class Family:
             self.resized = kernel.resized
         elif prepared.outputs[0].size > 1 and (hasattr(kernel, "at_size") or is_ufunc):
             lengths = self.lengths and getattr(prepared.params, self.lengths.name)
-            self.resized = _flat(prepared, lengths, getattr(kernel, "at_size", lambda size: kernel))
+            self.resized = _flat(prepared, lengths, getattr(kernel, "at_size", lambda size: kernel)) or self.resized
 
     def function_for(self, inputs: Sequence[Spec], lengths: Any, out: Any) -> Callable[..., Any] | None:
         """The function of a call, or None if it needs the full path. That also words any refusal raised here."""
@@ -56,7 +56,8 @@ class Family:
         if self.resized is not None and (found := self.resized(inputs, lengths)) is not None:
             outputs = [spec_of(shape, dtype, self.ctx) for shape, dtype in zip(found[0], self.dtypes, strict=True)]
             if outputs[0].size < SMALLEST_TILED_SIZE and (out is None or out._spec is outputs[0]):
-                call = self.first.resized(outputs, lambda: self._prepare(self._params(lengths), inputs, outputs))
+                prepare = lambda: self.prepared.resized(self._params(lengths), inputs, outputs)  # noqa: E731
+                call = self.first.resized(outputs, prepare)
                 return self.make_function(call, found[1], *outputs)
 
         params = self._params(lengths)
@@ -64,9 +65,8 @@ class Family:
         if any(shape is None or None in shape or len(shape) > MAX_DIMENSIONS for shape in shapes):
             return None
         outputs = [spec_of(shape, dtype, self.ctx) for shape, dtype in zip(shapes, self.dtypes, strict=True)]
-        prepared = self._prepare(params, inputs, outputs)
-        if self.resized is None:
-            self._learn_from(prepared)
+        prepared = self.prepared.resized(params, inputs, outputs)
+        self._learn_from(prepared)
         call = EagerCall(prepared, self.first.cls)
         is_alike = out is None and not prepared.keyed
         return self.make_function(call, prepared.kernel, *outputs) if is_alike else call.function(out)
@@ -74,9 +74,6 @@ class Family:
     def _params(self, lengths: Any) -> Params:
         params = self.prepared.params
         return params if self.lengths is None else Params(**vars(params) | {self.lengths.name: lengths})
-
-    def _prepare(self, params: Params, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> Prepared:
-        return Prepared(self.op, params, inputs, outputs, ("write",) * len(outputs))
 
 
 def _flat(prepared: Prepared, old_lengths: Any, at_size: Callable[[int], Kernel]) -> Any:

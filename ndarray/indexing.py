@@ -13,6 +13,7 @@ from mxsample.engine.backend import backend_of
 from mxsample.engine.cpu.copying import LARGE, copy_into
 from mxsample.engine.dtypes import BOOL, INT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, OutOfRangeError
+from mxsample.engine.graph import clock
 from mxsample.engine.inference import broadcast
 from mxsample.engine.prepare import quiet_context
 from mxsample.engine.spec import Array, Spec, spec_of
@@ -257,7 +258,10 @@ def set_item(array: Any, key: Any, value: Any) -> None:
             quiet_context().run(data.__setitem__, key, value)
     except _COMPLAINTS as error:
         raise _refusal(error) from None
-    note_write(array, key)
+    if array._entry is None and len(array._stamp) == 1:
+        array._stamp[0] = clock()
+    else:
+        note_write(array, key)
 
 
 def _set_on_device(spec: Spec, data: Array, key: Any, value: Any) -> None:

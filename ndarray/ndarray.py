@@ -180,7 +180,7 @@ class NDArray(FluentMethods, Signs):
         if copy is False and self._data.__class__ is not np.ndarray:
             raise ArgumentError(f"an array on {self.context} cannot become a NumPy array without a copy")
         check_has_no_gradient(self)
-        return np.array((expose(self) if copy is False else self)._on_host(), dtype, copy=copy is not False)
+        return np.array((expose(self) if copy is False else self)._on_host().view(), dtype, copy=copy is not False)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         from mxsample.ndarray.numpy.protocols import numpy_function  # Its package imports this module.

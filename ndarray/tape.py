@@ -25,7 +25,6 @@ CONSTANT = Node(None).output
 """Stands for every input that is not on the tape."""
 
 _new_entry = tuple.__new__
-_NEVER_WRITTEN = [0]
 
 
 class Mark:
@@ -244,9 +243,10 @@ def record(
     wanted, bit, has_foreign = 0, 1, False
     for array in inputs:
         entry = array._entry
-        if array._stamp != _NEVER_WRITTEN or (entry is not None and entry[0].saved is None):
+        if len(array._stamp) > 1:
+            entry, has_foreign = place_of(array), has_foreign or array._stamp[1].is_foreign
+        elif entry is not None and entry[0].op is not None and (array._stamp[0] or entry[0].saved is None):
             entry = place_of(array)
-            has_foreign = has_foreign or is_foreign(array._stamp)
         if entry is not None and entry[0].needs_grad:
             wanted |= bit
             entries.append(entry)

@@ -64,9 +64,8 @@ def _plan(shape: Any, strides: Any, data_strides: Any, word_bytes: int) -> tuple
 
 def copy_into(out: Array, data: Array) -> None:
     """`out[...] = data`, on either device, for arrays that do not overlap unless they are the same."""
-    if out.size >= LARGE and out.__class__ is data.__class__ is np.ndarray and out.dtype == data.dtype:
-        if out is data:
-            return
+    is_large = out.size >= LARGE and out.__class__ is data.__class__ is np.ndarray
+    if is_large and out is not data and out.dtype == data.dtype and out.ndim >= data.ndim and out.flags.writeable:
         source = data if data.shape == out.shape else np.broadcast_to(data, out.shape)
         word_bytes, pieces, table = _plan(out.shape, out.strides, source.strides, out.itemsize)
         if kernel := _compilation(word_bytes).after(out.size):

@@ -116,15 +116,24 @@ def kernel_of(name: str, call: Call, inputs: Sequence[Spec], output: Spec, **par
     return op.cpu(step)
 
 
+def _all_in(call: Call, dtype: DType) -> bool:
+    return all([spec.dtype is dtype for spec in call.inputs + call.outputs])  # noqa: C419
+
+
 def retyped(call: Call, dtype: DType) -> Call:
     """The call with all its arrays in one dtype."""
+    if _all_in(call, dtype):
+        return call
     inputs, outputs = (tuple(spec_of(s.shape, dtype, s.ctx) for s in specs) for specs in (call.inputs, call.outputs))
     return dataclasses.replace(call, inputs=inputs, outputs=outputs)
 
 
 def in_working_type(call: Call, kernel: Kernel, dtype: DType | None = None) -> Kernel:
     """Let a kernel of one output see all its arrays in one dtype, by default the working type of the result."""
-    working, empty, cast = retyped(call, dtype or working_type(call.output.dtype)), call.backend.empty, get_op("Cast")
+    dtype = dtype or working_type(call.output.dtype)
+    if _all_in(call, dtype):
+        return kernel
+    working, empty, cast = retyped(call, dtype), call.backend.empty, get_op("Cast")
 
     def converter(source: Spec, target: Spec) -> Kernel | None:
         step = dataclasses.replace(

@@ -11,18 +11,19 @@ import numpy as np
 
 from mxsample.engine.dtypes import BOOL, FLOAT64, INT32, INT64, UINT64, DType
 from mxsample.engine.kernels.array_code import for_arrays
-from mxsample.engine.kernels.language import Buffer, Index
+from mxsample.engine.kernels.language import Buffer, Index, Real
 from mxsample.engine.prepare import Call
 from mxsample.engine.regions.addressing import broadcast_strides, strided
 from mxsample.engine.regions.kernels import generated_kernel
-from mxsample.engine.regions.summation import fold_blocks, fold_rows, row_folder
+from mxsample.engine.regions.summation import LANES, TILE, fold_blocks, fold_rows, row_folder
 from mxsample.engine.regions.terms import Apply, ArrayOperand, Blocks, Fold, Folded, Term
 from mxsample.engine.registry import Kernel
-from mxsample.engine.spec import Array, Shape
+from mxsample.engine.spec import Array, Shape, Spec
 from mxsample.ops.tensor.declare import on_cpu, working_type
 from mxsample.ops.tensor.formulas import larger, smaller
-from mxsample.ops.tensor.tiers import stack_buffer
+from mxsample.ops.tensor.tiers import offer_resized, stack_buffer, tiered
 
+_FEW = 4096
 COLUMNS = 1024
 """How many columns a loop down them takes at a time."""
 
@@ -130,7 +131,45 @@ class Reduction:
         return kernel
 
     def __call__(self, call: Call) -> Kernel:
+        data, block = call.inputs[0], as_block(call.inputs[0].shape, self.axes)
+        is_plain_sum = self.name == "sum" and not (self.term or self.takes_root) and len(call.inputs) == 1
+        is_plain_sum &= data.dtype.kind == call.output.dtype.kind == "f" and not call.op.value_params
+        if is_plain_sum and on_cpu(call) and block and 0 < data.size <= _FEW:
+            # One loop serves every small shape, where a generated kernel would be built for each.
+            blocks, divisor = Blocks(data.size // math.prod(block), *block), float(self.divisor)
+            kernel = tiered(call, self.array_code(call), _small_sums, *blocks, divisor)
+            kept = data.ndim - len(self.axes)
+            if blocks.count > 1 and min(self.axes) == kept:
+                offer_resized(kernel, functools.partial(_resized_sums, kept, call.output.shape[kept:], divisor > 1))
+            return kernel
         return generated_kernel(call, self.formula, self.array_code)
+
+
+def _resized_sums(kept: int, rest: Shape, is_mean: bool, data: Spec) -> Any:
+    """The result's shape and the constants of `_small_sums`, for a fold of all but the first `kept` axes."""
+    count = math.prod(data.shape[kept:])
+    constants = data.size // count, count, 1, float(count if is_mean else 1)
+    return ([data.shape[:kept] + rest], constants) if data.size <= _FEW else None
+
+
+def _small_sums(blocks: Index, count: Index, inner: Index, divisor: Real, data: Buffer, out: Buffer) -> None:
+    """In the order of `summation`, which at this size has one tile in each band of a row, and one band of columns."""
+    lanes, totals = stack_buffer(np.float64, LANES), stack_buffer(np.float64, _FEW)
+    for block in range(blocks):
+        source = data + block * count * inner
+        if inner == 1:
+            tiles = (count + TILE - 1) // TILE
+            for tile in range(tiles):
+                totals[tile] = total_of(source + tile * TILE, min(TILE, count - tile * TILE), lanes)
+            out[block] = total_of(totals, tiles, lanes) / divisor
+            continue
+        for j in range(inner):
+            totals[j] = 0.0
+        for i in range(count):
+            for j in range(inner):
+                totals[j] += source[i * inner + j]
+        for j in range(inner):
+            out[block * inner + j] = totals[j] / divisor
 
 
 def running_totals(blocks: Index, count: Index, inner: Index, data: Buffer, out: Buffer) -> None:

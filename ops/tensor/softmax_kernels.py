@@ -5,6 +5,7 @@ exponential and the same order of summation.
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -21,7 +22,7 @@ from mxsample.ops.tensor.declare import as_call_of, as_float, do_nothing, in_wor
 from mxsample.ops.tensor.folds import COLUMNS, total_of, totals_along
 from mxsample.ops.tensor.formulas import choose, exp64, exp_of_negative, log64
 from mxsample.ops.tensor.gpu import softmax as gpu
-from mxsample.ops.tensor.tiers import stack_buffer, tiered
+from mxsample.ops.tensor.tiers import offer_resized, stack_buffer, tiered
 
 Block = tuple[int, int, int]
 _BLOCK = 2048  # Narrow rows are taken several at a time, so that the loop of exponentials is long enough to vectorise.
@@ -187,6 +188,8 @@ def normalizing(call: Call, shape: Block, log: bool = False, sign: int = 1) -> K
     inner, factor = retyped(call, working), working.type(sign)
     if shape[2] == 1:
         kernel = tiered(inner, plain, _rows_loop(working, log), *shape[:2], factor)
+        if call.op.rowwise and getattr(call.params, "axis", 0) in (-1, call.output.ndim - 1):
+            offer_resized(kernel, lambda data: ([data.shape], (math.prod(data.shape[:-1]), data.shape[-1])))
     else:
         loop, strips = _columns_loop(working, log), _strips(shape)
         kernel = tiered(inner, plain, loop, *shape[1:], *strips, factor, parts=shape[0] * strips[0])

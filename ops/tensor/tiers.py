@@ -5,19 +5,21 @@ of a formula. Both tiers do the same arithmetic in the same order, so the move c
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mxsample.engine.cpu.background import Compilation, until_compiled
 from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, in_parts
-from mxsample.engine.dtypes import FLOAT64, INT64, DType
+from mxsample.engine.cpu.tiling import SMALLEST_TILED_SIZE
+from mxsample.engine.dtypes import FLOAT64, DType
 from mxsample.engine.kernels.language import BufferOf, Primitive
 from mxsample.engine.prepare import Call
 from mxsample.engine.regions.kernels import array_code_ns
 from mxsample.engine.regions.terms import Routine
 from mxsample.engine.registry import Kernel
+from mxsample.engine.spec import Spec
 from mxsample.ops.tensor.declare import on_cpu
 
 _NS_PER_ELEMENT = 0.3
@@ -53,17 +55,14 @@ def tiered(
     anything, for input that it does not handle; `plain` then serves or refuses it. With `parts`, the loop's first
     two arguments are a range of that many equal pieces of the work, which the threads share.
     """
-    sizes = [spec.size for spec in (*call.inputs, *call.outputs)]
+    specs = call.inputs + call.outputs
+    sizes = [spec.size for spec in specs]
     if not on_cpu(call) or not all(sizes):
         return plain
-    signature = (
-        *[INT64] * (2 if parts else 0),
-        *(BufferOf(value.dtype) if isinstance(value, np.ndarray) else np.result_type(value) for value in constants),
-        *(BufferOf(spec.dtype) for spec in call.inputs),
-        *[values] * len(call.op.value_params),
-        *(BufferOf(spec.dtype) for spec in call.outputs),
-    )
-
+    kinds = [BufferOf(value.dtype) if value.__class__ is np.ndarray else value.__class__ for value in constants]
+    dtypes = [spec.dtype for spec in specs]
+    dtypes[len(call.inputs) : len(call.inputs)] = [values.type] * len(call.op.value_params)
+    compilation = _compilation_for(loop, (*[int] * (2 if parts else 0), *kinds), *dtypes)
     work = call.output.size if checks else max(sizes)  # A look-up reads only a part of its input.
     if checks and parts and work * _NS_PER_ELEMENT >= THREADING_THRESHOLD_NS:
         call.late_refusals.append("indices")  # Another part may have written by then.
@@ -74,6 +73,30 @@ def tiered(
         bound = functools.partial(whole, *numbers)
         return (lambda *arguments: bound(*arguments) and plain(*arguments)) if checks else bound
 
-    kernel: Any = until_compiled(plain, array_code_ns(call), compilation_of((loop, signature)), bind)
-    kernel.routine = Routine(loop, (*[0, parts] * bool(parts), *constants), values, checks)
+    ready = compilation.result
+    kernel: Any = bind(ready) if ready else until_compiled(plain, array_code_ns(call), compilation, bind)
+    kernel.routine = Routine(loop, (0, parts, *constants) if parts else constants, values, checks)
     return kernel
+
+
+def offer_resized(kernel: Any, lengths_of: Callable[..., Any]) -> None:
+    """Let a compiled result of `tiered`, without `parts` or `checks`, serve new shapes (see ndarray/families.py).
+
+    `lengths_of(*input_specs)` gives the outputs' shapes and the loop's first constants, or None.
+    """
+    if not isinstance(kernel, functools.partial):
+        return
+    loop, constants = kernel.func, kernel.args
+
+    def resized(inputs: Sequence[Spec], lengths: Any) -> Any:
+        found = lengths_of(*inputs) if lengths is None and 0 < inputs[0].size < SMALLEST_TILED_SIZE else None
+        return found and (found[0], functools.partial(loop, *found[1], *constants[len(found[1]) :]))
+
+    kernel.resized = resized  # type: ignore[attr-defined]
+
+
+@functools.lru_cache(maxsize=None, typed=True)
+def _compilation_for(loop: Callable[..., Any], constants: tuple[Any, ...], *arguments: Any) -> Compilation:
+    """A type stands for a number, and among `arguments` a dtype for an array."""
+    kinds = [*constants, *(kind if isinstance(kind, type) else BufferOf(kind) for kind in arguments)]
+    return compilation_of((loop, tuple(np.dtype(kind) if isinstance(kind, type) else kind for kind in kinds)))
