@@ -12,6 +12,7 @@ from mxsample.engine.graph import Entry, Node, post_order, variable
 from mxsample.engine.kernels.codegen import generate_function, listed
 from mxsample.engine.params import NUMBER, REAL, Param, Params
 from mxsample.engine.prepare import Prepared, prepare, values_of
+from mxsample.engine.regions.chains import Chain, chained
 from mxsample.engine.registry import get_op
 from mxsample.engine.traced import Formula, Trace, Traced
 from mxsample.ndarray.base import ArrayBase
@@ -64,25 +65,38 @@ class Pullback:
         names: dict[Entry | None, str] = {entry: f"arrays[{index}]" for index, entry in enumerate(self.saved)}
         names |= {entry: f"heads[{index}]" for index, entry in enumerate(self.heads)} | {None: "None"}
         lines = []
-        for step, prepared in self.steps:
+
+        def allocated(entries: Sequence[Entry]) -> list[str]:
+            for entry in entries:
+                names[entry] = f"t{len(names)}"
+                lines.append(f"{names[entry]} = empty({constant(entry.shape)}, {constant(entry.dtype)})")
+            return [names[entry] for entry in entries]
+
+        def values_for(step: Node) -> list[str]:
+            return [f"{constant(how)}(values)" if how else constant(value) for how, value in _values_of(step)]
+
+        # On a gpu a launch costs more than the work of a small step.
+        kept = [gradient for _, gradient in self.results if gradient is not None]
+        for item in chained(self.steps, kept) if backend.ctx.device_type == "gpu" else self.steps:
+            if isinstance(item, Chain):
+                given = [*map(names.get, item.inputs), *(values_for(step)[place] for place, step in item.values)]
+                lines.append(f"{constant(item.kernel)}({listed([*given, *allocated(item.outputs)])})")
+                continue
+            step, prepared = item
             inputs = [names[entry] for entry in step.inputs]
-            outputs = [names.setdefault(entry, f"t{len(names)}") for entry in step.outputs]
             if prepared.op.is_view:
-                lines.append(f"{outputs[0]} = {inputs[0]}.reshape({constant(step.specs[0].shape)})")
+                names[step.output] = f"t{len(names)}"
+                lines.append(f"{names[step.output]} = {inputs[0]}.reshape({constant(step.specs[0].shape)})")
                 continue
             if step.output in self._sparse:
                 adding = prepare(prepared.op, step.params, prepared.inputs, prepared.outputs, ("add",))
                 by_rows = step.op is get_op("_backward_take") and step.params.axis == 0
                 rows = inputs[1] if by_rows and step.params.mode not in ("clip", "wrap") else None
                 terms = f"{constant(step.specs[0])}, {constant(adding.kernel)}, ({listed(inputs)}), {rows}"
-                lines.append(f"{outputs[0]} = {constant(SparseSum)}({terms})")
+                names[step.output] = f"t{len(names)}"
+                lines.append(f"{names[step.output]} = {constant(SparseSum)}({terms})")
                 continue
-            for name, spec in zip(outputs, step.specs, strict=True):
-                lines.append(f"{name} = empty({constant(spec.shape)}, {constant(spec.dtype)})")
-            values = [
-                f"{constant(formula)}(values)" if formula else constant(value) for formula, value in _values_of(step)
-            ]
-            arguments = prepared.arrange(inputs, values)
+            arguments, outputs = prepared.arrange(inputs, values_for(step)), allocated(step.outputs)
             resources = [f"{constant(prepared)}.stream(({listed(inputs)}))"] if prepared.draws else []
             resources += ["temp"] * len(prepared.temp)
             lines.append(f"{constant(prepared.kernel)}({listed([*arguments, *outputs, *resources])})")

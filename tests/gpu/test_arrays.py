@@ -9,6 +9,7 @@ from gpu.devices import offline_only
 
 import mxsample as mx
 from mxsample import autograd, nd, np
+from mxsample.engine.backend import backend_of
 from mxsample.engine.gpu.backend import import_cupy
 
 KEYS = [
@@ -125,3 +126,13 @@ def test_an_array_is_exported_on_its_own_device_and_stream():
     finally:
         with cuda.Device(1):
             cuda.Stream.null.use()
+
+
+@pytest.mark.parametrize("function", [nd.random.shuffle, lambda x, out: nd.reverse(x, 0, out=out)])
+def test_overlap_is_found_by_address(function):
+    def work():
+        foreign = backend_of(mx.current_context()).xp.arange(3000, dtype="float32")
+        return function(nd.from_dlpack(foreign), out=nd.from_dlpack(foreign))
+
+    (result,) = same_on_both(work, tolerance=0)
+    assert sorted(result) == list(range(3000))

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 from gpu.compare import assert_close
-from gpu.devices import ON_DEVICE
+from gpu.devices import ON_DEVICE, events_of, offline_only
 
 import mxsample as mx
 from mxsample import autograd
@@ -56,6 +56,27 @@ def test_results_and_gradients_equal_the_cpus(op):
     for example in op.examples:
         cases = cases_of(op, example)
         compare(cases, cases[0].arrays)
+
+
+@offline_only
+@pytest.mark.parametrize(
+    "op", [op for op in operators() if op.elementwise and not op.is_random], ids=lambda op: op.name
+)
+def test_an_elementwise_operator_and_its_gradient_are_one_launch_each(op, gpu):
+    case = Case(op, op.examples[0], gpu, is_train=True)
+    inputs = case.on_device(case.arrays)
+    events = events_of(lambda: case.call(inputs))
+    assert events.count("launch") <= 1 and not events.count("wait")
+    variables = [x for x in inputs.values() if np.dtype(x.dtype).kind == "f"]
+    if op.gradient and not op.mutates and variables and {x.shape for x in variables} == {case.outputs[0].shape}:
+        for variable in variables:
+            variable.attach_grad()
+        with autograd.record():
+            result = case.call(inputs)[0]
+        head = case.to_device(np.ones_like(case.outputs[0]))
+        launches = events_of(lambda: result.backward(head, retain_graph=True)).names()
+        # A gradient that is the head or a constant is no more than copied or filled into its buffer.
+        assert len([name for name in launches if not name.startswith(("cupy_copy", "cupy_fill", "memset"))]) <= 1
 
 
 def other_dtypes():

@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
-from gpu.compare import same_on_both, same_refusal
+from gpu.compare import assert_close, same_on_both, same_refusal
 
 import mxsample as mx
 from mxsample import autograd, nd, npx
+from mxsample.engine.dtypes import FLOAT32
+from mxsample.engine.registry import operators
+from mxsample.test_utils.case import Case
 
 INF, NAN = np.inf, np.nan
 
@@ -120,3 +123,32 @@ def test_an_index_of_nan_is_refused_and_out_is_left_alone(gpu, mode):
 @pytest.mark.parametrize("length", [0, 4])
 def test_the_length_of_a_sequence_is_checked(length):
     same_refusal(lambda: nd.SequenceLast(nd.ones((3, 2)), nd.array([1, length]), use_sequence_length=True))
+
+
+def test_remainders_and_floored_quotients_are_exact():
+    def work():
+        left, right = nd.array([1e9, 5, 1, -5, 0.3]), nd.array([7, INF, 0.1, INF, 0])
+        whole = mx.np.array([2**60 + 1, -(2**63), -7, 7], "int64"), mx.np.array([7, -1, 2, 0], "int64")
+        return left % right, left // right, mx.np.fmod(*whole), whole[0] % whole[1], whole[0] // whole[1], 1e9 % right
+
+    remainders, quotients, truncated, *_ = same_on_both(work, 0)
+    assert (remainders[0], remainders[1], quotients[2], truncated[0]) == (6, 5, 9, 2)
+
+
+AWKWARD = [0, -0.0, 1, -1, 0.5, -2.5, 3, 1e-40, 100, -100, 1e30, INF, -INF, NAN]
+
+
+@pytest.mark.parametrize(
+    "op", [op for op in operators() if op.elementwise and not op.is_random], ids=lambda op: op.name
+)
+def test_elementwise_operators_on_awkward_values(op):
+    cases = [Case(op, op.examples[0], ctx, is_train=True) for ctx in (mx.cpu(), mx.gpu())]
+    columns = np.meshgrid(AWKWARD, AWKWARD)
+    arrays = {
+        name: columns[place % 2].astype(FLOAT32) if x.dtype == FLOAT32 else np.resize(x, columns[0].shape)
+        for place, (name, x) in enumerate(cases[0].arrays.items())
+    }
+    for ours, theirs in zip(cases[1].run_eagerly(arrays), cases[0].run_eagerly(arrays), strict=True):
+        # A float that an integer cannot hold becomes anything.
+        if theirs.dtype.kind in "fb":
+            assert_close(ours, theirs)

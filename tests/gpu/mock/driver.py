@@ -154,8 +154,7 @@ def _launch(function, *numbers):
     *shape, _, stream, arguments, _ = numbers
     kernel, device = _objects[function]
     assert device == _thread.device, f"{kernel.name} was loaded on device {device}"
-    assert shape[1:3] == shape[4:6] == [1, 1], f"the shim cannot launch {kernel.name}"
-    queue("launch", kernel.name, stream, kernel.bind(shape[0], shape[3], arguments))
+    queue("launch", kernel.name, stream, kernel.bind(shape[:3], shape[3:], arguments))
 
 
 def _always(value):

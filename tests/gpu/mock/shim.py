@@ -6,6 +6,7 @@ Our kernels are built with checks on every access to memory. CuPy's are trusted,
 import ctypes
 import functools
 import itertools
+import math
 import re
 import threading
 
@@ -86,6 +87,9 @@ def _build_cupys(source, ending):
     body = re.sub(r"#include [<\"]cupy/(complex|carray|atomics|float16)\.cuh.", "", source)
     body = re.sub(r"extern __shared__ (.+)\[\]", r"__shared__ \1[49152]", body)
     body = re.sub(r"(static )?__shared__", "static __attribute__((aligned(16)))", body)  # Blocks run one at a time.
+    if "threadIdx.y" in body:  # The runtime has one dimension, which such a kernel cuts into rows.
+        body = re.sub(r"\b(threadIdx|blockIdx)\.([xy])", lambda m: f"({m[1]}.x {'%/'[m[2] == 'y']} {m[1]}_width)", body)
+        body = f"unsigned threadIdx_width, blockIdx_width;\n{body}"
     return library(body + ending, f"-O0 {_COMMON}", _CUDA + _CUPY)
 
 
@@ -97,8 +101,14 @@ class Kernel:
         sizes = (ctypes.c_int * 256)()
         self.sizes = sizes[: self.library.measure(sizes)]
 
-    def bind(self, blocks, threads, arguments):
+    def bind(self, grid, block, arguments):
         """The launch, with its own copy of the arguments, to which the driver was given an array of pointers."""
+        blocks, threads = math.prod(grid), math.prod(block)
+        if hasattr(self.library, "threadIdx_width"):
+            for name, shape in (("blockIdx_width", grid), ("threadIdx_width", block)):
+                ctypes.c_uint.in_dll(self.library, name).value = shape[0]
+        else:
+            assert (blocks, threads) == (grid[0], block[0]), f"the shim cannot launch {self.name}"
         assert 0 < blocks < 2**31 and 0 < threads <= 1024, f"{self.name}: {blocks} blocks of {threads}"
         pointers = ctypes.c_void_p * len(self.sizes)
         values = list(map(ctypes.string_at, pointers.from_address(arguments), self.sizes))
