@@ -129,7 +129,8 @@ class _Binary:
             return [Apply(larger if self.ufunc == "fmax" else smaller, pair, pair[0].dtype)]
         if on_cpu(call):
             return library_term(call, self.ufunc, pair)
-        return [Apply(_whole_fmod, pair, INT64)] if self.ufunc == "fmod" and pair[0].dtype == INT64 else None
+        fmod = _whole_fmod if pair[0].dtype.kind == "i" else _DIVISIONS_ON_GPU["mod"]
+        return [Apply(_DIVISIONS_ON_GPU.get(self.ufunc, fmod), pair, pair[0].dtype)]
 
     def _has_exponent(self, call: Call) -> bool:
         return self.ufunc == "power" and len(call.inputs) == 1 and not self.reflected

@@ -128,8 +128,12 @@ def test_the_length_of_a_sequence_is_checked(length):
 def test_remainders_and_floored_quotients_are_exact():
     def work():
         left, right = nd.array([1e9, 5, 1, -5, 0.3]), nd.array([7, INF, 0.1, INF, 0])
-        whole = mx.np.array([2**60 + 1, -(2**63), -7, 7], "int64"), mx.np.array([7, -1, 2, 0], "int64")
-        return left % right, left // right, mx.np.fmod(*whole), whole[0] % whole[1], whole[0] // whole[1], 1e9 % right
+        results = [left % right, left // right]
+        for dtype in ("int64", "int32", "uint8"):
+            pair = np.array([[2**60 + 1, np.iinfo(dtype).min, -7, 7], [7, -1, 2, 0]]).astype(dtype)
+            a, b = (mx.np.array(row, dtype) for row in pair)
+            results += [mx.np.fmod(a, b), a % b, a // b]
+        return *results, 1e9 % right
 
     remainders, quotients, truncated, *_ = same_on_both(work, 0)
     assert (remainders[0], remainders[1], quotients[2], truncated[0]) == (6, 5, 9, 2)
