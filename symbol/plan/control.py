@@ -17,6 +17,7 @@ from mxsample.ops.random.tickets import advanced
 from mxsample.symbol.plan import fusion
 from mxsample.symbol.plan.differentiate import chosen, dependents_in_loop, gradients_of
 from mxsample.symbol.plan.graphs import Graph, Renaming, copied, inlined, nodes_of, operator_of, outputs_of
+from mxsample.symbol.plan.loop_products import over_all_steps, split_off_products, worth_keeping
 from mxsample.symbol.plan.loops import BRANCH, SCAN, WHILE, Loop, slice_of, split, stack_of
 from mxsample.symbol.plan.schedule import Schedule
 from mxsample.symbol.plan.simplify import sends_a_gradient
@@ -154,7 +155,8 @@ def _loop_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
     variables = [variable(entry.spec, name=entry.node.name) for entry in forward.body.inputs]
     slices, states, captured = split(variables, len(forward.slices), len(forward.states))
     sources = chosen(variables, [entry in recorded for entry in forward.body.inputs])
-    results = inlined(forward.body, variables)
+    redone = copied(forward.body.nodes, dict(zip(forward.body.inputs, variables, strict=True)))
+    results = redone.all(forward.body.outputs)
     stack_heads, final_heads = split(_present(heads), len(forward.step_outputs))
 
     data = dict(zip(slices, forward.data, strict=True))
@@ -174,27 +176,39 @@ def _loop_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
         for state, head in carried.items()
     ]
     largest = max((entry.spec.size for entry in results), default=0)
+    products: list[tuple[Entry, Entry, Entry]] = []
+    for entry in () if forward.stops_early else captured:
+        if gradient := found.get(entry):
+            pairs, found[entry] = split_off_products(gradient)
+            products += [(entry, *pair) for pair in pairs]
     sums = [(entry, term) for entry in captured if found.get(entry) for term in _terms(found[entry], largest)]
     for _, term in sums:
         total = variable(term.spec)
         carries.append(Carried(total, zeros(term.spec), total + term))
     sliced = {entry: gradient for entry in slices if (gradient := found.get(entry))}
-    if not (carries or sliced):
+    if not (carries or sliced or products):
         return [None] * len(node.inputs)
-    carries += _states_backwards(node, states, data)
+    kept = {product: variable(product.spec) for product in worth_keeping(forward.body)}
+    carries += _states_backwards(node, states, data, {read: product for product, read in kept.items()})
+    factors = [factor for _, *pair in products for factor in pair if factor not in data]
+    outputs = list(dict.fromkeys([*sliced.values(), *factors]))
 
     # With the outer entries in the place of the captured variables, what depends on them alone stays outside.
-    results = [*sliced.values(), *(carry.new for carry in carries)]
-    bound = copied(nodes_of(results, since), dict(zip(captured, forward.outer, strict=True)))
+    known = dict(zip(captured, forward.outer, strict=True)) | {redone[old]: read for old, read in kept.items()}
+    bound = copied(nodes_of([*outputs, *(carry.new for carry in carries)], since), known)
     carries = [carry._replace(new=bound[carry.new]) for carry in carries]
     if forward.stops_early:
         pulled = _back_from_the_last_step(node, data, carries, since)
     else:
-        outputs, reverse = bound.all(results[: len(sliced)]), not node.params.reverse
-        pulled = loop(data, carries, outputs, since=since, length=length, name=node.name, reverse=reverse)
+        reverse = not node.params.reverse
+        pulled = loop(data, carries, bound.all(outputs), since=since, length=length, name=node.name, reverse=reverse)
 
-    gradients = dict(zip([*sliced, *carried], pulled, strict=False))
-    for (entry, _), total in zip(sums, pulled[len(gradients) :], strict=False):
+    stacks, (finals, totals) = data | dict(zip(outputs, pulled, strict=False)), split(pulled[len(outputs) :], len(carried))
+    gradients = {entry: stacks[gradient] for entry, gradient in sliced.items()} | dict(zip(carried, finals, strict=True))
+    for entry, total in [
+        *((entry, total) for (entry, _), total in zip(sums, totals, strict=False)),
+        *((entry, over_all_steps(stacks[left], stacks[right])) for entry, left, right in products),
+    ]:
         if total.spec.size != entry.spec.size:
             total = apply("_sum_to", total, shape=entry.shape)
         total = total.reshape(entry.shape)
@@ -222,9 +236,12 @@ def _terms(gradient: Any, largest: int) -> list[Entry]:
     return [*lanes.values(), *([sum(plain[1:], plain[0])] if plain else [])] if lanes else [gradient]
 
 
-def _states_backwards(node: Node, states: Sequence[Entry], data: dict[Entry, Entry]) -> list[Carried]:
-    """Give a backward step the states that the forward step began with: as `data`, or for a key by counting down."""
-    forward, carries, stacked = Loop(node), [], {}
+def _states_backwards(node: Node, states: Sequence[Entry], data: dict[Entry, Entry], stacked: dict[Entry, Entry]) -> list[Carried]:
+    """Give a backward step the states that the forward step began with: as `data`, or for a key by counting down.
+
+    `stacked` has the other entries of the forward step that it reads, by the variable that stands for each.
+    """
+    forward, carries = Loop(node), []
     for state, own, initial, new in zip(states, forward.states, forward.initial, forward.new_states, strict=True):
         if operator_of(new.node) == "_advance_key" and new.node.inputs[0] == own and not forward.stops_early:
             count = new.node.params.count

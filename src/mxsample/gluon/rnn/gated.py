@@ -1,9 +1,11 @@
 """The plain, LSTM and GRU cells. The layers take the same steps."""
 
 import math
+import operator
+from collections.abc import Sequence
 from typing import Any
 
-from mxsample.gluon.rnn.cell import HybridRecurrentCell
+from mxsample.gluon.rnn.cell import HybridRecurrentCell, loop
 
 __all__ = ["GRUCell", "LSTMCell", "RNNCell"]
 
@@ -12,6 +14,8 @@ class Recurrence:
     """The arithmetic of a step, from the dense transforms of the input and of the first state to the new states."""
 
     name, num_gates, num_states = "rnn", 1, 1
+    only_adds = True
+    """Whether it uses just the sum of the two transforms, so that either may hold both biases."""
 
     def __init__(self, activation: Any = "tanh", recurrent_activation: Any = "sigmoid") -> None:
         self.activation, self.gate_activation = activation, recurrent_activation
@@ -28,6 +32,18 @@ class Recurrence:
     def __call__(self, from_input: Any, from_state: Any, states: Any) -> list[Any]:
         return [self._squashed(from_input + from_state)]
 
+    def sweep(self, sequence: Any, states: Sequence[Any], weights: Sequence[Any], rows: int) -> tuple[Any, list[Any]]:
+        """The outputs and the last states. The inputs' share of every step is one large product, before the loop."""
+        dense, (i2h_weight, h2h_weight, i2h_bias, h2h_bias) = sequence._front.FullyConnected, weights
+        if self.only_adds:
+            i2h_bias, h2h_bias = i2h_bias + h2h_bias, None
+
+        def step(from_input: Any, states: list[Any]) -> tuple[Any, list[Any]]:
+            states = self(from_input, dense(states[0], h2h_weight, h2h_bias, rows, h2h_bias is None), states)
+            return states[0], states
+
+        return loop(step, dense(sequence, i2h_weight, i2h_bias, rows, flatten=False), states)
+
 
 def _activated(activation: Any, x: Any) -> Any:
     """`activation` is a block, or the name of an operator."""
@@ -42,7 +58,7 @@ class LongShortTerm(Recurrence):
     name, num_gates, num_states = "lstm", 4, 2
 
     def __call__(self, from_input: Any, from_state: Any, states: Any) -> list[Any]:
-        admit, keep, candidate, emit = self._parts(from_input + from_state)
+        admit, keep, candidate, emit = map(operator.add, self._parts(from_input), self._parts(from_state))
         memory = self._gate(keep) * states[1] + self._gate(admit) * self._squashed(candidate)
         return [self._gate(emit) * self._squashed(memory), memory]
 
@@ -50,7 +66,7 @@ class LongShortTerm(Recurrence):
 class GatedUnit(Recurrence):
     """Cho and others (2014), with the reset after the product. The rows are the reset, update and candidate gates'."""
 
-    name, num_gates = "gru", 3
+    name, num_gates, only_adds = "gru", 3, False
 
     def __call__(self, from_input: Any, from_state: Any, states: Any) -> list[Any]:
         new, old = self._parts(from_input), self._parts(from_state)

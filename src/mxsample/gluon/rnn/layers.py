@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from mxsample.engine.errors import ArgumentError
 from mxsample.gluon.hybrid import HybridBlock
-from mxsample.gluon.rnn.cell import first_states, loop, time_axis, time_first, zero_states
+from mxsample.gluon.rnn.cell import first_states, time_axis, time_first, zero_states
 from mxsample.gluon.rnn.gated import WEIGHTS, GatedUnit, LongShortTerm, Recurrence, add_weights
 from mxsample.named import check_choice
 from mxsample.ndarray import NDArray
@@ -102,17 +102,8 @@ class _Layer(HybridBlock):
             raise ArgumentError(f"the states have shapes {shapes}, but these inputs need {expected}")
 
     def _sweep(self, sequence: Any, states: Sequence[Any], weights: Sequence[Any], backwards: bool) -> tuple[Any, Any]:
-        ops, (i2h_weight, h2h_weight, i2h_bias, h2h_bias) = sequence._front, weights
-
-        def step(from_input: Any, states: list[Any]) -> tuple[Any, list[Any]]:
-            states = self._step(from_input, ops.FullyConnected(states[0], h2h_weight, h2h_bias, self._rows), states)
-            return states[0], states
-
-        # The inputs' share of every step is one large product, outside the loop.
-        sequence = ops.reverse(sequence, 0) if backwards else sequence
-        outputs, states = loop(
-            step, ops.FullyConnected(sequence, i2h_weight, i2h_bias, self._rows, flatten=False), states
-        )
+        ops = sequence._front
+        outputs, states = self._step.sweep(ops.reverse(sequence, 0) if backwards else sequence, states, weights, self._rows)
         return ops.reverse(outputs, 0) if backwards else outputs, states
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:
