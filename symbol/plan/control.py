@@ -203,8 +203,13 @@ def _loop_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
         reverse = not node.params.reverse
         pulled = loop(data, carries, bound.all(outputs), since=since, length=length, name=node.name, reverse=reverse)
 
-    stacks, (finals, totals) = data | dict(zip(outputs, pulled, strict=False)), split(pulled[len(outputs) :], len(carried))
-    gradients = {entry: stacks[gradient] for entry, gradient in sliced.items()} | dict(zip(carried, finals, strict=True))
+    stacks, (finals, totals) = (
+        data | dict(zip(outputs, pulled, strict=False)),
+        split(pulled[len(outputs) :], len(carried)),
+    )
+    gradients = {entry: stacks[gradient] for entry, gradient in sliced.items()} | dict(
+        zip(carried, finals, strict=True)
+    )
     for entry, total in [
         *((entry, total) for (entry, _), total in zip(sums, totals, strict=False)),
         *((entry, over_all_steps(stacks[left], stacks[right])) for entry, left, right in products),
@@ -236,7 +241,9 @@ def _terms(gradient: Any, largest: int) -> list[Entry]:
     return [*lanes.values(), *([sum(plain[1:], plain[0])] if plain else [])] if lanes else [gradient]
 
 
-def _states_backwards(node: Node, states: Sequence[Entry], data: dict[Entry, Entry], stacked: dict[Entry, Entry]) -> list[Carried]:
+def _states_backwards(
+    node: Node, states: Sequence[Entry], data: dict[Entry, Entry], stacked: dict[Entry, Entry]
+) -> list[Carried]:
     """Give a backward step the states that the forward step began with: as `data`, or for a key by counting down.
 
     `stacked` has the other entries of the forward step that it reads, by the variable that stands for each.

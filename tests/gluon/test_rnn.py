@@ -33,8 +33,9 @@ def test_unrolled_cells_equal_the_layer(tmp_path, layer_class, cell_class, hybri
     layer.save_parameters(tmp_path / "layer")
     stack.load_dict({name.removeprefix("_unfused."): array for name, array in nd.load(tmp_path / "layer").items()})
     stack.hybridize(hybrid)
-    found = outputs_and_gradient(lambda x: stack.unroll(4, x, layout="TNC", merge_outputs=True))
-    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
+    for lengths in (None, nd.full(3, 4)):  # With lengths, the cells take one step at a time.
+        found = outputs_and_gradient(lambda x, lengths=lengths: stack.unroll(4, x, None, "TNC", True, lengths))
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
 
 
 def test_each_example_stops_at_its_valid_length():

@@ -3,21 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mxsample import ndarray as nd
-from mxsample import symbol as sym
 from mxsample.engine.errors import ArgumentError
 from mxsample.gluon.block import Block
 from mxsample.gluon.hybrid import HybridBlock
 from mxsample.gluon.parameter import array_class
 from mxsample.named import check_choice
 from mxsample.ndarray import NDArray
-
-
-def loop(step: Callable[[Any, list[Any]], Any], sequence: Any, states: Sequence[Any]) -> tuple[Any, list[Any]]:
-    """`foreach` along the first axis of an array or a symbol of either kind."""
-    module: Any = nd if isinstance(sequence, NDArray) else sym
-    is_numpy = sequence._has_scalars if isinstance(sequence, NDArray) else sequence._is_numpy
-    return (module.npx if is_numpy else module.contrib).foreach(step, sequence, list(states))
 
 
 def first_states(infos: Sequence[dict[str, Any]], func: Any, options: dict[str, Any]) -> list[Any]:
@@ -56,9 +47,6 @@ class RecurrentCell(Block):
 
     A subclass defines `forward`, or `hybrid_forward` if it is a HybridRecurrentCell, and `state_info`.
     """
-
-    _repeats_one_step = False
-    """Whether its step keeps nothing in Python between calls, so that one graph can stand for every step."""
 
     def reset(self) -> None:
         """Forget what the cell remembers of the last sequence."""
@@ -110,23 +98,12 @@ class RecurrentCell(Block):
 
     def _over(self, sequence: Any, length: int, states: list[Any], valid_length: Any) -> tuple[Any, list[Any]]:
         """The outputs and the last states, for a sequence whose time runs along axis 0."""
-        ops = sequence._front
-
-        def step(inputs: Any, states: list[Any]) -> tuple[list[Any], list[Any]]:
+        ops, results = sequence._front, []
+        for inputs in steps_of(sequence, length):
             output, states = self(inputs, states)
-            return [output, *([] if valid_length is None else states)], list(states)
-
-        if all(vars(type(block)).get("_repeats_one_step") for _, block in self._blocks()):
-            histories, states = loop(step, sequence, states)
-        else:
-            results = []
-            for inputs in steps_of(sequence, length):
-                result, states = step(inputs, states)
-                results.append(result)
-            histories = [ops.stack(*history) for history in zip(*results, strict=True)]
-        if valid_length is not None:
-            states = [ops.SequenceLast(history, valid_length, True) for history in histories[1:]]
-        return histories[0], states
+            results.append([output, *([] if valid_length is None else states)])
+        outputs, *histories = (ops.stack(*history) for history in zip(*results, strict=True))
+        return outputs, [ops.SequenceLast(history, valid_length, True) for history in histories] or list(states)
 
 
 class HybridRecurrentCell(RecurrentCell, HybridBlock):

@@ -2,10 +2,14 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from mxsample.gluon.rnn.cell import HybridRecurrentCell, loop
+from mxsample import ndarray as nd
+from mxsample import symbol as sym
+from mxsample.gluon.rnn.cell import HybridRecurrentCell
+from mxsample.ndarray import NDArray
+from mxsample.symbol.jit.function import jit
 
 __all__ = ["GRUCell", "LSTMCell", "RNNCell"]
 
@@ -42,7 +46,14 @@ class Recurrence:
             states = self(from_input, dense(states[0], h2h_weight, h2h_bias, rows, h2h_bias is None), states)
             return states[0], states
 
-        return loop(step, dense(sequence, i2h_weight, i2h_bias, rows, flatten=False), states)
+        return _loop(step, dense(sequence, i2h_weight, i2h_bias, rows, flatten=False), states)
+
+
+def _loop(step: Callable[[Any, list[Any]], Any], sequence: Any, states: Sequence[Any]) -> tuple[Any, list[Any]]:
+    """`foreach` along the first axis of an array or a symbol of either kind."""
+    module: Any = nd if isinstance(sequence, NDArray) else sym
+    is_numpy = sequence._has_scalars if isinstance(sequence, NDArray) else sequence._is_numpy
+    return (module.npx if is_numpy else module.contrib).foreach(step, sequence, list(states))
 
 
 def _activated(activation: Any, x: Any) -> Any:
@@ -133,11 +144,23 @@ class _DenseCell(HybridRecurrentCell):
         states = self._step(from_input, from_state, states)
         return states[0], states
 
+    def _over(self, sequence: Any, length: int, states: list[Any], valid_length: Any) -> tuple[Any, list[Any]]:
+        """One compiled loop, as in a layer, unless a subclass or a hook may do something else at each step."""
+        is_plain = type(self).__module__ == __name__ and not (self._forward_hooks or self._forward_pre_hooks)
+        is_array, params = isinstance(sequence, NDArray), [self._reg_params[name] for name in WEIGHTS]
+        if not is_plain or valid_length is not None or (is_array and sequence.ndim != 3):
+            return super()._over(sequence, length, states, valid_length)
+        if not is_array:
+            return self._step.sweep(sequence, states, [param.var() for param in params], self._rows)
+        self._prepare((sequence[0],))
+        return _compiled_sweep(self._step, sequence, states, [param.data() for param in params], self._rows)
+
+
+_compiled_sweep = jit(Recurrence.sweep)
+
 
 class RNNCell(_DenseCell):
     """Elman's cell: the activation of a dense transform of the input and the state."""
-
-    _repeats_one_step = True
 
     def __init__(self, hidden_size: int, activation: Any = "tanh", *args: Any, **kwargs: Any) -> None:
         super().__init__(hidden_size, *args, activation=activation, **kwargs)  # type: ignore[misc]
@@ -146,10 +169,10 @@ class RNNCell(_DenseCell):
 class LSTMCell(_DenseCell):
     """Long short-term memory. Its states are its last output and its memory."""
 
-    _kind, _repeats_one_step = LongShortTerm, True
+    _kind = LongShortTerm
 
 
 class GRUCell(_DenseCell):
     """A gated recurrent unit."""
 
-    _kind, _repeats_one_step = GatedUnit, True
+    _kind = GatedUnit

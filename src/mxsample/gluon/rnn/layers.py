@@ -103,7 +103,9 @@ class _Layer(HybridBlock):
 
     def _sweep(self, sequence: Any, states: Sequence[Any], weights: Sequence[Any], backwards: bool) -> tuple[Any, Any]:
         ops = sequence._front
-        outputs, states = self._step.sweep(ops.reverse(sequence, 0) if backwards else sequence, states, weights, self._rows)
+        outputs, states = self._step.sweep(
+            ops.reverse(sequence, 0) if backwards else sequence, states, weights, self._rows
+        )
         return ops.reverse(outputs, 0) if backwards else outputs, states
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:
