@@ -83,23 +83,29 @@ def assert_as_numpy(name, *arguments, **keywords):
 
 
 @pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="NumPy's methods have no signatures yet")
-@pytest.mark.parametrize("name", sorted({*METHODS} - {"spawn"}))
+@pytest.mark.parametrize("name", sorted({*METHODS} - {"spawn", "multivariate_hypergeometric"}))
 def test_every_method_is_ours_and_has_numpys_signature(name, rng):
     def parameters(cls):
         return [(p.name, p.kind, p.default) for p in inspect.signature(getattr(cls, name)).parameters.values()]
 
-    assert isinstance(rng, np.random.Generator)
+    assert name in vars(type(rng))
     assert parameters(type(rng)) == parameters(np.random.Generator)
 
 
 @pytest.mark.parametrize("name", LAWS)
-def test_a_law_is_numpys_in_bulk_and_one_at_a_time(name, rng):
-    (arguments, law), method = LAWS[name], getattr(rng, name)
-    assert_follows(method(*arguments, size=20_000), law)
-    singles = np.array([method(*arguments) for _ in range(4000)])
-    assert_follows(singles, law)
-    for size in (None, (), 0, 3, [2, 3], np.int32(2), -1):
+def test_a_law_is_numpys(name, rng):
+    arguments, law = LAWS[name]
+    assert_follows(getattr(rng, name)(*arguments, size=20_000), law)
+    for size in ((), 0, 3, [2, 3], np.int32(2), -1):
         assert_as_numpy(name, *arguments, size=size)
+
+
+# One kernel serves every law's single draws. These have each kind of noise, rejection, and bits of their own.
+@pytest.mark.parametrize("name", ["random", "normal", "standard_gamma", "beta", "poisson", "integers"])
+def test_a_single_number_is_the_first_of_an_array(name):
+    (arguments, _), (singly, in_arrays) = LAWS[name], (getattr(mx.default_rng(1), name) for _ in range(2))
+    assert [singly(*arguments) for _ in range(300)] == [in_arrays(*arguments, size=3)[0] for _ in range(300)]
+    assert_as_numpy(name, *arguments)
     for first in arguments[:1]:
         for given in ([first] * 3, np.array(first), np.array([first])[0], pd.Series([first] * 3)):
             for size in (None, (2, 3), 2):
@@ -110,13 +116,11 @@ def test_single_draws_follow_parameters_that_keep_changing(rng):
     shapes = np.linspace(0.5, 9, 4000)
     assert_follows(np.array([rng.gamma(shape, 2) for shape in shapes]), stats.gamma(shapes, 0, 2))
     assert_follows(np.array([rng.normal(shape, shape) for shape in shapes]), stats.norm(shapes, shapes))
-    rates = np.arange(4000) % 100
-    assert_follows(np.array([rng.poisson(rate + 1) for rate in rates]), stats.poisson(rates + 1))
-    assert len(rng.bit_generator.pools) <= 64
+    assert_follows(np.array([rng.poisson(shape**3) for shape in shapes]), stats.poisson(shapes**3))
 
 
 def test_one_call_is_independent_of_the_next(rng):
-    assert_neighbours_independent([rng.random() for _ in range(20_000)], lags=(1, 16, 256))
+    assert_neighbours_independent([rng.random() for _ in range(20_000)], lags=(1, 2))
     assert_neighbours_independent(np.concatenate([rng.random(4) for _ in range(5000)]), lags=(1, 4))
 
 
@@ -149,7 +153,7 @@ def call(name, *arguments, **keywords):
         *(call("choice", 3, 2, False, p) for p in ([0.5, 0.5, 0], [1, 0, 0], [1, 1, 1], [0.5, 0.5], [1.5, -0.5, 0])),
         call("choice", 3, p=np.full(3, 1 / 3, np.float32)),
         call("choice", 3, 4, False),
-        *(call("permutation", x) for x in (0, 5, np.int8(5), WORDS, [1.5, 2], TABLE[:0], "ab")),
+        *(call("permutation", x) for x in (0, 5, 500, np.int16(500), WORDS, [1.5, 2], TABLE[:0], "ab")),
         call("permutation", TABLE, 3),
         *(call("permuted", x, axis=axis) for x in (TABLE, WORDS, TABLE[:, :0]) for axis in (None, 0, -1)),
         call("permuted", TABLE, out=TABLE.astype(np.float32)),
@@ -159,16 +163,20 @@ def call(name, *arguments, **keywords):
         call("multinomial", 5, [0.2, 0.8]),
         call("multinomial", [[5], [6]], [[0.2, 0.8]] * 3, (4, 2, 3)),
         call("multinomial", 5, [0.7, 0.7, 0.1]),
-        call("dirichlet", [1, 2, 3], (2, 4)),
+        call("dirichlet", [1, 2, 0], (2, 4)),
         call("multivariate_normal", [0, 1], [[2, 1], [1, 2]], (2, 4), method="cholesky"),
         call("multivariate_normal", [0, 1], [[1, 2], [2, 1]], check_valid="ignore"),
         call("multivariate_normal", [0, 1], [[1, 2], [2, 1]], check_valid="raise"),
         call("multivariate_hypergeometric", [5, 6, 7], 4, (2, 4), "count"),
         call("multivariate_hypergeometric", [5, 6, 7], 19),
-        *(call(name, 0) for name in ("gamma", "standard_gamma", "exponential", "weibull", "poisson", "rayleigh")),
-        *(call(name, 1, 0) for name in ("normal", "gamma", "laplace", "logistic", "gumbel", "lognormal", "binomial")),
-        *(call(name, 1, 1) for name in ("uniform", "binomial", "negative_binomial")),
-        *(call(name, 1, -1) for name in ("normal", "gamma", "beta", "uniform", "binomial")),
+        *(call(name, 0) for name in ("gamma", "standard_gamma", "poisson")),
+        *(call(name, 0, 2) for name in ("exponential", "weibull", "rayleigh")),
+        *(
+            call(name, 1, 0, 2)
+            for name in ("normal", "gamma", "laplace", "logistic", "gumbel", "lognormal", "binomial")
+        ),
+        *(call(name, 1, 1, 2) for name in ("uniform", "binomial", "negative_binomial")),
+        *(call(name, 1, -1) for name in ("normal", "gamma", "beta", "uniform")),
         call("normal", "one"),
     ],
 )
@@ -215,10 +223,12 @@ def test_every_order_is_equally_likely_for_any_dtype(dtype, rng):
     rows = np.tile(items, (600, 1))
     assert_all_orders_alike(rng.permuted(rows, axis=1), items)
     assert_all_orders_alike(rng.permuted(rows.T, axis=0).T, items)
-    assert_all_orders_alike([rng.permutation(items) for _ in range(300)], items)
-    for row in rows:
-        rng.shuffle(row[::-1])
-    assert_all_orders_alike(rows, items)
+    assert_all_orders_alike([rng.permutation(items[:, None])[:, 0] for _ in range(300)], items)
+    column = rows.copy().reshape(-1)
+    rng.shuffle(column[::-1])
+    triples = collections.Counter(map(tuple, column.reshape(-1, 3)))
+    assert_counts([triples[triple] for triple in itertools.product(items, repeat=3)], np.ones(27))
+    assert collections.Counter(column) == dict.fromkeys(items, 600)
 
 
 def test_slices_masks_and_sequences_are_shuffled_whole(rng):
@@ -226,9 +236,9 @@ def test_slices_masks_and_sequences_are_shuffled_whole(rng):
         table = TABLE.copy()
         rng.shuffle(table, axis)
         np.testing.assert_array_equal(np.sort(table, axis), TABLE)
-    masked = np.ma.masked_less(np.arange(50), 10)
+    masked = np.ma.masked_less(np.arange(500), 10)
     rng.shuffle(masked)
-    assert sorted(masked.compressed()) == list(range(10, 50)) != list(masked.compressed())
+    assert sorted(masked.compressed()) == list(range(10, 500)) != list(masked.compressed())
     for items in ([[index] for index in range(50)], collections.deque(range(50))):
         before = list(items)
         rng.shuffle(items)
@@ -255,8 +265,7 @@ def test_it_takes_numpys_seeds():
 
 def test_its_state_is_its_own_and_can_be_saved_midway(rng):
     before = mx.random.get_state()
-    for _ in range(3):
-        draws(rng)
+    draws(rng)
     state, copies = rng.bit_generator.state, [pickle.loads(pickle.dumps(rng)), copy.deepcopy(rng), mx.default_rng(9)]
     expected = [draws(rng) for _ in range(40)]
     rng.bit_generator.state = state

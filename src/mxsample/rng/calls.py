@@ -1,24 +1,30 @@
-"""Calling samplers on NumPy's arrays and on numbers, with keys from a generator's own counter."""
+"""Calling samplers on NumPy's arrays and on numbers, with a *ticket*: a key as a 64-bit integer."""
 
 import contextvars
+import functools
+import math
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mxsample.engine.caches import BoundedCache
-from mxsample.engine.context import cpu
-from mxsample.engine.dtypes import UINT32
+from mxsample.engine.context import HOST
+from mxsample.engine.dtypes import CODE_OF_DTYPE, INT64, UINT32, UINT64
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.kernels.codegen import generate_function, listed, numbered
+from mxsample.engine.params import Params
 from mxsample.engine.prepare import infer_specs, prepare, values_of
-from mxsample.engine.registry import get_op
+from mxsample.engine.registry import Operator, get_op
 from mxsample.engine.resources import TICKET
 from mxsample.engine.signature import public_params
+from mxsample.engine.spec import Spec
 from mxsample.ndarray.base import as_array, wrap
 from mxsample.ndarray.ndarray import NDArray
+from mxsample.ops.random.bits.words import integer_below
+from mxsample.ops.random.declare.binding import scalar_job
 from mxsample.ops.random.front import NAMESPACES, Front
-from mxsample.rng.state import PCG64
 
 Sampler = Callable[..., Any]
 """`sampler(F, *operands, key=, ...)`, as the functions of `np.random` are written."""
@@ -27,40 +33,59 @@ SAMPLERS = NAMESPACES["np"]
 NUMBERS = frozenset({int, float, np.float64})
 """The classes of parameter that a kernel takes as they are."""
 
-_CPU = cpu()
-_MOST_POOLS, _FIRST_POOL, _LATER_POOLS = 64, 16, 256
 # Its operators run nothing: each returns itself and its arguments.
 _DESCRIBING = Front(NDArray, lambda name: lambda *arguments, **keywords: (get_op(name), arguments, keywords))
+
+
+class _Key(threading.local):
+    """A key array, and its memory as the one integer that each call writes anew."""
+
+    def __init__(self) -> None:
+        words = np.zeros(2, UINT32)
+        self.pair = wrap(NDArray, words, HOST), words.view("<u8").data
+
+
+_key = _Key()
 
 
 def _operand(value: Any) -> Any:
     if value is None or isinstance(value, int | float):
         return value
     array = np.asanyarray(value)
-    return as_array(NDArray, array, _CPU, "a parameter") if array.ndim else array.item()
+    if not array.ndim:
+        return array.item()
+    if array.__class__ is np.ndarray and array.dtype in CODE_OF_DTYPE and array.flags.carray:
+        return wrap(NDArray, array, HOST)
+    return as_array(NDArray, array, HOST, "a parameter")
 
 
-def _call(sampler: Sampler, ticket: int, operands: Sequence[Any], keywords: dict[str, Any]) -> np.ndarray:
-    key = wrap(NDArray, np.array((ticket & 0xFFFFFFFF, ticket >> 32), UINT32), _CPU)
+def _call(ticket: int, sampler: Sampler, operands: Sequence[Any], keywords: dict[str, Any]) -> np.ndarray:
+    key, memory = _key.pair
+    arrays = list(map(_operand, operands))
+    memory[0] = ticket
     if "out" in keywords:
-        keywords["out"] = wrap(NDArray, keywords["out"], _CPU)
-    return sampler(NDArray._front, *map(_operand, operands), key=key, **keywords)._data
+        keywords["out"] = wrap(NDArray, keywords["out"], HOST)
+    return sampler(NDArray._front, *arrays, key=key, **keywords)._data
 
 
-def draw(bits: PCG64, sampler: Sampler, *operands: Any, **keywords: Any) -> np.ndarray:
+def draw(ticket: int, sampler: Sampler, *operands: Any, **keywords: Any) -> np.ndarray:
     """Any call. An empty context keeps the caller's recording, tracing and default device away from it."""
-    return contextvars.Context().run(_call, sampler, bits.tickets.take(), operands, keywords)
+    return contextvars.Context().run(_call, ticket, sampler, operands, keywords)
 
 
-def _bind_kernel(name: str, dtype: str, size: Any, numbers: tuple[Any, ...]) -> Callable[..., Any] | None:
-    """A function of `(ticket, *numbers)`, if the sampler does no more than hand its numbers to one operator."""
+def _described(name: str, dtype: str, size: Any, numbers: tuple[Any, ...]) -> tuple[Operator, Params, Spec] | None:
+    """The call that a sampler makes, if it does no more than hand its numbers to one operator."""
     op, arguments, keywords = SAMPLERS[name](_DESCRIBING, *numbers, size=size, dtype=dtype)
     given = dict(zip([*op.inputs, *(param.name for param in public_params(op))], arguments, strict=False)) | keywords
     params = op.parse({name: value for name, value in given.items() if value is not None})
     if op.input_names(params) or values_of(op, params) != numbers or op.count_outputs(params) > 1:
         return None
-    (output,) = specs = infer_specs(op, params, (), _CPU)
-    prepared, values = prepare(op, params, (), specs), numbered("number", len(numbers))
+    return op, params, infer_specs(op, params, (), HOST)[0]
+
+
+def _bind_kernel(name: str, op: Operator, params: Params, output: Spec) -> Callable[..., np.ndarray]:
+    """A function of `(ticket, *numbers)`."""
+    prepared, values = prepare(op, params, (), [output]), numbered("number", len(op.value_params))
     scope = {"empty": prepared.backend.empty, "shape": output.shape, "dtype": output.dtype, "kernel": prepared.kernel}
     scope |= {"no_keys": prepared.backend.no_keys, "temp": prepared.backend.temp, "MXNetError": MXNetError}
     body = [
@@ -72,53 +97,67 @@ def _bind_kernel(name: str, dtype: str, size: Any, numbers: tuple[Any, ...]) -> 
     return generate_function(f"draw_{name}", ["ticket", *values], body, scope)
 
 
-_kernels: BoundedCache[Callable[..., Any] | None] = BoundedCache(1024)
+_kernels: BoundedCache[Callable[..., np.ndarray] | None] = BoundedCache(1024)
 
 
-def _draw_numbers(bits: PCG64, name: str, dtype: str, size: Any, numbers: tuple[Any, ...]) -> np.ndarray:
-    drawn = draw(bits, SAMPLERS[name], *numbers, size=size, dtype=dtype)
+def _draw_unbound(ticket: int, name: str, dtype: str, size: Any, *numbers: Any) -> Any:
+    drawn = draw(ticket, SAMPLERS[name], *numbers, size=size, dtype=dtype)
     if size.__class__ is int or (size.__class__ is tuple and all(length.__class__ is int for length in size)):
         key = (name, dtype, size, *map(type, numbers))
-        # Only a size that comes again is worth the binding.
-        _kernels.put(key, _bind_kernel(name, dtype, size, numbers) if key in _kernels else None)
-    return drawn
+        call = key in _kernels and _described(name, dtype, size, numbers)  # Only a size that comes again is bound.
+        _kernels.put(key, _bind_kernel(name, *call) if call else None)
+    return drawn.item() if size is None else drawn
 
 
-def _refill(bits: PCG64, call: tuple[Any, ...], is_first: bool, drawer: Callable[..., Any]) -> Any:
-    pool = drawer(bits, _FIRST_POOL if is_first else _LATER_POOLS, *call[2:]).tolist()
-    number = pool.pop()
-    bits.pools[call] = pool
-    return number
+def _leave_to_operator(ticket: int, *numbers: Any) -> float:
+    return math.nan
 
 
+def _single_kernel(name: str, dtype: str, numbers: tuple[Any, ...]) -> Callable[..., float]:
+    from mxsample.ops.random.drivers.cpu_single import single_draw  # It imports Numba.
+
+    call = _described(name, dtype, (), numbers)
+    job = call and scalar_job(call[0], call[1], (), call[2])
+    return single_draw(job.law, job.output.dtype) if job and job.law.draw else _leave_to_operator
+
+
+@functools.cache
 def number_drawer(name: str, dtype: str, count: int) -> Callable[..., Any]:
-    """A function of `(bits, size, *numbers)` for a sampler with `count` parameters, which must be among NUMBERS.
+    """A function of `(ticket, size, *numbers)` for a sampler with `count` parameters, which must be among NUMBERS.
 
-    It goes straight to the kernel. With no size it gives a Python number. A kernel's call costs more than NumPy's whole
-    draw of one, so once the same parameters have come twice, numbers are drawn ahead into a pool.
+    It goes straight to a kernel, and with no size it gives a Python number. Refusals come from the usual path.
     """
-    numbers = listed(numbered("number", count))
-    classes = listed(f"{number}.__class__" for number in numbered("number", count))
+
+    def first_single(ticket: int, *numbers: Any) -> float:
+        scope["single"] = _single_kernel(name, dtype, (1,) * count)
+        return scope["single"](ticket, *numbers)
+
+    numbers = numbered("number", count)
     body = [
-        "is_single = size is None",
-        "if is_single:",
-        f" call, pools = (name, dtype, {numbers}), bits.pools",
-        " pool = pools.get(call)",
-        " if pool is not None:",
-        "  try:",
-        "   if pool: return pool.pop()",
-        "  except IndexError: pass  # Another thread took the last.",
-        "  return refill(bits, call, pool is False, drawer)",
-        f" if len(pools) >= {_MOST_POOLS}: pools.clear()",
-        " size = 1",
-        f"try: kernel = kernels.get((name, dtype, size, {classes}))",
-        "except TypeError: kernel = None",
-        f"out = kernel(bits.tickets.take(), {numbers}) if kernel else unbound(bits, name, dtype, size, ({numbers}))",
-        "if not is_single: return out",
-        "pools[call] = False",
-        "return out.item()",
+        "if size is None:",
+        f"    try: drawn = single(ticket, {listed(f'{number} * 1.0' for number in numbers)})",
+        "    except OverflowError: drawn = nan",
+        f"    if drawn == drawn: return {'drawn' if np.dtype(dtype).kind == 'f' else 'int(drawn)'}",
+        "else:",
+        f"    try: kernel = kernels.get((name, dtype, size, {listed(f'{number}.__class__' for number in numbers)}))",
+        "    except TypeError: kernel = None",
+        f"    if kernel: return kernel(ticket, {listed(numbers)})",
+        f"return unbound(ticket, name, dtype, size, {listed(numbers)})",
     ]
-    scope: dict[str, Any] = {"name": name, "dtype": dtype, "kernels": _kernels}
-    scope |= {"unbound": _draw_numbers, "refill": _refill}
-    scope["drawer"] = generate_function(f"draw_{name}", ["bits", "size", numbers], body, scope)
-    return scope["drawer"]
+    scope: dict[str, Any] = {
+        "name": name,
+        "dtype": dtype,
+        "nan": math.nan,
+        "kernels": _kernels,
+        "unbound": _draw_unbound,
+    }
+    scope["single"] = first_single if dtype in ("float64", "int64") else _leave_to_operator
+    return generate_function(f"draw_{name}", ["ticket", "size", *numbers], body, scope)
+
+
+@functools.cache
+def integer_kernel() -> Callable[[int, int, int], int]:
+    """`(ticket, 0, span)` gives an integer below `span`, which is from 1 to 2**64 - 1."""
+    from mxsample.engine.cpu.compiler import compile_kernel
+
+    return compile_kernel(integer_below, UINT64, INT64, UINT64)

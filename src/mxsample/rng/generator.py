@@ -2,7 +2,6 @@
 
 import math
 import operator
-from collections.abc import MutableSequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from mxsample.engine.dtypes import BOOL, FLOAT32, FLOAT64, FLOATS, INTEGERS
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.rng import orders
-from mxsample.rng.calls import NUMBERS, SAMPLERS, draw, number_drawer
+from mxsample.rng.calls import NUMBERS, SAMPLERS, draw, integer_kernel, number_drawer
 from mxsample.rng.laws import draw_law, has_zero_shape, method_for
 from mxsample.rng.state import PCG64
 
@@ -22,15 +21,21 @@ _gamma = number_drawer("gamma", "float64", 2)
 _INTEGERS = {dtype: number_drawer("randint", dtype.name, 2) for dtype in (*INTEGERS, BOOL)}
 _int64, _uint64 = _INTEGERS[np.dtype(np.int64)], _INTEGERS[np.dtype(np.uint64)]
 _REALS = {FLOAT32: "float32", FLOAT64: "float64"}
+_SHORT = 400
+"""NumPy's own loop shuffles fewer elements than this before a call of ours has begun."""
 
 
-def _standard(bits: PCG64, name: str, size: Any, dtype: Any, out: Any, *operands: Any) -> Any:
+def _is_short(array: np.ndarray) -> bool:
+    return array.ndim <= 1 and array.size < _SHORT
+
+
+def _standard(ticket: int, name: str, size: Any, dtype: Any, out: Any, *operands: Any) -> Any:
     """The methods that take `dtype` and `out`."""
     dtype = np.dtype(dtype)
     if dtype not in _REALS:
         raise ArgumentTypeError(f"dtype is {dtype}, but must be float32 or float64")
     if out is None:
-        return draw_law(bits, name, _REALS[dtype], size, *operands)
+        return draw_law(ticket, name, _REALS[dtype], size, *operands)
     if not (isinstance(out, np.ndarray) and out.dtype == dtype):
         raise ArgumentTypeError(f"out is {out!r:.100}, but must be a NumPy array of dtype {dtype}")
     if not (out.flags.forc and out.flags.behaved):
@@ -38,9 +43,9 @@ def _standard(bits: PCG64, name: str, size: Any, dtype: Any, out: Any, *operands
     if size is not None and np.broadcast_shapes(size) != out.shape:
         raise ArgumentError(f"size is {size}, but must be the shape of out, which is {out.shape}")
     if out.flags.c_contiguous and not has_zero_shape(name, operands):
-        draw(bits, SAMPLERS[name], *operands, out=np.asarray(out))
+        draw(ticket, SAMPLERS[name], *operands, out=np.asarray(out))
     else:
-        out[...] = draw_law(bits, name, _REALS[dtype], out.shape, *operands)
+        out[...] = draw_law(ticket, name, _REALS[dtype], out.shape, *operands)
     return out
 
 
@@ -67,10 +72,10 @@ class Generator(np.random.Generator):
         if not isinstance(bit_generator, PCG64):
             bit_generator = PCG64(bit_generator.random_raw(4))
         super().__init__(bit_generator)
-        self._bits = bit_generator
+        self._take = bit_generator.tickets.take
 
     def __reduce__(self) -> Any:
-        return type(self), (self._bits,)
+        return type(self), (self.bit_generator,)
 
     if not TYPE_CHECKING:  # Editors see NumPy's own annotations.
 
@@ -84,25 +89,25 @@ class Generator(np.random.Generator):
 
     def random(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
         if dtype is np.float64 and out is None:
-            return _uniform(self._bits, size, 0.0, 1.0)
-        return _standard(self._bits, "uniform", size, dtype, out, 0.0, 1.0)
+            return _uniform(self._take(), size, 0.0, 1.0)
+        return _standard(self._take(), "uniform", size, dtype, out, 0.0, 1.0)
 
     def standard_normal(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
         if dtype is np.float64 and out is None:
-            return _normal(self._bits, size, 0, 1)
-        return _standard(self._bits, "normal", size, dtype, out, 0, 1)
+            return _normal(self._take(), size, 0, 1)
+        return _standard(self._take(), "normal", size, dtype, out, 0, 1)
 
     def standard_exponential(
         self, size: Any = None, dtype: Any = np.float64, method: Any = "zig", out: Any = None
     ) -> Any:
         if dtype is np.float64 and out is None:
-            return _exponential(self._bits, size, 1)
-        return _standard(self._bits, "exponential", size, dtype, out, 1)
+            return _exponential(self._take(), size, 1)
+        return _standard(self._take(), "exponential", size, dtype, out, 1)
 
     def standard_gamma(self, shape: Any, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
         if dtype is np.float64 and out is None and shape.__class__ in NUMBERS and shape:
-            return _gamma(self._bits, size, shape, 1.0)
-        return _standard(self._bits, "gamma", size, dtype, out, shape, 1.0)
+            return _gamma(self._take(), size, shape, 1.0)
+        return _standard(self._take(), "gamma", size, dtype, out, shape, 1.0)
 
     def integers(
         self, low: Any, high: Any = None, size: Any = None, dtype: Any = np.int64, endpoint: bool = False
@@ -110,33 +115,36 @@ class Generator(np.random.Generator):
         if high is None:
             low, high = 0, low
         if low.__class__ is int is high.__class__ and dtype is np.int64 and low < high:
-            drawn = _int64(self._bits, size, low, high + 1 if endpoint else high)
-            return np.int64(drawn) if size is None else drawn
+            high += 1 if endpoint else 0
+            if size is None and low >= -(2**63) and high < 2**63:
+                return np.int64(low + integer_kernel()(self._take(), 0, high - low))
+            drawn = _int64(self._take(), 1 if size is None else size, low, high)
+            return drawn[0] if size is None else drawn
         kind = np.dtype(dtype)
         if kind not in _INTEGERS:
             raise ArgumentTypeError(f"integers: dtype is {kind}, but must be an integer dtype or bool")
         if size is not None and 0 in np.broadcast_shapes(size):  # NumPy then accepts an empty range.
             return np.empty(size, kind)
         if np.ndim(low) == 0 == np.ndim(high):
-            drawn = _INTEGERS[kind](self._bits, size, int(low), int(high) + bool(endpoint))
-            return kind.type(drawn) if size is None and dtype is not int and dtype is not bool else drawn
+            drawn = _INTEGERS[kind](self._take(), 1 if size is None else size, int(low), int(high) + bool(endpoint))
+            return drawn if size is not None else drawn.item() if dtype is int or dtype is bool else drawn[0]
         lows, highs = np.asarray(low), np.asarray(high)
         if {lows.dtype.kind, highs.dtype.kind} <= set("iu") and highs.max(initial=0) < 2**63 - 1:
             highs = np.add(highs, 1, dtype=np.int64, casting="unsafe") if endpoint else highs
-            return draw(self._bits, SAMPLERS["randint"], lows, highs, size=size, dtype=kind)
+            return draw(self._take(), SAMPLERS["randint"], lows, highs, size=size, dtype=kind)
         return super().integers(low, high, size, dtype, endpoint)  # Our arrays of bounds are int64s.
 
     def bytes(self, length: int) -> bytes:
         if operator.index(length) < 0:
             raise ArgumentError(f"bytes: length is {length}, but must be 0 or more")
-        words = _uint64(self._bits, (operator.index(length) + 7) // 8, 0, 2**64)
+        words = _uint64(self._take(), (operator.index(length) + 7) // 8, 0, 2**64)
         return words.view(np.uint8)[:length].tobytes()
 
     def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
-        return draw(self._bits, SAMPLERS["multinomial"], n, pvals, size=size)
+        return draw(self._take(), SAMPLERS["multinomial"], n, pvals, size=size)
 
     def dirichlet(self, alpha: Any, size: Any = None) -> Any:
-        return draw(self._bits, SAMPLERS["dirichlet"], alpha, size=size, dtype=FLOAT64)
+        return draw(self._take(), SAMPLERS["dirichlet"], alpha, size=size, dtype=FLOAT64)
 
     def multivariate_normal(
         self,
@@ -150,7 +158,7 @@ class Generator(np.random.Generator):
     ) -> Any:
         if method in ("svd", "eigh", "cholesky") and check_valid in ("warn", "raise", "ignore"):
             try:
-                return draw(self._bits, SAMPLERS["multivariate_normal"], mean, cov, size=size, dtype=FLOAT64)
+                return draw(self._take(), SAMPLERS["multivariate_normal"], mean, cov, size=size, dtype=FLOAT64)
             except ArgumentError:
                 if not (np.isfinite(mean).all() and np.isfinite(cov).all()):
                     raise
@@ -167,11 +175,13 @@ class Generator(np.random.Generator):
             population, count = None, operator.index(population.item())
         else:
             raise ArgumentError(f"choice: a is {a!r:.100}, but must be a sequence or an integer")
-        if p is None and count > 0 and (replace or size is None):
-            indices = _int64(self._bits, size, 0, count)
+        if p is None and size is None and 0 < count < 2**63:
+            indices: Any = integer_kernel()(self._take(), 0, count)
+        elif p is None and size is not None and replace and count > 0:
+            indices = _int64(self._take(), size, 0, count)
         else:
             weights = None if p is None else _weights(p, count)
-            indices = draw(self._bits, _choose, count, weights, size=size, replace=bool(replace))
+            indices = draw(self._take(), _choose, count, weights, size=size, replace=bool(replace))
             indices = indices.item() if size is None else indices
         if population is None:
             return indices
@@ -180,20 +190,22 @@ class Generator(np.random.Generator):
         return population.take(indices, axis)
 
     def shuffle(self, x: Any, axis: int = 0) -> None:
-        if isinstance(x, np.ndarray) and x.ndim:
-            if not x.flags.writeable:
-                raise ArgumentError("shuffle: the array is read-only")
-            x[...] = orders.shuffled(self._bits, x, normalize_axis_index(axis, x.ndim))
-        elif isinstance(x, MutableSequence) and axis == 0:
-            orders.shuffle_sequence(self._bits, x)
+        if not isinstance(x, np.ndarray) or _is_short(x):  # The time of a list goes into Python's own item access.
+            super().shuffle(x, axis)
+        elif not x.flags.writeable:
+            raise ArgumentError("shuffle: the array is read-only")
         else:
-            super().shuffle(x, axis)  # It refuses most such things.
+            x[...] = orders.shuffled(self._take(), x, normalize_axis_index(axis, x.ndim))
 
     def permutation(self, x: Any, axis: int = 0) -> Any:
         if isinstance(x, int | np.integer):
-            return orders.order_of(self._bits, max(x, 0)).astype(np.result_type(x, np.int64), copy=False)
+            if x < _SHORT:
+                return super().permutation(x)
+            return orders.order_of(self._take(), x).astype(np.result_type(x, np.int64), copy=False)
         array = np.asarray(x)
-        return orders.shuffled(self._bits, array, normalize_axis_index(axis, array.ndim))
+        if _is_short(array):
+            return super().permutation(array, axis)
+        return orders.shuffled(self._take(), array, normalize_axis_index(axis, array.ndim))
 
     def permuted(self, x: Any, *, axis: int | None = None, out: Any = None) -> Any:
         array = np.asarray(x)
@@ -202,9 +214,9 @@ class Generator(np.random.Generator):
         if out is not None and out.shape != array.shape:
             raise ArgumentError(f"permuted: out has shape {out.shape}, but must have that of x, {array.shape}")
         if axis is None:
-            result = orders.shuffled(self._bits, array.reshape(-1), 0).reshape(array.shape)
+            result = orders.shuffled(self._take(), array.reshape(-1), 0).reshape(array.shape)
         else:
-            result = orders.shuffled_apart(self._bits, array, normalize_axis_index(axis, array.ndim))
+            result = orders.shuffled_apart(self._take(), array, normalize_axis_index(axis, array.ndim))
         if out is None:
             return result
         np.copyto(out, result, "safe")
