@@ -118,6 +118,7 @@ _LAZY = {
     "install_as_mxnet": "as_mxnet:install_as_mxnet",
     "np": "numpy",
     "npx": "numpy_extension",
+    "pytorch": "pytorch",
     "visualization": "visualization",
     "register_distribution": "extend:register_distribution",
     "register_op": "extend:register_op",
@@ -143,6 +144,7 @@ if TYPE_CHECKING:
     from mxsample import initializer as init
     from mxsample import numpy as np
     from mxsample import numpy_extension as npx
+    from mxsample import pytorch as pytorch
     from mxsample.as_mxnet import install_as_mxnet
     from mxsample.extend import register_distribution, register_op
     from mxsample.rng import default_rng

@@ -37,11 +37,23 @@ def test_import_compiles_nothing_and_loads_no_extra(tmp_path):
         import sys
         import mxsample as mx
         mx.nd.random.normal, mx.sym.random.normal, mx.np.random.normal, mx.npx.random.bernoulli, mx.random.key
+        mx.default_rng(0)
         print(*sys.modules)
     """
     loaded = {name.partition(".")[0] for name in run_source(source, MXSAMPLE_CACHE_DIR=tmp_path).split()}
     assert "mxsample" in loaded
-    assert not loaded & {"numba", "llvmlite", "cupy", "cupyx", "dask", "distributed", "graphviz", "scipy", "torch"}
+    assert not loaded & {
+        "numba",
+        "llvmlite",
+        "cupy",
+        "cupyx",
+        "dask",
+        "distributed",
+        "graphviz",
+        "scipy",
+        "torch",
+        "transformers",
+    }
     assert not list(tmp_path.iterdir())
 
 

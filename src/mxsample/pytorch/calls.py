@@ -1,0 +1,120 @@
+"""Running one of our functions, forward or backward, on arguments that hold tensors."""
+
+import contextvars
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import torch
+
+from mxsample import autograd
+from mxsample.engine.backend import backend_of
+from mxsample.engine.dtypes import INT32, UINT32
+from mxsample.ndarray.base import wrap
+from mxsample.ndarray.ndarray import NDArray
+from mxsample.ops.random.declare.registration import DISTRIBUTIONS
+from mxsample.pytorch.tensors import CPU, as_array, as_tensor, on_stream_of, our_dtype
+
+Arguments = dict[Any, Any]
+"""A call's arguments by name. Those of a function such as `randn(*shape)` that have no name are under 0, 1, ..."""
+KEY_RANGE = -(2**31), 2**31
+"""A key is drawn as two int32s, since few of PyTorch's own operators take uint32."""
+WHOLE_NUMBERS = {"categorical", "multinomial", "multivariate_hypergeometric", "randint", "resample", "verify_draft"}
+"""The samplers of indices and of counts with a total, which no rounding may touch."""
+
+
+def real_dtype_of(values: Iterable[Any]) -> torch.dtype | None:
+    """What PyTorch promotes the floating tensors among them to. Those with no axes count only if there is no other."""
+    reals = [value for value in values if isinstance(value, torch.Tensor) and value.is_floating_point()]
+    dtypes = [tensor.dtype for tensor in reals if tensor.ndim] or [tensor.dtype for tensor in reals]
+    return functools.reduce(torch.promote_types, dtypes) if dtypes else None
+
+
+class Function:
+    """A sampler or a density. `body(F, ...)` is written as the functions of `nd.random` are."""
+
+    def __init__(self, name: str, body: Callable[..., Any], signature: inspect.Signature) -> None:
+        self.name, self.body, self.signature = name, body, signature
+        parameters = signature.parameters.values()
+        self.positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+        self.takes_unnamed = any(each.kind is each.VAR_POSITIONAL for each in parameters)
+        self.draws = self.takes_unnamed or ("key" in signature.parameters and "key" not in self.positional)
+        places = [place for place, name in enumerate(self.positional) if name in ("ctx", "out")]
+        self.before_out = 3 if self.takes_unnamed else min(places, default=len(self.positional))
+        """So many positional arguments include neither `ctx` nor `out`."""
+        self.follows_parameters = name in DISTRIBUTIONS.keys() - WHOLE_NUMBERS | {"randn", "gumbel_softmax"}
+        """Whether, as in PyTorch, its draws have the dtype of its parameters unless it is given one."""
+
+    def call(self, front: Any, arguments: Arguments) -> list[Any]:
+        """Its results, as a list even if there is one. It takes `arguments` apart."""
+        unnamed: list[Any] = []
+        while len(unnamed) in arguments:
+            unnamed.append(arguments.pop(len(unnamed)))
+        results = self.body(front, *unnamed, **arguments)
+        return list(results) if isinstance(results, list | tuple) else [results]
+
+
+def converted(arguments: Arguments, array_of: Callable[[torch.Tensor], Any]) -> Arguments:
+    ours = {}
+    for name, value in arguments.items():
+        if isinstance(value, torch.Tensor):
+            value = array_of(value)
+        elif isinstance(value, torch.dtype):
+            value = our_dtype(value)
+        elif name == "out" and isinstance(value, list | tuple):
+            value = list(map(array_of, value))
+        ours[name] = value
+    return ours
+
+
+def _as_arrays(arguments: Arguments) -> Arguments:
+    arrays = converted(arguments, as_array)
+    key = arrays.get("key")
+    if key.__class__ is NDArray and key._spec.dtype == INT32:
+        arrays["key"] = wrap(NDArray, key._data.view(UINT32), key._spec.ctx)
+    return arrays
+
+
+def _on_device(work: Callable[..., Any], device: torch.device, *arguments: Any) -> Any:
+    with on_stream_of(device):
+        return work(*arguments)
+
+
+def _isolated(work: Callable[..., Any], device: torch.device, *arguments: Any) -> Any:
+    """An empty context keeps the caller's own use of mxsample, such as its recording, away from the work."""
+    if device is CPU:
+        return contextvars.Context().run(work, *arguments)
+    return contextvars.Context().run(_on_device, work, device, *arguments)
+
+
+def _forward(function: Function, arguments: Arguments) -> list[torch.Tensor]:
+    return list(map(as_tensor, function.call(NDArray._front, _as_arrays(arguments))))
+
+
+def forward(function: Function, arguments: Arguments, device: torch.device) -> list[torch.Tensor]:
+    return _isolated(_forward, device, function, arguments)
+
+
+def _backward(function: Function, arguments: Arguments, heads: Sequence[Any], names: Sequence[Any]) -> list[Any]:
+    arrays = _as_arrays(arguments)
+    gradients = []
+    for name in names:
+        spec = arrays[name]._spec
+        gradients.append(wrap(NDArray, backend_of(spec.ctx).xp.zeros(spec.shape, spec.dtype), spec.ctx))
+    autograd.mark_variables([arrays[name] for name in names], gradients)
+    if "reparameterize" in function.signature.parameters and arrays.get("reparameterize") is None:
+        arrays["reparameterize"] = True
+    with autograd.record():
+        results = function.call(NDArray._front, arrays)
+    used = [(result, as_array(head)) for result, head in zip(results, heads, strict=True) if head is not None]
+    if used:
+        autograd.backward([result for result, _ in used], [head for _, head in used])
+    return list(map(as_tensor, gradients))
+
+
+def backward(
+    function: Function, arguments: Arguments, device: torch.device, heads: Sequence[Any], names: Sequence[Any]
+) -> list[torch.Tensor]:
+    """The gradients of the arguments with these names. The key makes the same draw again, so none had to be kept."""
+    return _isolated(_backward, device, function, arguments, heads, names)

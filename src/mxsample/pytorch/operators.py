@@ -1,0 +1,153 @@
+"""Our functions as operators of `torch.library`, which PyTorch's autograd, compiler and exporter can work with.
+
+An argument of ours may be a number or a tensor, which no schema can say. So every operator has the same one: the call's
+tensors, its symbolic sizes, and JSON text that says where those go among the other arguments. The results come
+last first, since `opcheck` fails on an operator that returns an integer tensor before a floating one.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from mxsample.engine.errors import ArgumentTypeError, UnsupportedError
+from mxsample.pytorch import bfloat16, calls
+from mxsample.pytorch.calls import Arguments, Function
+from mxsample.pytorch.outlines import empty_results
+from mxsample.pytorch.tensors import device_of
+
+_SCHEMA = "Tensor[] tensors, SymInt[] sizes, str arguments, Device device"
+_SHAPES = ("shape", "size")
+_library = torch.library.Library("mxsample", "DEF")
+_functions: dict[str, Function] = {}
+
+
+def encode(arguments: Arguments, sizes_are_unnamed: bool) -> tuple[list[torch.Tensor], list[Any], str]:
+    tensors: list[torch.Tensor] = []
+    sizes: list[torch.SymInt] = []
+
+    def plain(value: Any, is_shape: bool) -> Any:
+        if isinstance(value, torch.Tensor):
+            tensors.append(value)
+            return {"tensor": len(tensors) - 1}
+        if isinstance(value, torch.SymInt) and is_shape:
+            sizes.append(value)
+            return {"size": len(sizes) - 1}
+        if isinstance(value, list | tuple | range):
+            return [plain(item, is_shape) for item in value]
+        if isinstance(value, torch.dtype):
+            return str(value).removeprefix("torch.")
+        if isinstance(value, np.dtype | type):
+            return np.dtype(value).name
+        if isinstance(value, torch.SymInt | np.integer):
+            return int(value)
+        if isinstance(value, torch.SymFloat | np.floating):
+            return float(value)
+        if value is None or isinstance(value, int | float | str):
+            return value
+        raise ArgumentTypeError(
+            f"{value!r:.100} cannot be an argument of a PyTorch operator: pass a tensor or a number"
+        )
+
+    pairs = [
+        (name, plain(value, name in _SHAPES or (sizes_are_unnamed and isinstance(name, int))))
+        for name, value in arguments.items()
+    ]
+    return tensors, sizes, json.dumps(pairs)
+
+
+def _decode(tensors: Sequence[torch.Tensor], sizes: Sequence[Any], text: str) -> Arguments:
+    def look_up(place: dict[str, int]) -> Any:
+        return tensors[place["tensor"]] if "tensor" in place else sizes[place["size"]]
+
+    return dict(json.loads(text, object_hook=look_up))
+
+
+def _like_out(out: Any) -> list[torch.Tensor]:
+    """An operator may not change its inputs, so `out` only lends its shape and dtype."""
+    targets = out if isinstance(out, list) else [out]
+    return [torch.empty_like(target, memory_format=torch.contiguous_format) for target in targets]
+
+
+def define(function: Function) -> Any:
+    """The operator `torch.ops.mxsample.<name>`."""
+    name = function.name
+    _functions[name] = function
+
+    def run(tensors: Any, sizes: Any, text: str, device: torch.device) -> list[torch.Tensor]:
+        if device.type == "meta":  # With no tensor among its arguments, PyTorch cannot tell.
+            return outline(tensors, sizes, text, device)
+        arguments, is_rounded = bfloat16.in_float32(function, _decode(tensors, sizes, text))
+        if "out" in arguments:
+            targets = _like_out(arguments["out"])
+            arguments["out"] = targets if isinstance(arguments["out"], list) else targets[0]
+        results = calls.forward(function, arguments, device_of(device))
+        if is_rounded and results[0].dtype is torch.float32:
+            results[0] = bfloat16.rounded(function, arguments, results[0])
+        return results[::-1]
+
+    def outline(tensors: Any, sizes: Any, text: str, device: torch.device) -> list[torch.Tensor]:
+        given = _decode(tensors, sizes, text)
+        if "out" in given:
+            return _like_out(given["out"])[::-1]
+        arguments, is_rounded = bfloat16.in_float32(function, given)
+        results = empty_results(function, arguments, device)
+        if is_rounded and results[0].dtype is torch.float32:
+            results[0] = results[0].bfloat16()
+        return results[::-1]
+
+    def remember(ctx: Any, inputs: Any, output: Any) -> None:
+        ctx.save_for_backward(*inputs[0])
+        ctx.others = inputs[1:]
+        ctx.set_materialize_grads(False)
+
+    def backward(ctx: Any, heads: Sequence[Any]) -> Any:
+        wanted = list(ctx.needs_input_grad[0])
+        gradients = iter(_backward_operator(name, list(ctx.saved_tensors), *ctx.others, list(heads)[::-1], wanted))
+        return [next(gradients) if is_wanted else None for is_wanted in wanted], *_no_gradients(ctx)[1:]
+
+    _register(name, _SCHEMA, run, outline, backward, remember)
+    return getattr(torch.ops.mxsample, name).default
+
+
+def _no_gradients(ctx: Any) -> list[Any]:
+    return [[None] * len(needs) if isinstance(needs, list) else None for needs in ctx.needs_input_grad]
+
+
+def _register(name: str, schema: str, run: Any, outline: Any, backward: Any, remember: Any) -> None:
+    _library.define(f"{name}({schema}) -> Tensor[]", tags=(torch.Tag.pt2_compliant_tag,))
+    _library.impl(name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"mxsample::{name}", outline, lib=_library)
+    torch.library.register_autograd(f"mxsample::{name}", backward, setup_context=remember, lib=_library)
+
+
+def _gradients(name: str, tensors: Any, sizes: Any, text: str, device: Any, heads: Any, wanted: Any) -> Any:
+    function, indices = _functions[name], [index for index, is_wanted in enumerate(wanted) if is_wanted]
+    name_of = {value["tensor"]: key for key, value in json.loads(text) if isinstance(value, dict) and "tensor" in value}
+    if not name_of.keys() >= set(indices):
+        raise ArgumentTypeError(f"{name}: no gradient reaches a tensor in a list: join them with torch.stack")
+    arguments, _ = bfloat16.in_float32(function, _decode(list(map(bfloat16.widened, tensors)), sizes, text))
+    heads, names = list(map(bfloat16.widened, heads)), [name_of[index] for index in indices]
+    gradients = calls.backward(function, arguments, device_of(device), heads, names)
+    return [gradient.to(tensors[index].dtype) for index, gradient in zip(indices, gradients, strict=True)]
+
+
+def _empty_gradients(name: str, tensors: Any, sizes: Any, text: str, device: Any, heads: Any, wanted: Any) -> Any:
+    return _like_out([tensor for tensor, is_wanted in zip(tensors, wanted, strict=True) if is_wanted])
+
+
+def _refuse_second_gradient(ctx: Any, heads: Any) -> Any:
+    raise UnsupportedError("the gradients of mxsample.pytorch cannot be differentiated again")
+
+
+_register(
+    "_gradients",
+    f"str name, {_SCHEMA}, Tensor?[] heads, bool[] wanted",
+    _gradients,
+    _empty_gradients,
+    _refuse_second_gradient,
+    None,
+)
+_backward_operator = torch.ops.mxsample._gradients.default
