@@ -23,7 +23,8 @@ _IDLE_SECONDS = 10
 _COMPILER = "mxsample.engine.cpu.compiler"
 
 compiler_lock = threading.RLock()
-"""Held while Numba is imported in the background, and while a kernel is built or loaded. Forks and exit wait for it."""
+"""Held while a kernel is built or loaded, and by the background thread unless it is waiting. Forks and exit wait for
+it: a child must not inherit half an import or half a kernel."""
 _waiting: list[None] = []
 
 
@@ -142,13 +143,12 @@ class _Builder:
             return self._queue.get() if self._is_running else None
 
     def _run(self) -> None:
-        with compiler_lock:
-            __import__(_COMPILER)
         helper = _Helper()
         _thread.on_miss = helper.compile
         while compilation := self._next():
             try:
-                compilation.result = compilation.build()
+                with compiler_lock:
+                    compilation.result = compilation.build()
             except Exception as error:
                 warnings.warn(f"mxsample could not compile a kernel, and runs without it: {error}", stacklevel=1)
         helper.close()
@@ -171,7 +171,11 @@ class _Helper:
                 )
             pickle.dump(job(), self._process.stdin)
             self._process.stdin.flush()
-            return pickle.load(self._process.stdout)
+            compiler_lock.release()
+            try:
+                return pickle.load(self._process.stdout)
+            finally:
+                compiler_lock.acquire()
         except (OSError, EOFError, pickle.PickleError):  # Compiling here instead shows what went wrong, if anything.
             self.close()
             return None

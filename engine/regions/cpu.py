@@ -22,7 +22,9 @@ from mxsample.engine.regions.cpu_intrinsics import end_of_iteration, iterations_
 from mxsample.engine.regions.region import Region
 from mxsample.engine.regions.source import Source, type_source
 from mxsample.engine.regions.summation import LANES, TILE, band_of, row_folder
-from mxsample.engine.regions.terms import Checked, Folded, Load, Name, Place, Term, Tiled
+from mxsample.engine.regions.terms import Apply, Checked, Folded, Load, Name, Place, Term, Tiled
+
+_SHORTEST_INTERLEAVED = 64
 
 
 class CpuSource(Source):
@@ -37,9 +39,9 @@ class CpuSource(Source):
     def view(self, buffer: str, like: DType | str) -> str:
         return f"{self.function(view)}({buffer}, {like if isinstance(like, str) else type_source(like)})"
 
-    def flat_loop(self, count: str, body: Sequence[str]) -> list[str]:
+    def flat_loop(self, count: str, body: Sequence[str], interleaved: int = 0) -> list[str]:
         """A loop over i whose iterations do not depend on each other."""
-        closing = f"{self.function(iterations_are_independent)}()"
+        closing = f"{self.function(iterations_are_independent)}({interleaved})"
         return [f"for i in range({count}):", *indented([*body, f"{self.function(end_of_iteration)}()"]), closing]
 
     def compile(self, name: str, arguments: Mapping[str, Any], body: Sequence[str]) -> tuple[Any, np.ndarray]:
@@ -98,9 +100,13 @@ class _TileWriter:
             self._loop(last)[2].append(f"{source.names[name]}[first + i] = {self._value(term, last)}")
 
     def lines(self) -> list[str]:
-        lines = []
+        calls = sum(isinstance(term, Apply) and not isinstance(term.function, str) for term in self.region.varying)
+        is_short = self.source.is_in_loop and self.region.size < _SHORTEST_INTERLEAVED
+        lines, interleaved = [], 4 if calls and not is_short else 0
         for preceding, arithmetic, stores in self._loops:
-            lines += preceding + (self.source.flat_loop("count", arithmetic + stores) if arithmetic or stores else [])
+            lines += preceding + (
+                self.source.flat_loop("count", arithmetic + stores, interleaved) if arithmetic or stores else []
+            )
         return lines
 
     def _loop(self, number: int) -> tuple[list[str], list[str], list[str]]:

@@ -23,11 +23,13 @@ def end_of_iteration(typing: Any) -> Any:
     return types.none(), generate
 
 
-@intrinsic
-def iterations_are_independent(typing: Any) -> Any:
+@intrinsic(prefer_literal=True)
+def iterations_are_independent(typing: Any, interleaved: Any) -> Any:
     """After a loop: no iteration touches what another writes, so it may be vectorised with no test for overlap.
 
     Without this, LLVM gives up on a loop with many arrays, and runs one whose output is an input an element at a time.
+    Unless the constant `interleaved` is 0, the loop works on so many vectors at once: a polynomial is one chain of
+    dependent steps, which leaves half of the processor idle.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -40,11 +42,14 @@ def iterations_are_independent(typing: Any) -> Any:
                     instruction.set_metadata("llvm.access.group", function.access_group)
         parallel = module.add_metadata(["llvm.loop.parallel_accesses", function.access_group])
         loop = ir.MDValue(module, [], str(len(module.metadata)))
-        loop.operands = (loop, parallel)  # A loop's node must start with itself.
+        hints = [["llvm.loop.interleave.count", ir.IntType(32)(interleaved.literal_value)]] * bool(
+            interleaved.literal_value
+        )
+        loop.operands = (loop, parallel, *map(module.add_metadata, hints))  # A loop's node must start with itself.
         function.last_latch.terminator.set_metadata("llvm.loop", loop)
         return context.get_dummy_value()
 
-    return types.none(), generate
+    return types.none(interleaved), generate
 
 
 @intrinsic

@@ -12,7 +12,7 @@ from mxsample.engine.dtypes import INT64, UINT8, UINT64
 from mxsample.engine.kernels.codegen import indented
 from mxsample.engine.kernels.language import BufferOf, device, rebind
 from mxsample.engine.regions.cpu import CpuSource, bands_of, region_kernel, region_lines, units_of
-from mxsample.engine.regions.loops import FEW_LANES, LoopKernel, RoutineCall
+from mxsample.engine.regions.loops import FEW_LANES, Branch, LoopKernel, RoutineCall, Statement
 from mxsample.engine.regions.region import Region, totals_name
 from mxsample.engine.regions.summation import TILE
 from mxsample.engine.regions.terms import Name, NumberOperand
@@ -50,8 +50,19 @@ class _Writer:
             if name not in source.names:
                 spec = loop.specs[name]
                 source.names[name] = self._memory(spec.size, spec.dtype, self._is_shared(spec.size))
-        for statement in loop.statements:
-            self.each_step += self._region(statement) if isinstance(statement, Region) else self._call(statement)
+        lines = self._statements(loop.statements)
+        self.each_step += lines
+
+    def _statements(self, statements: Sequence[Statement]) -> list[str]:
+        lines, names = [], self.source.names
+        for each in statements:
+            if isinstance(each, Branch):
+                names |= {alias: names[name] for alias, name in each.aliases.items()}
+                lines += [f"if {names[each.predicate]}[0]:", *indented(self._statements(each.if_true))]
+                lines += ["else:", *indented(self._statements(each.if_false))]
+            else:
+                lines += self._region(each) if isinstance(each, Region) else self._call(each)
+        return lines
 
     def _is_shared(self, size: int) -> bool:
         """Whether the threads each work on their own part of an array, and do not each have all of it."""

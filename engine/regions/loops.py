@@ -37,7 +37,20 @@ class RoutineCall(NamedTuple):
         return [name for name in (*self.arguments, self.key) if not isinstance(name, NumberOperand | None)]
 
 
-Statement = Region | RoutineCall
+class Branch(NamedTuple):
+    predicate: Name
+    aliases: Mapping[Name, Name]
+    """For each name under which the two ways read an array from outside, the array's own."""
+    if_true: Sequence[Statement]
+    if_false: Sequence[Statement]
+
+
+Statement = Region | RoutineCall | Branch
+
+
+def _flattened(statements: Sequence[Statement]) -> Iterator[Region | RoutineCall]:
+    for each in statements:
+        yield from _flattened([*each.if_true, *each.if_false]) if isinstance(each, Branch) else [each]
 
 
 @dataclass(eq=False)
@@ -60,23 +73,29 @@ class LoopKernel:
     """Whether it ends after the step that leaves the first state false."""
 
     @cached_property
+    def work(self) -> list[Region | RoutineCall]:
+        """The statements, with those of both ways in the place of a branch."""
+        return list(_flattened(self.statements))
+
+    @cached_property
     def written(self) -> list[Name]:
-        return list(dict.fromkeys([*self.states, *(name for each in self.statements for name in each.results)]))
+        return list(dict.fromkeys([*self.states, *(name for each in self.work for name in each.results)]))
 
     @cached_property
     def step_ns(self) -> float:
-        def cost(statement: Statement) -> float:
+        def cost(statement: Region | RoutineCall) -> float:
             if isinstance(statement, Region):
                 return statement.size * statement.cost_ns
             return _ROUTINE_NS_PER_ELEMENT * max(self.specs[n].size for n in (*statement.reads, *statement.results))
 
-        return 20.0 * len(self.statements) + sum(map(cost, self.statements))
+        return 20.0 * len(self.work) + sum(map(cost, self.work))
 
     @cached_property
     def lanes(self) -> int:
         """The number of independent lanes. If it is 1, every array is a part of that lane."""
         spec = max((self.specs[name] for name in self.written), key=lambda spec: spec.size)
-        counts = [] if self.stops_early or not spec.shape else dict.fromkeys([spec.size, spec.shape[0]])
+        is_serial = self.stops_early or any(isinstance(each, Branch) for each in self.statements)
+        counts = [] if is_serial or not spec.shape else dict.fromkeys([spec.size, spec.shape[0]])
         return next((count for count in counts if count > _LARGEST_COMMON and self._splits_into(count)), 1)
 
     def has_lanes(self, size: int) -> bool:
@@ -86,7 +105,7 @@ class LoopKernel:
         own = {name for name in self.written if self.specs[name].size > _LARGEST_COMMON}
         if any(self.specs[name].size % lanes for name in own):
             return False
-        for statement in self.statements:
+        for statement in self.work:
             if isinstance(statement, RoutineCall) or statement.size <= _LARGEST_COMMON:
                 if not own.isdisjoint([*statement.reads, *statement.results]):
                     return False
@@ -110,7 +129,7 @@ class LoopKernel:
 
     def _is_total_of_lanes(self, name: Name, fold: Folded, lanes: int) -> bool:
         """Whether it folds all the lanes into an output that no step reads. Threads then keep the totals of bands."""
-        is_read = any(name in statement.reads for statement in self.statements)
+        is_read = any(name in statement.reads for statement in self.work)
         return fold.blocks == (1, lanes, 1) and lanes > TILE and name in self.stacked and not is_read
 
     def folds_the_lanes(self, statement: Statement) -> bool:

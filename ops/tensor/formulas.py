@@ -42,12 +42,14 @@ def choose(condition: Any, if_true: Real, if_false: Real) -> Real:
 @device
 def larger(a: Real, b: Real) -> Real:
     """NaN if either is."""
-    return a if (a > b) | (a != a) else b
+    most = a if a > b else b
+    return a + a if a != a else most
 
 
 @device
 def smaller(a: Real, b: Real) -> Real:
-    return a if (a < b) | (a != a) else b
+    least = a if a < b else b
+    return a + a if a != a else least
 
 
 @device

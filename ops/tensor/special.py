@@ -17,6 +17,7 @@ from mxsample.ops.tensor.formulas import (
     exp64,
     exp_of_negative,
     expm1_64,
+    expm1_of_negative,
     from_formula,
     log1p_64,
     log64,
@@ -80,10 +81,19 @@ def gelu64(x: Real) -> Real:
 
 
 @device
+def _log_erfc32(x: Real) -> Real:
+    near = choose(x > _SIX, _SIX, x)
+    return -x * (x + _THREE) * _erf_series32(_THREE * near / (near + _THREE) - ONE)
+
+
+@device
+def _erf32(x: Real) -> Real:
+    return np.copysign(expm1_of_negative(_log_erfc32(abs(x))), x)
+
+
+@device
 def gelu32(x: Real) -> Real:
-    far = abs(x) * _ROOT_HALF32
-    near = choose(far > _SIX, _SIX, far)
-    tail = HALF * exp_of_negative(-far * (far + _THREE) * _erf_series32(_THREE * near / (near + _THREE) - ONE))
+    tail = HALF * exp_of_negative(_log_erfc32(abs(x) * _ROOT_HALF32))
     return choose(tail == ZERO, choose(x < ZERO, -ZERO, x), x * choose(x < ZERO, tail, ONE - tail))
 
 
@@ -168,9 +178,8 @@ _SPECIAL: dict[str, tuple[str, Any, Derivative]] = {
     "digamma": ("The derivative of `gammaln` at", _digamma, lambda g, x, y: g * apply("_trigamma", x)),
 }
 for _name, (_doc, _formula, _derivative) in _SPECIAL.items():
-    define_unary(
-        _name, f"{_doc} each element.", from_formula(_formula, FLOAT64), _derivative, aliases=(f"_npx_{_name}",)
-    )
+    _compute = by_precision(_erf32, _erf) if _name == "erf" else from_formula(_formula, FLOAT64)
+    define_unary(_name, f"{_doc} each element.", _compute, _derivative, aliases=(f"_npx_{_name}",))
 define_unary(
     "_gelu",
     "x times the normal distribution function at x.",

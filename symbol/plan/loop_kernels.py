@@ -1,19 +1,20 @@
 """From a loop's node to the statements of a kernel that runs all its steps."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.prepare import prepare, values_of
-from mxsample.engine.regions.addressing import strided
-from mxsample.engine.regions.loops import LoopKernel, RoutineCall, Statement
+from mxsample.engine.regions.loops import Branch, LoopKernel, RoutineCall, Statement
 from mxsample.engine.regions.region import Region
 from mxsample.engine.regions.terms import ArrayOperand, Name, NumberOperand, Term
 from mxsample.engine.registry import find_op
-from mxsample.symbol.plan.graphs import Renaming, operator_of, outputs_of
+from mxsample.engine.spec import Spec
+from mxsample.symbol.plan.graphs import Graph, Renaming, operator_of, outputs_of
 from mxsample.symbol.plan.grouping import Group, grouped
-from mxsample.symbol.plan.loops import Loop
+from mxsample.symbol.plan.loops import BRANCH, Loop, split
 from mxsample.symbol.plan.simplify import find_views
 
 _MOST_STATEMENTS = 40
@@ -37,42 +38,60 @@ def _routine_call(node: Node, owners: Renaming) -> RoutineCall | None:
     return RoutineCall(routine, arguments, outputs_of(node), inputs[-1] if prepared.draws else None)
 
 
-def loop_of(node: Node) -> LoopKernel | None:
-    """None if a step needs an operator that kernels cannot call, or would be better left to the threads."""
-    loop = Loop(node)
-    nodes, owners = loop.body.nodes, find_views(loop.body.nodes)
-    entries = [*loop.body.inputs, *(entry for inner in nodes for entry in outputs_of(inner))]
-    if not loop.params.length or not all(entry.spec.size for entry in entries):
-        return None
+def _copies(sources: Mapping[Name, Entry]) -> list[Statement]:
+    """Arrays of one size are copied together, so that they may trade places."""
+    by_size: dict[int, dict[Name, Term]] = defaultdict(dict)
+    for target, source in sources.items():
+        by_size[source.spec.size][target] = ArrayOperand(source, source.spec, source.shape).in_order()
+    return [Region(size, results) for size, results in by_size.items()]
+
+
+def _statements(graph: Graph, specs: dict[Name, Spec]) -> tuple[list[Statement], list[Entry]] | None:
+    """What computes a graph, and the owner of each output. The specs of its arrays are added to `specs`."""
+    nodes, owners = graph.nodes, find_views(graph.nodes)
+    specs |= {entry: entry.spec for entry in (*graph.inputs, *(e for node in nodes for e in outputs_of(node)))}
     statements: list[Statement] = []
-    for item in grouped(nodes, loop.body.outputs, owners):
-        statement = item.region() if isinstance(item, Group) else _routine_call(item, owners)
+    for item in grouped(nodes, graph.outputs, owners):
+        if isinstance(item, Group):
+            statement: Statement | None = item.region()
+        else:
+            statement = _branch(item, owners, specs) if operator_of(item) == BRANCH else _routine_call(item, owners)
         if statement is None or len(statements) == _MOST_STATEMENTS:
             return None
         statements.append(statement)
+    return statements, owners.all(graph.outputs)
 
-    # A step's output is written straight into its stack if it can be. Other results are copied at the end of the step,
-    # those of one size together, so that states may trade places.
-    specs: dict[Name, object] = {entry: entry.spec for entry in entries}
-    copies: dict[int, dict[Name, Term]] = defaultdict(dict)
+
+def _branch(node: Node, owners: Renaming, specs: dict[Name, Spec]) -> Branch | None:
+    predicate, *outer = owners.all(node.inputs)
+    ways = []
+    for way in node.params.branches:
+        found = _statements(way, specs)
+        if found is None:
+            return None
+        ways.append([*found[0], *_copies(dict(zip(outputs_of(node), found[1], strict=True)))])
+    return Branch(predicate, dict(zip(node.params.branches[0].inputs, outer, strict=True)), *ways)
+
+
+def loop_of(node: Node) -> LoopKernel | None:
+    """None if a step needs an operator that kernels cannot call, or would be better left to the threads."""
+    loop = Loop(node)
+    specs: dict[Name, Spec] = {}
+    found = _statements(loop.body, specs)
+    if found is None or not loop.params.length or not all(spec.size for spec in specs.values()):
+        return None
+    statements, (outputs, new_states) = found[0], split(found[1], len(loop.step_outputs))
+
+    # A step's output is written straight into its stack if it can be. Other results are copied at the end of the step.
     stacked: list[Name] = []
-
-    def copy(target: Name, source: Entry) -> None:
-        operand = ArrayOperand(source, source.spec, source.shape)
-        copies[source.spec.size][target] = operand.at(strided([source.spec.size], [1]))
-
-    for place, entry in enumerate(owners.all(loop.step_outputs)):
+    copies: dict[Name, Entry] = {old: new for old, new in zip(loop.states, new_states, strict=True) if new != old}
+    for place, entry in enumerate(outputs):
         is_direct = entry.node.op is not None and entry not in stacked
         stacked.append(entry if is_direct else ("output", place))
         if not is_direct:
-            specs[stacked[-1]] = entry.spec
-            copy(stacked[-1], entry)
-    for state, new in zip(loop.states, owners.all(loop.new_states), strict=True):
-        if new != state:
-            copy(state, new)
-    statements += [Region(size, results) for size, results in copies.items()]
+            specs[stacked[-1]], copies[stacked[-1]] = entry.spec, entry
     kernel = LoopKernel(
-        statements,
+        [*statements, *_copies(copies)],
         specs,
         slices=loop.slices,
         states=loop.states,

@@ -5,16 +5,19 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mxsample.engine.dtypes import FLOAT32, FLOATS, DType, promote
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, FLOATS, DType, promote
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.kernels.codegen import generate_function, listed
 from mxsample.engine.params import ARRAY, CONTEXT, INTEGER, NUMBER, REQUIRED, Param, Params, Role
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import Term
 from mxsample.engine.registry import Kernel, Operator, Values
 from mxsample.engine.spec import Shape, Spec
 from mxsample.ops.random.declare.shapes import aligned
 from mxsample.ops.random.distribution import Distribution
 from mxsample.ops.random.drivers.job import Job, Operand
+from mxsample.ops.random.drivers.terms import job_term
+from mxsample.ops.random.tickets import key_term
 
 CTX = Param("ctx", CONTEXT, None, "The context of the result.")
 
@@ -65,35 +68,38 @@ class Binding(abc.ABC):
                 others[operand.argument] = gradient if fits else apply("_sum_to", gradient, shape=operand.shape)
         return [others.get(name) for name in self.op.input_names(node.params)]
 
+    def argument_names(self, call: Call) -> list[str]:
+        """Those of the arguments that the operator's kernel takes before its outputs."""
+        op = self.op
+        inputs = op.select_inputs(call.params) if op.select_inputs else op.inputs
+        return [*inputs, *(param.name for param in op.value_params)]
+
     def taking_all_arguments(self, call: Call, names: Sequence[str], kernel: Kernel) -> Kernel:
         """The operator's kernel, from one that takes only the named arguments before its outputs."""
-        op = self.op
-        given = [
-            *(op.select_inputs(call.params) if op.select_inputs else op.inputs),
-            *(p.name for p in op.value_params),
-        ]
+        op, given = self.op, self.argument_names(call)
         if given == list(names):
             return kernel
         body = [f"kernel({listed(names)}*rest)"]
         return generate_function(f"arguments_of_{op.name}", [*given, "*rest"], body, {"kernel": kernel})
 
+    def formula(self, call: Call, *operands: Any) -> list[Term] | None:
+        """The outputs as terms. The last operand of a draw is its key, and the first of anything else the sample."""
+        job = self.job(call.params, call.inputs, call.output)
+        if job.law.event:
+            return None
+        given = dict(zip(self.argument_names(call), operands, strict=False))
+        parameters = [given[operand.argument].elements(FLOAT64, operand.shape) for operand in job.operands]
+        term = job_term(job, parameters, key_term(operands[-1]) if job.sample is None else operands[0].elements())
+        others = term and self.other_terms(call, job, term, parameters)
+        return None if term is None or others is None else [term, *others]
+
+    def other_terms(self, call: Call, job: Job, first: Term, parameters: Sequence[Term]) -> list[Term] | None:
+        return [] if len(call.outputs) == 1 else None
+
     def operator(self, name: str, compute: Callable[[Call], Kernel], **parts: Any) -> Operator:
         aliases = (*parts.pop("aliases", ()), *self.law.aliases.get(name, ()))
-        self.op = Operator(name, aliases=aliases, cpu=compute, gpu=compute, **parts)
-        _BINDINGS[self.op] = self
+        self.op = Operator(name, aliases=aliases, cpu=compute, gpu=compute, formula=self.formula, **parts)
         return self.op
-
-
-_BINDINGS: dict[Operator, Binding] = {}
-
-
-def scalar_job(op: Operator, params: Params, inputs: Sequence[Spec], output: Spec) -> Job | None:
-    """The job of a node's first output, if `program_for(job.law, ...)` gives that element by element.
-
-    That holds for draws, densities and derivatives of laws of one number. A formula's sample is the first input.
-    """
-    job = _BINDINGS[op].job(params, inputs, output) if op in _BINDINGS else None
-    return job if job is not None and job.law.draw is not None and not job.law.event else None
 
 
 def has_arrays(params: Params, names: Sequence[str]) -> bool:

@@ -14,6 +14,7 @@ from mxsample.engine.inference import DTypes, Shapes, broadcast, merge_shapes
 from mxsample.engine.kernels.codegen import generate_device_function, generate_function, listed, numbered
 from mxsample.engine.params import ARRAY, BOOLEAN, SHAPE, Param, Params, Role, dtype_among
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import Term
 from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op
 from mxsample.engine.resources import PARALLEL_RANDOM, RANDOM, ROW_KEYS, SHARD_KEY, TEMP_SPACE
 from mxsample.engine.spec import Spec
@@ -33,6 +34,7 @@ from mxsample.ops.random.declare.shapes import Sizing, batch_and_event, batch_of
 from mxsample.ops.random.declare.spelling import spelling_of
 from mxsample.ops.random.distribution import Affine, Distribution, Graph
 from mxsample.ops.random.drivers.job import Job, Operand, domain_checks, runner, tuned_for
+from mxsample.ops.random.drivers.terms import job_term
 
 GET_PROB = Param("get_prob", BOOLEAN, False, "Whether to return the draws' log-likelihoods too.")
 _NOISE_ITSELF = generate_device_function("noise_itself", ["z"], ["return z"])
@@ -179,6 +181,15 @@ class Form(Binding):
 
     def likelihood_kernel(self, job: Job, out: Spec) -> Kernel:
         return formulas.density_kernel(job, out, is_log=True)
+
+    def other_terms(self, call: Call, job: Job, first: Term, parameters: Sequence[Term]) -> list[Term] | None:
+        if len(call.outputs) == 1:
+            return []
+        if job.law.density_kernel is not None or job.output.dtype == FLOAT16:
+            return None
+        likelihood = Job(formulas.density(job.law, True), job.operands, call.outputs[1], job.output.dtype)
+        term = job_term(likelihood, parameters, first)
+        return term and [term]
 
     def kernel(self, call: Call, job: Job) -> Kernel:
         """`kernel(*operands, *outputs, stream, temp)`."""

@@ -1,0 +1,122 @@
+"""Programs that between them take every path through the kernel generator, and ways to run them."""
+
+import contextlib
+
+import numpy as np
+
+import mxsample as mx
+from mxsample import nd
+from mxsample.engine import caches, prepare
+
+R, foreach = nd.random, nd.contrib.foreach
+
+
+def results_of(program, ctx):
+    """Its results for one seed, and a draw that shows the state in which it left the generator."""
+    table = np.random.default_rng(0).uniform(0.5, 1.5, (40, 3))
+    with ctx:
+        mx.random.seed(7)
+        return [array.asnumpy() for array in (*program(nd.array(table)), R.uniform())]
+
+
+@contextlib.contextmanager
+def kernels_of():
+    """Lists the operator of each kernel that runs."""
+    names = []
+
+    def observer(call, kernel):
+        def observed(*arguments):
+            names.append(call.op.name)
+            return kernel(*arguments)
+
+        observed.__dict__.update(getattr(kernel, "__dict__", {}))
+        return observed
+
+    prepare.observers.append(observer)
+    caches.clear_all()
+    try:
+        yield names
+    finally:
+        prepare.observers.remove(observer)
+        caches.clear_all()
+
+
+def payoff(table):
+    gain = nd.maximum(100 * nd.exp(0.03 + 0.2 * R.normal(shape=300_001)) - 100, 0)
+    return gain.mean(), gain.max()
+
+
+def columns(table):
+    z = R.normal(table[:, 0], table[:, 1], shape=70, reparameterize=True)
+    return (nd.sin(z) * table[:, 2:]).sum(axis=0), (nd.abs(z) ** 1.5).mean(axis=1)
+
+
+def other_laws(table):
+    rate = R.gamma(table[:, 0] * 3, 2, shape=30, reparameterize=True)
+    counts, log_prob = R.poisson(rate, get_prob=True, dtype="int32")
+    return counts + 1, log_prob * 2, nd.square(R.exponential(2, shape=(40, 30), dtype="float64"))
+
+
+def moves(table):
+    a, b, c = nd.split(table, 3, axis=1, squeeze_axis=True)
+    index = nd.floor(a * 2).astype("int32")
+    joined = nd.concat(nd.stack(a * 2, nd.pick(table, index) + b, axis=1), table[:, ::-1] * 3, dim=1)
+    return joined + 1, nd.take(c, index - 50, mode="wrap") + nd.take(b, c * 40, mode="clip") + a[index - 2]
+
+
+def few_chains(table):
+    def step(_, x):
+        proposal = x + 0.5 * R.normal(shape=(5, 2))
+        gain = (x**2).sum(axis=1) - (proposal[:, 0] ** 2 + proposal[:, 1] ** 2)
+        return x[:, 0], nd.where(nd.log(R.uniform(shape=5)) < gain, proposal, x)
+
+    return foreach(step, nd.zeros(300), table[:5, :2] * 1 + 0)
+
+
+def many_lanes(table):
+    def step(row, states):
+        x, y, clock = states
+        return x, [y * row[0] + nd.tanh(R.normal(shape=1500) * clock), x, clock + 1]
+
+    path, states = foreach(step, table, [nd.zeros(1500), nd.ones(1500), nd.zeros(1)])
+    return path, *states
+
+
+def wide_lanes(table):
+    def step(row, x):
+        moved = x + R.uniform(shape=(70, 3)) * row
+        return moved.max(axis=1), moved / moved.sum(axis=1, keepdims=True)
+
+    return foreach(step, table, nd.ones((70, 3)))
+
+
+def totals_of_many_lanes(table):
+    def step(row, ill):
+        ill = R.binomial(ill + 5, 0.5 * row[0] + 0 * ill)
+        return ill.mean(), ill
+
+    return foreach(step, table, nd.ones(3000))
+
+
+def particles(table):
+    def step(row, x):
+        x = x + R.normal(shape=50)
+        weights = nd.softmax(-((x - row[0]) ** 2))
+        return nd.log(weights.max()), nd.take(x, R.categorical(weights, shape=50))
+
+    return foreach(step, table, nd.zeros(50))
+
+
+def early_stop(table):
+    def step(total):
+        return total, [total + R.exponential(shape=1)]
+
+    outputs, states = nd.contrib.while_loop(lambda total: total < 20, step, [nd.zeros(1)], max_iterations=100)
+    return outputs, *states
+
+
+REGIONS = {each.__name__.replace("_", " "): each for each in (payoff, columns, other_laws, moves)}
+LOOPS = {
+    each.__name__.replace("_", " "): each
+    for each in (few_chains, many_lanes, wide_lanes, totals_of_many_lanes, particles, early_stop)
+}

@@ -1,0 +1,46 @@
+"""Kernels are compiled beside the program, which goes on in a slower way until they are ready."""
+
+from processes import run_source
+
+PROGRAM = """
+    import os, sys, time
+    import numpy as np
+    import mxsample as mx
+    from mxsample import nd
+    from mxsample.engine.regions import kernels
+
+    x = nd.linspace(0.1, 9, 100)
+    first = nd.digamma(x).asnumpy()
+    (compilation,) = kernels._flat.values()
+"""
+
+
+def test_a_few_calls_start_no_compiler(tmp_path):
+    source = PROGRAM + "    print('numba' in sys.modules)"
+    assert run_source(source, MXSAMPLE_CACHE_DIR=tmp_path).split() == ["False"]
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_calling_process_builds_nothing_and_a_forked_child_goes_on(tmp_path):
+    source = """
+    from mxsample.engine.cpu import pipeline
+    pipeline.build = lambda *arguments, **options: os._exit(3)
+
+    def until_compiled():
+        for _ in range(30_000):
+            if compilation.result is not None:
+                break
+            assert np.array_equal(nd.digamma(x).asnumpy(), first)
+            time.sleep(0.002)
+        assert compilation.result and np.array_equal(nd.digamma(x).asnumpy(), first)
+
+    for _ in range(300):
+        nd.digamma(x)
+    child = os.fork()
+    until_compiled()
+    if not child:
+        os._exit(0)
+    print(os.waitpid(child, 0)[1])
+    """
+    assert run_source(PROGRAM + source, MXSAMPLE_CACHE_DIR=tmp_path).split() == ["0"]
+    assert len(list(tmp_path.glob("region-*"))) == 1
