@@ -20,7 +20,7 @@ _LOADED_ON_USE = {"np": "numpy", "numpy": "numpy", "npx": "numpy_extension", "nu
 
 if TYPE_CHECKING:
     from mxsample.ndarray import numpy, numpy_extension
-    from mxsample.ndarray.op import *  # type: ignore[assignment]  # `where` also takes numbers here.
+    from mxsample.ndarray.op import *
 
     np, npx = numpy, numpy_extension
 else:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.copying import fill
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import (
@@ -63,7 +64,11 @@ def _constant(call: Call, value: float) -> list[Term]:
 
 
 def _filled(value: int) -> Compute:
-    return lambda call: lambda *arrays: arrays[-1].fill(value)
+    def kernel(*arrays: Array) -> None:
+        fill(arrays[-1], value)
+
+    kernel.at_size = lambda size: kernel  # type: ignore[attr-defined]
+    return lambda call: kernel
 
 
 for _name, _value in (("zeros", 0), ("ones", 1)):

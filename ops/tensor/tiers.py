@@ -60,7 +60,7 @@ def tiered(
     if not on_cpu(call) or not all(sizes):
         return plain
     kinds = [BufferOf(value.dtype) if value.__class__ is np.ndarray else value.__class__ for value in constants]
-    dtypes = [spec.dtype for spec in specs]
+    dtypes: list[Any] = [spec.dtype for spec in specs]
     dtypes[len(call.inputs) : len(call.inputs)] = [values.type] * len(call.op.value_params)
     compilation = _compilation_for(loop, (*[int] * (2 if parts else 0), *kinds), *dtypes)
     work = call.output.size if checks else max(sizes)  # A look-up reads only a part of its input.
