@@ -1,4 +1,4 @@
-.PHONY: test-gpu-offline test-gpu bench-gpu
+.PHONY: test-gpu-offline test-gpu bench-gpu gpu-kernels
 
 $(VENV)/.gpu-offline: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --editable ".[gpu-offline]"
@@ -25,3 +25,7 @@ test-gpu: $(GPU_VENV)/.installed
 bench-gpu: $(GPU_VENV)/.installed
 	$(if $(CUDA),$(GPU_VENV)/bin/python -m pip install --quiet torch)
 	$(GPU_VENV)/bin/python -m benchmarks.gpu $(ARGS)
+
+# It needs no GPU. For example: make gpu-kernels ARGS="softmax '*row*' --dtype float16"
+gpu-kernels: $(VENV)/.gpu-offline
+	PYTHONPATH=tests $(BIN)/python -m gpu.mock -m tools.gpu_kernels $(ARGS)

@@ -1,35 +1,15 @@
-"""Times the headline rows on gpu(0) beside PyTorch and CuPy, with device events, at their sizes and larger."""
+"""The rows of the GPU benchmark, and how CuPy's users would write them."""
 
-import argparse
-import fnmatch
 import functools
-import importlib.util
-import math
-import statistics
-import sys
 from functools import partial
 
 import numpy as np
 
-import mxsample as mx
+from benchmarks.computations import SIZES, calls_of
+from benchmarks.gpu import on_torch
 from benchmarks.index_draws import Categorical, CategoricalBackward, Decoding, WithoutReplacement
-from benchmarks.results import Row, describe_ratio, geometric_mean, markdown, milliseconds
 from benchmarks.suites import headline
-from benchmarks.workload import between, logits, probabilities
-from mxsample.engine.gpu import backend
-
-LIBRARIES = {"mxsample": "mxsample", "torch": "PyTorch", "cupy": "CuPy"}
-_BUDGET_SECONDS, _SHORTEST_SAMPLE_SECONDS, _FEWEST_SAMPLES = 0.2, 2e-3, 3
-
-
-class TorchOn:
-    """The `torch` module, but its new tensors are on one device. `set_default_device` would slow each of its calls."""
-
-    def __init__(self, torch, device):
-        vars(self).update(vars(torch))
-        self.from_numpy = lambda array: torch.from_numpy(array).to(device)
-        for name in ("arange", "empty", "full", "rand", "randint", "randn", "randperm"):
-            setattr(self, name, partial(getattr(torch, name), device=device))
+from benchmarks.workload import Spelled, between, logits, probabilities
 
 
 def cupy_inverse_cdf(cupy, rng, weights, draws=1):
@@ -122,8 +102,17 @@ def cupy_laws(size):
     }
 
 
+def computation(name, scale):
+    """A larger scale has more lanes. Only a smaller one changes the number of steps too."""
+    lanes, *steps = SIZES[name]
+    sizes = max(round(lanes * scale), 2), *(max(round(count * min(scale, 1)), 2) for count in steps)
+    peer = getattr(on_torch, name)
+    return Spelled("", mxsample=lambda mx: calls_of("mxsample", name, sizes), torch=lambda torch: peer(torch, *sizes))
+
+
+@functools.cache
 def rows_at(scale):
-    """The headline rows with `scale` times as many rows or draws, each with its CuPy spellings or None."""
+    """The rows with `scale` times as many rows or draws, each with its CuPy spellings or None."""
 
     def scaled(count):
         return max(round(count * scale), 1)
@@ -156,99 +145,4 @@ def rows_at(scale):
     if scale <= 1:  # These measure the cost of a call.
         rows["call-categorical"] = headline.rows()["call-categorical"], cupy_categorical
         rows |= {name: (headline.rows()[name], None) for name in ("call-add", "step-autograd", "step-graph")}
-    return rows
-
-
-def measure(cuda, call, to_beat):
-    """The median seconds of a call until the device has finished it, or one timing if that is far above `to_beat`."""
-    start, stop = cuda.Event(), cuda.Event()
-
-    def sample(calls):
-        start.record()
-        for _ in range(calls):
-            call()
-        stop.record()
-        stop.synchronize()
-        return cuda.get_elapsed_time(start, stop) / 1e3 / calls
-
-    sample(1)
-    once = max(sample(1), 1e-6)
-    if once > max(3 * to_beat, _BUDGET_SECONDS):
-        return once
-    calls = math.ceil(_SHORTEST_SAMPLE_SECONDS / once)
-    return statistics.median(sample(calls) for _ in range(max(int(_BUDGET_SECONDS / calls / once), _FEWEST_SAMPLES)))
-
-
-def time_row(name, workload, on_cupy, cupy, torch):
-    """A peer's spelling that fails, as many do for lack of memory, is noted and passed over."""
-    row, setups = Row(name, workload.description), {"mxsample": lambda: workload.mxsample(mx)}
-    if torch:
-        setups["torch"] = lambda: workload.torch(torch)
-    if on_cupy:
-        setups["cupy"] = lambda: on_cupy(workload, cupy, cupy.random.default_rng(0)).items()
-    for library, setup in setups.items():
-        for spelling, call in setup():
-            best = row.seconds.get(library, math.inf)
-            try:
-                seconds = measure(cupy.cuda, call, best)
-            except Exception as error:
-                if library == "mxsample":
-                    raise
-                row.errors[f"{library} {spelling}"] = f"{type(error).__name__}: {error}"[:100]
-                continue
-            if seconds < best:
-                row.seconds[library], row.spellings[library] = seconds, spelling
-        # Each library has a pool of its own, which would leave the next one short.
-        mx.gpu().empty_cache()
-        if torch:
-            torch.cuda.empty_cache()
-    return row
-
-
-def table(rows):
-    def line(row):
-        peer = f"{LIBRARIES[row.fastest_peer]} {row.spellings[row.fastest_peer]}" if row.fastest_peer else ""
-        return [row.name, *(milliseconds(row.seconds.get(name)) for name in LIBRARIES), describe_ratio(row), peer]
-
-    lines = list(map(line, rows))
-    if any(row.ratio for row in rows):
-        lines.append(["geometric mean", *[""] * len(LIBRARIES), f"{geometric_mean(rows):.2f}x", ""])
-    return markdown(["ms", *LIBRARIES.values(), "ratio", "fastest peer"], lines)
-
-
-def torch_on_gpu():
-    torch = importlib.import_module("torch") if importlib.util.find_spec("torch") else None
-    if torch and torch.cuda.is_available():
-        return TorchOn(torch, "cuda:0")
-    print("PyTorch is left out: it is not installed, or not built for CUDA", file=sys.stderr)
-    return None
-
-
-def main():
-    parser = argparse.ArgumentParser("python -m benchmarks.gpu", description=__doc__)
-    parser.add_argument("rows", nargs="*", default=["*"], help="names or patterns such as 'top-*'; default: all")
-    parser.add_argument("--scale", type=float, action="append", help="a factor on the sizes; default: 1 and 64")
-    options = parser.parse_args()
-    for pattern in options.rows:
-        if not fnmatch.filter(headline.rows(), pattern):
-            parser.error(f"no row matches {pattern!r}: the rows are {', '.join(headline.rows())}")
-    if not all(0 < scale < math.inf for scale in options.scale or ()):
-        parser.error("--scale must be a positive number")
-    try:
-        cupy = backend.import_cupy()
-    except mx.MXNetError as error:
-        sys.exit(f"nothing is timed: {error}")
-    torch, device = torch_on_gpu(), cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
-    print(f"{device}, CuPy {cupy.__version__}" + (f", PyTorch {torch.__version__}" if torch else ""))
-    for scale in options.scale or (1, 64):
-        rows = []
-        for name, (workload, on_cupy) in rows_at(scale).items():
-            if any(fnmatch.fnmatch(name, pattern) for pattern in options.rows):
-                with mx.gpu():
-                    rows.append(time_row(name, workload, on_cupy, cupy, torch))
-                print(f"{name}: {describe_ratio(rows[-1])}", rows[-1].errors or "", file=sys.stderr)
-        print(f"\nAt {scale:g} times the headline sizes\n\n{table(rows)}", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    return rows | {name.replace("_", "-"): (computation(name, scale), None) for name in SIZES}
