@@ -28,7 +28,9 @@ def parse():
     parser.add_argument("--scale", type=float, action="append", help="a factor on the sizes; default: 1 and 64")
     parser.add_argument("--minutes", type=float, default=9, help="start no row after so long; default: 9")
     parser.add_argument("--seconds", type=float, default=0.2, help="how long to time each call; default: 0.2")
-    parser.add_argument("--torch", default="cuda:0", metavar="DEVICE", help="PyTorch's device; default: cuda:0")
+    parser.add_argument(
+        "--torch", default="cuda:0", metavar="DEVICE", help="PyTorch's, or '' for none; default: cuda:0"
+    )
     parser.add_argument("--from-row", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
     for pattern in options.rows:

@@ -25,6 +25,8 @@ class TorchOn:
 
 
 def torch_on(device):
+    if not device:
+        return None
     torch = importlib.import_module("torch") if importlib.util.find_spec("torch") else None
     if torch and (device == "cpu" or torch.cuda.is_available()):
         return TorchOn(torch, device)

@@ -36,6 +36,6 @@ def test_a_row_that_fails_or_crashes_does_not_stop_the_next(tmp_path):
         "rows_at(1e-4)['normal'][0].mxsample = lambda mx: os._exit(9)\n"
         "runpy.run_module('benchmarks.gpu', run_name='__main__')\n"
     )
-    result, rows = run(script, "uniform", "normal", "exponential")
+    result, rows = run(script, "--torch=", "uniform", "normal", "exponential")
     assert "ZeroDivisionError" in rows["uniform"][-1] and "ended with 9" in rows["normal"][-1]
     assert rows["exponential"][0] and result.returncode == 1 and "1 of 3 rows were timed" in result.stdout

@@ -1,4 +1,4 @@
-"""The gpu's draws against their exact laws. The stand-in takes few, since the other tests hold it to the cpu's."""
+"""The gpu's draws against their exact laws. The mock takes few, since the other tests hold it to the cpu's."""
 
 import numpy as np
 import pytest

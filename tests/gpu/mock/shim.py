@@ -38,6 +38,7 @@ _DTYPES = {
     "double": "d",
 }
 _HEADING = re.compile(r"__global__ __launch_bounds__\((\d+), \d+\) void (\w+)\((.*)\) \{")
+_SHARED = re.compile(r"__shared__ (.+) (\w+)\[(\d+)\]")
 _one_at_a_time = threading.Lock()
 _next_launch = threading.local()
 pinned = {}
@@ -78,7 +79,9 @@ def _build_ours(source, ending):
     def allocated(match):
         return f"{match[1]} *{match[2]} = ({match[1]} *)shim_shared({next(sites)}, sizeof({match[1]}[{match[3]}]))"
 
-    body = re.sub(r"__shared__ (.+) (\w+)\[(\d+)\]", allocated, source.removeprefix(PRELUDE))
+    shared = sum(np.dtype(_DTYPES[ctype]).itemsize * int(length) for ctype, _, length in _SHARED.findall(source))
+    assert shared <= 48 << 10, f"a kernel may have 48 KiB of shared memory, but this has {shared} bytes"
+    body = _SHARED.sub(allocated, source.removeprefix(PRELUDE))
     header, options = f"{_CUDA}{PRELUDE}\nDEFINE_HALF\n", f"-Og {_COMMON} {_CHECKED} {_DEFINED}"
     return library(body + ending, options, header, before_building=lambda: _check_syntax(source))
 

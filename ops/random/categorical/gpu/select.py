@@ -88,6 +88,12 @@ def pick_bin(masses: Buffer, bins: Index, goal: Real, is_share: bool) -> tuple[I
 
 
 @device
+def histogram() -> tuple[Buffer, Buffer]:
+    """The words of the bins, and their masses. All callers in a kernel get the same shared memory."""
+    return shared_buffer(np.uint32, 3 * BINS), shared_buffer(np.float64, BINS)
+
+
+@device
 def mass_in(words: Buffer, place: Index) -> Real:
     return (words[2 * BINS + place] * 2.0**32 + words[BINS + place]) * 2.0**32 + words[place]
 
@@ -177,7 +183,7 @@ def selecting(weighing: Weighing, is_logits: bool, tied_by: str) -> Selection:
         row: Buffer, ties: Buffer, length: Index, count: Index, least: Real, rule: Rule, goal: Goal
     ) -> tuple[Real, Index]:
         """The cut after the entry that passes the goal, among the `count` that the rule keeps, none below `least`."""
-        words, masses = shared_buffer(np.uint32, 3 * BINS), shared_buffer(np.float64, BINS)
+        words, masses = histogram()
         listed_values, listed_ties = shared_buffer(real, FEW), shared_buffer(np.int64, FEW)
         counter, reals = shared_buffer(np.int32, 1), shared_buffer(real, WARP)
         thread, threads, local = thread_index(), block_size(), localise(rule)

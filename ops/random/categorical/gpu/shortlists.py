@@ -19,7 +19,6 @@ from mxsample.engine.gpu.threads import (
     atomic_add,
     block_count,
     block_index,
-    shared_buffer,
     thread_index,
 )
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, float64_bits, float64_from_bits
@@ -27,7 +26,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical.definition import INFINITY, masked_value
 from mxsample.ops.random.categorical.gpu.rows import REALS, ceiling, option_of, sweeping, threshold_of
-from mxsample.ops.random.categorical.gpu.select import BINS, BY_INDEX, Goal, mass_in, pick_bin, selecting
+from mxsample.ops.random.categorical.gpu.select import BINS, BY_INDEX, Goal, histogram, mass_in, pick_bin, selecting
 from mxsample.ops.random.categorical.gpu.surveys import SURVEY_SIZE, join_spans, surveying
 from mxsample.ops.random.categorical.gpu.weighing import Weighing
 from mxsample.ops.random.categorical.options import (
@@ -131,7 +130,7 @@ def _listing_kernel(weighing: Weighing, is_logits: bool) -> Callable[..., None]:
         top_ps: Buffer, top_p_step: Index, one_top_p: Real,
     ) -> None:  # fmt: skip
         """Launched twice: to add up the histograms, and then to list."""
-        words, masses = shared_buffer(np.uint32, 3 * BINS), shared_buffer(np.float64, BINS)
+        words, masses = histogram()
         row, begin, end = _span_of(block_index(), classes, spans)
         temperature = option_of(temperatures, temperature_step, one_temperature, row)
         top_k, top_p = option_of(top_ks, top_k_step, one_top_k, row), threshold_of(top_ps, top_p_step, one_top_p, row)
