@@ -1,5 +1,6 @@
 """The errors that mxsample raises. Each is an MXNetError and also the built-in class a Python user expects."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,9 @@ class MXNetError(RuntimeError):
 
 class ArgumentError(MXNetError, ValueError):
     """A value or a shape that the call cannot accept."""
+
+    rows: Sequence[int] = ()
+    """The flat numbers of the rows at fault, from an index draw."""
 
 
 class ArgumentTypeError(MXNetError, TypeError):

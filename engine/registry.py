@@ -74,6 +74,8 @@ class Operator:
     inputs: tuple[str, ...] = ("data",)
     select_inputs: Callable[[Params], Sequence[str]] | None = None
     """Which of `inputs` a call has, if that depends on its parameters."""
+    bfloat16_inputs: tuple[str, ...] = ()
+    """The inputs that it reads in bfloat16 as they are. For any other, such a tensor is first copied to float32."""
     variadic: bool = False
     """Whether it takes any number of arrays, which the front ends count into its `num_args` parameter."""
     num_outputs: int | Callable[[Params], int] = 1

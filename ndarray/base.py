@@ -1,5 +1,6 @@
 """What the engine sees of an array, and how other libraries' arrays become one."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from mxsample.engine.backend import backend_of
 from mxsample.engine.context import HOST, Context, gpu
-from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT32, FLOAT64, INT64, UINT64, DType, as_dtype
+from mxsample.engine.dtypes import BFLOAT16, CODE_OF_DTYPE, FLOAT32, FLOAT64, INT64, UINT64, DType, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.graph import Entry
 from mxsample.engine.spec import Array, Spec, spec_of
@@ -89,7 +90,7 @@ def as_array(
         return wrap(cls, backend_of(ctx).from_host(value), ctx)
     if traces and (tracer := active_tracer()) and has_own_dtype(value):
         return tracer.convert(value, lambda source: as_array(cls, source, ctx, name, exact, beside))
-    if hasattr(value, "bfloat16") and str(value.dtype) == "torch.bfloat16":
+    if _is_bfloat16(value):
         value = value.float()  # NumPy lacks the dtype, in which language models often give their logits.
     try:
         if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] == DLPACK_CUDA:
@@ -114,6 +115,18 @@ def as_array(
     elif current_state().recording:
         data = data.copy()
     return wrap(cls, backend_of(ctx).from_host(data), ctx)
+
+
+def bfloat16_array(cls: type[A], value: Any, ctx: Context, name: str) -> A:
+    """As `as_array`, for an operator that reads bfloat16: such a tensor is not copied."""
+    if not _is_bfloat16(value) or value.requires_grad:
+        return as_array(cls, value, ctx, name)
+    words = as_array(cls, value.view(sys.modules["torch"].int16), ctx, name)
+    return wrap(cls, words._data.view(BFLOAT16), words._spec.ctx)
+
+
+def _is_bfloat16(value: Any) -> bool:
+    return hasattr(value, "bfloat16") and str(value.dtype) == "torch.bfloat16"
 
 
 def in_place_array(cls: type[A], value: Any, name: str) -> A:

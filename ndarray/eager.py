@@ -16,7 +16,15 @@ from mxsample.engine.prepare import Prepared, in_mode, infer_specs
 from mxsample.engine.registry import Operator, get_op
 from mxsample.engine.signature import default_of, docstring, public_params
 from mxsample.engine.state import current_state
-from mxsample.ndarray.base import ArrayBase, as_array, context_among, has_own_dtype, in_place_array, is_array_like
+from mxsample.ndarray.base import (
+    ArrayBase,
+    as_array,
+    bfloat16_array,
+    context_among,
+    has_own_dtype,
+    in_place_array,
+    is_array_like,
+)
 from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.families import Family, lengths_name
 from mxsample.ndarray.modes import is_np_default_dtype
@@ -188,7 +196,7 @@ class _Dispatcher:
             elif index in op.mutates:
                 values[index] = in_place_array(self.cls, value, name)
             elif has_own_dtype(value):
-                values[index] = as_array(self.cls, value, ctx, name)
+                values[index] = (bfloat16_array if name in op.bfloat16_inputs else as_array)(self.cls, value, ctx, name)
             else:
                 lists.append((index, name))
         if lists:

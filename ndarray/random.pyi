@@ -6,6 +6,12 @@ from typing import Any
 from numpy.typing import DTypeLike
 from mxsample.engine.context import Context
 from mxsample.ndarray.ndarray import NDArray
+def Table(weights: Any) -> NDArray:
+    """Hold a copy of one row of weights, to draw from it and change it at a cost of O(log classes) for each index.
+
+    The result has `sample(shape)`, `log_prob(indices)` and `update(indices, weights)`, and `weights` and `total`. The
+    total is always that of the present weights, however many updates came before. All may be 0 until the first draw.
+    """
 def bernoulli(prob: Any = None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, logit: Any = None, get_prob: bool = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
     """Draw 1 with the probability `prob`, or `sigmoid(logit)`, and otherwise 0: `shape` draws for each element.
 
@@ -68,6 +74,8 @@ def categorical(data: Any = None, shape: int | Sequence[int] | None = None, get_
 
     `replace=False` gives distinct indices in the order of drawing; a log-probability is then conditional on the draws
     before it. `key`, one key or one for each row, takes the place of the global generator.
+
+    If the call is refused for the values of some rows or their options, the error's `rows` lists them all.
     """
 def chisquare(df: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
     """Draw from the chi-square law, whose mean is `df`.
@@ -481,6 +489,19 @@ def rayleigh_like(data: Any, scale: Any = 1, out: Any = None, *, key: Any = None
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         scale (finite and 0 or more): The scale.
     """
+def refused_rows(data: Any = None, *, logits: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, bitmask: Any = None, **kwargs: Any) -> NDArray:
+    """A bool for each row: whether `categorical` would refuse these arguments for that row's values or options."""
+def resample(weights: Any = None, n: int | None = None, method: str = 'systematic', *, logits: Any = None, dtype: DTypeLike | None = None, out: Any = None, key: Any = None, **kwargs: Any) -> NDArray:
+    """Draw `n` indices from each row of `weights` or of `logits`, as the resampling step of a particle filter does.
+
+    Classes lie along the last axis, and `n` is their number by default. A class appears `n` times its probability on
+    average. `method` says how far its count strays from that:
+
+    - "systematic": by less than 1. The indices are sorted.
+    - "stratified": by less than 2. The indices are sorted.
+    - "residual": it gets the whole part for sure, and the remaining draws are independent.
+    - "multinomial": all draws are independent, as in `categorical`.
+    """
 def shuffle(data: Any, *, key: Any = None, **kwargs: Any) -> NDArray:
     """A copy of `data` in random order along its first axis."""
 def sobol(n: int, d: int, scramble: bool = True, start: int = 0, dtype: DTypeLike | None = None, *, key: Any = None, **more: Any) -> NDArray:
@@ -571,6 +592,17 @@ def uniform_like(data: Any, low: Any = 0, high: Any = 1, out: Any = None, *, key
         low (finite): The least value.
         high (finite): The upper limit.
     """
+def verify_draft(draft: Any, data: Any = None, *, logits: Any = None, draft_probs: Any = None, temperature: Any = None, top_k: Any = None, top_p: Any = None, min_p: Any = None, bitmask: Any = None, key: Any = None, **kwargs: Any) -> NDArray:
+    """Check tokens that a cheap model guessed against the target model, for speculative decoding.
+
+    `draft` has the shape `batch + (k,)`, with -1 after the end of a shorter draft. The target's `logits`, or its
+    weights `data`, have the shape `batch + (k + 1, classes)`: a row for each draft token and one for the token after.
+    `draft_probs`, of shape `batch + (k, classes)`, holds the weights from which the draft was drawn. Leave it out if
+    the draft was chosen without chance.
+
+    Returns `(tokens, accepted)`. A sequence's `k + 1` tokens are its `accepted` draft tokens, one new token, and then
+    -1. They have the law of `categorical` with these options, each of which is a number or one for each sequence.
+    """
 def vonmises(mu: Any, kappa: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
     """Draw an angle from -pi to pi, from the von Mises law. Its density takes any angle.
 
@@ -608,6 +640,12 @@ def wald_like(data: Any, mean: Any, scale: Any, out: Any = None, *, key: Any = N
     The parameters are numbers, and the result has the shape and the dtype of `data`.
         mean (from 1e-30 to 1e30): The mean.
         scale (from 1e-30 to 1e30): The shape, often called lambda.
+    """
+def warm_up(logits: Any) -> None:
+    """Compile what `categorical` needs to draw one token a row from such logits, so that no request waits for it.
+
+    Pass logits of the shape, dtype and device that the model gives. That covers every option, as a number or as a
+    float32 array (`top_k`: int32 or int64), with a bitmask and log-probabilities too. The generator is left as it is.
     """
 def weibull(a: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
     """Draw from the Weibull law of scale 1, by inversion.

@@ -31,13 +31,16 @@ def uniform53(low, high):
     return ((high << 21) | (low >> 11)) * 2.0**-53
 
 
+def uniforms(key, rows, draws):
+    words = philox(key, np.arange((rows * draws + 1) // 2), 0, 0)
+    return np.stack([uniform53(*words[:2]), uniform53(*words[2:])], 1).ravel()[: rows * draws].reshape(-1, draws)
+
+
 def inverse_cdf(key, probabilities, draws):
     """The draws, of shape (rows, draws), that one key gives."""
-    count = len(probabilities) * draws
-    words = philox(key, np.arange((count + 1) // 2), 0, 0)
-    uniforms = np.stack([uniform53(*words[:2]), uniform53(*words[2:])], 1).ravel()[:count].reshape(-1, draws)
+    each = uniforms(key, len(probabilities), draws)
     totals = np.cumsum(probabilities, axis=1, dtype=np.float64)
-    return np.array([row.searchsorted(u * row[-1], "right") for row, u in zip(totals, uniforms, strict=True)])
+    return np.array([row.searchsorted(u * row[-1], "right") for row, u in zip(totals, each, strict=True)])
 
 
 def race(key, scores, draws):

@@ -124,16 +124,19 @@ def _fma(builder: Any, *vectors: Any) -> Any:
     )
 
 
-def power_of_two(builder: Any, powers: Any, series: Sequence[float]) -> Any:
-    """For powers that are at most 0. It is exactly 0 from near the end of the normal range."""
-    real, integers = powers.type, integers_like(powers)
+def power_of_two(builder: Any, factors: Any, scale: Any, series: Sequence[float]) -> Any:
+    """`2 ** (factors * scale)`, with a product that is at most 0 and is not rounded.
+
+    `scale` is one positive number in every lane. The result is exactly 0 from near the end of the normal range.
+    """
+    real, integers = factors.type, integers_like(factors)
     limits = np.finfo(np.float32 if real.element == FLOAT else np.float64)
     bias = int(limits.maxexp) - 1
-    powers = greater(builder, powers, real(float(-bias)))
+    factors = greater(builder, factors, builder.fdiv(real(float(-bias)), scale))
     # Adding this rounds to a whole number, and leaves its biased exponent in the low bits.
     rounder = real(1.5 * 2.0**limits.nmant + bias)
-    rounded = builder.fadd(powers, rounder)
-    fractions = builder.fsub(powers, builder.fsub(rounded, rounder))
+    rounded = _fma(builder, factors, scale, rounder)
+    fractions = _fma(builder, factors, scale, builder.fsub(rounder, rounded))
     value = real(series[-1])
     for coefficient in series[-2::-1]:
         value = _fma(builder, value, fractions, real(coefficient))
@@ -142,7 +145,7 @@ def power_of_two(builder: Any, powers: Any, series: Sequence[float]) -> Any:
 
 
 def exponential(builder: Any, scores: Any) -> Any:
-    return power_of_two(builder, builder.fmul(scores, scores.type(LOG2_E)), SERIES)
+    return power_of_two(builder, scores, scores.type(LOG2_E), SERIES)
 
 
 def exchange(builder: Any, low: Any, high: Any, distance: int) -> tuple[Any, Any]:

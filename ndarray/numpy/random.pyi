@@ -6,6 +6,12 @@ from typing import Any
 from numpy.typing import DTypeLike
 from mxsample.engine.context import Context
 from mxsample.ndarray.numpy.multiarray import ndarray
+def Table(weights: Any) -> ndarray:
+    """Hold a copy of one row of weights, to draw from it and change it at a cost of O(log classes) for each index.
+
+    The result has `sample(shape)`, `log_prob(indices)` and `update(indices, weights)`, and `weights` and `total`. The
+    total is always that of the present weights, however many updates came before. All may be 0 until the first draw.
+    """
 def bernoulli(prob: Any = None, logit: Any = None, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: bool = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
     """Draw 1 with the probability `prob`, or `sigmoid(logit)`, which broadcasts to `size`, and otherwise 0.
 
@@ -249,6 +255,17 @@ def rayleigh(scale: Any = 1, size: int | Sequence[int] | None = None, ctx: Conte
 
     The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
         scale (finite and 0 or more): The scale.
+    """
+def resample(weights: Any = None, n: int | None = None, method: str = 'systematic', *, logits: Any = None, dtype: DTypeLike | None = None, out: Any = None, key: Any = None, **kwargs: Any) -> ndarray:
+    """Draw `n` indices from each row of `weights` or of `logits`, as the resampling step of a particle filter does.
+
+    Classes lie along the last axis, and `n` is their number by default. A class appears `n` times its probability on
+    average. `method` says how far its count strays from that:
+
+    - "systematic": by less than 1. The indices are sorted.
+    - "stratified": by less than 2. The indices are sorted.
+    - "residual": it gets the whole part for sure, and the remaining draws are independent.
+    - "multinomial": all draws are independent, as in `categorical`.
     """
 def shuffle(x: Any, *, key: Any = None) -> ndarray:
     """Shuffle an array or a list in place, along its first axis. A symbol cannot change, so its shuffle is returned."""

@@ -348,3 +348,42 @@ def test_gradients_of_narrow_logits(real, options, replace):
         return nd.random.categorical(logits=logits, shape=4, get_prob=True, replace=replace, **options)
 
     same_on_both(lambda: with_gradients(draw, (np.random.default_rng(0).standard_normal((3, 301)) * 9).astype(real)))
+
+
+@pytest.mark.parametrize("method", ["systematic", "stratified", "residual"])
+def test_resampling(method):
+    logits = logits_of_every_kind(700)
+    same_on_both(lambda: nd.random.resample(logits=array(logits), n=300, method=method))
+    assert "weights[1] is -1" in same_refusal(lambda: nd.random.resample(nd.array([1, -1]), method=method))
+
+
+def test_a_table():
+    rng = np.random.default_rng(0)
+    indices, new = rng.integers(700, size=300), rng.random(300)
+
+    def work():
+        table = nd.random.Table(array(weights(1, 700)[0]))
+        table.update(indices, new)
+        with pytest.raises(IndexError):
+            table.update([1, 700], 9)
+        drawn = table.sample((20, 10))
+        return drawn, table.log_prob(drawn), table.weights
+
+    same_on_both(work)
+    assert "sum to 0.0" in same_refusal(lambda: nd.random.Table(nd.zeros(9)).sample(3))
+
+
+@pytest.mark.parametrize("has_probs", [True, False])
+def test_verifying_drafts(has_probs):
+    rng = np.random.default_rng(0)
+    logits = 3 * rng.standard_normal((40, 4, 300), np.float32)
+    probs, draft = softmax(logits[:, :3] + rng.standard_normal((40, 3, 300), np.float32)), logits[:, :3].argmax(-1)
+    draft[::5, 1] = -1
+    options = {"temperature": rng.random(40), "top_p": 0.9, "bitmask": packed(rng.random((40, 4, 300)) < 0.9)}
+
+    def work():
+        return nd.random.verify_draft(draft, logits=array(logits), draft_probs=probs if has_probs else None, **options)
+
+    assert set(same_on_both(work)[1]) == {0, 1, 2, 3}
+    draft[3, 1], probs[3, 1, 7] = 7 if has_probs else 300, 0
+    assert "draft[3, 1] is" in same_refusal(work)

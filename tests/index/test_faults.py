@@ -57,3 +57,19 @@ def test_hints_name_the_arguments_of_the_caller():
     for population in ("abc", [[1], [2, 3]]):
         with pytest.raises(TypeError, match="choice: a must be an array of numbers or an int"):
             mx.np.random.choice(population)
+
+
+@pytest.mark.parametrize("name", ["data", "logits"])
+def test_a_row_whose_length_keeps_changing(name):
+    values = np.random.default_rng(0).random(140_000, np.float32)
+    for classes in (5, 1, 16, 17, 256, 257, 3000, 131_072, 140_000, 9):
+        mx.random.seed(classes)
+        drawn, logs = categorical(**{name: values[:classes]}, shape=3, get_prob=True)
+        mx.random.seed(classes)
+        expected = categorical(**{name: np.tile(values[:classes], (2, 1))}, shape=3, get_prob=True)
+        assert drawn.tolist() == expected[0][0].tolist() and logs.tolist() == expected[1][0].tolist()
+    with pytest.raises(ValueError, match=rf"{name}\[20\] is nan"):
+        categorical(**{name: np.float32([1] * 20 + [np.nan])}, shape=3, get_prob=True)
+    categorical(**{name: values[:10]}, dtype="uint8")
+    with pytest.raises(ValueError, match="holds at most 255 classes"):
+        categorical(**{name: values[:300]}, dtype="uint8")

@@ -1,11 +1,16 @@
 """What a server needs of a draw: options that are off, bitmasks, bfloat16 and raw log-probabilities."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
+import torch
 from index_reference import array, as_bfloat16, log_probabilities, logits_of_every_kind, packed, softmax
 
 import mxsample as mx
 from mxsample import autograd, nd, sym
+from mxsample.engine import caches
+from mxsample.engine.cpu import compiler
 
 categorical, filter_probs = nd.random.categorical, nd.random.filter_probs
 KEY = mx.random.key(3)
@@ -116,3 +121,41 @@ def test_a_saved_graph_keeps_its_bitmask():
     loaded = sym.load_json(graph.tojson()).eval(x=array(logits), m=array(packed(allowed)), k=KEY)
     assert_same(loaded, categorical(logits=logits, bitmask=packed(allowed), get_prob=True, get_raw_prob=True, key=KEY))
     assert graph.infer_shape(x=(6, 300), k=(2,))[0][1] == (6, 10)
+
+
+def test_a_tensor_of_bfloat16_is_not_copied():
+    tensor = torch.randn(8, 50_000, generator=torch.Generator().manual_seed(0)).bfloat16()
+    expected = categorical(logits=tensor.float(), top_p=0.9, top_k=0, get_prob=True, key=KEY)
+    with mock.patch.object(torch.Tensor, "float", side_effect=AssertionError):
+        assert_same(categorical(logits=tensor, top_p=0.9, top_k=0, get_prob=True, key=KEY), expected)
+
+
+def test_a_refusal_lists_every_row_at_fault():
+    logits, allowed = rows_and_mask(300)
+    allowed[4], logits[1, 1], logits[3, ~allowed[3]] = False, np.nan, np.nan
+    given = {"logits": logits, "bitmask": packed(allowed), "top_p": [0.5, 1, 1, 1, 1, 1.5]}
+    assert nd.random.refused_rows(**given).tolist() == [False, True, False, False, True, True]
+    for arguments, rows in [
+        (given, [1, 4, 5]),
+        (given | {"get_raw_prob": True}, [1, 3, 4, 5]),
+        ({"data": [[1, 0], [0, 0], [-1, 2]]}, [1, 2]),
+        ({"data": [[1, 1], [0, 1]], "shape": 2, "replace": False}, [1]),
+        (given | {"top_k": -2}, []),
+    ]:
+        with pytest.raises(ValueError) as caught:
+            categorical(**arguments)
+        assert list(caught.value.rows) == rows
+
+
+def test_nothing_is_compiled_after_a_warm_up():
+    logits, allowed = rows_and_mask(1001)
+    state = mx.random.get_state()
+    nd.random.warm_up(logits)
+    assert mx.random.get_state() == state
+    caches.clear_all()
+    compiled = compiler._compile.cache_info().currsize
+    categorical(logits=logits[:2], top_p=np.float32([0.9, 1]), top_k=[5, 0], bitmask=packed(allowed[:2]))
+    categorical(logits=logits[0], temperature=0, min_p=0.1, get_raw_prob=True)
+    with pytest.raises(ValueError):
+        categorical(logits=logits, top_p=0.9, bitmask=packed(allowed) * 0)
+    assert compiler._compile.cache_info().currsize == compiled

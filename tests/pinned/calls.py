@@ -53,6 +53,9 @@ CALLS = [
     ("randint", [0, 3 * 2**61], {"shape": 3, "dtype": "int64"}),
     ("randn", [6], {}),
     ("rayleigh", [2], COUNT),
+    ("resample", [WEIGHTS, 6], {}),
+    ("resample", [WEIGHTS, 6, "stratified"], {}),
+    ("resample", [WEIGHTS[:5], 9, "residual"], {}),
     ("shuffle", [np.arange(300_000, dtype=np.float32)], {}),
     ("split", [mx.random.key(1), 3], {}),
     ("standard_cauchy", [], COUNT),
@@ -61,6 +64,7 @@ CALLS = [
     ("truncated_normal", [0, 1, 6, 9], COUNT),
     ("uniform", [-1, 2], COUNT),
     ("uniform", [-1, 2], {"shape": 6, "dtype": "float64"}),
+    ("verify_draft", [[[150], [250]]], {"data": np.tile(WEIGHTS, (2, 2, 1))}),
     ("weibull", [2], COUNT),
     ("zipfian", [1000], COUNT),
 ]
@@ -70,7 +74,8 @@ NAMED = {f"{call[0]}-{[other[0] for other in CALLS[:index]].count(call[0])}": ca
 def draws_of(name):
     function, arguments, keywords = NAMED[name]
     mx.random.seed(2027)
-    return getattr(nd.random, function)(*arguments, **keywords).asnumpy().ravel()[:24]
+    drawn = getattr(nd.random, function)(*arguments, **keywords)
+    return (drawn[0] if isinstance(drawn, list) else drawn).asnumpy().ravel()[:24]
 
 
 if __name__ == "__main__":

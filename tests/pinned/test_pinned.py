@@ -25,7 +25,7 @@ def test_a_seed_gives_the_pinned_draws(name):
 
 def test_every_sampler_is_pinned():
     samplers = {name for name in dir(nd.random) if not name.startswith("_") and not name.endswith("_like")}
-    assert samplers - {"filter_probs"} == {name for name, _, _ in CALLS}
+    assert samplers - {"filter_probs", "refused_rows", "warm_up", "Table"} == {name for name, _, _ in CALLS}
 
 
 def test_a_saved_state_resumes_its_run():

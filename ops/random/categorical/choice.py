@@ -12,12 +12,12 @@ from mxsample.engine.dtypes import FLOAT32, INT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import DTypes, Shapes
-from mxsample.engine.params import BOOLEAN, CONTEXT, COUNT, SHAPE, Param, Params, Role
+from mxsample.engine.params import BOOLEAN, COUNT, SHAPE, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE, Stream, TempSpace
 from mxsample.engine.spec import Array, spec_of
-from mxsample.ops.random.categorical.options import OPTIONS
+from mxsample.ops.random.categorical.options import NO_OPTIONS
 from mxsample.ops.random.categorical.rules import (
     REPLACE,
     check_distinct_draws,
@@ -26,6 +26,7 @@ from mxsample.ops.random.categorical.rules import (
     do_nothing,
     on_first_use,
 )
+from mxsample.ops.random.declare.binding import CTX
 from mxsample.ops.random.front import Front, check_keywords, sampler
 
 _DENSE_SHARE = 8
@@ -71,7 +72,7 @@ def _weighted(call: Call) -> Kernel:
         draw = delegated("_sample_categorical", *arguments, **given)
         return lambda *passed: draw(*passed[-4:])
     race = delegated("_sample_filtered", *arguments, replace=False, **given)
-    return lambda *passed: race(passed[-4], *[None] * (len(OPTIONS) + 1), *passed[-3:])
+    return lambda *passed: race(passed[-4], *NO_OPTIONS, *passed[-3:])
 
 
 def _start_of_permutation(call: Call) -> Kernel:
@@ -126,14 +127,13 @@ def _compute(call: Call) -> Kernel:
 
 _CLASSES = COUNT.where(lambda classes: classes < 2**63, "a whole number from 0 to 2**63 - 1")
 _SIZE = Param("size", SHAPE, (), "The shape of the result.")
-_CTX = Param("ctx", CONTEXT, None, "The context of the result.")
 
 register(
     Operator(
         "_npi_choice_below",
         doc="The uniform draws of `_npi_choice` below the number `a`, which may change from call to call at no cost.",
         inputs=(),
-        params=(Param("a", _CLASSES, doc="The number of classes.", role=Role.VALUE), _SIZE, REPLACE, _CTX),
+        params=(Param("a", _CLASSES, doc="The number of classes.", role=Role.VALUE), _SIZE, REPLACE, CTX),
         infer_shape=lambda params, inputs, outputs: ([], [params.size]),
         infer_type=_type,
         resources=(RANDOM, TEMP_SPACE),
@@ -162,7 +162,7 @@ register(
             _SIZE,
             REPLACE,
             Param("weighted", BOOLEAN, False, "Whether there is an input `p`."),
-            _CTX,
+            CTX,
         ),
         infer_shape=_shape,
         infer_type=_type,

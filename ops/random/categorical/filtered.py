@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, PartialShape, Shapes, merge_shapes
@@ -13,7 +15,6 @@ from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE
 from mxsample.ops.random.categorical import rules
 from mxsample.ops.random.categorical.definition import SUMMARY_SIZE
-from mxsample.ops.random.categorical.gradients import VALUES
 from mxsample.ops.random.categorical.masking import EXAMPLE_BITMASK, masked_entry
 from mxsample.ops.random.categorical.options import (
     BITMASK,
@@ -31,6 +32,9 @@ _GET_RAW_PROB = Param(
     "get_raw_prob", BOOLEAN, False,
     "Whether a last output gives each draw's log-probability before the temperature, the bitmask and the filters.",
 )  # fmt: skip
+
+# No two are close, and no sum of them is close to a threshold of the examples: finite differences keep the kept set.
+VALUES = np.array([[0.5, 2.0, 1.25, 0.25, 1.5], [1.75, 0.375, 0.75, 2.5, 1.0]], np.float32)
 
 
 def filtered_shapes(params: Params, data: PartialShape, options: Shapes) -> list[PartialShape]:
@@ -106,6 +110,7 @@ register(
         """,
         inputs=("data", "logits"),
         select_inputs=rules.data_or_logits,
+        bfloat16_inputs=("logits",),
         params=(*FILTER_PARAMS, REPLACE, *rules.DRAW_PARAMS, _GET_RAW_PROB),
         num_outputs=lambda params: 1 + 2 * _count_logs(params),
         num_hidden_outputs=_count_logs,
@@ -166,6 +171,7 @@ register(
         doc="The probabilities from which `_sample_filtered` draws. A class that is not kept has 0.",
         inputs=("data", "logits"),
         select_inputs=rules.data_or_logits,
+        bfloat16_inputs=("logits",),
         params=FILTER_PARAMS,
         infer_shape=_probs_shape,
         infer_type=_probs_type,

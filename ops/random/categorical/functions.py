@@ -1,16 +1,14 @@
 """The public functions of the index draws."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+import numpy as np
+
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
+from mxsample.ops.random.categorical.rules import is_logits
 from mxsample.ops.random.front import Front, check_keywords, is_shape, sampler
-
-
-def is_logits(function: str, data: Any, logits: Any) -> bool:
-    if (data is None) == (logits is None):
-        raise ArgumentError(f"{function}: pass exactly one of data and logits")
-    return data is None
 
 
 @sampler("random")
@@ -51,22 +49,51 @@ def categorical(
 
     `replace=False` gives distinct indices in the order of drawing; a log-probability is then conditional on the draws
     before it. `key`, one key or one for each row, takes the place of the global generator.
+
+    If the call is refused for the values of some rows or their options, the error's `rows` lists them all.
     """
     if get_prob is None and F.symbolic:
         get_prob = True
     if kwargs:
         check_keywords(categorical, kwargs)
-    if (
-        logits is temperature is top_k is top_p is min_p is bitmask is None
-        and replace is True
-        and not get_raw_prob
-        and (data is not None or F.symbolic)
-    ):
-        return F._sample_categorical(data, shape=shape, get_prob=get_prob, dtype=dtype, out=out, key=key, **kwargs)
-    return F._sample_filtered(
-        data, logits, is_logits("categorical", data, logits), temperature, top_k, top_p, min_p, bitmask, replace,
-        shape, get_prob, dtype, get_raw_prob, out=out, key=key, **kwargs,
-    )  # fmt: skip
+    try:
+        if (
+            logits is temperature is top_k is top_p is min_p is bitmask is None
+            and replace is True
+            and not get_raw_prob
+            and (data is not None or F.symbolic)
+        ):
+            return F._sample_categorical(data, shape=shape, get_prob=get_prob, dtype=dtype, out=out, key=key, **kwargs)
+        return F._sample_filtered(
+            data, logits, is_logits("categorical", data, logits), temperature, top_k, top_p, min_p, bitmask, replace,
+            shape, get_prob, dtype, get_raw_prob, out=out, key=key, **kwargs,
+        )  # fmt: skip
+    except ArgumentError as error:
+        with contextlib.suppress(MXNetError):  # A fault of the whole call has no rows, nor has a graph yet.
+            rows = data, logits, data is None, temperature, top_k, top_p, min_p
+            masks = [] if F.symbolic else [bitmask, None][: 1 + bool(get_raw_prob)]
+            found = [np.flatnonzero(F._refused_rows(*rows, mask).asnumpy()).tolist() for mask in masks]
+            error.rows = sorted(set(error.rows).union(*found))
+        raise
+
+
+@sampler("random", "npx")
+def refused_rows(
+    F: Front,
+    data: Any = None,
+    *,
+    logits: Any = None,
+    temperature: Any = None,
+    top_k: Any = None,
+    top_p: Any = None,
+    min_p: Any = None,
+    bitmask: Any = None,
+    **kwargs: Any,
+) -> Any:
+    """A bool for each row: whether `categorical` would refuse these arguments for that row's values or options."""
+    check_keywords(refused_rows, kwargs)
+    options = temperature, top_k, top_p, min_p, bitmask
+    return F._refused_rows(data, logits, is_logits("refused_rows", data, logits), *options, **kwargs)
 
 
 @sampler("random", "npx")

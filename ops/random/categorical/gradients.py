@@ -13,13 +13,11 @@ from mxsample.engine.params import Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import TEMP_SPACE
-from mxsample.ops.random.categorical import rules
+from mxsample.ops.random.categorical import curvature, rules
 from mxsample.ops.random.categorical.definition import INFINITY, SUMMARY_SIZE
 from mxsample.ops.random.categorical.options import TEMPERATURE, is_rowwise, option_shapes, option_types
 
 PROBABILITIES = np.array([[0.125, 0.25, 0.375, 0.25], [0.5, 0.125, 0.125, 0.25]], np.float32)
-# No two are close, and no sum of them is close to a threshold of the examples: finite differences keep the kept set.
-VALUES = np.array([[0.5, 2.0, 1.25, 0.25, 1.5], [1.75, 0.375, 0.75, 2.5, 1.0]], np.float32)
 
 
 @device
@@ -70,6 +68,7 @@ register(
         resources=(TEMP_SPACE,),
         refuses_late=True,
         rowwise=lambda call: call.output.ndim > 1,
+        gradient=curvature.of_plain_gradient,
         cpu=_refusing_overflow("backward_categorical"),
         gpu=_refusing_overflow("backward_categorical"),
         examples=(
@@ -110,14 +109,16 @@ register(
         resources=(TEMP_SPACE,),
         refuses_late=True,
         rowwise=is_rowwise,
+        gradient=curvature.of_filtered_gradient,
         cpu=_refusing_overflow("backward_filtered"),
         gpu=_refusing_overflow("backward_filtered"),
         examples=(
+            # Whole numbers, which finite differences hold fixed: the summary is right for this data alone.
             Example(
                 Values((2, 2)),
-                VALUES,
+                np.array([[1, 4, 2, 1, 2], [2, 1, 1, 4, 0]], np.float32),
                 np.array([[1, 2], [3, 3]], np.int32),
-                np.array([[1.25, 2, 2, 2.375], [0, -1, 2.5, 2.55]]),
+                np.array([[2.0, 4, 4, 2], [0, -1, 4, 2]]),
             ),
         ),
     )

@@ -13,6 +13,7 @@ import numpy as np
 from mxsample.engine.dtypes import INT32, UINT32, DType
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.inference import DTypes, PartialShape, Shapes, is_known
+from mxsample.engine.kernels.broadcasting import broadcasts_to
 from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.kernels.validation import NON_NEGATIVE, PROBABILITY, Domain, is_within
 from mxsample.engine.params import ARRAY, INTEGER, REAL, Kind, Param, Params, Role
@@ -98,6 +99,9 @@ BITMASK = Param(
     Role.OPERAND,
 )  # fmt: skip
 
+NO_OPTIONS = (None,) * (len(OPTIONS) + 1)
+"""A kernel's arguments for the options and the bitmask, in a call that has none."""
+
 Filters = tuple[Real, Real, Real, Real]
 """A row's options as kernels use them: its sharpness, and the `count`, `share` and `ratio` of `filtering`."""
 
@@ -150,11 +154,8 @@ def _array_names(params: Params) -> list[str]:
 
 
 def _option_shape(name: str, shape: PartialShape, batch: tuple[int | None, ...]) -> PartialShape:
-    if is_known(shape):
-        aligned = aligned_shape(shape, batch)
-        pairs = zip(aligned, batch, strict=False)
-        if len(aligned) > len(batch) or any(rows is not None and size not in (1, rows) for size, rows in pairs):
-            raise ArgumentError(f"{name} has shape {shape}, but must have one value for each row: shape {batch}")
+    if is_known(shape) and not broadcasts_to(aligned_shape(shape, batch), batch):
+        raise ArgumentError(f"{name} has shape {shape}, but must have one value for each row: shape {batch}")
     return (batch or (1,)) if shape is None else shape
 
 
@@ -172,12 +173,16 @@ def _bitmask_shape(shape: PartialShape, data: tuple[int | None, ...]) -> Partial
     return wanted if shape is None else shape
 
 
-def option_shapes(params: Params, data: PartialShape, given: Shapes) -> list[PartialShape]:
-    """The shapes of the options that are arrays, and of the bitmask. One that is unknown is given for each row."""
+def option_shapes(params: Params, data: PartialShape, given: Shapes, batch: PartialShape = None) -> list[PartialShape]:
+    """The shapes of the options that are arrays, and of the bitmask. One that is unknown is given for each row.
+
+    `batch` is the shape to which the options broadcast, if that is not the data's without its classes.
+    """
     if data is None:
         return list(given)
+    batch = data[:-1] if batch is None else batch
     return [
-        _bitmask_shape(shape, data) if name == BITMASK.name else _option_shape(name, shape, data[:-1])
+        _bitmask_shape(shape, data) if name == BITMASK.name else _option_shape(name, shape, batch)
         for name, shape in zip(_array_names(params), given, strict=True)
     ]
 

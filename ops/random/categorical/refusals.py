@@ -47,10 +47,12 @@ def no_mass(name: str, shape: tuple[int, ...], row: int) -> ArgumentError:
 
 
 def too_few_classes(name: str, shape: tuple[int, ...], row: int, possible: int, draws: int) -> ArgumentError:
-    return ArgumentError(
+    error = ArgumentError(
         f"{row_name(name, shape, row)} has {possible} possible outcome(s), but must have at least {draws} for "
         f"{draws} draws with replace=False"
     )
+    error.rows = [row]
+    return error
 
 
 def rescaled(name: str, weights: Array) -> Array:

@@ -68,6 +68,12 @@ def data_name(params: Params, masked: bool = True) -> str:
     return f"masked {name}" if masked and getattr(params, "bitmask", None) is not None else name
 
 
+def is_logits(function: str, data: Any, logits: Any, weights_name: str = "data") -> bool:
+    if (data is None) == (logits is None):
+        raise ArgumentError(f"{function}: pass exactly one of {weights_name} and logits")
+    return data is None
+
+
 def data_or_logits(params: Params) -> list[str]:
     """The `select_inputs` of an operator whose inputs are ("data", "logits")."""
     return ["logits" if params.is_logits else "data"]
@@ -144,9 +150,9 @@ def check_distinct_draws(draws: int, classes: int) -> None:
         raise ArgumentError(f"{draws} draws with replace=False need at least as many classes, but there are {classes}")
 
 
-def check_one_key(call: Call) -> None:
+def check_one_key(call: Call, draws: str = "draws with replace=False") -> None:
     if call.keying not in (TICKET, ONE_KEY):
-        raise ArgumentError("key must be one key, of shape (2,), since draws with replace=False depend on each other")
+        raise ArgumentError(f"key must be one key, of shape (2,), since {draws} depend on each other")
 
 
 def first_known(shapes: Shapes) -> PartialShape:

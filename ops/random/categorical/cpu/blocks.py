@@ -41,7 +41,7 @@ from mxsample.ops.random.categorical.definition import BLOCK
 GROUP = 4
 """`fold_group` takes this many blocks."""
 _NUMBER_AND_FLAG = types.Tuple((types.float64, types.boolean))
-_MASS_AND_COUNT = types.Tuple((types.float64, types.int64))
+_MASS_AND_LANES = types.Tuple((types.float64, types.uint64))
 _MINUS_INFINITY = {"i16": (16, 0xFF80), "half": (16, 0xFC00), "float": (32, 0xFF8 << 20), "double": (64, 0xFFF << 52)}
 """The width and the bits of -inf, by LLVM's name of a dtype. An i16 is a bfloat16."""
 
@@ -95,7 +95,7 @@ def weigh_roughly(builder: Any, block: Any, peak: Any, scale: Any, weights: Any)
     for offset in range(0, BLOCK, 2 * STRIP):
         values = load(builder, block, 2 * STRIP, offset)
         gaps = builder.fptrunc(builder.fsub(values, splat(builder, peak, values)), ir.VectorType(FLOAT, 2 * STRIP))
-        powers = power_of_two(builder, builder.fmul(gaps, splat(builder, scale, gaps)), ROUGH_SERIES)
+        powers = power_of_two(builder, gaps, splat(builder, scale, gaps), ROUGH_SERIES)
         store(builder, powers, weights, offset)
         terms.append(halved(builder, powers, builder.fadd, 8))
     return fold(builder, widened(builder, builder.fadd(*terms)), builder.fadd)
@@ -109,16 +109,19 @@ def weigh_strip(builder: Any, strip: Any, peak: Any, sharpness: Any, weights: An
     store(builder, exponential(builder, builder.fmul(gaps, splat(builder, sharpness, gaps))), weights)
 
 
+def _representable(builder: Any, bound: Any, comparison: str) -> Any:
+    """A bound between two float32s moves to the one that changes no result: down for ">", and up for ">="."""
+    single, step = builder.fptrunc(bound, FLOAT), -1 if comparison == ">" else 1
+    crossed = builder.fcmp_ordered(">" if step < 0 else "<", builder.fpext(single, DOUBLE), bound)
+    bits = builder.bitcast(single, INT32)
+    signed_step = builder.select(builder.icmp_signed("<", bits, INT32(0)), INT32(-step), INT32(step))
+    return builder.select(crossed, builder.bitcast(builder.add(bits, signed_step), FLOAT), single)
+
+
 def _flags(builder: Any, block: Any, comparison: str, bound: Any) -> Any:
     """Compare a block with a float64 bound, exactly, by ">" or ">="."""
     values = load(builder, block)
-    if values.type.element == FLOAT:
-        # A bound between two float32s moves to the one that changes no result: down for ">", and up for ">=".
-        single, step = builder.fptrunc(bound, FLOAT), -1 if comparison == ">" else 1
-        crossed = builder.fcmp_ordered(">" if step < 0 else "<", builder.fpext(single, DOUBLE), bound)
-        bits = builder.bitcast(single, INT32)
-        signed_step = builder.select(builder.icmp_signed("<", bits, INT32(0)), INT32(-step), INT32(step))
-        bound = builder.select(crossed, builder.bitcast(builder.add(bits, signed_step), FLOAT), single)
+    bound = _representable(builder, bound, comparison) if values.type.element == FLOAT else bound
     return builder.fcmp_ordered(comparison, values, splat(builder, bound, values))
 
 
@@ -142,17 +145,19 @@ def lanes_kept(builder: Any, block: Any, floor: Any, last: Any) -> Any:
     return builder.or_(above, builder.and_(reached, early))
 
 
-def _mass_and_count(builder: Any, flags: Any, weights: Any) -> Any:
-    weights = load(builder, weights)
-    mass = _total(builder, builder.select(flags, weights, weights.type(0.0)))
-    ones = halved(builder, builder.sext(flags, ir.VectorType(INT32, BLOCK)), builder.add, 8)
-    return mass, builder.sext(builder.neg(fold(builder, ones, builder.add)), INT64)
+@intrinsic_of(_MASS_AND_LANES, None, types.float64, None, types.boolean)
+def mass_above(builder: Any, block: Any, bound: Any, weights: Any, of_the_rest: Any) -> Any:
+    """The weight of the elements above `bound`, or else that of the rest; and the lanes of those above it."""
+    flags, weights = _flags(builder, block, ">", bound), load(builder, weights)
+    integers = integers_like(weights)
+    flip = splat(builder, builder.sext(of_the_rest, integers.element), integers(None))
+    chosen = builder.and_(builder.xor(builder.sext(flags, integers), flip), builder.bitcast(weights, integers))
+    return _total(builder, builder.bitcast(chosen, weights.type)), builder.bitcast(flags, INT64)
 
 
-@intrinsic_of(_MASS_AND_COUNT, None, types.float64, None)
-def mass_above(builder: Any, block: Any, bound: Any, weights: Any) -> Any:
-    """The sum of the weights of the elements above `bound`, and their number."""
-    return _mass_and_count(builder, _flags(builder, block, ">", bound), weights)
+@intrinsic_of(types.int64, types.uint64)
+def count_lanes(builder: Any, lanes: Any) -> Any:
+    return builder.ctpop(lanes)
 
 
 @intrinsic_of(types.float64, None)

@@ -24,7 +24,7 @@ from mxsample.ops.random.categorical.cpu.rows import (
     carve,
     weigh_logits,
 )
-from mxsample.ops.random.categorical.cpu.whole_rows import rough_error, sum_kept, weighing
+from mxsample.ops.random.categorical.cpu.whole_rows import balance_error, rough_error, sum_kept, weighing
 from mxsample.ops.random.categorical.definition import BLOCK, INFINITY, draw_uniform
 from mxsample.ops.random.categorical.options import filters_of
 
@@ -32,14 +32,18 @@ MOST_DRAWS = 4
 
 
 @device_routine
-def _invert(row: Row, law: Law, cut: Cut, target: Real, error: Real, space: Space) -> Index:
-    """The class at a cumulative weight, or -1 if an error of that size in the row's `ends` could make it another."""
+def _invert(row: Row, law: Law, cut: Cut, uniform: Real, total: Real, precision: Index, space: Space) -> Index:
+    """The class of a uniform, or -1 if the errors of rough weights could make it another."""
+    target, error = uniform * total, 0.0
     weights, count, running, first, lanes = space.weights, cut.listed, 0.0, 0, ~np.uint64(0)
     if not cut.listed:
         block = find_block(row.classes, space.ends, target)
         count, running, first = BLOCK, space.ends[block], block * BLOCK
         weigh_logits(block_at(row, block), count, law, weights)
         lanes = lanes_kept(block_at(row, block), cut.floor, cut.last - first)
+        if precision == ROUGH:  # This block is weighed anew, so its error in the total is not cancelled.
+            mass = space.ends[block + 1] - running
+            error = balance_error(uniform, total, row.classes) + mass * rough_error(mass, count) + cut.doubt
     found, before = 0, running
     for place in range(count):
         weight = weights[place] if lanes >> np.uint64(place & 63) & np.uint64(1) else 0.0
@@ -64,7 +68,7 @@ def few_draws(filters: frozenset[str], has_extras: bool) -> Any:
         if cut.precision != precision:
             weigh_blocks(row, law, cut.floor, precision, space)
         if has_filters and (cut.precision or cut.floor > -INFINITY):
-            sum_kept(row, cut.floor, cut.last, precision, space)
+            sum_kept(row, cut.floor, cut.last, np.bool_(False), precision, space.marks, space)
         return space.ends[count_blocks(row.classes)]
 
     def draw_few(
@@ -90,10 +94,9 @@ def few_draws(filters: frozenset[str], has_extras: bool) -> Any:
                     if cut.doubt > 0:
                         continue
                 total = total_kept(row, law, cut, precision, space)
-                error = rough_error(total, row.classes) + cut.doubt if precision == ROUGH and not cut.listed else 0.0
                 while draw < (number + 1) * job.draws:
-                    target = draw_uniform(ticket, keys, keying, job.row_size, draw) * total
-                    index = _invert(row, law, cut, target, error, space)
+                    uniform = draw_uniform(ticket, keys, keying, job.row_size, draw)
+                    index = _invert(row, law, cut, uniform, total, precision, space)
                     if index < 0:
                         break
                     store_index(indices, job.index_code, draw, index)

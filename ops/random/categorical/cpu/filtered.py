@@ -20,7 +20,7 @@ from mxsample.ops.random.categorical import refusals
 from mxsample.ops.random.categorical.cpu import few_draws, filtered_rows, filtered_tiles
 from mxsample.ops.random.categorical.cpu.filters import ALL_FILTERS
 from mxsample.ops.random.categorical.cpu.inverse import BATCH
-from mxsample.ops.random.categorical.cpu.jobs import NUMBERS, REALS, WORDS, Job, Method, job_of
+from mxsample.ops.random.categorical.cpu.jobs import NUMBERS, REALS, WORDS, Job, Method, for_any_length, job_of
 from mxsample.ops.random.categorical.cpu.plain import guide_cells
 from mxsample.ops.random.categorical.cpu.race import read_shortfall
 from mxsample.ops.random.categorical.cpu.rows import EXACT, ROUGH, room_for
@@ -124,31 +124,38 @@ def sample_filtered(call: Call) -> Kernel:
 
         return check
 
-    run = method_of(call, stride).in_parts(call, *EXTRA)
+    fill_raw, summary_place = params.get_raw_prob and raw_logs(call), 2 + (params.get_prob and params.get_raw_prob)
 
     def refuse(status: int, data: Array, bitmask: Array | None) -> None:
         check_rows(call, data, bitmask)
         raise refusals.too_few_classes(data_name(params), spec.shape, *read_shortfall(status, sizes.draws), sizes.draws)
 
-    def indices_alone(
-        data: Array, temperature: Any, top_k: Any, top_p: Any, min_p: Any, bitmask: Array | None,
-        indices: Array, stream: Stream, temp: TempSpace,
-    ) -> None:  # fmt: skip
-        table, words = table_of(temperature, top_k, top_p, min_p), data if bitmask is None else bitmask
-        if status := run(temp, data, indices, indices, table, words, indices, indices, *stream):
-            refuse(status, data, bitmask)
+    def without_logs(run: Callable[..., int]) -> Kernel:
+        def kernel(
+            data: Array, temperature: Any, top_k: Any, top_p: Any, min_p: Any, bitmask: Array | None,
+            indices: Array, stream: Stream, temp: TempSpace,
+        ) -> None:  # fmt: skip
+            table, words = table_of(temperature, top_k, top_p, min_p), data if bitmask is None else bitmask
+            if status := run(temp, data, indices, indices, table, words, indices, indices, *stream):
+                refuse(status, data, bitmask)
 
-    fill_raw = params.get_raw_prob and raw_logs(call)
-    summary_place = 3 if params.get_prob and params.get_raw_prob else 2
+        return kernel
 
-    def with_logs(data: Array, temperature: Any, top_k: Any, top_p: Any, min_p: Any, bitmask: Any, *rest: Any) -> None:
-        table, words = table_of(temperature, top_k, top_p, min_p), data if bitmask is None else bitmask
-        if status := run(rest[-1], data, rest[0], rest[1], table, words, rest[summary_place], rest[-3], *rest[-2]):
-            refuse(status, data, bitmask)
-        if fill_raw:
-            fill_raw(data, rest[0], rest[-3], rest[summary_place - 1])
+    def with_logs(run: Callable[..., int]) -> Kernel:
+        def kernel(data: Array, temperature: Any, top_k: Any, top_p: Any, min_p: Any, bitmask: Any, *rest: Any) -> None:
+            table, words = table_of(temperature, top_k, top_p, min_p), data if bitmask is None else bitmask
+            if status := run(rest[-1], data, rest[0], rest[1], table, words, rest[summary_place], rest[-3], *rest[-2]):
+                refuse(status, data, bitmask)
+            if fill_raw:
+                fill_raw(data, rest[0], rest[-3], rest[summary_place - 1])
 
-    return with_logs if len(call.outputs) > 1 else indices_alone
+        return kernel
+
+    kernel_of = with_logs if len(call.outputs) > 1 else without_logs
+    result: Any = kernel_of(method_of(call, stride).in_parts(call, *EXTRA))
+    if params.replace and not fill_raw and (resized := for_any_length(call, method_of, kernel_of, *EXTRA)):
+        result.resized = resized
+    return result
 
 
 def row_job(call: Call, stride: int) -> Job:

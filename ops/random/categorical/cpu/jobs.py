@@ -1,23 +1,30 @@
 """What a cpu kernel of the index draws is told about its call, and how it is started on a part of the draws."""
 
-from collections.abc import Callable
+import bisect
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.parallel import in_parts
-from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT64, INT64, UINT32, DType
+from mxsample.engine.cpu.vectors import STRIP
+from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT64, FLOATS, INT64, UINT32, DType, largest_exact_integer
 from mxsample.engine.kernels.devices import STREAM
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, device
 from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, TempSpace
-from mxsample.engine.spec import Array
+from mxsample.engine.spec import Array, Spec, spec_of
 from mxsample.ops.random.categorical.cpu.any_dtype import CODED
+from mxsample.ops.random.categorical.definition import NARROW
 from mxsample.ops.random.categorical.rules import probability_dtype, readable_dtype, sizes_of
 
 REALS, NUMBERS, WORDS = BufferOf(FLOAT64), BufferOf(INT64), BufferOf(UINT32)
 _WIDENED_AT_ONCE = 1 << 16
+_BANDS = STRIP, NARROW, 1 << 17
 
 
 class Job(NamedTuple):
@@ -94,3 +101,34 @@ class Method(NamedTuple):
 
         chosen = task if readable_dtype(dtype) == dtype else widening_task
         return in_parts(chosen, call.output.size, self.row_ns / job.draws, self.draws_together)
+
+
+def for_any_length(
+    call: Call, method_of: Callable[[Call], Method], kernel_of: Callable[[Any], Kernel], *extra: BufferOf
+) -> Callable[..., Any] | None:
+    """The `resized` of a few draws from one row, whose Method then changes with its length only at _BANDS.
+
+    `kernel_of` makes the kernel from a `run` as that of `Method.in_parts`.
+    """
+    data, draws, shape = call.inputs[0], call.output.size, call.params.shape
+    if data.size != data.shape[-1] or draws >= 4 or len(call.inputs) > 1 or call.keying or data.dtype not in FLOATS:
+        return None
+    most, shapes = min(_BANDS[-1], largest_exact_integer(call.output.dtype)), [spec.shape for spec in call.outputs]
+
+    @functools.cache
+    def for_band(band: int) -> tuple[Callable[..., int], Array, Layout]:
+        longest = spec_of((*data.shape[:-1], _BANDS[band]), data.dtype, data.ctx)
+        method = method_of(dataclasses.replace(call, inputs=(longest,)))
+        compiled = compile_kernel(method.source, *signature_of(data.dtype, *extra))
+        return compiled, np.array(method.job, INT64), Layout((method.room, FLOAT64))
+
+    def resized(inputs: Sequence[Spec], lengths: Any) -> Any:
+        classes = inputs[0].size
+        if lengths != shape or not 0 < classes == inputs[0].shape[-1] <= most:
+            return None
+        compiled, numbers, layout = for_band(bisect.bisect_left(_BANDS, classes))
+        numbers = numbers.copy()
+        numbers[0] = classes
+        return shapes, kernel_of(lambda temp, *arrays: compiled(0, draws, numbers, *arrays, *temp.private(layout)))
+
+    return resized

@@ -1,5 +1,6 @@
 """The cpu compute function of the plain index draw."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +31,16 @@ from mxsample.ops.random.categorical.cpu.inverse import (
     tabulate,
     take_logarithms,
 )
-from mxsample.ops.random.categorical.cpu.jobs import NUMBERS, REALS, Job, Method, job_of, read_job, signature_of
+from mxsample.ops.random.categorical.cpu.jobs import (
+    NUMBERS,
+    REALS,
+    Job,
+    Method,
+    for_any_length,
+    job_of,
+    read_job,
+    signature_of,
+)
 from mxsample.ops.random.categorical.cpu.tiles import MOST_TILED_DRAWS, draw_from_tiles, suits_tiles
 from mxsample.ops.random.categorical.definition import BLOCK, NARROW, is_usable_total
 from mxsample.ops.random.categorical.rules import data_name, do_nothing, readable_dtype, sizes_of
@@ -162,6 +172,22 @@ def _sharing_rows(call: Call, method: Method) -> Callable[..., int]:
     return run
 
 
+def _with_logs(name: str, run: Callable[..., int]) -> Kernel:
+    def kernel(data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> None:
+        if run(temp, data, indices, logs, *stream):
+            run(temp, refusals.rescaled(name, data), indices, logs, *stream)
+
+    return kernel
+
+
+def _without_logs(name: str, run: Callable[..., int]) -> Kernel:
+    def kernel(data: Array, indices: Array, stream: Stream, temp: TempSpace) -> None:
+        if run(temp, data, indices, indices, *stream):
+            _with_logs(name, run)(data, indices, indices, stream, temp)
+
+    return kernel
+
+
 def categorical(call: Call) -> Kernel:
     name, sizes = data_name(call.params), sizes_of(call)
     if not sizes.rows:
@@ -170,14 +196,8 @@ def categorical(call: Call) -> Kernel:
         return lambda data, *arguments: refusals.check_values(name, data)
     method = method_of(call)
     is_shared = method.source is _draw_rows and is_split(sizes.rows, method.row_ns)
-    run = _sharing_rows(call, method) if is_shared else method.in_parts(call)
-
-    def with_logs(data: Array, indices: Array, logs: Array, stream: Stream, temp: TempSpace) -> None:
-        if run(temp, data, indices, logs, *stream):
-            run(temp, refusals.rescaled(name, data), indices, logs, *stream)
-
-    def without_logs(data: Array, indices: Array, stream: Stream, temp: TempSpace) -> None:
-        if run(temp, data, indices, indices, *stream):
-            with_logs(data, indices, indices, stream, temp)
-
-    return with_logs if call.params.get_prob else without_logs
+    kernel_of = functools.partial(_with_logs if call.params.get_prob else _without_logs, name)
+    kernel: Any = kernel_of(_sharing_rows(call, method) if is_shared else method.in_parts(call))
+    if resized := for_any_length(call, method_of, kernel_of):
+        kernel.resized = resized
+    return kernel

@@ -45,23 +45,25 @@ class Space(NamedTuple):
     row_weights: Buffer
     """A weight for every class of the row, at some precision. It shares the memory of `order`."""
     masked_row: Buffer
+    marks: Buffer
+    """Room for three sets of lanes for each block of the row."""
     tail: Buffer
 
 
 def room_for(classes: int, cells: int = 0) -> int:
     """The float64s that `carve` takes. Most calls touch only the start of each array, so the rest costs nothing."""
-    return (classes // BLOCK + 2) * BLOCK * 7 + (classes // BLOCK**2 + 2) * BLOCK * 2 + BLOCK + cells // 2 + 2
+    return (classes // BLOCK + 2) * BLOCK * 7 + (classes // BLOCK**2 + 2) * BLOCK * 5 + BLOCK + cells // 2 + 2
 
 
 @device
 def carve(memory: Buffer, classes: Index) -> Space:
     room, block_room = ((classes >> 6) + 2) * BLOCK, ((classes >> 12) + 2) * BLOCK
     tops = memory + 7 * room
-    tail = tops + 2 * block_room
+    tail = tops + 5 * block_room
     return Space(
         memory, memory + room, view(memory + 2 * room, np.int32), memory + 3 * room, memory + 4 * room,
         view(memory + 5 * room, np.int64), tops, tops + block_room, view(tail + BLOCK, np.uint32),
-        memory + 5 * room, memory + 6 * room, tail,
+        memory + 5 * room, memory + 6 * room, view(tops + 2 * block_room, np.uint64), tail,
     )  # fmt: skip
 
 

@@ -12,9 +12,10 @@ import numpy as np
 
 from mxsample.engine.cpu.intrinsics import view
 from mxsample.engine.cpu.vectors import LOG2_E
-from mxsample.engine.kernels.language import Index, Real, device, device_routine
+from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
 from mxsample.ops.random.categorical.cpu.blocks import (
     block_sum,
+    count_lanes,
     first_lane,
     lanes_above,
     lanes_kept,
@@ -25,20 +26,28 @@ from mxsample.ops.random.categorical.cpu.blocks import (
 )
 from mxsample.ops.random.categorical.cpu.inverse import count_blocks
 from mxsample.ops.random.categorical.cpu.rows import ROUGH, Law, Row, Space, block_at, cut_list, fetch
-from mxsample.ops.random.categorical.cpu.select import without_first
-from mxsample.ops.random.categorical.definition import BLOCK, INFINITY, masked_value
+from mxsample.ops.random.categorical.definition import BLOCK, INFINITY, Switch, masked_value
 
 _UNIT = 2.0**-24
+_LAST_LANE = np.uint64(1 << 63)
 
 
 @device
-def rough_error(total: Real, classes: Index) -> Real:
-    """A bound on the error of any partial sum of rough weights that add up to `total`.
+def rough_error(part: Real, classes: Index) -> Real:
+    """A bound on the relative error of a sum of rough weights that comes to `part`.
 
-    In units of 2**-24, a term's relative error is at most 5 from the series, 4 from the sum and 3 times its score from
-    the exponent. The mean of the scores' magnitudes, by weight, is at most the entropy less the total's logarithm.
+    In units of 2**-24, a term's error is at most 5 from the series, 4 from the sum and twice its score from the
+    exponent. The mean of the scores' magnitudes, by weight, is at most the entropy less the logarithm of the sum.
     """
-    return total * _UNIT * (9 + 3 * math.log(classes / total))
+    return _UNIT * (9 + 2 * math.log(classes / (part + 2.0**-100)))
+
+
+@device_routine
+def balance_error(share: Real, total: Real, classes: Index) -> Real:
+    """A bound on the error of `head - share * (head + tail)` where that is near 0. The two uses of the head cancel."""
+    return (
+        share * (1 - share) * total * (rough_error(share * total, classes) + rough_error((1 - share) * total, classes))
+    )
 
 
 @functools.cache
@@ -63,77 +72,91 @@ def weighing(weigh: Callable[..., None]) -> Callable[..., Real]:
 
 
 @device
-def _weight_at(index: Index, precision: Index, space: Space) -> Real:
-    return view(space.row_weights, np.float32)[index] if precision == ROUGH else space.row_weights[index]
+def _sum_blocks(
+    row: Row, floor: Real, last: Index, of_the_rest: Switch, weights: Buffer, marks: Buffer, space: Space
+) -> tuple[Real, Index]:
+    total, count, start, tie_block = 0.0, np.int64(0), np.int64(0), last >> 6
+    for part in range(2):  # Values equal to the floor are kept before the block of the last, and not after it.
+        bound, stop = (floor, count_blocks(row.classes)) if part else (math.nextafter(floor, -INFINITY), tie_block)
+        for block in range(start, stop):
+            lanes = np.uint64(0)
+            if of_the_rest or space.tops[block] >= floor:
+                mass, lanes = mass_above(block_at(row, block), bound, weights + block * BLOCK, of_the_rest)
+                if block == tie_block:
+                    ties = lanes_kept(block_at(row, block), floor, last & 63) & ~lanes
+                    tied = count_lanes(ties) * weights[block * BLOCK + first_lane(ties | _LAST_LANE)]
+                    mass, lanes = mass - tied if of_the_rest else mass + tied, lanes | ties
+                total, count = total + mass, count + count_lanes(lanes)
+            space.ends[block + 1], marks[block] = total, lanes
+        start = max(stop, start)
+    return total, count
 
 
 @device_routine
-def sum_kept(row: Row, floor: Real, last: Index, precision: Index, space: Space) -> tuple[Real, Index]:
-    """The weight and the number of the classes that a cut keeps, in a row that is weighed. It fills `ends` too."""
-    total, count, below = 0.0, 0, math.nextafter(floor, -INFINITY)
-    for block in range(count_blocks(row.classes)):
-        if space.tops[block] >= floor:
-            first, source = block * BLOCK, block_at(row, block)
-            bound = below if block < last >> 6 else floor
-            if precision == ROUGH:
-                mass, number = mass_above(source, bound, view(space.row_weights, np.float32) + first)
-            else:
-                mass, number = mass_above(source, bound, space.row_weights + first)
-            if block == last >> 6:
-                ties = lanes_kept(source, floor, last - first) & ~lanes_above(source, floor)
-                while ties:
-                    mass += _weight_at(first + first_lane(ties), precision, space)
-                    number, ties = number + 1, without_first(ties)
-            total, count = total + mass, count + number
-        space.ends[block + 1] = total
-    return total, count
+def sum_kept(
+    row: Row, floor: Real, last: Index, of_the_rest: Switch, precision: Index, marks: Buffer, space: Space
+) -> tuple[Real, Index]:
+    """The weight that a cut keeps of a weighed row, or else that of the rest; and the number of classes that it keeps.
+
+    It fills `ends` with the same sums, and `marks` with the kept lanes.
+    """
+    if precision == ROUGH:
+        return _sum_blocks(row, floor, last, of_the_rest, view(space.row_weights, np.float32), marks, space)
+    return _sum_blocks(row, floor, last, of_the_rest, space.row_weights, marks, space)
 
 
 @device_routine
 def cut_row(row: Row, law: Law, share: Real, total: Real, precision: Index, space: Space) -> tuple[Real, Index, Real]:
     """The cut that keeps a share of a weighed row, and a bound on the weight that the exact cut would treat otherwise.
 
-    It lies between a `wide` cut and a `narrow` one. A round lists a sample of the classes between the two, cuts the
+    It lies between a *wide* cut and a *narrow* one. A round lists a sample of the classes between the two, cuts the
     sample at a share that leaves the true cut on the smaller side, and sums what that keeps of the row (as in Floyd and
     Rivest, "Expected time bounds for selection", 1975). The samples grow denser, until one takes every class.
     """
-    need, stride = share * total, count_blocks(row.classes)
-    wide, narrow = (masked_value(law.is_logits), np.int64(-1), total, row.classes), (INFINITY, np.int64(-1), 0.0, 0)
-    wanted = max(np.int64(2 * math.sqrt(row.classes)), BLOCK)
+    need, masked, blocks = share * total, masked_value(law.is_logits), count_blocks(row.classes)
+    wide, narrow, trial = space.marks, space.marks + blocks, space.marks + 2 * blocks
+    wide_floor, wide_last, wide_mass, wide_count = masked, np.int64(-1), total, row.classes
+    narrow_mass, narrow_count, rounded = 0.0, np.int64(0), need  # `rounded` is the mass behind `need - narrow_mass`.
+    wanted, stride, of_the_rest = max(np.int64(2 * math.sqrt(row.classes)), BLOCK), blocks, np.bool_(False)
     # In a peaked row, the first try keeps enough and few.
     gap = min(math.log((total - need) / 48), 0.0) / law.sharpness
     floor, last = law.peak + gap if law.is_logits else law.peak * math.exp(gap), row.classes
     while True:
-        if floor > wide[0] or (floor == wide[0] and last < wide[1]):
-            mass, kept = sum_kept(row, floor, last, precision, space)
+        if floor > masked:
+            summed, kept = sum_kept(row, floor, last, of_the_rest, precision, trial, space)
+            if kept == row.classes and floor == law.peak:  # All are equal.
+                return floor, np.int64(np.ceil(need)) - 1, 0.0
+            mass = total - summed if of_the_rest else summed
             if mass >= need:
-                wide = floor, last, mass, kept
+                wide, trial, wide_floor, wide_last, wide_mass, wide_count = trial, wide, floor, last, mass, kept
             else:
-                narrow = floor, last, mass, kept
-        stride = min((wide[3] - narrow[3]) // wanted, stride >> 1)
-        stride, count = stride if stride > 2 else 1, np.int64(0)
-        for block in range(stride >> 1, count_blocks(row.classes), stride):
-            if space.tops[block] >= wide[0]:
-                first, source = block * BLOCK, block_at(row, block)
-                lanes = lanes_kept(source, wide[0], wide[1] - first) & ~lanes_kept(source, narrow[0], narrow[1] - first)
-                if lanes:
-                    count += list_lanes(lanes, first, space.members + count)
+                narrow, trial, narrow_mass, narrow_count = trial, narrow, mass, kept
+                rounded = summed + (total - need if of_the_rest else need)
+        stride, count = min((wide_count - narrow_count) // wanted, stride >> 1), np.int64(0)
+        stride = stride if stride > 2 else 1
+        for block in range(stride >> 1, blocks, stride):
+            lanes = wide[block] if wide_floor > masked else lanes_above(block_at(row, block), masked)
+            lanes &= ~narrow[block] if narrow_count else lanes
+            if lanes:
+                count += list_lanes(lanes, block * BLOCK, space.members + count)
         fetch(row, count, space)
         mass = 0.0
         for place in range(count):
-            space.weights[place] = _weight_at(space.members[place], precision, space)
-            mass += space.weights[place]
-        goal = need - narrow[2]
+            index = space.members[place]
+            weight = view(space.row_weights, np.float32)[index] if precision == ROUGH else space.row_weights[index]
+            space.weights[place], mass = weight, mass + weight
+        goal = need - narrow_mass
         if stride > 1:
-            aim = goal / (wide[2] - narrow[2])
+            aim, wide_count = (
+                goal / (wide_mass - narrow_mass),
+                wide_count if wide_floor > masked else narrow_count + count * stride,
+            )
             margin = 1.5 * math.sqrt(aim * (1 - aim) / (count + 1)) + 1 / (count + 1)
-            goal = mass * (min(aim + margin, 0.5) if aim < 0.5 else max(aim - margin, 0.5))
+            goal, of_the_rest = mass * (min(aim + margin, 0.5) if aim < 0.5 else max(aim - margin, 0.5)), share > 0.5
         floor, last, weight, leeway = cut_list(count, goal, space)
         if stride == 1:
             break
     if last < 0:  # Rounding left the list short.
-        floor, last, weight, leeway = wide[0], wide[1], total, 0.0
-    # The kept weight and the total share their terms, whose errors partly cancel. Those of the two sums do not.
-    spread = math.log(row.classes / need) + math.log(row.classes / (total - need))
-    error = need * _UNIT * (7 + (1 - share) * (10 + 3 * spread))
+        floor, last, weight, leeway = wide_floor, wide_last, total, 0.0
+    error = balance_error(share, total, row.classes) + 3 * _UNIT * rounded
     return floor, last, weight + error if precision == ROUGH and not leeway > error else 0.0
