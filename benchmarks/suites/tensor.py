@@ -23,6 +23,7 @@ def _inputs(rows, columns, dtype):
         "c": lambda: scores.integers(0, 2, shape).astype(dtype),
         "cube": lambda: between(-3, 3, (rows // 16, 16, columns), dtype),
         "row": lambda: between(1, 2, (1, columns), dtype),
+        "gain": lambda: between(1, 2, columns, dtype),
         "column": lambda: between(1, 2, (rows, 1), dtype),
         "weight": lambda: between(-1, 1, (columns // 2, columns), dtype),
         "bias": lambda: between(-1, 1, columns // 2, dtype),
@@ -100,6 +101,10 @@ _ND = {
     "softmax-columns": ("m.softmax(a, axis=0)", "m.softmax(a, 0)"),
     "log-softmax": ("m.log_softmax(a)", "m.log_softmax(a, 1)"),
     "softmax-output": ("m.SoftmaxOutput(a, labels)", "m.softmax(a, 1)"),
+    "layer-norm": ("m.LayerNorm(a, gain, gain)", "F.layer_norm(a, (COLUMNS,), gain, gain)"),
+    "l2-normalization": ("m.L2Normalization(a)", "F.normalize(a)"),
+    "cross-entropy": ("m.softmax_cross_entropy(a, labels)", "F.cross_entropy(a, labels.long(), reduction='sum')"),
+    "topk-columns": ("m.topk(a, axis=0, k=3, ret_typ='both')[0]", "m.topk(a, 3, 0)[0]"),
     "sgd": ("m.sgd_update(a, b, lr=1e-3, out=a)", "a.add_(b, alpha=-1e-3)"),
     "adam": ("m.adam_update(a, b, mean, var, lr=1e-3, out=a)", None),
 }
@@ -116,6 +121,7 @@ _NP = {
 _WITH_BACKWARD = """
     add times-column power-number exp log tanh sigmoid relu leaky softrelu clip where maximum-number sum-rows mean-all
     max-rows norm-rows topk transpose concat split slice embedding pick dense softmax log-softmax softmax-output
+    layer-norm
 """
 _NARROW = """
     add-row times-column sum-rows sum-columns max-rows max-columns argmax-rows norm-rows cumsum-rows sort topk transpose
