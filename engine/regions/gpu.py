@@ -116,4 +116,6 @@ def region_kernel(region: Region, signature: Mapping[Name, Any], backend: Backen
         lines = _fold_lines(source, region, lines, values)
     span = f"{source.call(threads.grid_index)}, {source.number(count)}, {source.call(threads.grid_stride)}"
     body = [*before, f"for {variable} in range({span}):", *indented(lines)]
+    if blocks is None and count == 1:  # The result may overwrite an input, which no idle thread may then be reading.
+        body = [f"if {source.call(threads.grid_index)} == 0:", *indented(body)]
     return source.launcher("region", {names[name]: kind for name, kind in signature.items()}, body, count, backend)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from mxsample.engine.caches import BoundedCache
 from mxsample.engine.backend import backend_of
 from mxsample.engine.dtypes import UINT32
 from mxsample.engine.errors import MXNetError
@@ -35,7 +36,7 @@ class Compiled:
         self.pure, self.results = pure, [*pure.outputs, *pure.writes.values()]
         self.backend = backend_of(pure.key.spec.ctx)
         self.kinds = [(cls, entry.spec) for cls, entry in zip(classes, self.results, strict=True)]
-        self._recorded: dict[tuple[int, ...], _Recorded] = {}
+        self._recorded: BoundedCache[_Recorded] = BoundedCache(16)  # A setting that changes gradients clears it.
         self._run = self.backend.guard(self._forward)
 
     @cached_property
@@ -45,9 +46,10 @@ class Compiled:
 
     def recorded(self, inputs: Sequence[Any]) -> "_Recorded | None":
         wanted = tuple([index for index, array in enumerate(inputs) if is_tracked(array)])
-        if wanted and wanted not in self._recorded:
-            self._recorded[wanted] = _Recorded(self, wanted)
-        return self._recorded[wanted] if wanted and self._recorded[wanted].places else None
+        if not wanted:
+            return None
+        origin = self._recorded.get(wanted) or self._recorded.put(wanted, _Recorded(self, wanted))
+        return origin if origin.places else None
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any]:
         origin = self.recorded(inputs) if current_state().recording else None

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from processes import ROOT, output_of, start_python
 
@@ -58,3 +59,27 @@ def test_the_vae_learns_its_pictures():
     before, after = numbers(r"picture: (\S+) at first, (\S+) now", report("gumbel_vae", "--steps", "700"))
     assert before > 20
     assert after < 10
+
+
+def estimates(name):
+    """Each estimate that an example prints, and the exact value beside it."""
+    text = report(name)
+    return *np.array(re.findall(r"(\S+), exact (\S+)", text), float).T, text
+
+
+def test_the_greeks_are_those_of_black_and_scholes():
+    simulated, exact, _ = estimates("option_greeks")
+    np.testing.assert_allclose(exact, [8.0214, 0.5422, 39.6705, 46.2015, 6.2771], rtol=1e-4)
+    np.testing.assert_allclose(simulated, exact, rtol=0.02)
+
+
+def test_the_particle_filter_agrees_with_kalmans():
+    (estimated,), (exact,), text = estimates("particle_filter")
+    assert abs(estimated - exact) < 0.3
+    assert numbers(r"position: (\S+)", text)[0] < 0.1
+
+
+def test_the_chains_find_the_moments():
+    sampled, exact, _ = estimates("hamiltonian_monte_carlo")
+    assert len(exact) == 4
+    np.testing.assert_allclose(sampled, exact, atol=0.03)
