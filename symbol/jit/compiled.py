@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from mxsample.engine.caches import BoundedCache
 from mxsample.engine.backend import backend_of
+from mxsample.engine.caches import BoundedCache
 from mxsample.engine.dtypes import UINT32
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.generator import generator
