@@ -9,6 +9,7 @@ from mxsample.engine.kernels.language import Real, device
 from mxsample.ops.math.elementary import INFINITY, log, log1p, polynomial
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+EULER = 0.5772156649015329
 _SHIFT = 10.0  # The asymptotic series are exact from here on. A smaller argument is raised by as much.
 
 _stirling_series = polynomial(1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156)

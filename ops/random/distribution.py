@@ -14,6 +14,8 @@ Scalar = Callable[..., Any]
 """A function of numbers, in the Python that kernels may use (see `engine.kernels.language`)."""
 Graph = Callable[..., Any]
 """A function of graph entries, which builds its result with arithmetic and `apply`, as an operator's gradient does."""
+OnArrays = Callable[..., Any]
+"""A function of `mx.np` arrays. Its first argument, `xp`, has the functions of `mx.np` and `probability.arrays`."""
 Tuned = Callable[..., Callable[..., Any]]
 """Makes a kernel from a `drivers.job.Job`."""
 
@@ -109,7 +111,10 @@ class Distribution:
     log_density: Scalar | Graph | None = None
     """`log_density(x, *parameters)`, which is -inf outside the support. x is finite, and whole if the law is."""
     score: Scalar | Graph | None = None
-    """`score(x, *parameters)`: the derivatives of `log_density`, by x (unless discrete) and then by each parameter."""
+    """`score(x, *parameters)`: the derivatives of `log_density`, by x (unless discrete) and then by each parameter.
+
+    By default they come from differentiating the source of `log_density`, as the higher ones come from this one's.
+    """
     sample_example: tuple[float, float] = (0.2, 0.8)
     """The range of x in the examples of its density."""
     density_doc: str = ""
@@ -130,6 +135,17 @@ class Distribution:
     combine: Graph | None = field(default=None, kw_only=True)
     """`combine(components, *parameters, dtype)` makes a vector law's draws from its independent components."""
 
+    support: Callable[..., tuple[Any, Any]] | None = field(default=None, kw_only=True)
+    """`support(*parameters)` gives the least and the greatest value, from numbers or arrays. By default `bounds` does."""
+    cdf: OnArrays | None = field(default=None, kw_only=True)
+    """`cdf(xp, x, *parameters)`. With this and the next four, `mx.probability` gives the law's class those methods."""
+    icdf: OnArrays | None = field(default=None, kw_only=True)
+    """`icdf(xp, p, *parameters)`. Without it, quantiles are found from `cdf` by bisection."""
+    entropy: OnArrays | None = field(default=None, kw_only=True)
+    """`entropy(xp, *parameters)`, and likewise `mean` and `variance`."""
+    mean: OnArrays | None = field(default=None, kw_only=True)
+    variance: OnArrays | None = field(default=None, kw_only=True)
+
     addressed: bool = False
     """Whether it is `draw(key, position, *state)`, which takes no noise and calls `philox` itself."""
     cpu_batch: Callable[[], Scalar] | None = None
@@ -148,7 +164,10 @@ class Distribution:
     numpy_name: str | None = None
     """Its name in `np.random`, where that differs."""
     forms: tuple[str, ...] = FORMS
-    """What to make: `random.X`; `_random_X`, `_sample_X` and `X_like`; `np.random.X`; `random_pdf_X`."""
+    """What to make: `random.X`; `_random_X`, `_sample_X` and `X_like`; `np.random.X`; `random_pdf_X`.
+
+    Or else only ("class",): the operators on which a class of `mx.probability` stands, and no function.
+    """
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For some of its operators' names, further names."""
     often_zero: InitVar[str | None] = None

@@ -1,12 +1,13 @@
 """Operators that refuse bad values on the device, so that validation works in graphs and traced functions too."""
 
 import math
+from typing import Any
 
-from mxsample.engine.dtypes import BOOL
-from mxsample.engine.errors import ArgumentError
+from mxsample.engine.dtypes import BOOL, FLOAT64, INT64
+from mxsample.engine.errors import ArgumentError, bad_element
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import shape_from, type_from
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.kernels.validation import Domain, checker
 from mxsample.engine.params import BOOLEAN, REAL, TEXT, Param
@@ -56,6 +57,36 @@ def _all_within(call: Call) -> Kernel:
     return checker(call, params.argument, call.inputs[0], Domain(params.low, params.high, params.text, params.whole))
 
 
+@device
+def _is_a_good_row(row: Index, data: Buffer, length: Index, least: Real) -> tuple[bool, float]:
+    faults, possible = 0, 0
+    for place in range(row * length, (row + 1) * length):
+        faults += not ((data[place] >= least) & (data[place] < math.inf))
+        possible += data[place] > least
+    return (faults == 0) & (possible > 0), 0.0
+
+
+def _all_rows_good(call: Call) -> Kernel:
+    data, params = call.inputs[0], call.params
+    length, least = data.shape[-1] if data.ndim else 1, -math.inf if params.is_logits else 0.0
+
+    def explain(row: int, value: Any) -> ArgumentError:
+        text = "finite or -inf, and not all -inf" if params.is_logits else "finite and 0 or more, and not all 0"
+        return bad_element(params.argument, data.shape[:-1], row, "a bad row", text)
+
+    signature = BufferOf(data.dtype), INT64, FLOAT64
+    run = for_each(call, _is_a_good_row, data.size // length, 2 + length / 4, *signature, explain=explain)
+    return lambda rows: run(rows, length, least)
+
+
+_ARGUMENT = Param("argument", TEXT, "data", "What the refusal calls the array.")
+_define(
+    "_check_rows",
+    "Refuse the first row of `data` that does not give a distribution over its classes.",
+    _all_rows_good,
+    (Param("is_logits", BOOLEAN, False, "Whether it holds logits, or else weights."), _ARGUMENT),
+    Example(Values((2, 3))),
+)
 _define(
     "_npx_constraint_check",
     "Refuse `data` with the message `msg`, unless every element is true.",
@@ -71,7 +102,7 @@ _define(
         Param("low", REAL, -math.inf),
         Param("high", REAL, math.inf),
         Param("whole", BOOLEAN, False, "Whether fractions are refused too."),
-        Param("argument", TEXT, "data", "What the refusal calls the array."),
+        _ARGUMENT,
         Param("text", TEXT, "in range", 'What the refusal says after "must be".'),
     ),
     Example(Values((2, 3)), low=0, high=1),

@@ -5,12 +5,15 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
+from mxsample.engine.dtypes import BOOL, FLOAT64
+from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
-from mxsample.engine.inference import broadcast
+from mxsample.engine.inference import broadcast, shape_from, type_from
 from mxsample.engine.params import BOOLEAN, Param, Params
-from mxsample.engine.registry import Example, Values
+from mxsample.engine.prepare import Call
+from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import real
+from mxsample.ops.tensor.declare import define, real, retyped
 from mxsample.ops.tensor.linalg import (
     DEFINITE,
     REGULAR,
@@ -24,6 +27,7 @@ from mxsample.ops.tensor.linalg import (
 )
 
 _LOWER = Param("lower", BOOLEAN, True, "Whether the triangle is the lower one, or else the upper.")
+_ASYMMETRY = 1e-3
 _LARGEST_BLOCK = 48
 _SYSTEMS_WORTH_SPLITTING = 256
 
@@ -58,6 +62,35 @@ define_linalg(
     params=(_LOWER,),
     gradient=_cholesky_gradient,
     examples=(Example(DEFINITE), Example(DEFINITE[0], lower=False)),
+)
+
+
+def _is_definite(xp: Any, params: Params, a: Array) -> Array:
+    """A factorisation is the quick test, but fails for a whole batch at once."""
+    deviations = xp.sqrt(a.diagonal(0, -2, -1)).astype(FLOAT64)
+    correlations = a / deviations[..., None] / deviations[..., None, :]
+    is_symmetric = (xp.abs(correlations - correlations.swapaxes(-1, -2)) <= _ASYMMETRY).all((-2, -1))
+    correlations = xp.where(is_symmetric[..., None, None], correlations, xp.eye(a.shape[-1]))
+    try:
+        xp.linalg.cholesky(correlations)
+    except LinAlgError:
+        return is_symmetric & (xp.linalg.eigvalsh(correlations)[..., 0] > a.shape[-1] * 2.0**-50)
+    return is_symmetric
+
+
+def _definiteness(call: Call) -> Kernel:
+    return computed_by(_is_definite)(retyped(call, FLOAT64))
+
+
+define(
+    "_is_positive_definite",
+    "Whether each matrix is finite, symmetric up to rounding, and positive definite.",
+    shape_from(lambda params, a: square_shape(params, a)[:-2], partial=True),
+    _definiteness,
+    inputs=("A",),
+    infer_type=type_from(lambda params, dtype: BOOL),
+    gradient=zero_gradient,
+    examples=(Example(DEFINITE),),
 )
 
 

@@ -91,6 +91,7 @@ __all__ = [
     "numpy",
     "numpy_extension",
     "optimizer",
+    "probability",
     "profiler",
     "random",
     "register_distribution",
@@ -112,6 +113,7 @@ __all__ = [
 # Imported on first use, so that `import mxsample` stays quick and needs no extra: "module" or "module:attribute".
 _LAZY = {
     **{module: module for module in ("distributed", "extend", "numpy", "numpy_extension", "test_utils", "viz")},
+    "probability": "probability",
     "default_rng": "rng:default_rng",
     **{module: module for module in ("gluon", "initializer", "io", "lr_scheduler", "metric", "optimizer")},
     "init": "initializer",
@@ -145,6 +147,7 @@ if TYPE_CHECKING:
     from mxsample import numpy as np
     from mxsample import numpy_extension as npx
     from mxsample import pytorch as pytorch
+    from mxsample import probability as probability
     from mxsample.as_mxnet import install_as_mxnet
     from mxsample.extend import register_distribution, register_op
     from mxsample.rng import default_rng

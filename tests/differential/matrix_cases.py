@@ -22,11 +22,14 @@ def dominant(d):
     return (d.array((*batch, n, n), -0.5, 0.5) + 3 * np.eye(n)).astype(d.dtype)
 
 
-maker("_linalg_potrf _npi_cholesky _linalg_sumlogdiag")(lambda d: ([dominant(d)], {}))
-maker("_linalg_inverse _linalg_slogdet")(lambda d: ([dominant(d)[..., ::-1].copy()], {}))
+maker("_linalg_potrf _npi_cholesky _linalg_sumlogdiag _linalg_potri")(lambda d: ([dominant(d)], {}))
+maker("_linalg_inverse _linalg_slogdet _linalg_det")(lambda d: ([dominant(d)[..., ::-1].copy()], {}))
+
+maker("_linalg_syrk")(lambda d: ([d.array(d.shape(2, 4))], d.some(transpose=True, alpha=1.5)))
+maker("_npx_constraint_check")(lambda d: ([np.ones(d.shape(1, 3), bool)], {}))
 
 
-@maker("_linalg_trsm")
+@maker("_linalg_trsm _linalg_trmm")
 def _(d):
     a, attributes = dominant(d), d.some(transpose=True, rightside=True, lower=False, alpha=1.5)
     shape = (3, a.shape[-1]) if "rightside" in attributes else (a.shape[-1], 3)

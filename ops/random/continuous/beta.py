@@ -4,6 +4,7 @@ Small shapes make both variates underflow, so their factors exp(-e / shape) are 
 """
 
 import math
+from typing import Any
 
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
@@ -81,6 +82,12 @@ def _beta_score(x: Real, a: Real, b: Real) -> tuple[Real, Real, Real]:
     return by_x, log(x) + digamma_step(a, b), log1p(-x) + digamma_step(b, a)
 
 
+
+def _beta_entropy(xp: Any, a: Any, b: Any) -> Any:
+    a, b = xp.wide(a), xp.wide(b)
+    return xp.gamma_entropy(a) + xp.gamma_entropy(b) - xp.gamma_entropy(a + b) - xp.digamma(a + b)
+
+
 register_distribution(
     Distribution(
         "beta",
@@ -102,7 +109,12 @@ register_distribution(
         derivative=_beta_derivative,
         log_density=_beta_log_density,
         score=_beta_score,
-    )
+
+cdf=lambda xp, x, a, b: xp.betainc(a, b, x, 1 - xp.wide(x)),
+entropy=_beta_entropy,
+mean=lambda xp, a, b: a / (a + b),
+variance=lambda xp, a, b: a / (a + b) * (b / (a + b)) / (a + b + 1),
+)
 )
 
 
@@ -153,6 +165,17 @@ def _f_score(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real, Real]:
     return by_x, by_a / 2 + by_logit / dfnum, by_b / 2 - by_logit / dfden
 
 
+
+def _by_odds(xp: Any, a: Any, b: Any, odds: Any) -> Any:
+    """The chance that a beta variate's odds are below these."""
+    return xp.betainc(a, b, 1 / (1 + 1 / odds), 1 / (1 + odds))
+
+
+def _f_entropy(xp: Any, dfnum: Any, dfden: Any) -> Any:
+    a, b = xp.wide(dfnum) / 2, xp.wide(dfden) / 2
+    return _beta_entropy(xp, a, b) + xp.log(b / a) + 2 * (xp.digamma(a + b) - xp.digamma(b))
+
+
 register_distribution(
     Distribution(
         "f",
@@ -172,7 +195,12 @@ register_distribution(
         derivative=_f_derivative,
         log_density=_f_log_density,
         score=_f_score,
-    )
+
+cdf=lambda xp, x, m, n: xp.beyond(xp.wide(x), 0, lambda x: _by_odds(xp, m / 2, n / 2, x * m / n), 0.0),
+entropy=_f_entropy,
+mean=lambda xp, m, n: xp.beyond(n, 2, lambda n: n / (n - 2), INFINITY),
+variance=lambda xp, m, n: xp.beyond(n, 4, lambda n: 2 * (n / (n - 2)) ** 2 * (m + n - 2) / m / (n - 4), INFINITY),
+)
 )
 
 
@@ -208,6 +236,20 @@ def _t_score(x: Real, df: Real) -> tuple[Real, Real]:
     return -(df + 1) / (df / x + x), by_df / 2
 
 
+
+def _t_cdf(xp: Any, x: Any, df: Any) -> Any:
+    x, df = xp.wide(x), xp.wide(df)
+    x = xp.where(abs(x) < 1e-50, x + 2e-50, x)  # At 0 itself, the square would hide the slope.
+    tail = _by_odds(xp, df / 2, xp.full_like(df, 0.5), df / (x * x)) / 2
+    return xp.where(x < 0, tail, 1 - tail)
+
+
+def _t_entropy(xp: Any, df: Any) -> Any:
+    a = xp.wide(df) / 2
+    b = xp.full_like(a, 0.5)
+    return _beta_entropy(xp, a, b) + 2 * xp.digamma(a + b) - (3 * xp.digamma(a) + xp.digamma(b) - xp.log(2 * a)) / 2
+
+
 register_distribution(
     Distribution(
         "standard_t",
@@ -222,5 +264,10 @@ register_distribution(
         derivative=_t_derivative,
         log_density=_t_log_density,
         score=_t_score,
-    )
+
+cdf=_t_cdf,
+entropy=_t_entropy,
+mean=lambda xp, df: xp.beyond(df, 1, xp.zeros_like, math.nan),
+variance=lambda xp, df: xp.beyond(df, 2, lambda df: df / (df - 2), xp.where(df > 1, INFINITY, math.nan)),
+)
 )

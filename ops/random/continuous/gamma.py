@@ -116,6 +116,11 @@ gamma = register_distribution(
         derivative=_gamma_derivative,
         log_density=_gamma_log_density,
         score=_gamma_score,
+        support=lambda *parameters: (0, INFINITY),
+        cdf=lambda xp, x, shape, scale: xp.gammainc(shape, xp.wide(x) / scale),
+        entropy=lambda xp, shape, scale: xp.gamma_entropy(shape) + xp.log(scale),
+        mean=lambda xp, shape, scale: shape * scale,
+        variance=lambda xp, shape, scale: shape * scale * scale,
     )
 )
 
@@ -162,5 +167,9 @@ register_distribution(
         derivative=_chisquare_derivative,
         log_density=_chisquare_log_density,
         score=_chisquare_score,
+        cdf=lambda xp, x, df: xp.gammainc(df / 2, x / 2),
+        entropy=lambda xp, df: xp.gamma_entropy(df / 2) + math.log(2),
+        mean=lambda xp, df: df,
+        variance=lambda xp, df: 2 * df,
     )
 )

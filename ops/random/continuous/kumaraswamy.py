@@ -1,11 +1,13 @@
 """Kumaraswamy's law, which resembles the beta law but has a quantile function in closed form."""
 
+from typing import Any
+
 from mxsample.engine.kernels.language import Real
 from mxsample.engine.kernels.validation import Domain
-from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import INFINITY, LOG_2, exp, expm1, log, log1p, log_near
-from mxsample.ops.math.special import times_log
+from mxsample.ops.math.special import EULER, times_log
 from mxsample.ops.random.bits.noise import EXPONENTIAL
+from mxsample.ops.random.continuous.powers import from_log_moments
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.distribution import Distribution, Parameter, between
 
@@ -36,6 +38,11 @@ def _log_density(x: Real, a: Real, b: Real) -> Real:
     return log(a * b) + times_log(a - 1, x) + rest if 0 <= x <= 1 else -INFINITY
 
 
+def _cdf(xp: Any, x: Any, a: Any, b: Any) -> Any:
+    is_outside = (x <= 0) | (x >= 1)
+    return xp.where(is_outside, x >= 1, -xp.expm1(b * xp.log1mexp(a * xp.log(xp.where(is_outside, 0.5, x)))))
+
+
 register_distribution(
     Distribution(
         "kumaraswamy",
@@ -53,6 +60,9 @@ register_distribution(
         float32=True,
         derivative=_derivative,
         log_density=_log_density,
-        score=gradient(_log_density),
+        cdf=_cdf,
+        icdf=lambda xp, p, a, b: xp.exp(xp.log1mexp(xp.log1p(-p) / b) / a),
+        entropy=lambda xp, a, b: 1 - 1 / b + (1 - 1 / a) * (xp.digamma(xp.wide(b) + 1) + EULER) - xp.log(a) - xp.log(b),
+        **from_log_moments(lambda xp, n, a, b: xp.gammaln(1 + n / a) + xp.gammaln(1 + b) - xp.gammaln(1 + b + n / a)),
     )
 )

@@ -8,7 +8,7 @@ from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import LOCATION, SCALE
 from mxsample.ops.math.elementary import INFINITY, LOG_2, exp, log, log1p, log_positive, sincospi
-from mxsample.ops.math.special import LOG_ROOT_TWO_PI
+from mxsample.ops.math.special import EULER, LOG_ROOT_TWO_PI
 from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM, Noise
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.distribution import Affine, Condition, Distribution, Parameter
@@ -59,6 +59,11 @@ uniform = register_distribution(
         derivative=Affine(lambda head, u: (head * (1 - u), head * u)),
         log_density=_uniform_log_density,
         score=_uniform_score,
+        cdf=lambda xp, x, low, high: xp.clip((x - low) / (high - low), 0, 1),
+        icdf=lambda xp, p, low, high: low + p * (high - low),
+        entropy=lambda xp, low, high: xp.log(high - low),
+        mean=lambda xp, low, high: low / 2 + high / 2,
+        variance=lambda xp, low, high: (high - low) ** 2 / 12,
     )
 )
 
@@ -80,6 +85,17 @@ def _register(name: str, doc: str, noise: Noise, variate: Any, log_shape: Any, s
     parameters = parts.pop("parameters", (LOC, SCALE_PARAMETER))
     parts |= {"float32": True, "derivative": derivative, "log_density": log_density, "score": score}
     return register_distribution(Distribution(name, doc, parameters, draw, (noise,), **parts))
+
+
+def _placed(cdf: Any, icdf: Any, entropy: float, mean: float, variance: float) -> dict[str, Any]:
+    """A family's array formulas, from those of its standard law."""
+    return {
+        "cdf": lambda xp, x, loc, scale: cdf(xp, (x - loc) / scale),
+        "icdf": lambda xp, p, loc, scale: icdf(xp, p) * scale + loc,
+        "entropy": lambda xp, loc, scale: xp.log(scale) + entropy,
+        "mean": lambda xp, loc, scale: scale * mean + loc if mean else loc,
+        "variance": lambda xp, loc, scale: scale * scale * variance,
+    }
 
 
 def _unchanged(z: Real) -> Real:
@@ -107,6 +123,7 @@ The method is that of Box and Muller, "A note on the generation of random normal
         dataclasses.replace(LOC, doc="The mean."),
         dataclasses.replace(SCALE_PARAMETER, doc="The standard deviation."),
     ),
+    **_placed(lambda xp, z: xp.ndtr(z), lambda xp, p: xp.ndtri(p), LOG_ROOT_TWO_PI + 0.5, 0, 1),
 )
 
 
@@ -123,6 +140,11 @@ def _laplace_slope(z: Real) -> Real:
     return 1.0 if z < 0 else -1.0 if z > 0 else 0.0
 
 
+def _laplace_cdf(xp: Any, z: Any) -> Any:
+    tail = xp.exp(xp.where(z < 0, z, -z)) / 2
+    return xp.where(z < 0, tail, 1 - tail)
+
+
 _register(
     "laplace",
     "Draw from the Laplace law, whose variance is 2 scale**2, by inversion.",
@@ -130,6 +152,7 @@ _register(
     _laplace_variate,
     _laplace_log_shape,
     _laplace_slope,
+    **_placed(_laplace_cdf, lambda xp, p: xp.where(p < 0.5, xp.log(2 * p), -xp.log(2 - 2 * p)), 1 + LOG_2, 0, 2),
 )
 
 
@@ -154,6 +177,7 @@ _register(
     _logistic_variate,
     _logistic_log_shape,
     _logistic_slope,
+    **_placed(lambda xp, z: xp.sigmoid(z), lambda xp, p: xp.log(p) - xp.log1p(-p), 2, 0, math.pi**2 / 3),
 )
 
 
@@ -169,6 +193,10 @@ def _gumbel_slope(z: Real) -> Real:
     return exp(-z) - 1
 
 
+def _gumbel_cdf(xp: Any, z: Any) -> Any:
+    return xp.exp(-xp.exp(-xp.maximum(z, -7.0)))  # It is 0 there already, and its slope must not overflow.
+
+
 _register(
     "gumbel",
     "Draw from the Gumbel law of maxima, whose mean is loc + 0.5772 scale, by inversion.",
@@ -176,6 +204,7 @@ _register(
     _gumbel_variate,
     _gumbel_log_shape,
     _gumbel_slope,
+    **_placed(_gumbel_cdf, lambda xp, p: -xp.log(-xp.log(p)), 1 + EULER, EULER, math.pi**2 / 6),
 )
 
 
@@ -202,6 +231,11 @@ register_distribution(
         float32=True,
         log_density=_cauchy_log_density,
         score=_cauchy_score,
+        cdf=lambda xp, x: xp.arctan2(1.0, -x) / math.pi,
+        icdf=lambda xp, p: xp.where(p < 0.5, -1.0, 1.0) / xp.tan(math.pi * xp.wide(xp.where(p < 0.5, p, 1 - p))),
+        entropy=lambda xp: math.log(4 * math.pi),
+        mean=lambda xp: math.nan,
+        variance=lambda xp: math.nan,
     )
 )
 
@@ -241,6 +275,12 @@ register_distribution(
         derivative=Affine(lambda head, z: (head * z,)),
         log_density=_rayleigh_log_density,
         score=_rayleigh_score,
+        cdf=lambda xp, x, scale: -xp.expm1(xp.square(xp.maximum(x, 0) / scale) / -2),
+        icdf=lambda xp, p, scale: scale * xp.sqrt(-2 * xp.log1p(-p)),
+        entropy=lambda xp, scale: xp.log(scale) + (1 + (EULER - LOG_2) / 2),
+        mean=lambda xp, scale: scale * math.sqrt(math.pi / 2),
+        variance=lambda xp, scale: scale * scale * (2 - math.pi / 2),
+        support=lambda scale: (0, INFINITY),
     )
 )
 
@@ -264,5 +304,11 @@ exponential = register_distribution(
         derivative=Affine(lambda head, z: (head * z,)),
         log_density=_exponential_log_density,
         score=_exponential_score,
+        support=lambda scale: (0, INFINITY),
+        cdf=lambda xp, x, scale: -xp.expm1(-xp.maximum(x, 0) / scale),
+        icdf=lambda xp, p, scale: -scale * xp.log1p(-p),
+        entropy=lambda xp, scale: 1 + xp.log(scale),
+        mean=lambda xp, scale: scale,
+        variance=lambda xp, scale: scale * scale,
     )
 )

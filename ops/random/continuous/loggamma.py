@@ -3,7 +3,6 @@
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import Domain
-from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import expm1, log, log_near
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
@@ -47,6 +46,8 @@ register_distribution(
         float32=True,
         derivative=log_gamma_slope,
         log_density=_log_density,
-        score=gradient(_log_density),
+        cdf=lambda xp, x, alpha: xp.gammainc(alpha, xp.exp(xp.wide(x))),
+        entropy=lambda xp, alpha: xp.gamma_entropy(xp.wide(alpha)) - xp.digamma(xp.wide(alpha)),
+        mean=lambda xp, alpha: xp.digamma(alpha),
     )
 )

@@ -13,7 +13,6 @@ import numpy as np
 from mxsample.engine.kernels.language import Real, device_routine, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import Domain
-from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import INFINITY, exp, log, log1p
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
@@ -124,7 +123,8 @@ register_distribution(
         excludes_low=True,
         derivative=_chisquare_derivative,
         log_density=_noncentral_chisquare_log_density,
-        score=gradient(_noncentral_chisquare_log_density),
+        mean=lambda xp, df, nonc: df + nonc,
+        variance=lambda xp, df, nonc: 2 * df + 4 * nonc,
     )
 )
 
@@ -194,6 +194,7 @@ register_distribution(
         excludes_low=True,
         derivative=_f_derivative,
         log_density=_noncentral_f_log_density,
-        score=gradient(_noncentral_f_log_density),
-    )
+
+mean=lambda xp, m, n, nonc: xp.beyond(n, 2, lambda n: (1 + nonc / m) * n / (n - 2), INFINITY),
+)
 )

@@ -5,7 +5,7 @@ from typing import Any
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.validation import LOCATION, POSITIVE, SCALE
 from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, expm1, log, log1p, log_positive
-from mxsample.ops.math.special import LOG_ROOT_TWO_PI, times_log
+from mxsample.ops.math.special import EULER, LOG_ROOT_TWO_PI, times_log
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous.gamma import at_zero
 from mxsample.ops.random.declare.registration import register_distribution
@@ -42,6 +42,11 @@ register_distribution(
         derivative=Affine(lambda head, z: (head, head * z), of_logarithm=True),
         log_density=_lognormal_log_density,
         score=_lognormal_score,
+        cdf=lambda xp, x, mean, sigma: xp.beyond(x, 0, lambda x: xp.ndtr((xp.log(x) - mean) / sigma), 0.0),
+        icdf=lambda xp, p, mean, sigma: xp.exp(xp.ndtri(p) * sigma + mean),
+        entropy=lambda xp, mean, sigma: mean + xp.log(sigma) + (LOG_ROOT_TWO_PI + 0.5),
+        mean=lambda xp, mean, sigma: xp.exp(mean + sigma * sigma / 2),
+        variance=lambda xp, mean, sigma: xp.expm1(sigma * sigma) * xp.exp(2 * mean + sigma * sigma),
     )
 )
 
@@ -53,6 +58,16 @@ def _exponent(a: Real) -> Real:
 def _register(name: str, doc: str, draw: Any, **parts: Any) -> None:
     shape = Parameter("a", POSITIVE, 1, "The shape.", (2, 4))
     register_distribution(Distribution(name, doc, (shape,), draw, (EXPONENTIAL,), _exponent, float32=True, **parts))
+
+
+def from_log_moments(log_moment: Any) -> dict[str, Any]:
+    """A law's mean and variance, from `log_moment(xp, order, *parameters)`, which gets float64 arrays."""
+
+    def variance(xp: Any, *parameters: Any) -> Any:
+        first, second = (log_moment(xp, order, *map(xp.wide, parameters)) for order in (1, 2))
+        return xp.exp(second) * -xp.expm1(2 * first - second)
+
+    return {"mean": lambda xp, *parameters: xp.exp(log_moment(xp, 1, *map(xp.wide, parameters))), "variance": variance}
 
 
 def _root_derivative(x: Real, a: Real) -> Real:
@@ -84,6 +99,10 @@ _register(
     derivative=_root_derivative,
     log_density=_weibull_log_density,
     score=_weibull_score,
+    cdf=lambda xp, x, a: xp.beyond(x, 0, lambda x: -xp.expm1(-xp.exp(xp.minimum(a * xp.log(x), 7.0))), 0.0),
+    icdf=lambda xp, p, a: abs(xp.log1p(-p)) ** (1 / a),
+    entropy=lambda xp, a: EULER * (1 - 1 / a) - xp.log(a) + 1,
+    **from_log_moments(lambda xp, order, a: xp.gammaln(1 + order / a)),
 )
 
 
@@ -111,6 +130,11 @@ _register(
     derivative=_pareto_derivative,
     log_density=_pareto_log_density,
     score=_pareto_score,
+    cdf=lambda xp, x, a: -xp.expm1(-a * xp.log1p(xp.maximum(x, 0))),
+    icdf=lambda xp, p, a: xp.expm1(-xp.log1p(-p) / a),
+    entropy=lambda xp, a: 1 + 1 / a - xp.log(a),
+    mean=lambda xp, a: xp.beyond(a, 1, lambda a: 1 / (a - 1), INFINITY),
+    variance=lambda xp, a: xp.beyond(a, 2, lambda a: a / (a - 1) / (a - 1) / (a - 2), INFINITY),
 )
 
 
@@ -135,4 +159,9 @@ _register(
     derivative=_root_derivative,
     log_density=_power_log_density,
     score=_power_score,
+    cdf=lambda xp, x, a: xp.beyond(xp.minimum(x, 1), 0, lambda x: x**a, 0.0),
+    icdf=lambda xp, p, a: p ** (1 / a),
+    entropy=lambda xp, a: 1 - 1 / a - xp.log(a),
+    mean=lambda xp, a: a / (a + 1),
+    variance=lambda xp, a: a / (a + 1) / (a + 1) / (a + 2),
 )

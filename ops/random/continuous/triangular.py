@@ -1,11 +1,11 @@
 """The triangular law."""
 
 import math
+from typing import Any
 
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import LOCATION
-from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import (
     INFINITY,
     log,
@@ -52,6 +52,20 @@ def _log_density(x: Real, left: Real, mode: Real, right: Real) -> Real:
     return log(height) - log(right / 2 - left / 2) if left <= x <= right else -INFINITY
 
 
+def _cdf(xp: Any, x: Any, left: Any, mode: Any, right: Any) -> Any:
+    x = xp.clip(x, left, right)
+    rises = (x < mode) | (mode == right)
+    end = xp.where(rises, left, right)
+    tail = (x - end) / (mode - end) * abs(x - end) / (right - left)
+    return xp.where(rises, tail, 1 - tail)
+
+
+def _icdf(xp: Any, p: Any, left: Any, mode: Any, right: Any) -> Any:
+    rises = p * (right - left) < mode - left
+    distance = xp.sqrt(xp.where(rises, p * (mode - left), (1 - p) * (right - mode)) * (right - left))
+    return xp.where(rises, left + distance, right - distance)
+
+
 register_distribution(
     Distribution(
         "triangular",
@@ -71,6 +85,10 @@ register_distribution(
         float32=True,
         derivative=_derivative,
         log_density=_log_density,
-        score=gradient(_log_density),
+        cdf=_cdf,
+        icdf=_icdf,
+        entropy=lambda xp, left, mode, right: 0.5 + xp.log(right / 2 - left / 2),
+        mean=lambda xp, left, mode, right: (left + mode + right) / 3,
+        variance=lambda xp, left, mode, right: ((right - left) ** 2 - (mode - left) * (right - mode)) / 18,
     )
 )

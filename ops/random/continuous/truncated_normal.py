@@ -2,6 +2,7 @@
 
 import math
 import sys
+from typing import Any
 
 from mxsample.engine.kernels.language import Real, device_routine, fma
 from mxsample.engine.kernels.precision import real
@@ -113,6 +114,51 @@ def _score(x: Real, loc: Real, scale: Real, low: Real, high: Real) -> tuple[Real
     return -z / scale, (z - at_low + at_high) / scale, by_scale / scale, at_low / scale, -at_high / scale
 
 
+
+def _nodes(xp: Any, stop: Any, *parameters: Any) -> tuple[Any, Any]:
+    """Points up to `stop`, and the mass that each stands for. The closed forms cancel in a tail or a narrow interval."""
+    loc, scale, low, high = map(xp.wide, parameters)
+    stop = xp.clip(stop, low, high)
+    peak = xp.constant(xp.clip(xp.clip(loc, low, stop), -1e150, 1e150))
+    z = abs(peak - loc) / scale
+    reach = xp.constant(scale * 80 / (z + xp.sqrt(z * z + 80)))  # The log-density falls by 40 over it.
+    nodes, weights = xp.quadrature(xp.maximum(low, peak - reach), xp.clip(stop, peak - reach, peak + reach))
+    aligned = (parameter[..., None] for parameter in (loc, scale, low, high))
+    return nodes, weights * xp.exp(xp.log_prob("truncated_normal", nodes, *aligned))
+
+
+def _moments(xp: Any, *parameters: Any) -> tuple[Any, Any]:
+    nodes, masses = _nodes(xp, xp.wide(parameters[-1]), *parameters)
+    masses = masses / masses.sum(-1, keepdims=True)
+    mean = (masses * nodes).sum(-1)
+    return mean, (masses * xp.square(nodes - mean[..., None])).sum(-1)
+
+
+def _entropy(xp: Any, *parameters: Any) -> Any:
+    """The log-density is a parabola."""
+    mean, variance = _moments(xp, *parameters)
+    return variance / xp.square(xp.wide(parameters[1])) / 2 - xp.log_prob("truncated_normal", mean, *parameters)
+
+
+def _icdf(xp: Any, *arguments: Any) -> Any:
+    p, loc, scale, low, high = map(xp.wide, arguments)
+    peak, reach = xp.constant(xp.clip(loc, low, high)), xp.constant(40 * scale)
+    a, b = (xp.maximum(low, peak - reach) - loc) / scale, (xp.minimum(high, peak + reach) - loc) / scale
+    is_mirrored = a + b < 0
+    a, b = xp.where(is_mirrored, -b, a), xp.where(is_mirrored, -a, b)
+    below, above, is_far = xp.where(is_mirrored, 1 - p, p), xp.where(is_mirrored, p, 1 - p), a > 20
+    lower, upper = above * xp.ndtr(a) + below * xp.ndtr(b), above * xp.ndtr(-a) + below * xp.ndtr(-b)
+    near = xp.ndtri(xp.where(is_far, 0.5, xp.minimum(lower, upper)))
+    # Far out the tail's mass underflows, but its logarithm is so nearly a parabola that a few corrections settle it.
+    a, b = xp.where(is_far, a, 20.0), xp.where(is_far, b, 21.0)
+    square = a * a - 2 * xp.log(above + below * xp.exp((a - b) * (a + b) / 2) * xp.mills(b) / xp.mills(a))
+    z = a
+    for _ in range(6):
+        z = xp.sqrt(square + 2 * xp.log(xp.mills(z) / xp.mills(a)))
+    z = xp.where(is_far, z, xp.where(lower <= upper, near, -near))
+    return xp.where(p <= 0, low, xp.where(p >= 1, high, xp.where(is_mirrored, -z, z) * scale + loc))
+
+
 register_distribution(
     Distribution(
         "truncated_normal",
@@ -138,5 +184,11 @@ The method is rejection from a normal or a truncated exponential: Robert, "Simul
         derivative=_derivative,
         log_density=_log_density,
         score=_score,
-    )
+
+cdf=lambda xp, x, *parameters: _nodes(xp, xp.wide(x), *parameters)[1].sum(-1),
+icdf=_icdf,
+entropy=_entropy,
+mean=lambda xp, *parameters: _moments(xp, *parameters)[0],
+variance=lambda xp, *parameters: _moments(xp, *parameters)[1],
+)
 )

@@ -10,7 +10,6 @@ from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import Domain
 from mxsample.ops.math.circular import angle, bessel_gap, log_scaled_bessel
-from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import NAN, exp, log_positive, sincospi
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI
 from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL
@@ -85,6 +84,17 @@ def _log_density(x: Real, mu: Real, kappa: Real) -> Real:
     return -2 * kappa * _haversine(x - mu) - log_scaled_bessel(kappa) - 2 * LOG_ROOT_TWO_PI
 
 
+def _cdf(xp: Any, x: Any, mu: Any, kappa: Any) -> Any:
+    reach = xp.constant(14 / xp.sqrt(xp.wide(kappa)))
+
+    def from_the_mode(turned: Any) -> Any:
+        turns = xp.rint(turned / _TURN)
+        nodes, weights = xp.quadrature(0, xp.clip(turned - turns * _TURN, -reach, reach))
+        return turns + (weights * xp.exp(xp.log_prob("vonmises", nodes, 0.0, kappa[..., None]))).sum(-1)
+
+    return from_the_mode(xp.clip(xp.wide(x), -math.pi, math.pi) - mu) - from_the_mode(-math.pi - xp.wide(mu))
+
+
 register_distribution(
     Distribution(
         "vonmises",
@@ -104,6 +114,9 @@ The method is that of Best and Fisher, "Efficient simulation of the von Mises di
         float32=True,
         derivative=_derivative,
         log_density=_log_density,
-        score=gradient(_log_density),
+        cdf=_cdf,
+        entropy=lambda xp, mu, kappa: xp.log_scaled_bessel(kappa) + kappa * xp.bessel_gap(kappa) + 2 * LOG_ROOT_TWO_PI,
+        mean=lambda xp, mu, kappa: mu,
+        variance=lambda xp, mu, kappa: xp.bessel_gap(kappa),
     )
 )

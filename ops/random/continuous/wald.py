@@ -1,11 +1,11 @@
 """The Wald law, which is also called the inverse Gaussian."""
 
 import math
+from typing import Any
 
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import Domain
-from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import (
     INFINITY,
     log,
@@ -46,6 +46,11 @@ def _log_density(x: Real, mean: Real, scale: Real) -> Real:
     return (log(scale) - 3 * log(x) - scale * gap * (gap / x)) / 2 - LOG_ROOT_TWO_PI if x > 0 else -INFINITY
 
 
+def _cdf(xp: Any, ratio: Any, root: Any) -> Any:
+    z = root * (ratio - 1)
+    return xp.ndtr(z) + xp.exp(z * z / -2 - LOG_ROOT_TWO_PI) * xp.mills(root * (ratio + 1))
+
+
 register_distribution(
     Distribution(
         "wald",
@@ -66,6 +71,8 @@ roots" (1976).""",
         float32=True,
         derivative=_derivative,
         log_density=_log_density,
-        score=gradient(_log_density),
+        cdf=lambda xp, x, mean, scale: xp.beyond(xp.wide(x), 0, lambda x: _cdf(xp, x / mean, xp.sqrt(scale / x)), 0.0),
+        mean=lambda xp, mean, scale: mean,
+        variance=lambda xp, mean, scale: mean / scale * mean * mean,
     )
 )

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from mxsample.engine.dtypes import FLOAT32, FLOATS, DType, promote
-from mxsample.engine.errors import ArgumentError
+from mxsample.engine.errors import ArgumentError, UnsupportedError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import shape_from, type_from
 from mxsample.engine.kernels.broadcasting import broadcasts_to
-from mxsample.engine.params import BOOLEAN, COUNT, NUMBER, Param, Params, Role, one_of
+from mxsample.engine.params import BOOLEAN, COUNT, INTEGER_TUPLE, NUMBER, Param, Params, Role, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values
 from mxsample.engine.resources import TEMP_SPACE
@@ -130,13 +130,39 @@ def log_prob_operator(law: Distribution, name: str = "", **parts: Any) -> Operat
 class Slope(AtSample):
     def job(self, params: Params, inputs: Sequence[Spec], output: Spec) -> Job:
         law, first = self.law, int(params.of == "draw" or self.law.discrete)
-        if not first <= params.by <= len(law.parameters):
-            raise ArgumentError(f"by is {params.by}, but must be from {first} to {len(law.parameters)}")
-        formula = (formulas.draw_slope if params.of == "draw" else formulas.log_density_slope)(law, params.by)
+        for by in (params.by, *params.then):
+            if not first <= by <= len(law.parameters):
+                raise ArgumentError(f"by is {by}, but must be from {first} to {len(law.parameters)}")
+        if params.of == "draw" and params.then:
+            raise _no_second_derivative(law)
+        make = formulas.draw_slope if params.of == "draw" else formulas.log_density_slope
+        formula = make(law, params.by, *params.then)
         return Job(formula, self.operands(params, inputs, 0), output, inputs[0].dtype)
 
     def compute(self, call: Call) -> Kernel:
         return formulas.formula_kernel(self.job(call.params, call.inputs, call.output))
+
+    def gradient(self, node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
+        """The score by the latest argument is the one to differentiate: that by x often has special cases."""
+        law, params, sample = self.law, node.params, node.inputs[0]
+        if params.of == "draw":
+            raise _no_second_derivative(law)
+        job = self.draw_job(params, [entry.spec for entry in node.inputs])
+        values = self.values(node, job)
+        is_whole = [law.discrete, *(parameter.domain.whole for parameter in law.parameters)]
+
+        def slope(place: int) -> Any:
+            if is_whole[place] or is_whole[params.by]:
+                return None
+            by, *then = sorted((params.by, *params.then, place), reverse=True)
+            return formulas.slopes(law, "log_density", heads[0], sample, values, then=tuple(then))(by)
+
+        by_sample, *rest = formulas.wanted(slope, [sample, *values], first=0)
+        return self.input_gradients(node, job, rest, sample=by_sample)
+
+
+def _no_second_derivative(law: Distribution) -> UnsupportedError:
+    return UnsupportedError(f"it has no gradient: the draws of the {law.name} law have only a first derivative")
 
 
 def slope_operator(law: Distribution) -> Operator:
@@ -144,11 +170,13 @@ def slope_operator(law: Distribution) -> Operator:
     quantities = ["draw"] * callable(law.derivative) + ["log_density"] * (law.score is not None)
     of = Param("of", one_of(*quantities), doc="What to differentiate.")
     by = Param("by", COUNT, doc="0 for the sample, or the place of a parameter counted from 1.")
+    then = Param("then", INTEGER_TUPLE, (), "The places by which a log-density is differentiated further.")
     binding = Slope(law, spelling_of(law).inputs)
     return binding.operator(
         f"_backward_{law.name}_law",
         binding.compute,
         doc=f"For each element of `sample`, one derivative of a draw from the {law.name} law, or of its log-density.",
         infer_type=type_from(lambda params, *dtypes: promote(FLOAT32, *dtypes[law.discrete :])),
-        **binding.shared_parts(of, by, batch=(3, 1), of=quantities[0], by=min(len(law.parameters), 1)),
+        gradient=binding.gradient if law.score is not None else None,
+        **binding.shared_parts(of, by, then, batch=(3, 1), of=quantities[-1], by=min(len(law.parameters), 1)),
     )

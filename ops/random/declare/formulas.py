@@ -18,6 +18,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import TICKET
 from mxsample.engine.spec import Spec
+from mxsample.ops.math.differentiation import derivative
 from mxsample.ops.math.elementary import INFINITY, exp
 from mxsample.ops.random.bits.noise import SAMPLE
 from mxsample.ops.random.declare.graphs import as_entries, graph_gradients, graph_kernel
@@ -65,8 +66,10 @@ def density(law: Distribution, is_log: bool) -> Distribution:
 
 
 @functools.cache
-def log_density_slope(law: Distribution, by: int) -> Distribution:
+def log_density_slope(law: Distribution, by: int, *then: int) -> Distribution:
     slopes = numbered("d", len(law.parameters) + 1)[law.discrete :]
+    if then:
+        law = dataclasses.replace(law, score=functools.reduce(derivative, then, law.score))
     body = [
         *_find_log_density(law),
         unpack(slopes, f"score(point, {_arguments(law)})"),
@@ -113,10 +116,12 @@ def density_kernel(job: Job, out: Spec, is_log: bool) -> Kernel:
     return kernel
 
 
-def slopes(law: Distribution, of: str, head: Entry, x: Entry, values: Sequence[Any]) -> Callable[[int], Entry]:
+def slopes(
+    law: Distribution, of: str, head: Entry, x: Entry, values: Sequence[Any], **more: Any
+) -> Callable[[int], Entry]:
     """A function from `by` to the head gradient times that derivative. The values are aligned."""
     operands = dict(zip(spelling_of(law).inputs, values, strict=True))
-    return lambda by: times_slope(head, apply(f"_backward_{law.name}_law", x, **operands, of=of, by=by))
+    return lambda by: times_slope(head, apply(f"_backward_{law.name}_law", x, **operands, of=of, by=by, **more))
 
 
 def wanted(slope: Callable[[int], Entry], values: Sequence[Any], first: int = 1) -> list[Entry | None]:

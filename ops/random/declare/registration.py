@@ -11,6 +11,7 @@ from mxsample.engine.kernels.precision import arity
 from mxsample.engine.kernels.validation import Domain
 from mxsample.engine.params import REQUIRED
 from mxsample.engine.registry import Operator, find_op, register
+from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.random.bits.noise import Noise
 from mxsample.ops.random.declare import densities, forms, functions
 from mxsample.ops.random.declare.spelling import spelling_of
@@ -123,7 +124,7 @@ def _check(law: Distribution) -> None:
         raise ArgumentError(f"the name {law.name!r} is taken: choose another name for the distribution")
     if not isinstance(law.doc, str) or not law.doc.strip():
         raise ArgumentError("add doc=, a sentence that says what the law is")
-    if not set(law.forms) <= set(FORMS):
+    if not set(law.forms) <= set(FORMS) and law.forms != ("class",):
         raise ArgumentError(f"forms is {law.forms!r:.100}, but must be a tuple of some of {FORMS}")
     _check_parameters(law)
     _check_axes(law)
@@ -146,6 +147,8 @@ def _forms_of(law: Distribution) -> tuple[list[Operator], list[tuple[str, functi
         published.append(("np", functions.numpy_function(law)))
     if "density" in law.forms and law.has_density:
         made += [densities.density_operator(law), densities.log_prob_operator(law)]
+    if "class" in law.forms:
+        made += [forms.numpy_operator(law), densities.log_prob_operator(law)]
     scalar = dataclasses.replace(forms.components_of(law), event="") if law.event else law
     if callable(scalar.derivative) or scalar.score is not None:
         parameters = tuple(dataclasses.replace(parameter, axes="") for parameter in scalar.parameters)
@@ -163,6 +166,13 @@ def register_distribution(law: Distribution) -> Distribution:
         raise ArgumentTypeError(f"register_distribution takes a Distribution, but got {law!r:.100}")
     try:
         _check(law)
+        if (
+            law.score is None
+            and law.log_density is not None
+            and not law.event
+            and arity(law.log_density) > law.discrete
+        ):
+            law = dataclasses.replace(law, score=gradient(law.log_density, int(law.discrete)))
         made, published = _forms_of(law)
         taken = [name for op in made for name in (op.name, *op.aliases) if find_op(name) is not None]
         taken += [function.__name__ for namespace, function in published if function.__name__ in NAMESPACES[namespace]]

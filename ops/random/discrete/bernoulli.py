@@ -13,6 +13,7 @@ from mxsample.engine.kernels.language import Index, Real, Word, device, device_r
 from mxsample.engine.kernels.validation import PROBABILITY, Domain
 from mxsample.ops.random.bits.words import long_word, short_word
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.discrete import chances
 from mxsample.ops.random.discrete.masses import log1p, log_chance
 from mxsample.ops.random.discrete.variates import exp
 from mxsample.ops.random.distribution import Distribution, Parameter
@@ -91,6 +92,7 @@ bernoulli = register_distribution(
         log_density=_log_density,
         score=_score,
         **_SHARED,
+        **chances.bernoulli(chances.ByProbability),
     )
 )
 bernoulli_by_logit = register_distribution(
@@ -102,5 +104,6 @@ bernoulli_by_logit = register_distribution(
         log_density=_logit_log_density,
         score=_logit_score,
         **_SHARED,
+        **chances.bernoulli(chances.ByLogit),
     )
 )

@@ -101,6 +101,21 @@ def _score(x: Real, ngood: Real, nbad: Real, nsample: Real) -> tuple[Real, Real,
     return 0.0, 0.0, 0.0
 
 
+
+def _support(ngood: Any, nbad: Any, nsample: Any) -> tuple[Any, Any]:
+    """max(nsample - nbad, 0) and min(ngood, nsample), for numbers and arrays alike."""
+    return (nsample - nbad + abs(nsample - nbad)) / 2, (ngood + nsample - abs(ngood - nsample)) / 2
+
+
+def _mean(xp: Any, ngood: Any, nbad: Any, nsample: Any) -> Any:
+    return xp.wide(nsample) * ngood / xp.maximum(xp.wide(ngood) + nbad, 1)
+
+
+def _variance(xp: Any, ngood: Any, nbad: Any, nsample: Any) -> Any:
+    total = xp.wide(ngood) + nbad
+    return _mean(xp, ngood, nbad, nsample) * nbad * (total - nsample) / xp.maximum(total * (total - 1), 1)
+
+
 register_distribution(
     Distribution(
         "hypergeometric",
@@ -123,5 +138,10 @@ random variates" (1990).""",
         log_density=_log_density,
         score=_score,
         sample_example=(0, 5),
-    )
+
+support=_support,
+entropy=lambda xp, *urn: xp.count_entropy("hypergeometric", _mean(xp, *urn), _variance(xp, *urn), *urn),
+mean=_mean,
+variance=_variance,
+)
 )

@@ -11,6 +11,7 @@ from mxsample.engine.kernels.validation import NON_NEGATIVE, PROBABILITY, Domain
 from mxsample.ops.math.elementary import log1p
 from mxsample.ops.random.bits.noise import EXPONENTIAL
 from mxsample.ops.random.declare.registration import register_distribution
+from mxsample.ops.random.discrete import chances
 from mxsample.ops.random.discrete.masses import (
     binomial_slope,
     digamma_gap,
@@ -78,6 +79,11 @@ register_distribution(
         log_density=_poisson_log_density,
         score=_poisson_score,
         **_COUNTS,
+        support=lambda *parameters: (0, math.inf),
+        cdf=lambda xp, x, lam: xp.beyond(chances.counts(xp, x), -1, lambda k: xp.gammaincc(k + 1, lam), 0.0),
+        entropy=lambda xp, lam: xp.count_entropy("poisson", lam, lam, lam),
+        mean=lambda xp, lam: lam,
+        variance=lambda xp, lam: lam,
     )
 )
 
@@ -118,11 +124,12 @@ register_distribution(
         log_density=_binomial_log_density,
         score=_binomial_score,
         **_COUNTS,
+        **chances.binomial(chances.ByProbability),
     )
 )
 
 
-def _stays_in_range(shape: Real, scale: Real) -> bool:
+def stays_in_range(shape: Real, scale: Real) -> bool:
     """Whether a gamma variate exceeds the largest Poisson rate less often than once in 1e17 draws."""
     return scale * (shape + 9 * math.sqrt(shape) + 40) <= LARGEST_COUNT
 
@@ -132,16 +139,16 @@ def _negative_binomial_setup(k: Real, p: Real) -> tuple[Real, Real]:
 
 
 def _negative_binomial_fits(k: Real, p: Real) -> bool:
-    return _stays_in_range(k, (1 - p) / p)
+    return stays_in_range(k, (1 - p) / p)
 
 
-def _log_mixture(x: Real, k: Real, p: Real, q: Real) -> Real:
+def log_mixture(x: Real, k: Real, p: Real, q: Real) -> Real:
     mass = log_binomial(k, x, p, q) - (log1p(x / k) if x > 0 else 0.0)
     return mass if x >= 0 else -math.inf
 
 
 def _negative_binomial_log_density(x: Real, k: Real, p: Real) -> Real:
-    return _log_mixture(x, k, p, 1 - p)
+    return log_mixture(x, k, p, 1 - p)
 
 
 def _negative_binomial_score(x: Real, k: Real, p: Real) -> tuple[Real, Real]:
@@ -163,6 +170,7 @@ register_distribution(
         log_density=_negative_binomial_log_density,
         score=_negative_binomial_score,
         **_COUNTS,
+        **chances.negative_binomial(chances.ByProbability),
     )
 )
 
@@ -174,12 +182,12 @@ def _generalized_setup(mu: Real, alpha: Real) -> tuple[Real, Real]:
 
 def _generalized_fits(mu: Real, alpha: Real) -> bool:
     dispersion = max(alpha, _LEAST_DISPERSION)
-    return _stays_in_range(1 / dispersion, mu * dispersion)
+    return stays_in_range(1 / dispersion, mu * dispersion)
 
 
 def _generalized_log_density(x: Real, mu: Real, alpha: Real) -> Real:
     k = 1 / max(alpha, _LEAST_DISPERSION)
-    return _log_mixture(x, k, k / (k + mu), mu / (k + mu))
+    return log_mixture(x, k, k / (k + mu), mu / (k + mu))
 
 
 def _generalized_score(x: Real, mu: Real, alpha: Real) -> tuple[Real, Real]:
@@ -206,6 +214,9 @@ register_distribution(
         log_density=_generalized_log_density,
         score=_generalized_score,
         **_COUNTS,
+        support=lambda *parameters: (0, math.inf),
+        mean=lambda xp, mu, alpha: mu,
+        variance=lambda xp, mu, alpha: mu + alpha * mu * mu,
     )
 )
 
@@ -241,5 +252,6 @@ It is an exponential variate, rounded up (Devroye, "Non-uniform random variate g
         log_density=_geometric_log_density,
         score=_geometric_score,
         sample_example=(1, 6),
+        **chances.geometric(chances.ByProbability),
     )
 )

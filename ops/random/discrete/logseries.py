@@ -6,7 +6,6 @@ import numpy as np
 
 from mxsample.engine.kernels.language import Real
 from mxsample.engine.kernels.validation import Domain
-from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import INFINITY, exp, expm1, log, log1p, log_near
 from mxsample.ops.math.special import times_log
 from mxsample.ops.random.bits.noise import EXPONENTIAL, UNIFORM
@@ -40,7 +39,8 @@ variables" (1981).""",
         _setup,
         discrete=True,
         log_density=_log_density,
-        score=gradient(_log_density, 1),
         sample_example=(1, 6),
+        support=lambda p: (1, INFINITY),
+        mean=lambda xp, p: xp.beyond(p, 0, lambda p: p / (p - 1) / xp.log1p(-p), 1.0),
     )
 )

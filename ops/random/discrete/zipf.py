@@ -6,7 +6,6 @@ import numpy as np
 
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.validation import Domain
-from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.math.elementary import INFINITY, LOG_2, NAN, exp, expm1, log, log1p, log_near
 from mxsample.ops.random.bits.noise import CENTRED, UNIFORM
 from mxsample.ops.random.declare.registration import register_distribution
@@ -69,7 +68,7 @@ rounded as a float64 rounds.""",
         rejects=True,
         discrete=True,
         log_density=_log_density,
-        score=gradient(_log_density, 1),
         sample_example=(1, 6),
+        support=lambda a: (1, _END),
     )
 )

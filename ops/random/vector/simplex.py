@@ -154,6 +154,17 @@ def _dirichlet_log_density(x: Entry, alpha: Entry) -> Entry:
     return value - apply("_dirichlet_term", apply("ones_like", total), alpha=total)
 
 
+def _dirichlet_entropy(xp: Any, alpha: Any) -> Any:
+    alpha = xp.wide(alpha)
+    total = alpha.sum(-1)
+    return xp.gamma_entropy(alpha).sum(-1) - xp.gamma_entropy(total) - (alpha.shape[-1] - 1) * xp.digamma(total)
+
+
+def _dirichlet_variance(xp: Any, alpha: Any) -> Any:
+    total = xp.wide(alpha).sum(-1, keepdims=True)
+    return alpha / total * ((total - alpha) / total) / (total + 1)
+
+
 dirichlet = register_distribution(
     Distribution(
         "dirichlet",
@@ -171,6 +182,9 @@ dirichlet = register_distribution(
         combine=lambda scores, alpha, dtype: apply("_softmax_of_scores", scores, dtype=dtype),
         log_density=_dirichlet_log_density,
         density_doc="A vector's sum is not checked, but the density is 0 if a component is outside [0, 1].",
+        entropy=_dirichlet_entropy,
+        mean=lambda xp, alpha: alpha / alpha.sum(-1, keepdims=True),
+        variance=_dirichlet_variance,
     )
 )
 
