@@ -346,6 +346,13 @@ def multinomial(*args: Any, **kwargs: Any) -> NDArray | Any:
 
     A second positional argument that is an int or a sequence of ints is always a shape. Symbols take no `out`.
     """
+def multivariate_hypergeometric(colors: Any, nsample: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
+    """Draw how many items of each colour are among `nsample`, taken without replacement from an urn.
+
+    The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes, and before those of one draw.
+        colors (a whole number from 0 to 4e+15): How many items of each colour the urn has.
+        nsample (a whole number from 0 to 4e+15): The number of items taken.
+    """
 def multivariate_normal(mean: Any, cov: Any = None, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, scale_tril: Any = None, key: Any = None, **kwargs: Any) -> NDArray:
     """Draw normal vectors. `mean` has shape B + (K,), `cov` has B + (K, K), and the result has B + shape + (K,).
 

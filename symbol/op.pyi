@@ -704,6 +704,15 @@ def random_pdf_multinomial(sample: Symbol | None = None, n: float | Symbol | Non
     p: An array with the classes' weights along its last axis.
     is_log: Whether to return its natural logarithm.
     """
+def random_pdf_multivariate_hypergeometric(sample: Symbol | None = None, colors: float | Symbol | None = ..., nsample: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
+    """The mass of the multivariate_hypergeometric law at `sample`: 0 outside its support.
+
+    The parameters broadcast together, to the first axes of `sample`.
+
+    colors: How many items of each colour the urn has.
+    nsample: The number of items taken.
+    is_log: Whether to return its natural logarithm.
+    """
 def random_pdf_multivariate_normal(sample: Symbol | None = None, mean: float | Symbol | None = ..., cov: float | Symbol | None = ..., is_log: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, **kwargs: Any) -> Symbol:
     """The density of the multivariate_normal law at `sample`: 0 outside its support.
 
@@ -1309,6 +1318,18 @@ def sample_logseries(p: float | Symbol | None = ..., shape: int | Sequence[int] 
     """
 def sample_multinomial(*args: Any, **kwargs: Any) -> Symbol:
     """Index draws from one symbol, as in MXNet 1.x, or count draws from `(n, p)`, as in 2.0."""
+def sample_multivariate_hypergeometric(colors: float | Symbol | None = ..., nsample: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
+    """Draw how many items of each colour are among `nsample`, taken without replacement from an urn.
+
+    The parameters broadcast together, and each of their elements gets draws of `shape`.
+
+    colors: How many items of each colour the urn has.
+    nsample: The number of items taken.
+    shape: The shape of the draws for each element of the parameters, whose axes come first.
+    dtype: The dtype of the result, by default float32.
+    ctx: The context of the result.
+    get_prob: Whether to return the draws' log-likelihoods too.
+    """
 def sample_negative_binomial(k: float | Symbol | None = ..., p: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw the number of failures before `k` successes, whose probability is `p`.
 
@@ -2103,24 +2124,25 @@ __all__ = ['Activation', 'BatchNorm', 'BlockGrad', 'Cast', 'Concat', 'Dropout', 
     'random_pdf_gamma', 'random_pdf_gamma_by_scale', 'random_pdf_generalized_negative_binomial', 'random_pdf_geometric',
     'random_pdf_gumbel', 'random_pdf_hypergeometric', 'random_pdf_kumaraswamy', 'random_pdf_laplace',
     'random_pdf_loggamma', 'random_pdf_logistic', 'random_pdf_lognormal', 'random_pdf_logseries',
-    'random_pdf_multinomial', 'random_pdf_multivariate_normal', 'random_pdf_negative_binomial',
-    'random_pdf_noncentral_chisquare', 'random_pdf_noncentral_f', 'random_pdf_normal', 'random_pdf_pareto',
-    'random_pdf_poisson', 'random_pdf_power', 'random_pdf_randint', 'random_pdf_rayleigh', 'random_pdf_standard_cauchy',
-    'random_pdf_standard_t', 'random_pdf_triangular', 'random_pdf_truncated_normal', 'random_pdf_uniform',
-    'random_pdf_vonmises', 'random_pdf_wald', 'random_pdf_weibull', 'random_pdf_zipf', 'random_pdf_zipfian',
-    'random_poisson', 'random_power', 'random_randint', 'random_rayleigh', 'random_sobol', 'random_standard_cauchy',
-    'random_standard_t', 'random_triangular', 'random_truncated_normal', 'random_uniform', 'random_vonmises',
-    'random_wald', 'random_weibull', 'random_zipf', 'random_zipfian', 'ravel_multi_index', 'rcbrt', 'reciprocal',
-    'relu', 'repeat', 'reshape', 'reshape_like', 'reverse', 'rint', 'rmsprop_update', 'rmspropalex_update', 'round',
-    'rsqrt', 'sample_bernoulli', 'sample_beta', 'sample_binomial', 'sample_categorical', 'sample_chisquare',
-    'sample_dirichlet', 'sample_exponential', 'sample_f', 'sample_gamma', 'sample_generalized_negative_binomial',
-    'sample_geometric', 'sample_gumbel', 'sample_hypergeometric', 'sample_kumaraswamy', 'sample_laplace',
-    'sample_loggamma', 'sample_logistic', 'sample_lognormal', 'sample_logseries', 'sample_multinomial',
-    'sample_negative_binomial', 'sample_noncentral_chisquare', 'sample_noncentral_f', 'sample_normal', 'sample_pareto',
-    'sample_poisson', 'sample_power', 'sample_rayleigh', 'sample_standard_cauchy', 'sample_standard_t',
-    'sample_triangular', 'sample_truncated_normal', 'sample_uniform', 'sample_vonmises', 'sample_wald',
-    'sample_weibull', 'sample_zipf', 'sample_zipfian', 'scatter_nd', 'sgd_mom_update', 'sgd_update', 'shape_array',
-    'shuffle', 'sigmoid', 'sign', 'signsgd_update', 'sin', 'sinh', 'size_array', 'slice', 'slice_axis', 'slice_like',
-    'smooth_l1', 'softmax', 'softmax_cross_entropy', 'softmin', 'softsign', 'sort', 'space_to_depth', 'split', 'sqrt',
-    'square', 'squeeze', 'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes', 'take', 'tan', 'tanh', 'tile', 'topk',
-    'transpose', 'trunc', 'uniform', 'unravel_index', 'where', 'zeros_like']
+    'random_pdf_multinomial', 'random_pdf_multivariate_hypergeometric', 'random_pdf_multivariate_normal',
+    'random_pdf_negative_binomial', 'random_pdf_noncentral_chisquare', 'random_pdf_noncentral_f', 'random_pdf_normal',
+    'random_pdf_pareto', 'random_pdf_poisson', 'random_pdf_power', 'random_pdf_randint', 'random_pdf_rayleigh',
+    'random_pdf_standard_cauchy', 'random_pdf_standard_t', 'random_pdf_triangular', 'random_pdf_truncated_normal',
+    'random_pdf_uniform', 'random_pdf_vonmises', 'random_pdf_wald', 'random_pdf_weibull', 'random_pdf_zipf',
+    'random_pdf_zipfian', 'random_poisson', 'random_power', 'random_randint', 'random_rayleigh', 'random_sobol',
+    'random_standard_cauchy', 'random_standard_t', 'random_triangular', 'random_truncated_normal', 'random_uniform',
+    'random_vonmises', 'random_wald', 'random_weibull', 'random_zipf', 'random_zipfian', 'ravel_multi_index', 'rcbrt',
+    'reciprocal', 'relu', 'repeat', 'reshape', 'reshape_like', 'reverse', 'rint', 'rmsprop_update',
+    'rmspropalex_update', 'round', 'rsqrt', 'sample_bernoulli', 'sample_beta', 'sample_binomial', 'sample_categorical',
+    'sample_chisquare', 'sample_dirichlet', 'sample_exponential', 'sample_f', 'sample_gamma',
+    'sample_generalized_negative_binomial', 'sample_geometric', 'sample_gumbel', 'sample_hypergeometric',
+    'sample_kumaraswamy', 'sample_laplace', 'sample_loggamma', 'sample_logistic', 'sample_lognormal',
+    'sample_logseries', 'sample_multinomial', 'sample_multivariate_hypergeometric', 'sample_negative_binomial',
+    'sample_noncentral_chisquare', 'sample_noncentral_f', 'sample_normal', 'sample_pareto', 'sample_poisson',
+    'sample_power', 'sample_rayleigh', 'sample_standard_cauchy', 'sample_standard_t', 'sample_triangular',
+    'sample_truncated_normal', 'sample_uniform', 'sample_vonmises', 'sample_wald', 'sample_weibull', 'sample_zipf',
+    'sample_zipfian', 'scatter_nd', 'sgd_mom_update', 'sgd_update', 'shape_array', 'shuffle', 'sigmoid', 'sign',
+    'signsgd_update', 'sin', 'sinh', 'size_array', 'slice', 'slice_axis', 'slice_like', 'smooth_l1', 'softmax',
+    'softmax_cross_entropy', 'softmin', 'softsign', 'sort', 'space_to_depth', 'split', 'sqrt', 'square', 'squeeze',
+    'stack', 'stop_gradient', 'sum', 'sum_axis', 'swapaxes', 'take', 'tan', 'tanh', 'tile', 'topk', 'transpose',
+    'trunc', 'uniform', 'unravel_index', 'where', 'zeros_like']

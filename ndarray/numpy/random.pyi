@@ -177,6 +177,13 @@ def multinomial(n: Any, pvals: Any, size: int | Sequence[int] | None = None, *, 
     The last class gets what a row lacks of 1. `n` and the rows of `pvals` may be batches, which broadcast to `size`.
     `get_prob=True` adds the log-probability of each draw.
     """
+def multivariate_hypergeometric(colors: Any, nsample: Any, size: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> ndarray | Any:
+    """Draw how many items of each colour are among `nsample`, taken without replacement from an urn.
+
+    The parameters are numbers or arrays, and broadcast together. `size` is the shape of all the draws.
+        colors (a whole number from 0 to 4e+15): How many items of each colour the urn has.
+        nsample (a whole number from 0 to 4e+15): The number of items taken.
+    """
 def multivariate_normal(mean: Any, cov: Any = None, size: int | Sequence[int] | None = None, check_valid: Any = None, tol: Any = None, *, scale_tril: Any = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, key: Any = None, **kwargs: Any) -> ndarray:
     """Draw normal vectors. `mean` has shape B + (K,), `cov` has B + (K, K), and the result has size + B + (K,).
 

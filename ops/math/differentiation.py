@@ -25,6 +25,7 @@ from mxsample.ops.math.elementary import sincospi
 
 Pair = tuple[str, str | None]
 """Source for a value and for its tangent, which is None if it is always 0."""
+_ADVICE = "for a law's first derivatives, add score= to its Distribution"
 
 
 @device
@@ -102,7 +103,7 @@ class _Translation:
         try:
             definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
         except OSError:
-            raise UnsupportedError(f"{function.__name__} cannot be differentiated: define it in a file") from None
+            raise UnsupportedError(f"the source of {function.__name__} is in no file; {_ADVICE}") from None
         assert isinstance(definition, ast.FunctionDef)
         named, enclosed = free_values(function)
         self.name, self.body = function.__name__, definition.body
@@ -134,7 +135,7 @@ class _Translation:
         return any(map(self._moves, ast.iter_child_nodes(node)))
 
     def _refuse(self, node: ast.AST) -> UnsupportedError:
-        return UnsupportedError(f"{self.name} cannot be differentiated at `{ast.unparse(node):.80}`")
+        return UnsupportedError(f"{self.name} cannot be differentiated at `{ast.unparse(node):.80}`; {_ADVICE}")
 
     def block(self, statements: Sequence[ast.stmt]) -> list[str]:
         lines: list[str] = []

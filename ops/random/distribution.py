@@ -136,7 +136,7 @@ class Distribution:
     """`combine(components, *parameters, dtype)` makes a vector law's draws from its independent components."""
 
     support: Callable[..., tuple[Any, Any]] | None = field(default=None, kw_only=True)
-    """`support(*parameters)` gives the least and the greatest value, from numbers or arrays. By default `bounds` does."""
+    """`support(*parameters)` gives the least and the greatest value, from numbers or arrays. Else `bounds` does."""
     cdf: OnArrays | None = field(default=None, kw_only=True)
     """`cdf(xp, x, *parameters)`. With this and the next four, `mx.probability` gives the law's class those methods."""
     icdf: OnArrays | None = field(default=None, kw_only=True)

@@ -146,8 +146,8 @@ if TYPE_CHECKING:
     from mxsample import initializer as init
     from mxsample import numpy as np
     from mxsample import numpy_extension as npx
-    from mxsample import pytorch as pytorch
     from mxsample import probability as probability
+    from mxsample import pytorch as pytorch
     from mxsample.as_mxnet import install_as_mxnet
     from mxsample.extend import register_distribution, register_op
     from mxsample.rng import default_rng

@@ -9,6 +9,7 @@ from exact import assert_counts, assert_follows, assert_neighbours_independent
 from laws.families import columns, difference, draw, variables
 from scipy import special, stats
 
+import mxsample as mx
 from mxsample import autograd, nd
 from mxsample.ops.random.discrete import hypergeometric
 
@@ -107,3 +108,35 @@ def test_masses_and_their_gradients(name, law, values):
     found.backward()
     np.testing.assert_allclose(found.asnumpy(), law.logpmf(x, values), rtol=1e-10)
     np.testing.assert_allclose(marked.grad.asnumpy(), difference(law.logpmf, [x, values], 1, values * 1e-4), rtol=1e-6)
+
+
+# Colours of up to 48 items are inverted, and so are large ones of a small mean; the others are drawn by rejection.
+@pytest.mark.parametrize(("colors", "nsample"), [([3, 1, 9, 5], 7), ([48, 49, 70], 110), ([10**9, 60, 10**8], 10**7)])
+def test_multivariate_hypergeometric(colors, nsample):
+    draws, log_probs = mx.np.random.multivariate_hypergeometric(colors, nsample, DRAWS // 2, get_prob=True)
+    draws, wanted = draws.asnumpy(), np.full(DRAWS // 2, nsample)
+    assert draws.dtype == np.int64 and (draws.sum(1) == nsample).all()
+    expected = stats.multivariate_hypergeom.logpmf(draws[:100], colors, nsample)
+    np.testing.assert_allclose(log_probs.asnumpy()[:100], expected, rtol=1e-5)
+    if max(colors) > 1000:
+        assert_follows(draws[:, 1], urn(60, sum(colors) - 60, nsample))
+        return
+    for place, count in enumerate(colors[:-1]):
+        usual = np.bincount(wanted).argmax()
+        assert_follows(draws[wanted == usual, place], urn(count, sum(colors[place + 1 :]), usual))
+        assert_follows(draws[:, place], urn(count, sum(colors) - count, nsample))
+        wanted = wanted - draws[:, place]
+
+
+@pytest.mark.parametrize(
+    ("colors", "nsample", "message"),
+    [
+        ([3, 4], 8, "at most the sum"),
+        ([3, -1], 1, r"colors\[1\] is -1"),
+        ([3, 4], 1.5, "whole"),
+        ([2**24] * 2, 2**25, "fit"),
+    ],
+)
+def test_bad_urns_are_refused(colors, nsample, message):
+    with pytest.raises(ValueError, match=message):
+        nd.random.multivariate_hypergeometric(colors, nsample)

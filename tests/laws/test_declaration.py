@@ -116,11 +116,11 @@ def flat(x, radius):
     return -radius
 
 
-def test_backward_through_a_density_without_a_score_says_to_add_one():
+def test_a_density_without_a_score_is_differentiated():
     mx.register_distribution(dataclasses.replace(SEMICIRCLE, name="scoreless", log_density=flat))
     radius = nd.ones(1)
     radius.attach_grad()
     with mx.autograd.record():
         density = nd.random_pdf_scoreless(nd.zeros(1), radius)
-    with pytest.raises(mx.MXNetError, match="add score="):
-        density.backward()
+    density.backward()
+    assert radius.grad.asscalar() == -density.asscalar()

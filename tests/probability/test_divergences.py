@@ -45,7 +45,8 @@ def test_each_formula_against_monte_carlo_and_its_gradient_against_differences(f
     found.backward()
     draws = p.sample_n(50_000)
     assert found.shape == () and found > 0
-    assert_mean(p.log_prob(draws) - q.log_prob(draws), found.item())
+    terms = (p.log_prob(draws) - q.log_prob(draws)).asnumpy()
+    assert_mean(terms, found.item(), terms.std() + 1e-12)
     if first == second:
         assert abs(P.kl_divergence(p, p)) < 1e-12
     whole = [*getattr(CASES[first], "whole", ()), *(count + place for place in getattr(CASES[second], "whole", ()))]

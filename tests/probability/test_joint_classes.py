@@ -65,7 +65,7 @@ def test_moments_and_entropy(name):
 
 
 def test_draws_follow_the_density(name):
-    """The score has the mean 0 under the law, and only there; the log-density has the law that PyTorch's draws give it."""
+    """The score has the mean 0 under the law, and the log-density has the law that PyTorch's draws give it."""
     case, values = JOINTS[name], inputs(name, ())
     ours, theirs = case.make(*arrays(values)), case.twin(*map(torch.tensor, values))
     marked = arrays([np.broadcast_to(value, (5000, *value.shape)) for value in values])

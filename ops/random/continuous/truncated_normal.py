@@ -116,7 +116,7 @@ def _score(x: Real, loc: Real, scale: Real, low: Real, high: Real) -> tuple[Real
 
 
 def _nodes(xp: Any, stop: Any, *parameters: Any) -> tuple[Any, Any]:
-    """Points up to `stop`, and the mass that each stands for. The closed forms cancel in a tail or a narrow interval."""
+    """Points up to `stop`, and the mass that each stands for. Closed forms cancel in a tail or a narrow interval."""
     loc, scale, low, high = map(xp.wide, parameters)
     stop = xp.clip(stop, low, high)
     peak = xp.constant(xp.clip(xp.clip(loc, low, stop), -1e150, 1e150))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.kernels.codegen import generate_device_function
-from mxsample.engine.kernels.language import Real, fma
+from mxsample.engine.kernels.language import Real, device, fma
 from mxsample.ops.math.elementary import (
     INFINITY,
     NAN,
@@ -25,7 +25,8 @@ _STEPS, _INVERTED_MEAN = 32, 3.0  # Below that mean, the mass beyond so many ste
 _WIDTH_SLOPE, _WIDTH_OFFSET = 2 * math.sqrt(2 / math.e), 3 - 2 * math.sqrt(3 / math.e)
 
 
-def _least_cell(ngood: Real, nbad: Real, nsample: Real) -> tuple[Real, Real, Real, Real]:
+@device
+def least_cell(ngood: Real, nbad: Real, nsample: Real) -> tuple[Real, Real, Real, Real]:
     """That cell's row and column totals, and the offset and sign that turn its count into the good ones drawn."""
     left = ngood + nbad - nsample
     is_good, is_drawn = ngood <= nbad, nsample <= left
@@ -62,7 +63,7 @@ _invert = generate_device_function(
 
 
 def _setup(ngood: Real, nbad: Real, nsample: Real) -> tuple[Real, ...]:
-    (row, column, offset, sign), total = _least_cell(ngood, nbad, nsample), ngood + nbad
+    (row, column, offset, sign), total = least_cell(ngood, nbad, nsample), ngood + nbad
     mean = row * column / max(total, 1.0)
     if (min(row, column) <= _STEPS) | (mean < _INVERTED_MEAN):
         return row, column, total, mean, 0.0, 1 / _invert(0.0, 1.0, row, column, total)[1], offset, sign
@@ -90,7 +91,7 @@ def _has_enough(ngood: Real, nbad: Real, nsample: Real) -> bool:
 
 
 def _log_density(x: Real, ngood: Real, nbad: Real, nsample: Real) -> Real:
-    row, column, offset, sign = _least_cell(ngood, nbad, nsample)
+    row, column, offset, sign = least_cell(ngood, nbad, nsample)
     total = ngood + nbad
     margins = log_poisson(row, row, 0.0) + log_poisson(total - row, total - row, 0.0) - log_poisson(total, total, 0.0)
     margins += log_poisson(column, column, 0.0) + log_poisson(total - column, total - column, 0.0)
@@ -116,7 +117,7 @@ def _variance(xp: Any, ngood: Any, nbad: Any, nsample: Any) -> Any:
     return _mean(xp, ngood, nbad, nsample) * nbad * (total - nsample) / xp.maximum(total * (total - 1), 1)
 
 
-register_distribution(
+hypergeometric = register_distribution(
     Distribution(
         "hypergeometric",
         """Draw the number of good items among `nsample`, taken without replacement from `ngood + nbad`.

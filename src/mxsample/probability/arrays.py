@@ -1,4 +1,4 @@
-"""The functions that formulas get as `xp`: those of `mx.np`, the special functions, and a few that are safe at the edges.
+"""What formulas get as `xp`: the functions of `mx.np`, the special functions, and a few that are safe at the edges.
 
 A branch that `where` discards still gets a gradient of 0, and 0 times an infinite slope is NaN. So the functions here
 replace a dangerous argument before they use it, and put the limit in afterwards.
@@ -38,7 +38,7 @@ def as_np(value: Any, dtype: DType = FLOAT32, ctx: Context | None = None) -> Arr
     if isinstance(value, ArrayBase):
         return value if value._has_scalars else value.as_np_ndarray()  # type: ignore[attr-defined]
     if isinstance(value, int | float | numpy.number):
-        is_exact = dtype == FLOAT32 and abs(value) < 1e38 and float(numpy.float32(value)) == value
+        is_exact = dtype == FLOAT32 and abs(float(value)) < 1e38 and float(numpy.float32(value)) == value
         return ARRAYS._full(shape=(), value=float(value), dtype=FLOAT32 if is_exact else FLOAT64, ctx=ctx)
     return as_array(np.ndarray, value, ctx or current_context(), "the value", beside=[dtype])
 

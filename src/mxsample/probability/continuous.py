@@ -100,7 +100,7 @@ class Uniform(Declared):
 
 
 class _Above(constraint.Range):
-    has_low, text = False, "above low"  # type: ignore[assignment]
+    has_low, text = False, "above low"
 
     def __init__(self, low: Any) -> None:
         super().__init__(low, math.inf)
@@ -228,7 +228,7 @@ class LogNormal(Declared):
         super().__init__(validate_args, loc=loc, scale=scale)
 
     def _sample_and_log_prob(self, batch: Shape, key: Any) -> tuple[Array, Array]:
-        log_x, log_prob = Normal(*self._arrays(), validate_args=False)._sample_and_log_prob(batch, key)
+        log_x, log_prob = Normal(self._array("loc"), self._array("scale"), False)._sample_and_log_prob(batch, key)
         return self._rounded(np.exp(log_x)), log_prob - log_x
 
 

@@ -126,10 +126,11 @@ class Declared(Distribution):
             x = xp.spread(xp.as_np(x), broadcast(shape, whole))
         return getattr(front, _operators(self._law)[1])(x, *self._operands())
 
-    _log_prob = _law_log_prob
+    def _log_prob(self, x: Array) -> Array:
+        return self._law_log_prob(x)
 
     def log_prob(self, value: Any) -> Any:
-        is_direct = type(self)._log_prob is Declared._law_log_prob and not self._validate_args
+        is_direct = type(self)._log_prob is Declared._log_prob and not self._validate_args
         if is_direct and isinstance(value, ArrayBase) and value._spec.dtype == self.dtype and not self.event_shape:
             return self._law_log_prob(value, ARRAYS if value._has_scalars and not self._is_nd else NDArray._front)
         return super().log_prob(value)
@@ -260,7 +261,7 @@ def _class_of(law: Law) -> type[Declared]:
 
 
 def distribution_class(law: str | Law) -> type[Declared]:
-    """The class of a registered law, given by its name or its declaration. Its constructor takes the law's parameters."""
+    """The class of a registered law, given by its name or its declaration. It takes the law's parameters."""
     name = law.name if isinstance(law, Law) else law
     if name not in DISTRIBUTIONS or {"numpy", "class"}.isdisjoint(DISTRIBUTIONS[name].forms):
         raise ArgumentError(f"there is no law {name!r:.100} in np.random: register it with mx.register_distribution")

@@ -65,7 +65,7 @@ def _check_events(p: Distribution, q: Distribution) -> None:
 
 def kl_divergence(p: Distribution, q: Distribution) -> Any:
     """The mean of `p.log_prob(x) - q.log_prob(x)` for x drawn from p. Their batches broadcast."""
-    formula = _formula_for(type(p), type(q))
+    formula = _formula_for(*map(type, (p, q)))
     _check_events(p, q)
     return _result(p, q, formula(p, q))
 
