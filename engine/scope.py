@@ -6,7 +6,7 @@ from typing import Any
 from mxsample.engine.errors import UnsupportedError
 
 ABSENT_MODULES = frozenset(
-    {"amp", "callback", "image", "img", "kv", "kvstore", "mod", "model", "module", "monitor", "onnx", "operator"}
+    {"amp", "callback", "img", "kv", "kvstore", "mod", "model", "module", "monitor", "onnx", "operator"}
     | {"recordio", "rnn", "rtc", "gluon.contrib", "gluon.model_zoo"}
 )
 ABSENT_OPERATORS = frozenset(

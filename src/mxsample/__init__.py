@@ -115,7 +115,7 @@ _LAZY = {
     **{module: module for module in ("distributed", "extend", "numpy", "numpy_extension", "test_utils", "viz")},
     "probability": "probability",
     "default_rng": "rng:default_rng",
-    **{module: module for module in ("gluon", "initializer", "io", "lr_scheduler", "metric", "optimizer")},
+    **{module: module for module in ("gluon", "image", "initializer", "io", "lr_scheduler", "metric", "optimizer")},
     "init": "initializer",
     "install_as_mxnet": "as_mxnet:install_as_mxnet",
     "np": "numpy",

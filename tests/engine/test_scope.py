@@ -13,6 +13,7 @@ import mxsample as mx
         lambda: mx.gluon.nn.GlobalAvgPool1D,
         lambda: mx.mod,
         lambda: mx.kv,
+        lambda: mx.image.imread,
         lambda: importlib.import_module("mxsample.module.base_module"),
         lambda: mx.nd.Convolution,
         lambda: mx.sym.Convolution,

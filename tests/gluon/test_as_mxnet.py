@@ -5,7 +5,9 @@ import multiprocessing, sys
 import neighbour
 import mxnet as mx
 import mxnet.ndarray as F
-from mxnet import np, npx
+from mxnet import image, np, npx
+from mxnet.gluon.block import HybridBlock
+from mxnet.gluon.rnn.rnn_cell import LSTMCell
 from mxnet.gluon.data.vision import transforms
 from mxnet.gluon.metric import Accuracy
 from mxnet.gluon.nn import Dense

@@ -74,6 +74,25 @@ def test_a_block_that_needs_values_says_so_and_runs_step_by_step():
     assert len(warned) == 1
 
 
+def test_code_that_works_only_with_symbols_gets_them():
+    class Step(gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.cell = gluon.rnn.GRUCell(2)
+
+        def hybrid_forward(self, F, x):
+            return self.cell(x, self.cell.begin_state(func=F.zeros))  # The number of examples is 0, for unknown.
+
+    step, x = Step(), nd.array(X)
+    step.initialize()
+    step.hybridize()
+    output, (state,) = step(x)
+    expected, _ = step.cell(x, [nd.zeros((3, 2))])
+    np.testing.assert_allclose([output.asnumpy(), state.asnumpy()], [expected.asnumpy()] * 2, atol=1e-6)
+    with pytest.raises(ValueError, match="FullyConnected"):
+        step(x.T)
+
+
 class Modern(gluon.HybridBlock):
     def __init__(self):
         super().__init__()

@@ -11,6 +11,18 @@ from mxsample.engine.errors import MXNetError
 
 _VERSION = "1.9.1"
 """What `mxnet.__version__` says, since libraries check it. Where versions of MXNet conflict, this one is followed."""
+_WITHIN_PARENT = frozenset(
+    f"mxnet.gluon.{name}"
+    for name in (
+        "nn.basic_layers",
+        "rnn.rnn_cell",
+        "rnn.rnn_layer",
+        "probability.block",
+        "probability.distributions",
+        "probability.transformation",
+    )
+)
+"""MXNet's modules whose contents we have only in the package around them."""
 
 
 class _Importer:
@@ -37,6 +49,8 @@ class _Importer:
 def _ours(fullname: str) -> ModuleType | None:
     """The module by its own name, or else as an attribute of its parent, as `mxnet.gluon.metric` is."""
     parent, _, child = fullname.rpartition(".")
+    if fullname in _WITHIN_PARENT:
+        return sys.modules[parent]
     try:
         return importlib.import_module(fullname.replace("mxnet", "mxsample", 1))
     except ModuleNotFoundError as error:

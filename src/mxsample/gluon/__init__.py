@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from mxsample import metric
 from mxsample.engine.scope import AbsentModuleFinder, missing_attribute
-from mxsample.gluon import data, loss, nn, rnn, utils
+from mxsample.gluon import block, data, loss, nn, parameter, rnn, utils
 from mxsample.gluon.block import Block
 from mxsample.gluon.hybrid import HybridBlock
 from mxsample.gluon.parameter import Constant, DeferredInitializationError, Parameter
@@ -29,6 +29,10 @@ __all__ = [
     "rnn",
     "utils",
 ]
+
+# Programs import these from the modules that hold them in MXNet.
+vars(block).update(HybridBlock=HybridBlock, SymbolBlock=SymbolBlock)
+vars(parameter).update(ParameterDict=ParameterDict)
 
 if not TYPE_CHECKING:
 

@@ -45,7 +45,7 @@ class Block:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(vars(self).get(name), Block | Parameter):
-            self._forget(name, replacement=value)
+            self._forget_attribute(name, replacement=value)
         if isinstance(value, Block | Parameter) and "_scope" not in vars(self):
             raise ArgumentTypeError(
                 f"{type(self).__name__}.__init__ must call super().__init__() before it sets {name}"
@@ -59,10 +59,10 @@ class Block:
         super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
-        self._forget(name, replacement=None)
+        self._forget_attribute(name, replacement=None)
         super().__delattr__(name)
 
-    def _forget(self, name: str, replacement: Any) -> None:
+    def _forget_attribute(self, name: str, replacement: Any) -> None:
         """Give up what an attribute held. A replacement of the same kind keeps its place in the order."""
         if old := self._reg_params.get(name):
             self.params.pop(str(old._full_name), None)
@@ -95,7 +95,7 @@ class Block:
         """Its own parameters, without its children's."""
         return self._scope.params
 
-    _params = params
+    _params, _prefix = params, prefix  # Programs written for MXNet reach for these.
 
     def name_scope(self) -> contextlib.AbstractContextManager[None]:
         """A `with` block in which new blocks get this block's prefix in front of their own."""
@@ -107,15 +107,17 @@ class Block:
             raise ArgumentTypeError(f"a child is {block!r:.100}, but must be a Block: nn.Lambda wraps a function")
         self._children[str(len(self._children)) if name is None else name] = block
 
-    def _blocks(self, path: str = "") -> Iterator[tuple[str, Block]]:
+    def _blocks_by_path(self, path: str = "") -> Iterator[tuple[str, Block]]:
         """This block and all under it, each with the path of attributes that leads to it."""
         yield path, self
         for name, child in self._children.items():
-            yield from child._blocks(f"{path}{name}.")
+            yield from child._blocks_by_path(f"{path}{name}.")
 
     def _collect_params_with_prefix(self) -> dict[str, Parameter]:
         """The parameters by path. One that is shared has several."""
-        return {path + name: param for path, block in self._blocks() for name, param in block._own_by_path().items()}
+        return {
+            path + name: param for path, block in self._blocks_by_path() for name, param in block._own_by_path().items()
+        }
 
     def _own_by_path(self) -> dict[str, Parameter]:
         attributes = set(self._reg_params.values())
@@ -125,7 +127,7 @@ class Block:
     def collect_params(self, select: str | None = None) -> ParameterDict:
         """The parameters of this block and of all under it, or those whose name or path `select` matches."""
         collected, seen = ParameterDict(self.params.prefix), set()
-        for block_path, block in self._blocks():
+        for block_path, block in self._blocks_by_path():
             block._warn_of_strays()
             for attribute, param in block._own_by_path().items():
                 path, name = block_path + attribute, param._full_name or param.name
@@ -142,7 +144,7 @@ class Block:
                 blocks = [
                     item for item in (value.values() if isinstance(value, dict) else value) if isinstance(item, Block)
                 ]
-                if blocks and not set(blocks) <= {block for _, block in self._blocks()}:
+                if blocks and not set(blocks) <= {block for _, block in self._blocks_by_path()}:
                     message = f"{type(self).__name__}.{name} holds blocks that it does not own: use register_child"
                     warnings.warn(message, stacklevel=3)
 
@@ -151,7 +153,9 @@ class Block:
         by_path = {**(shared or {}), **getattr(shared, "_paths", {})}
         by_path = {name.removeprefix(getattr(shared, "prefix", "")): p for name, p in by_path.items()} | by_path
         places = [
-            (block, name, by_path.get(path + name)) for path, block in self._blocks() for name in block._reg_params
+            (block, name, by_path.get(path + name))
+            for path, block in self._blocks_by_path()
+            for name in block._reg_params
         ]
         for block, name, param in places:
             if param is not None:
@@ -234,7 +238,7 @@ class Block:
         With `cast_dtype` the dtypes may differ, and `dtype_source`, "current" or "saved", says which wins.
         """
         arrays = without_roles(param_dict)
-        for path, block in self._blocks():
+        for path, block in self._blocks_by_path():
             block._translate_saved(path, arrays)
         names = dict(self.collect_params())
         shortened = {name.removeprefix(self.prefix): param for name, param in names.items()}
@@ -258,17 +262,17 @@ class Block:
         if self._forward_pre_hooks:
             for hook in list(self._forward_pre_hooks.values()):
                 hook(self, args)
-        output = self._run(args, kwargs)
+        output = self._call_between_hooks(args, kwargs)
         if self._forward_hooks:
             for hook in list(self._forward_hooks.values()):
                 hook(self, args, output)
         return output
 
-    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        self._prepare(args)
+    def _call_between_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        self._settle_parameters(args)
         return self.forward(*args, **kwargs)
 
-    def _prepare(self, args: tuple[Any, ...]) -> None:
+    def _settle_parameters(self, args: tuple[Any, ...]) -> None:
         """Settle the shapes that these inputs decide, and let 2.0's blocks have `mx.np` parameters in any mode."""
         is_numpy = args and getattr(args[0], "_has_scalars", False)
         for param in self._reg_params.values():

@@ -36,6 +36,11 @@ class ParameterDict(dict[str, Parameter]):
     def __repr__(self) -> str:
         return "\n".join([f"{self.prefix} (".lstrip(), *(f"  {param}" for param in self.values()), ")"])
 
+    @property
+    def _params(self) -> dict[str, Parameter]:
+        """Programs written for MXNet reach for this."""
+        return self
+
     def _existing(self, name: str) -> Parameter | None:
         full_name = self.prefix + name
         if full_name not in self and self._shared is not None and full_name in self._shared:

@@ -23,7 +23,7 @@ def summarize(model: Any, inputs: tuple[Any, ...]) -> str:
         rows.append(_ROW.format(f"{type(block).__name__}-{len(rows)}", _shapes(output), _count(block.params.values())))
 
     with contextlib.ExitStack() as stack:
-        for block in dict.fromkeys(block for _, block in model._blocks()):
+        for block in dict.fromkeys(block for _, block in model._blocks_by_path()):
             if getattr(block, "_active", False):
                 block._active = False
                 stack.callback(setattr, block, "_active", True)

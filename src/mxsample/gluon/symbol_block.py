@@ -6,7 +6,8 @@ from typing import Any
 from mxsample import symbol as sym
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.graph import post_order
-from mxsample.gluon.hybrid import HybridBlock, leaves_of
+from mxsample.gluon.graphs import leaves_of, like
+from mxsample.gluon.hybrid import HybridBlock
 from mxsample.gluon.parameter import Contexts, Parameter
 from mxsample.ndarray import NDArray
 from mxsample.ndarray.files import PathLike
@@ -83,7 +84,7 @@ class SymbolBlock(HybridBlock):
                 type(given[0])(copy_graph(self._graph._entries, {k: single_entry(k, v) for k, v in named.items()}))
             )
         else:
-            outputs = list(jit(self._graph.as_np_ndarray() if given[0]._has_scalars else self._graph)(**named))
+            outputs = list(jit(like(given[0], self._graph))(**named))
         return outputs[0] if len(outputs) == 1 else outputs
 
 

@@ -91,12 +91,14 @@ class RecurrentCell(Block):
             begin_state = self.begin_state(sequence.shape[1], sequence._front._zeros, **options)
         elif begin_state is None:
             begin_state = zero_states(self.state_info(), sequence._front.SequenceLast(sequence))
-        outputs, states = self._over(sequence, length, list(begin_state), valid_length)
+        outputs, states = self._unroll_by_time(sequence, length, list(begin_state), valid_length)
         if valid_length is not None:
             outputs = outputs._front.SequenceMask(outputs, valid_length, True)
         return time_first(outputs, axis) if merge_outputs else steps_of(outputs, length), states
 
-    def _over(self, sequence: Any, length: int, states: list[Any], valid_length: Any) -> tuple[Any, list[Any]]:
+    def _unroll_by_time(
+        self, sequence: Any, length: int, states: list[Any], valid_length: Any
+    ) -> tuple[Any, list[Any]]:
         """The outputs and the last states, for a sequence whose time runs along axis 0."""
         ops, results = sequence._front, []
         for inputs in steps_of(sequence, length):

@@ -144,15 +144,17 @@ class _DenseCell(HybridRecurrentCell):
         states = self._step(from_input, from_state, states)
         return states[0], states
 
-    def _over(self, sequence: Any, length: int, states: list[Any], valid_length: Any) -> tuple[Any, list[Any]]:
+    def _unroll_by_time(
+        self, sequence: Any, length: int, states: list[Any], valid_length: Any
+    ) -> tuple[Any, list[Any]]:
         """One compiled loop, as in a layer, unless a subclass or a hook may do something else at each step."""
         is_plain = type(self).__module__ == __name__ and not (self._forward_hooks or self._forward_pre_hooks)
         is_array, params = isinstance(sequence, NDArray), [self._reg_params[name] for name in WEIGHTS]
         if not is_plain or valid_length is not None or (is_array and sequence.ndim != 3):
-            return super()._over(sequence, length, states, valid_length)
+            return super()._unroll_by_time(sequence, length, states, valid_length)
         if not is_array:
             return self._step.sweep(sequence, states, [param.var() for param in params], self._rows)
-        self._prepare((sequence[0],))
+        self._settle_parameters((sequence[0],))
         return _compiled_sweep(self._step, sequence, states, [param.data() for param in params], self._rows)
 
 

@@ -36,10 +36,12 @@ class SequentialRNNCell(BlockList, RecurrentCell):
             new_states += own
         return inputs, new_states
 
-    def _over(self, sequence: Any, length: int, states: list[Any], valid_length: Any) -> tuple[Any, list[Any]]:
+    def _unroll_by_time(
+        self, sequence: Any, length: int, states: list[Any], valid_length: Any
+    ) -> tuple[Any, list[Any]]:
         last_states = []
         for cell, own in _with_their_states(self, states):
-            sequence, own = cell._over(sequence, length, own, valid_length)
+            sequence, own = cell._unroll_by_time(sequence, length, own, valid_length)
             last_states += own
         return sequence, last_states
 
@@ -61,8 +63,10 @@ class DropoutCell(HybridRecurrentCell):
     def hybrid_forward(self, F: Any, inputs: Any, states: Any) -> tuple[Any, Any]:
         return inputs._front.Dropout(inputs, self._rate, axes=self._axes) if self._rate else inputs, states
 
-    def _over(self, sequence: Any, length: int, states: list[Any], valid_length: Any) -> tuple[Any, list[Any]]:
-        return super()._over(sequence, length, states, valid_length) if self._axes else self(sequence, states)
+    def _unroll_by_time(
+        self, sequence: Any, length: int, states: list[Any], valid_length: Any
+    ) -> tuple[Any, list[Any]]:
+        return super()._unroll_by_time(sequence, length, states, valid_length) if self._axes else self(sequence, states)
 
 
 class ModifierCell(RecurrentCell):
@@ -80,8 +84,10 @@ class ResidualCell(ModifierCell, HybridRecurrentCell):
         output, states = self.base_cell(inputs, states)
         return output + inputs, states
 
-    def _over(self, sequence: Any, length: int, states: list[Any], valid_length: Any) -> tuple[Any, list[Any]]:
-        outputs, states = self.base_cell._over(sequence, length, states, valid_length)
+    def _unroll_by_time(
+        self, sequence: Any, length: int, states: list[Any], valid_length: Any
+    ) -> tuple[Any, list[Any]]:
+        outputs, states = self.base_cell._unroll_by_time(sequence, length, states, valid_length)
         return outputs + sequence, states
 
 
@@ -119,13 +125,15 @@ class BidirectionalCell(HybridRecurrentCell):
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise UnsupportedError("a BidirectionalCell needs the whole sequence: call its unroll")
 
-    def _over(self, sequence: Any, length: int, states: list[Any], valid_length: Any) -> tuple[Any, list[Any]]:
+    def _unroll_by_time(
+        self, sequence: Any, length: int, states: list[Any], valid_length: Any
+    ) -> tuple[Any, list[Any]]:
         ops = sequence._front
         (_, left), (_, right) = _with_their_states((self.l_cell, self.r_cell), states)
 
         def reverse(steps: Any) -> Any:
             return ops.SequenceReverse(steps, valid_length, valid_length is not None)
 
-        forwards, left = self.l_cell._over(sequence, length, left, valid_length)
-        backwards, right = self.r_cell._over(reverse(sequence), length, right, valid_length)
+        forwards, left = self.l_cell._unroll_by_time(sequence, length, left, valid_length)
+        backwards, right = self.r_cell._unroll_by_time(reverse(sequence), length, right, valid_length)
         return ops.Concat(forwards, reverse(backwards), dim=2), [*left, *right]

@@ -1,0 +1,96 @@
+"""A HybridBlock as a Symbol: to infer its shapes, to export it, and to run code that was written for symbols."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from mxsample import symbol as sym
+from mxsample.engine.errors import MXNetError
+from mxsample.ndarray import NDArray
+from mxsample.ndarray.trees import flatten, unflatten
+from mxsample.symbol import Symbol
+from mxsample.symbol.jit.function import jit
+
+if TYPE_CHECKING:
+    from mxsample.gluon.hybrid import HybridBlock
+
+MISMATCHES = (MXNetError, AttributeError, TypeError, ValueError)
+"""What code that needs arrays may raise when it gets symbols, and the other way round."""
+
+
+def leaves_of(tree: Any, kind: type) -> list[Any]:
+    """What is of one class among nested lists, tuples and dicts."""
+    leaves: list[Any] = []
+    flatten(tree, leaves)
+    return [leaf for leaf in leaves if isinstance(leaf, kind)]
+
+
+def with_leaves(function: Callable[[Any], Any], tree: Any, kind: type) -> Any:
+    """The tree with `function` of each of those leaves in its place."""
+    leaves: list[Any] = []
+    structure = flatten(tree, leaves)
+    return unflatten(structure, [function(leaf) if isinstance(leaf, kind) else leaf for leaf in leaves])
+
+
+def like(array: NDArray, symbol: Symbol) -> Symbol:
+    """The symbol as one that behaves as this array does."""
+    return symbol.as_np_ndarray() if array._has_scalars else symbol
+
+
+def _input_names(count: int) -> list[str]:
+    return ["data"] if count == 1 else [f"data{index}" for index in range(count)]
+
+
+class BlockGraph:
+    """What a block's `hybrid_forward` makes of a variable for each array among its arguments."""
+
+    def __init__(self, block: HybridBlock, args: Any, kwargs: dict[str, Any]) -> None:
+        arrays = leaves_of((args, kwargs), NDArray)
+        self.inputs = dict(zip(_input_names(len(arrays)), arrays, strict=True))
+        variables = map(sym.var, self.inputs)
+        args, kwargs = with_leaves(lambda array: like(array, next(variables)), (args, kwargs), NDArray)
+        self.returned = block._run_plainly(*args, **kwargs)
+        self.symbol = sym.Group([output.as_nd_ndarray() for output in leaves_of(self.returned, Symbol)])
+        self.params = block.collect_params()
+
+    def infer_shapes(self) -> None:
+        """Fill in the unknown lengths of the block's parameters."""
+        names = self.symbol.list_arguments() + self.symbol.list_auxiliary_states()
+        arguments, _, states = self.symbol.infer_shape_partial(
+            **{k: x.shape for k, x in self.inputs.items() if k in names}
+        )
+        for name, shape in zip(names, itertools.chain(arguments or (), states or ()), strict=True):
+            if name in self.params:
+                self.params[name].shape = shape or None
+
+    def evaluate(self) -> Any:
+        """What `hybrid_forward` returned, with an array for each symbol, or a list for one of several outputs."""
+        self.infer_shapes()
+        arrays = self.inputs | {
+            name: self.params[name].data() for name in self.symbol.list_inputs() if name in self.params
+        }
+        outputs = iter(jit(like(next(iter(arrays.values())), self.symbol))(**arrays))
+        return with_leaves(
+            lambda symbol: next(outputs) if len(symbol) == 1 else [next(outputs) for _ in symbol], self.returned, Symbol
+        )
+
+
+def exported(block: HybridBlock, args: Any, kwargs: dict[str, Any]) -> tuple[Symbol, dict[str, NDArray]]:
+    """A block's graph, and the array for each of its variables that is not an input."""
+    params = {name: param for name, param in block.collect_params().items() if param._data}
+    if block.hybrid_forward is not None and all(name == param.var().name for name, param in params.items()):
+        try:  # Symbols give the very graph that MXNet would, with no shape fixed in it.
+            return BlockGraph(block, args, kwargs).symbol, {name: param.data() for name, param in params.items()}
+        except MISMATCHES:
+            pass
+    trace = jit(lambda *args, **kwargs: block._run_traced(*args, **kwargs).output).trace(*args, **kwargs)
+    names = {id(param.data()): name for name, param in params.items()}
+    inputs = dict(zip(trace.argument_names, _input_names(len(trace.argument_names)), strict=True))
+    renamed, arrays = {old: sym.var(new) for old, new in inputs.items() if old in trace.arrays}, {}
+    for old, array in trace.arrays.items():
+        if old not in inputs:
+            name = names.get(id(array), f"constant_{old}")
+            renamed[old], arrays[name] = sym.var(name, shape=array.shape, dtype=array.dtype), array
+    return trace.symbol.as_nd_ndarray()(name=None, **renamed), arrays
