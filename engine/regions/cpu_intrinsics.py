@@ -31,6 +31,8 @@ def iterations_are_independent(typing: Any, interleaved: Any) -> Any:
     Unless the constant `interleaved` is 0, the loop works on so many vectors at once: a polynomial is one chain of
     dependent steps, which leaves half of the processor idle.
     """
+    if not isinstance(interleaved, types.IntegerLiteral):
+        return None
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         module, function = builder.module, builder.function

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -41,9 +41,13 @@ class Region:
     is_last_fold: bool = False
     """Whether it folds the totals of another region, and so must not be cut into bands again."""
 
+    _first_of: dict[Hashable, Term] = field(default_factory=dict, init=False)
+
     def resolve(self, term: Term) -> Term:
         while isinstance(term, Load) and term.array in self.inner:
             term = self.inner[term.array]
+        if isinstance(term, Tiled) and term.identity is not None:
+            return self._first_of.setdefault(term.identity, term)
         return term
 
     def arguments_of(self, term: Term) -> Sequence[Term]:

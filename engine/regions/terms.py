@@ -107,6 +107,8 @@ class Tiled(Term):
     arguments: Sequence[Term]
     dtype: DType
     cost_ns: float
+    identity: Hashable = None
+    """Unless it is None, terms of one region that have the same are equal, and only one of them is computed."""
 
 
 @dataclass(eq=False)

@@ -17,6 +17,8 @@ from mxsample.ops.tensor.positions import FROM_END, out_of_range
 
 _NARROW = 16
 """On the cpu, runs of more elements are copied faster by the operator's own kernel than one by one."""
+_FEW = 3
+"""The same for look-ups, whose own kernel a compiled loop can call."""
 _MOST_PIECES = 8
 
 
@@ -67,7 +69,7 @@ def looked_up(
 
     If it `picks`, there is one index for each element of the result.
     """
-    if (inner > _NARROW and on_cpu(call)) or any(index.spec.dtype in (BOOL, UINT64) for index, _ in indices):
+    if (inner > _FEW and on_cpu(call)) or any(index.spec.dtype in (BOOL, UINT64) for index, _ in indices):
         return None
     middle = (1,) if picks else np.broadcast_shapes(*(index.spec.shape for index, _ in indices))
     shape, strides = (outer, *middle, inner), strides_of((outer, *(length for _, length in indices), inner))

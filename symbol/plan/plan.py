@@ -8,7 +8,7 @@ from mxsample.symbol.plan import fusion
 from mxsample.symbol.plan.differentiate import gradients_of
 from mxsample.symbol.plan.graphs import Renaming, copied, nodes_of, operator_of
 from mxsample.symbol.plan.lowering import Pure
-from mxsample.symbol.plan.recomputing import rematerialize
+from mxsample.symbol.plan.recomputing import drawn_again, rematerialize
 from mxsample.symbol.plan.schedule import Schedule
 from mxsample.symbol.plan.simplify import find_constants, find_views, simplified
 
@@ -83,7 +83,9 @@ class Plan:
         backward: Sequence[Node] = [node for node in nodes_of(gradients) if node not in in_forward]
         owners, redone = Renaming(), set()
         if self.optimize:
-            backward, gradients = rematerialize(forward, backward, gradients)
+            forward += drawn_again(forward, backward)
+            in_forward = set(forward)
+            backward, gradients = rematerialize(forward, [n for n in backward if n not in in_forward], gradients)
             owners = find_views(forward)
             redone = find_constants(forward) | {node for node in forward if operator_of(node) == "_advance_key"}
             redone |= {entry.node for entry in owners}

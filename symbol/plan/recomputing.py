@@ -13,6 +13,17 @@ _SMALLEST_REDRAWN = 1 << 22
 _LONGEST_CHAIN = 16
 
 
+def drawn_again(forward: Sequence[Node], backward: Sequence[Node]) -> list[Node]:
+    """The draws of backward that forward should make, since it has their noise at hand."""
+    keys = {node.inputs[-1] for node in forward if node.op and node.op.is_keyed(node.params)}
+    return [
+        node
+        for node in backward
+        if node.op and node.op.is_keyed(node.params) and keys.issuperset(node.inputs)
+        if node.specs[0].size < _SMALLEST_REDRAWN
+    ]
+
+
 def rematerialize(
     forward: Sequence[Node], backward: Sequence[Node], gradients: Sequence[Entry]
 ) -> tuple[Sequence[Node], Sequence[Entry]]:

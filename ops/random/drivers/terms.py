@@ -9,7 +9,7 @@ import numpy as np
 from mxsample.engine.dtypes import BOOL, FLOAT16, FLOAT64, INT64
 from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered, unpack
 from mxsample.engine.regions.addressing import strided
-from mxsample.engine.regions.terms import Apply, Checked, Constant, Place, Term, Tiled, item
+from mxsample.engine.regions.terms import Apply, Checked, Constant, Load, Place, Term, Tiled, item
 from mxsample.ops.random.bits.philox import philox
 from mxsample.ops.random.drivers.job import Job
 from mxsample.ops.random.drivers.program import (
@@ -24,7 +24,7 @@ from mxsample.ops.random.drivers.program import (
 
 _LARGEST_UNTUNED = 128
 """A law that has a tuned kernel is drawn an element at a time only for this many."""
-_NOISE_NS_PER_BYTE, _ADDRESSED_NS = 0.2, 6.0
+_NOISE_NS_PER_BYTE, _ADDRESSED_NS = 0.25, 8.0
 
 
 def job_term(job: Job, parameters: Sequence[Term], source: Term) -> Term | None:
@@ -93,9 +93,13 @@ def _on_cpu(program: Program, key: Term, state: Sequence[Term], reason: Term) ->
     `reason` is checked before that loop, which must not see bad parameters.
     """
     precision, law = program.precision, program.law
+    cost, keys = (
+        _NOISE_NS_PER_BYTE * precision.itemsize,
+        [term.array for term in key.arguments if isinstance(term, Load)],
+    )
     noise = [
-        Tiled(_writer("write_noise", program, substream), [key], precision, _NOISE_NS_PER_BYTE * precision.itemsize)
-        for substream in range(len(program.noise))
+        Tiled(_writer("write_noise", program, substream), [key], precision, cost, (kind, substream, precision, *keys))
+        for substream, kind in enumerate(program.noise)
     ]
     if not (law.rejects or law.addressed or law.shortcut_at_zero):
         return Apply(program.attempt, [*noise, *state], precision)
