@@ -76,8 +76,9 @@ class Compilation:
         """The result if it is ready, before a call that would take this long without it."""
         if self.result is None and (_waiting or call_ns >= _WORTH_WAITING_NS):
             self.result = self.build()
-        self._spent_ns += call_ns
-        if self.result is None and self._spent_ns >= _WORTH_LOADING_NS and not self._has_looked:
+        earlier, self._spent_ns = self._spent_ns, self._spent_ns + call_ns
+        looks = earlier >= _WORTH_LOADING_NS or call_ns >= _WORTH_COMPILING_NS
+        if self.result is None and looks and not self._has_looked:
             self._load()
         pays = self._spent_ns >= _WORTH_COMPILING_NS and not _thread.is_standing_in
         if self.result is None and pays and self._queued_with is not _builder:

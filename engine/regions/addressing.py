@@ -1,5 +1,6 @@
 """Where the elements of a result are found in an operand: broadcasts, slices and transposes are all strides."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -54,6 +55,7 @@ def broadcast_strides(source: Shape, result: Shape) -> list[int]:
     return [stride * (length != 1) for length, stride in zip(padded, strides_of(padded), strict=True)]
 
 
+@functools.lru_cache(maxsize=1024)
 def broadcasting(source: Shape, result: Shape) -> Addressing:
     return strided(result, broadcast_strides(source, result))
 
