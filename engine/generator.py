@@ -6,7 +6,7 @@ import threading
 
 _WORD_MASK = 2**64 - 1
 # Odd, so the keys repeat only after 2**64 tickets. Philox needs its keys to differ, not to be scattered.
-_KEY_STEP = 0xD1342543DE82EF95
+KEY_STEP = 0xD1342543DE82EF95
 
 
 def hash_to_key(purpose: str, *numbers: int) -> int:
@@ -17,7 +17,7 @@ def hash_to_key(purpose: str, *numbers: int) -> int:
 
 def key_after(key: int, count: int) -> int:
     """The key that is handed out `count` tickets after `key`."""
-    return (key + count * _KEY_STEP) & _WORD_MASK
+    return (key + count * KEY_STEP) & _WORD_MASK
 
 
 class Generator:
@@ -32,15 +32,15 @@ class Generator:
     def take(self) -> int:
         """The next ticket's key."""
         with self._lock:
-            key = self._key = (self._key + _KEY_STEP) & _WORD_MASK
+            key = self._key = (self._key + KEY_STEP) & _WORD_MASK
         return key
 
     def reserve(self, count: int) -> int:
         """Take the next tickets, with no other thread's among them, and return the key of the first."""
         with self._lock:
             last = self._key
-            self._key = (last + count * _KEY_STEP) & _WORD_MASK
-        return (last + _KEY_STEP) & _WORD_MASK
+            self._key = (last + count * KEY_STEP) & _WORD_MASK
+        return (last + KEY_STEP) & _WORD_MASK
 
     def give_back(self, first: int, count: int, unused: int) -> None:
         """Hand out a reservation's keys from `unused` on again, unless some other call has taken a ticket since."""

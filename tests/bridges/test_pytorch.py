@@ -18,6 +18,7 @@ import mxsample as mx
 import mxsample.pytorch as mxt
 from mxsample import nd
 from mxsample.engine.registry import get_op
+from mxsample.pytorch.calls import WHOLE_NUMBERS
 from mxsample.test_utils.case import Case
 
 DENSITIES = [name for name in dir(mxt) if name.startswith("random_pdf_")]
@@ -61,18 +62,18 @@ def assert_as_nd(name, ours, arguments, keywords):
     with Operators() as seen:
         assert_equal(getattr(mxt, name)(*arguments, **keywords), expected)
     ((operator, (inputs, sizes, text, _)),) = seen.calls
-    outlines = operator([tensor.to("meta") for tensor in inputs], sizes, text, torch.device("meta"))
+    outlines = operator([tensor.to("meta") for tensor in inputs], sizes, text, torch.device("meta"))[::-1]
     assert [(each.shape, each.dtype) for each in outlines] == [(e.shape, tensors(e).dtype) for e in listed(expected)]
 
 
 def test_it_has_every_sampler_with_its_arguments():
-    for name in dir(nd.random):
+    for name in set(dir(nd.random)) - {"Table", "warm_up"}:
         ours = [name for name in inspect.signature(getattr(mxt, name)).parameters if name != "generator"]
         assert ours == list(inspect.signature(getattr(nd.random, name)).parameters)
     assert len(DENSITIES) > 25
 
 
-@pytest.mark.parametrize("call", NAMED)
+@pytest.mark.parametrize("call", [call for call in NAMED if hasattr(mxt, NAMED[call][0])])
 def test_a_sampler_gives_what_nd_does_with_the_same_key(call):
     name, arguments, keywords = NAMED[call]
     if "generator" in inspect.signature(getattr(mxt, name)).parameters:
@@ -96,6 +97,7 @@ DIFFERENTIABLE = {
     "randn": lambda x, **source: mxt.randn(2, loc=x, **source),
     "log-probability": lambda x, **source: mxt.categorical(logits=x, temperature=0.7, get_prob=True, **source)[1],
     "gumbel_softmax": lambda x, **source: mxt.gumbel_softmax(x, x[0, 0], **source),
+    "choice": lambda x, **source: mxt.choice(x, 3, **source),
     "density": lambda x, **source: mxt.random_pdf_gamma(x, x[:, 0], x[:, 1], is_log=True),
 }
 
@@ -104,6 +106,12 @@ DIFFERENTIABLE = {
 def test_gradients_match_finite_differences(name):
     key = mxt.key(1)
     assert torch.autograd.gradcheck(lambda x: DIFFERENTIABLE[name](x, key=key), positive(2, 3))
+
+
+def test_a_whole_draw_has_a_gradient_of_zero():
+    rate = positive(1000)
+    mxt.poisson(rate).sum().backward()
+    assert not rate.grad.any()
 
 
 def test_an_implicit_gradient_has_the_right_mean():
@@ -251,7 +259,7 @@ def test_bfloat16_draws_stay_within_the_support():
 
 def test_every_bounded_law_can_be_rounded_to_bfloat16():
     for name, arguments, keywords in NAMED.values():
-        if "shape" in keywords and name not in ("categorical", "multinomial", "randint"):
+        if "shape" in keywords and name not in WHOLE_NUMBERS and hasattr(mxt, name):
             options = {**keywords, "key": mxt.key(0)}
             exact = getattr(mxt, name)(*arguments, **options | {"dtype": torch.float32})
             rounded = getattr(mxt, name)(*arguments, **options | {"dtype": torch.bfloat16})

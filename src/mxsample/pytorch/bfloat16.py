@@ -1,4 +1,4 @@
-"""bfloat16. Index draws read it as it is. Every other function works in float32, and its result is then rounded."""
+"""bfloat16. Index draws read such logits as they are. All else works in float32, and its result is then rounded."""
 
 import math
 from typing import Any
@@ -8,14 +8,12 @@ import torch
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 from mxsample.pytorch.calls import WHOLE_NUMBERS, Arguments, Function, real_dtype_of
 
-_READERS = ("categorical", "filter_probs")
+_READERS = ("categorical", "filter_probs", "multinomial", "refused_rows", "verify_draft")
 _LARGEST = torch.finfo(torch.bfloat16).max
 
 
 def is_read_as_it_is(function: str, argument: Any) -> bool:
-    if argument in ("logits", "target_logits", "draft_logits"):
-        return function != "gumbel_softmax"
-    return function in _READERS and argument in (0, "data")
+    return argument == "logits" and function in _READERS
 
 
 def _is_bfloat16(value: Any) -> bool:

@@ -13,6 +13,7 @@ from mxsample.engine.backend import backend_of
 from mxsample.engine.dtypes import INT32, UINT32
 from mxsample.ndarray.base import wrap
 from mxsample.ndarray.ndarray import NDArray
+from mxsample.ndarray.tape import mark_of
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 from mxsample.pytorch.tensors import CPU, as_array, as_tensor, on_stream_of, our_dtype
 
@@ -98,11 +99,10 @@ def forward(function: Function, arguments: Arguments, device: torch.device) -> l
 
 def _backward(function: Function, arguments: Arguments, heads: Sequence[Any], names: Sequence[Any]) -> list[Any]:
     arrays = _as_arrays(arguments)
-    gradients = []
-    for name in names:
-        spec = arrays[name]._spec
-        gradients.append(wrap(NDArray, backend_of(spec.ctx).xp.zeros(spec.shape, spec.dtype), spec.ctx))
-    autograd.mark_variables([arrays[name] for name in names], gradients)
+    variables = [arrays[name] for name in names]
+    specs = [variable._spec for variable in variables]
+    gradients = [wrap(NDArray, backend_of(spec.ctx).empty(spec.shape, spec.dtype), spec.ctx) for spec in specs]
+    autograd.mark_variables(variables, gradients)
     if "reparameterize" in function.signature.parameters and arrays.get("reparameterize") is None:
         arrays["reparameterize"] = True
     with autograd.record():
@@ -110,7 +110,10 @@ def _backward(function: Function, arguments: Arguments, heads: Sequence[Any], na
     used = [(result, as_array(head)) for result, head in zip(results, heads, strict=True) if head is not None]
     if used:
         autograd.backward([result for result, _ in used], [head for _, head in used])
-    return list(map(as_tensor, gradients))
+    return [
+        as_tensor(gradient) if mark_of(variable).fresh else as_tensor(gradient).zero_()
+        for variable, gradient in zip(variables, gradients, strict=True)
+    ]
 
 
 def backward(

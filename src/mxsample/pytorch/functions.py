@@ -20,7 +20,8 @@ from mxsample.pytorch.tensors import device_of
 
 
 def function_names() -> list[str]:
-    return [*NAMESPACES["random"], *(name for name in operator_names() if name.startswith("random_pdf_"))]
+    samplers = [name for name in NAMESPACES["random"] if name not in ("Table", "warm_up")]  # They return no arrays.
+    return [*samplers, *(name for name in operator_names() if name.startswith("random_pdf_"))]
 
 
 def _function_named(name: str) -> Function:

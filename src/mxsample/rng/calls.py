@@ -14,16 +14,14 @@ from mxsample.engine.context import HOST
 from mxsample.engine.dtypes import CODE_OF_DTYPE, INT64, UINT32, UINT64
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.kernels.codegen import generate_function, listed, numbered
-from mxsample.engine.params import Params
 from mxsample.engine.prepare import infer_specs, prepare, values_of
-from mxsample.engine.registry import Operator, get_op
+from mxsample.engine.registry import get_op
 from mxsample.engine.resources import TICKET
 from mxsample.engine.signature import public_params
-from mxsample.engine.spec import Spec
 from mxsample.ndarray.base import as_array, wrap
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ops.random.bits.words import integer_below
-from mxsample.ops.random.declare.binding import scalar_job
+from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 from mxsample.ops.random.front import NAMESPACES, Front
 
 Sampler = Callable[..., Any]
@@ -73,19 +71,15 @@ def draw(ticket: int, sampler: Sampler, *operands: Any, **keywords: Any) -> np.n
     return contextvars.Context().run(_call, ticket, sampler, operands, keywords)
 
 
-def _described(name: str, dtype: str, size: Any, numbers: tuple[Any, ...]) -> tuple[Operator, Params, Spec] | None:
-    """The call that a sampler makes, if it does no more than hand its numbers to one operator."""
+def _bind_kernel(name: str, dtype: str, size: Any, numbers: tuple[Any, ...]) -> Callable[..., np.ndarray] | None:
+    """A function of `(ticket, *numbers)`, if the sampler does no more than hand its numbers to one operator."""
     op, arguments, keywords = SAMPLERS[name](_DESCRIBING, *numbers, size=size, dtype=dtype)
     given = dict(zip([*op.inputs, *(param.name for param in public_params(op))], arguments, strict=False)) | keywords
     params = op.parse({name: value for name, value in given.items() if value is not None})
     if op.input_names(params) or values_of(op, params) != numbers or op.count_outputs(params) > 1:
         return None
-    return op, params, infer_specs(op, params, (), HOST)[0]
-
-
-def _bind_kernel(name: str, op: Operator, params: Params, output: Spec) -> Callable[..., np.ndarray]:
-    """A function of `(ticket, *numbers)`."""
-    prepared, values = prepare(op, params, (), [output]), numbered("number", len(op.value_params))
+    (output,) = specs = infer_specs(op, params, (), HOST)
+    prepared, values = prepare(op, params, (), specs), numbered("number", len(numbers))
     scope = {"empty": prepared.backend.empty, "shape": output.shape, "dtype": output.dtype, "kernel": prepared.kernel}
     scope |= {"no_keys": prepared.backend.no_keys, "temp": prepared.backend.temp, "MXNetError": MXNetError}
     body = [
@@ -104,8 +98,8 @@ def _draw_unbound(ticket: int, name: str, dtype: str, size: Any, *numbers: Any) 
     drawn = draw(ticket, SAMPLERS[name], *numbers, size=size, dtype=dtype)
     if size.__class__ is int or (size.__class__ is tuple and all(length.__class__ is int for length in size)):
         key = (name, dtype, size, *map(type, numbers))
-        call = key in _kernels and _described(name, dtype, size, numbers)  # Only a size that comes again is bound.
-        _kernels.put(key, _bind_kernel(name, *call) if call else None)
+        # Only a size that comes again is worth the binding.
+        _kernels.put(key, _bind_kernel(name, dtype, size, numbers) if key in _kernels else None)
     return drawn.item() if size is None else drawn
 
 
@@ -113,12 +107,13 @@ def _leave_to_operator(ticket: int, *numbers: Any) -> float:
     return math.nan
 
 
-def _single_kernel(name: str, dtype: str, numbers: tuple[Any, ...]) -> Callable[..., float]:
+def _single_kernel(name: str, dtype: str) -> Callable[..., float]:
     from mxsample.ops.random.drivers.cpu_single import single_draw  # It imports Numba.
 
-    call = _described(name, dtype, (), numbers)
-    job = call and scalar_job(call[0], call[1], (), call[2])
-    return single_draw(job.law, job.output.dtype) if job and job.law.draw else _leave_to_operator
+    for law in DISTRIBUTIONS.values():
+        if (law.numpy_name or law.name) == name and law.draw and not law.event:
+            return single_draw(law, np.dtype(dtype))
+    return _leave_to_operator
 
 
 @functools.cache
@@ -129,7 +124,7 @@ def number_drawer(name: str, dtype: str, count: int) -> Callable[..., Any]:
     """
 
     def first_single(ticket: int, *numbers: Any) -> float:
-        scope["single"] = _single_kernel(name, dtype, (1,) * count)
+        scope["single"] = _single_kernel(name, dtype)
         return scope["single"](ticket, *numbers)
 
     numbers = numbered("number", count)

@@ -72,7 +72,7 @@ class Generator(np.random.Generator):
         if not isinstance(bit_generator, PCG64):
             bit_generator = PCG64(bit_generator.random_raw(4))
         super().__init__(bit_generator)
-        self._take = bit_generator.tickets.take
+        self._bits = bit_generator
 
     def __reduce__(self) -> Any:
         return type(self), (self.bit_generator,)
@@ -89,25 +89,25 @@ class Generator(np.random.Generator):
 
     def random(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
         if dtype is np.float64 and out is None:
-            return _uniform(self._take(), size, 0.0, 1.0)
-        return _standard(self._take(), "uniform", size, dtype, out, 0.0, 1.0)
+            return _uniform(self._bits.take(), size, 0.0, 1.0)
+        return _standard(self._bits.take(), "uniform", size, dtype, out, 0.0, 1.0)
 
     def standard_normal(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
         if dtype is np.float64 and out is None:
-            return _normal(self._take(), size, 0, 1)
-        return _standard(self._take(), "normal", size, dtype, out, 0, 1)
+            return _normal(self._bits.take(), size, 0, 1)
+        return _standard(self._bits.take(), "normal", size, dtype, out, 0, 1)
 
     def standard_exponential(
         self, size: Any = None, dtype: Any = np.float64, method: Any = "zig", out: Any = None
     ) -> Any:
         if dtype is np.float64 and out is None:
-            return _exponential(self._take(), size, 1)
-        return _standard(self._take(), "exponential", size, dtype, out, 1)
+            return _exponential(self._bits.take(), size, 1)
+        return _standard(self._bits.take(), "exponential", size, dtype, out, 1)
 
     def standard_gamma(self, shape: Any, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
         if dtype is np.float64 and out is None and shape.__class__ in NUMBERS and shape:
-            return _gamma(self._take(), size, shape, 1.0)
-        return _standard(self._take(), "gamma", size, dtype, out, shape, 1.0)
+            return _gamma(self._bits.take(), size, shape, 1.0)
+        return _standard(self._bits.take(), "gamma", size, dtype, out, shape, 1.0)
 
     def integers(
         self, low: Any, high: Any = None, size: Any = None, dtype: Any = np.int64, endpoint: bool = False
@@ -117,8 +117,8 @@ class Generator(np.random.Generator):
         if low.__class__ is int is high.__class__ and dtype is np.int64 and low < high:
             high += 1 if endpoint else 0
             if size is None and low >= -(2**63) and high < 2**63:
-                return np.int64(low + integer_kernel()(self._take(), 0, high - low))
-            drawn = _int64(self._take(), 1 if size is None else size, low, high)
+                return np.int64(low + integer_kernel()(self._bits.take(), 0, high - low))
+            drawn = _int64(self._bits.take(), 1 if size is None else size, low, high)
             return drawn[0] if size is None else drawn
         kind = np.dtype(dtype)
         if kind not in _INTEGERS:
@@ -126,25 +126,27 @@ class Generator(np.random.Generator):
         if size is not None and 0 in np.broadcast_shapes(size):  # NumPy then accepts an empty range.
             return np.empty(size, kind)
         if np.ndim(low) == 0 == np.ndim(high):
-            drawn = _INTEGERS[kind](self._take(), 1 if size is None else size, int(low), int(high) + bool(endpoint))
+            drawn = _INTEGERS[kind](
+                self._bits.take(), 1 if size is None else size, int(low), int(high) + bool(endpoint)
+            )
             return drawn if size is not None else drawn.item() if dtype is int or dtype is bool else drawn[0]
         lows, highs = np.asarray(low), np.asarray(high)
         if {lows.dtype.kind, highs.dtype.kind} <= set("iu") and highs.max(initial=0) < 2**63 - 1:
             highs = np.add(highs, 1, dtype=np.int64, casting="unsafe") if endpoint else highs
-            return draw(self._take(), SAMPLERS["randint"], lows, highs, size=size, dtype=kind)
+            return draw(self._bits.take(), SAMPLERS["randint"], lows, highs, size=size, dtype=kind)
         return super().integers(low, high, size, dtype, endpoint)  # Our arrays of bounds are int64s.
 
     def bytes(self, length: int) -> bytes:
         if operator.index(length) < 0:
             raise ArgumentError(f"bytes: length is {length}, but must be 0 or more")
-        words = _uint64(self._take(), (operator.index(length) + 7) // 8, 0, 2**64)
+        words = _uint64(self._bits.take(), (operator.index(length) + 7) // 8, 0, 2**64)
         return words.view(np.uint8)[:length].tobytes()
 
     def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
-        return draw(self._take(), SAMPLERS["multinomial"], n, pvals, size=size)
+        return draw(self._bits.take(), SAMPLERS["multinomial"], n, pvals, size=size)
 
     def dirichlet(self, alpha: Any, size: Any = None) -> Any:
-        return draw(self._take(), SAMPLERS["dirichlet"], alpha, size=size, dtype=FLOAT64)
+        return draw(self._bits.take(), SAMPLERS["dirichlet"], alpha, size=size, dtype=FLOAT64)
 
     def multivariate_normal(
         self,
@@ -158,7 +160,7 @@ class Generator(np.random.Generator):
     ) -> Any:
         if method in ("svd", "eigh", "cholesky") and check_valid in ("warn", "raise", "ignore"):
             try:
-                return draw(self._take(), SAMPLERS["multivariate_normal"], mean, cov, size=size, dtype=FLOAT64)
+                return draw(self._bits.take(), SAMPLERS["multivariate_normal"], mean, cov, size=size, dtype=FLOAT64)
             except ArgumentError:
                 if not (np.isfinite(mean).all() and np.isfinite(cov).all()):
                     raise
@@ -176,12 +178,12 @@ class Generator(np.random.Generator):
         else:
             raise ArgumentError(f"choice: a is {a!r:.100}, but must be a sequence or an integer")
         if p is None and size is None and 0 < count < 2**63:
-            indices: Any = integer_kernel()(self._take(), 0, count)
+            indices: Any = integer_kernel()(self._bits.take(), 0, count)
         elif p is None and size is not None and replace and count > 0:
-            indices = _int64(self._take(), size, 0, count)
+            indices = _int64(self._bits.take(), size, 0, count)
         else:
             weights = None if p is None else _weights(p, count)
-            indices = draw(self._take(), _choose, count, weights, size=size, replace=bool(replace))
+            indices = draw(self._bits.take(), _choose, count, weights, size=size, replace=bool(replace))
             indices = indices.item() if size is None else indices
         if population is None:
             return indices
@@ -195,17 +197,17 @@ class Generator(np.random.Generator):
         elif not x.flags.writeable:
             raise ArgumentError("shuffle: the array is read-only")
         else:
-            x[...] = orders.shuffled(self._take(), x, normalize_axis_index(axis, x.ndim))
+            x[...] = orders.shuffled(self._bits.take(), x, normalize_axis_index(axis, x.ndim))
 
     def permutation(self, x: Any, axis: int = 0) -> Any:
         if isinstance(x, int | np.integer):
             if x < _SHORT:
                 return super().permutation(x)
-            return orders.order_of(self._take(), x).astype(np.result_type(x, np.int64), copy=False)
+            return orders.order_of(self._bits.take(), x).astype(np.result_type(x, np.int64), copy=False)
         array = np.asarray(x)
         if _is_short(array):
             return super().permutation(array, axis)
-        return orders.shuffled(self._take(), array, normalize_axis_index(axis, array.ndim))
+        return orders.shuffled(self._bits.take(), array, normalize_axis_index(axis, array.ndim))
 
     def permuted(self, x: Any, *, axis: int | None = None, out: Any = None) -> Any:
         array = np.asarray(x)
@@ -214,9 +216,9 @@ class Generator(np.random.Generator):
         if out is not None and out.shape != array.shape:
             raise ArgumentError(f"permuted: out has shape {out.shape}, but must have that of x, {array.shape}")
         if axis is None:
-            result = orders.shuffled(self._take(), array.reshape(-1), 0).reshape(array.shape)
+            result = orders.shuffled(self._bits.take(), array.reshape(-1), 0).reshape(array.shape)
         else:
-            result = orders.shuffled_apart(self._take(), array, normalize_axis_index(axis, array.ndim))
+            result = orders.shuffled_apart(self._bits.take(), array, normalize_axis_index(axis, array.ndim))
         if out is None:
             return result
         np.copyto(out, result, "safe")

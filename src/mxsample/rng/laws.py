@@ -44,8 +44,8 @@ def method_for(name: str) -> Callable[..., Any] | None:
     tests = [f"{name}.__class__ in _NUMBERS" for name in names] + names[:1] * (name in _VANISHING)
     body = [
         f"if {' and '.join(tests) or True}:",
-        f" return _drawer(self._take(), size, {listed(names)})",
-        f"return _draw_law(self._take(), {name!r}, {dtype!r}, size, {listed(names)})",
+        f" return _drawer(self._bits.take(), size, {listed(names)})",
+        f"return _draw_law(self._bits.take(), {name!r}, {dtype!r}, size, {listed(names)})",
     ]
     method = generate_function(name, ["self", *declared, "size=None"], body, scope)
     method.__doc__ = sampler.__doc__
