@@ -30,6 +30,10 @@ class Backend(ABC):
         """Memory for temp space or for a plan, aligned as the device likes it best."""
         return self.empty((nbytes,), UINT8)
 
+    def empty_result(self, shape: Shape, dtype: DType) -> Array:
+        """As `empty`, for a result of a graph, whose next run will want the same again."""
+        return self.empty(shape, dtype)
+
     def check_fits(self, spec: Spec) -> None:
         """Refuse an array that the system might promise to hold and later kill the process for."""
         if max((spec.nbytes, *spec.shape)) > self.capacity:

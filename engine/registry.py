@@ -107,7 +107,7 @@ class Operator:
     formula: Callable[..., Any] | None = None
     """Gives one element of the result as terms, with which it joins generated kernels: see `engine.regions.terms`."""
     routine: Callable[[Call], Any] | None = None
-    """Gives a cpu call as a `Routine`, which a compiled loop can call. By default it is the kernel's `routine`."""
+    """Gives a cpu call as a `Routine`, which a compiled loop can call. By default it is the kernel's `routine()`."""
     examples: tuple[Example, ...] = ()
 
     def __repr__(self) -> str:

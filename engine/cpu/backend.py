@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.backend import Backend
+from mxsample.engine.cpu import recycling
 from mxsample.engine.cpu.blas import shorten_spinning
 from mxsample.engine.cpu.limits import usable_memory
 from mxsample.engine.resources import aligned_bytes
@@ -18,6 +19,8 @@ class CpuBackend(Backend):
     xp = np
     empty: Any = staticmethod(np.empty)
     allocate: Any = staticmethod(aligned_bytes)
+    empty_result: Any = staticmethod(recycling.recycled)
+    release_unused: Any = staticmethod(recycling.release)
     capacity = usable_memory()
 
     def from_host(self, array: np.ndarray) -> Array:

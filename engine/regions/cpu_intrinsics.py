@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -55,22 +56,21 @@ def iterations_are_independent(typing: Any, interleaved: Any) -> Any:
 
 
 @intrinsic
-def call_ufunc_loop(typing: Any, loop: Any, data: Any, count: Any, buffers: Any, steps: Any) -> Any:
-    """Call the inner loop of a NumPy ufunc, at the address `loop`, on a tuple of buffers with their steps in bytes."""
+def call_ufunc_loop(typing: Any, loop: Any, data: Any, buffers: Any, lengths: Any, steps: Any) -> Any:
+    """Call the inner loop of a NumPy ufunc, at the address `loop`, on tuples of buffers, lengths and steps in bytes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        word, size = ir.IntType(64), len(buffers)
-        items = [builder.ptrtoint(builder.extract_value(values[3], index), word) for index in range(size)]
-        items += [values[2], *(builder.extract_value(values[4], index) for index in range(size))]
-        with builder.goto_entry_block():
-            memory = builder.alloca(word, size=len(items))
-        places = [builder.gep(memory, [word(index)]) for index in range(len(items))]
-        for place, value in zip(places, items, strict=True):
-            builder.store(value, place)
+        word, arrays = ir.IntType(64), []
+        for items in values[2:]:
+            numbers = cgutils.unpack_tuple(builder, items)
+            with builder.goto_entry_block():
+                arrays.append(builder.alloca(word, size=len(numbers)))
+            for index, number in enumerate(numbers):
+                value = number if number.type == word else builder.ptrtoint(number, word)
+                builder.store(value, builder.gep(arrays[-1], [word(index)]))
         kind = ir.FunctionType(ir.VoidType(), [*[word.as_pointer()] * 3, word])
-        builder.call(
-            builder.inttoptr(values[0], kind.as_pointer()), [memory, places[size], places[size + 1], values[1]]
-        )
+        builder.call(builder.inttoptr(values[0], kind.as_pointer()), [*arrays, values[1]])
         return context.get_dummy_value()
 
-    return types.none(types.int64, types.int64, types.int64, buffers, types.UniTuple(types.int64, len(steps))), generate
+    integers = [types.UniTuple(types.int64, len(each)) for each in (lengths, steps)]
+    return types.none(types.int64, types.int64, buffers, *integers), generate

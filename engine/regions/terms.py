@@ -157,7 +157,7 @@ class Folded(Term):
 class Routine(NamedTuple):
     """A cpu kernel as `loop(*constants, *arguments)` over bare pointers, which a compiled loop can call for itself.
 
-    A kernel that is one has it as its attribute `routine`.
+    A kernel that is one has a method `routine()`.
     """
 
     loop: Any

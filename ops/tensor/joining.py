@@ -14,6 +14,7 @@ from mxsample.engine.inference import Shapes, merge_shapes, normalize_axis, same
 from mxsample.engine.kernels.language import Buffer, Index
 from mxsample.engine.params import BOOLEAN, COUNT, INTEGER, INTEGER_TUPLE, Param, Params
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Term
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import NUM_ARGS, as_list, assign, define, in_working_type, on_cpu, replaced, size_of
@@ -280,6 +281,12 @@ define(
 )
 
 
+def _add_n_formula(call: Call, *arrays: ArrayOperand) -> list[Term] | None:
+    terms = [array.elements(call.output.dtype) for array in arrays]
+    source = " + ".join(["{}"] * len(terms))
+    return [Apply(source, terms, terms[0].dtype)] if call.output.dtype.kind == "f" and len(terms) <= 16 else None
+
+
 def _add_n(call: Call) -> Kernel:
     add, count = call.xp.add, len(call.inputs)
 
@@ -297,6 +304,7 @@ define(
     "The sum of arrays of one shape.",
     same_shape,
     _add_n,
+    formula=_add_n_formula,
     variadic=True,
     params=(NUM_ARGS,),
     aliases=("ElementWiseSum", "_npx_add_n"),

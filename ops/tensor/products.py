@@ -1,5 +1,6 @@
 """Matrix products. Each comes down to one BLAS call on views of its operands, and so does each of its gradients."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.dtypes import FLOAT32, FLOAT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, broadcast, merge_shapes, shape_from
 from mxsample.engine.params import BOOLEAN, COUNT, INTEGER_TUPLE, Param, Params, one_of
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.library import product_routine
 from mxsample.engine.registry import Example, Kernel, Values, get_op
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.declare import (
@@ -32,6 +35,13 @@ _SMALL_PRODUCT = 1 << 18
 
 def _multiplier(call: Call, left: Shape, right: Shape, flip_left: bool = False, flip_right: bool = False) -> Kernel:
     """`kernel(a, b, out)` for operands seen as the matrices `left` and `right`, which are transposed if flipped."""
+    kernel: Any = functools.partial(_array_code(call, left, right, flip_left, flip_right))
+    if call.output.dtype in (FLOAT32, FLOAT64):
+        kernel.routine = functools.partial(product_routine, left, right, (flip_left, flip_right), call.output.dtype)
+    return kernel
+
+
+def _array_code(call: Call, left: Shape, right: Shape, flip_left: bool, flip_right: bool) -> Kernel:
     dot = np.ndarray.dot if on_cpu(call) else call.xp.dot
     result = (left[flip_left], right[not flip_right])
     if (left, right, result) == (call.inputs[0].shape, call.inputs[1].shape, call.output.shape):
@@ -300,6 +310,8 @@ def _dense(call: Call) -> Kernel:
         multiply(data, weight, out)
         add(out, bias if bias.ndim == 1 else bias.ravel(), out)
 
+    if hasattr(multiply, "routine"):
+        with_bias.routine = functools.partial(multiply.routine, adds_bias=True)  # type: ignore[attr-defined]
     return in_working_type(call, with_bias)
 
 

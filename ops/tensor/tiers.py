@@ -75,7 +75,7 @@ def tiered(
 
     ready = compilation.result
     kernel: Any = bind(ready) if ready else until_compiled(plain, array_code_ns(call), compilation, bind)
-    kernel.routine = Routine(loop, (0, parts, *constants) if parts else constants, values, checks)
+    kernel.routine = lambda: Routine(loop, (0, parts, *constants) if parts else constants, values, checks)
     return kernel
 
 

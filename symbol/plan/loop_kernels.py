@@ -28,9 +28,10 @@ def _routine_call(node: Node, owners: Renaming) -> RoutineCall | None:
         prepared = prepare(op, params, [entry.spec for entry in node.inputs], node.specs)
     except MXNetError:
         return None
-    routine = (
-        op.routine(replace(prepared.call, params=params)) if op.routine else getattr(prepared.kernel, "routine", None)
-    )
+    if op.routine is not None:
+        routine = op.routine(replace(prepared.call, params=params))
+    else:
+        routine = prepared.kernel.routine() if hasattr(prepared.kernel, "routine") else None
     if routine is None or (prepared.draws and not (prepared.keyed and node.inputs[-1].shape == (2,))):
         return None
     inputs = owners.all(node.inputs)

@@ -11,6 +11,7 @@ from typing import Any
 from mxsample.engine.backend import backend_of
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.context import HOST
+from mxsample.engine.cpu.recycling import SMALLEST_RECYCLED
 from mxsample.engine.dtypes import UINT8
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.graph import Entry, Node, variable
@@ -81,6 +82,8 @@ class Schedule:
         self._link(prepared)
         self._layouts = [(entry.shape, entry.dtype) for entry in outputs]
         self._idle: list[Frame] = []
+        is_large = any(entry.spec.nbytes >= SMALLEST_RECYCLED for entry in outputs)
+        self._empty = self.backend.empty_result if is_large else self.backend.empty
         # A frame's arrays share one allocation, so one of them tells it from any other.
         replay = self.backend.replayer([*range(self._slots.first), *(place for place, *_ in self._slots.carved[:1])])
         if replay and len(self.steps) > 1:
@@ -127,7 +130,7 @@ class Schedule:
 
     def call(self, inputs: Sequence[Array]) -> list[Array]:
         """Run into new arrays."""
-        empty, frame = self.backend.empty, self.take_frame()
+        empty, frame = self._empty, self.take_frame()
         outputs = [empty(shape, dtype) for shape, dtype in self._layouts]
         self.execute([*inputs, *outputs, *frame])
         self.give_back(frame)

@@ -107,6 +107,17 @@ def particles(table):
     return foreach(step, table, nd.zeros(50))
 
 
+def products(table):
+    def step(row, state):
+        hidden = nd.tanh(nd.FullyConnected(state, table[:17], table[:17, 0], num_hidden=17))
+        along, across = nd.dot(hidden, table[:17, 1]), nd.dot(table[:9, 2], hidden)
+        mixed = nd.add_n(nd.dot(hidden, table[3:20]), state, nd.dot(hidden, table[:17].T, transpose_b=True))
+        return [along, across, nd.dot(row, row), nd.dot(hidden, hidden, transpose_a=True)], nd.sin(mixed)
+
+    outputs, state = foreach(step, table, table[:9])
+    return *outputs, state
+
+
 def early_stop(table):
     def step(total):
         return total, [total + R.exponential(shape=1)]
@@ -118,5 +129,5 @@ def early_stop(table):
 REGIONS = {each.__name__.replace("_", " "): each for each in (payoff, columns, other_laws, moves)}
 LOOPS = {
     each.__name__.replace("_", " "): each
-    for each in (few_chains, many_lanes, wide_lanes, totals_of_many_lanes, particles, early_stop)
+    for each in (few_chains, many_lanes, wide_lanes, totals_of_many_lanes, particles, products, early_stop)
 }

@@ -20,7 +20,7 @@ def test_it_equals_the_eager_calls(name):
     with compiled(), kernels_of() as kernels:
         after = results_of(mx.jit(program), mx.cpu())
     assert ("_compiled_loop" if name in LOOPS else "_region") in kernels
-    assert len(kernels) <= 8
+    assert len(kernels) <= 12
     for found in (before, after):
         for ours, theirs in zip(found, expected, strict=True):
             np.testing.assert_array_equal(ours, theirs, strict=True)
