@@ -93,7 +93,7 @@ def test_parameters_answer_to_names_and_to_paths():
     assert list(params)[:3] == [
         f"hybridsequential0_{name}" for name in ("dense0_weight", "dense0_bias", "batchnorm0_gamma")
     ]
-    assert params["3.bias"] is params["hybridsequential0_dense1_bias"] is net[3].bias
+    assert params["3.bias"] is params["hybridsequential0_dense1_bias"] is net[3].bias is net[3].params["bias"]
     assert (
         list(net.collect_params(r"0\.").values())
         == list(net.collect_params(".*dense0").values())

@@ -35,7 +35,8 @@ class Block:
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._scope = NameScope(prefix, params, self._alias())
         self._children: dict[str, Block] = {}
-        self._reg_params: dict[str, Parameter] = {}
+        self._reg_params = self.params._paths
+        """Its parameters by the names of their attributes."""
         self._forward_pre_hooks: dict[HookHandle, Hook] = {}
         self._forward_hooks: dict[HookHandle, Hook] = {}
 

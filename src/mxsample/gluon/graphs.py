@@ -39,6 +39,12 @@ def like(array: NDArray, symbol: Symbol) -> Symbol:
     return symbol.as_np_ndarray() if array._has_scalars else symbol
 
 
+def evaluated(symbol: Symbol, example: NDArray, arrays: dict[str, NDArray]) -> list[NDArray]:
+    """The outputs, of the class of `example`. Autograd and `mx.jit` see through the call."""
+    function: Any = jit(like(example, symbol))
+    return function(**arrays)
+
+
 def _input_names(count: int) -> list[str]:
     return ["data"] if count == 1 else [f"data{index}" for index in range(count)]
 
@@ -71,7 +77,7 @@ class BlockGraph:
         arrays = self.inputs | {
             name: self.params[name].data() for name in self.symbol.list_inputs() if name in self.params
         }
-        outputs = iter(jit(like(next(iter(arrays.values())), self.symbol))(**arrays))
+        outputs = iter(evaluated(self.symbol, next(iter(arrays.values())), arrays))
         return with_leaves(
             lambda symbol: next(outputs) if len(symbol) == 1 else [next(outputs) for _ in symbol], self.returned, Symbol
         )

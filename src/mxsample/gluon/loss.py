@@ -4,6 +4,7 @@
 """
 
 import math
+from types import ModuleType
 from typing import Any
 
 from mxsample.gluon.hybrid import HybridBlock
@@ -13,15 +14,25 @@ _TINY = 1e-12
 """Keeps a logarithm or a divisor finite."""
 
 
-def _apply_weighting(F: Any, loss: Any, weight: float | None = None, sample_weight: Any = None) -> Any:
-    """Users' losses import this and `_reshape_like` under MXNet's names."""
+def _weighted(loss: Any, weight: float | None = None, sample_weight: Any = None) -> Any:
     if sample_weight is not None:
         loss = loss._front.broadcast_mul(loss, sample_weight)
     return loss if weight in (None, 1) else loss * weight
 
 
-def _reshape_like(F: Any, x: Any, y: Any) -> Any:
+def _shaped_like(x: Any, y: Any) -> Any:
     return y._front.reshape_like(x, y)
+
+
+# Users' losses import these two from MXNet, and in 1.x pass them `F` first.
+
+
+def _apply_weighting(*args: Any, **kwargs: Any) -> Any:
+    return _weighted(*args[isinstance(args[0], ModuleType) :], **kwargs)
+
+
+def _reshape_like(F: Any, x: Any, y: Any) -> Any:
+    return _shaped_like(x, y)
 
 
 def _softplus(x: Any) -> Any:
@@ -39,7 +50,7 @@ class Loss(HybridBlock):
         return f"batch_axis={self._batch_axis}, w={self._weight}"
 
     def _by_example(self, loss: Any, sample_weight: Any, factor: float = 1) -> Any:
-        weighted = _apply_weighting(None, loss, factor * (1 if self._weight is None else self._weight), sample_weight)
+        weighted = _weighted(loss, factor * (1 if self._weight is None else self._weight), sample_weight)
         return loss._front.mean(weighted, self._batch_axis, exclude=True)
 
 
@@ -50,14 +61,14 @@ class L2Loss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        return self._by_example(pred._front.square(pred - _reshape_like(F, label, pred)), sample_weight, 0.5)
+        return self._by_example(pred._front.square(pred - _shaped_like(label, pred)), sample_weight, 0.5)
 
 
 class L1Loss(Loss):
     """The absolute difference."""
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        return self._by_example(pred._front.abs(pred - _reshape_like(F, label, pred)), sample_weight)
+        return self._by_example(pred._front.abs(pred - _shaped_like(label, pred)), sample_weight)
 
 
 class HuberLoss(Loss):
@@ -68,7 +79,7 @@ class HuberLoss(Loss):
         self._rho = rho
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        difference = pred - _reshape_like(F, label, pred)
+        difference = pred - _shaped_like(label, pred)
         return self._by_example(pred._front.smooth_l1(difference, self._rho**-0.5), sample_weight)
 
 
@@ -85,14 +96,14 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
         self._from_sigmoid = from_sigmoid
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None, pos_weight: Any = None) -> Any:
-        ops, label = pred._front, _reshape_like(F, label, pred)
+        ops, label = pred._front, _shaped_like(label, pred)
         if not self._from_sigmoid and pos_weight is None:
             return self._by_example(_softplus(pred) - pred * label, sample_weight)
         if self._from_sigmoid:
             if_one, if_zero = -ops.log(pred + _TINY), -ops.log(1 - pred + _TINY)
         else:
             if_one, if_zero = _softplus(-pred), _softplus(pred)
-        loss = _apply_weighting(F, if_one * label, None, pos_weight) + if_zero * (1 - label)
+        loss = _weighted(if_one * label, None, pos_weight) + if_zero * (1 - label)
         return self._by_example(loss, sample_weight)
 
 
@@ -120,7 +131,7 @@ class SoftmaxCrossEntropyLoss(Loss):
         if self._sparse_label:
             chosen = ops.pick(log_probs, label, axis=axis, keepdims=True)
         else:
-            chosen = ops.sum(log_probs * _reshape_like(F, label, pred), axis=axis, keepdims=True)
+            chosen = ops.sum(log_probs * _shaped_like(label, pred), axis=axis, keepdims=True)
         return self._by_example(chosen, sample_weight, -1)
 
 
@@ -135,7 +146,7 @@ class KLDivLoss(Loss):
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         log_probs = pred if self._from_logits else pred._front.log_softmax(pred, axis=self._axis)
-        loss = _apply_weighting(F, (pred._front.log(label + _TINY) - log_probs) * label, self._weight, sample_weight)
+        loss = _weighted((pred._front.log(label + _TINY) - log_probs) * label, self._weight, sample_weight)
         return pred._front.sum(loss, self._batch_axis, exclude=True)
 
 
@@ -145,7 +156,7 @@ class _WithMargin(Loss):
         self._margin = margin
 
     def _shortfall(self, pred: Any, label: Any) -> Any:
-        return pred._front.relu(self._margin - pred * _reshape_like(None, label, pred))
+        return pred._front.relu(self._margin - pred * _shaped_like(label, pred))
 
 
 class HingeLoss(_WithMargin):
@@ -167,9 +178,9 @@ class TripletLoss(_WithMargin):
 
     def hybrid_forward(self, F: Any, pred: Any, positive: Any, negative: Any, sample_weight: Any = None) -> Any:
         ops = pred._front
-        near, far = (ops.square(pred - _reshape_like(F, other, pred)) for other in (positive, negative))
+        near, far = (ops.square(pred - _shaped_like(other, pred)) for other in (positive, negative))
         loss = ops.relu(ops.sum(near - far, self._batch_axis, exclude=True) + self._margin)
-        return _apply_weighting(F, loss, self._weight, sample_weight)
+        return _weighted(loss, self._weight, sample_weight)
 
 
 class LogisticLoss(SigmoidBinaryCrossEntropyLoss):
@@ -206,13 +217,13 @@ class PoissonNLLLoss(Loss):
         self._from_logits, self._compute_full = from_logits, compute_full
 
     def hybrid_forward(self, F: Any, pred: Any, target: Any, sample_weight: Any = None, epsilon: float = 1e-8) -> Any:
-        ops, target = pred._front, _reshape_like(F, target, pred)
+        ops, target = pred._front, _shaped_like(target, pred)
         loss = ops.exp(pred) - pred * target if self._from_logits else pred - ops.log(pred + epsilon) * target
         if self._compute_full:
             count = ops._maximum_scalar(target, 1)
             stirling = count * ops.log(count) - count + 0.5 * ops.log(2 * math.pi * count)
             loss = loss + stirling * ops._greater_scalar(target, 1)
-        return ops.mean(_apply_weighting(F, loss, self._weight, sample_weight))
+        return ops.mean(_weighted(loss, self._weight, sample_weight))
 
 
 class CosineEmbeddingLoss(Loss):
@@ -223,12 +234,12 @@ class CosineEmbeddingLoss(Loss):
         self._margin = margin
 
     def hybrid_forward(self, F: Any, input1: Any, input2: Any, label: Any, sample_weight: Any = None) -> Any:
-        ops, input1 = input2._front, _reshape_like(F, input1, input2)
+        ops, input1 = input2._front, _shaped_like(input1, input2)
         lengths = ops.norm(input1, axis=-1) * ops.norm(input2, axis=-1)
         cosine = ops.Reshape(ops.sum(input1 * input2, axis=-1) / ops._maximum_scalar(lengths, _TINY), (-1, 1))
-        is_alike = ops._equal_scalar(_reshape_like(F, label, cosine), 1)
+        is_alike = ops._equal_scalar(_shaped_like(label, cosine), 1)
         loss = ops.where(is_alike, 1 - cosine, ops.relu(cosine - self._margin))
-        return _apply_weighting(F, loss, self._weight, sample_weight)
+        return _weighted(loss, self._weight, sample_weight)
 
 
 SigmoidBCELoss, SoftmaxCELoss = SigmoidBinaryCrossEntropyLoss, SoftmaxCrossEntropyLoss

@@ -20,7 +20,7 @@ from mxsample.ndarray.modes import is_np_array
 class ParameterDict(dict[str, Parameter]):
     """Parameters by their full names, such as "dense0_weight".
 
-    One from `collect_params` also answers to 2.0's keys, which are paths of attributes such as "encoder.0.weight".
+    A block's also answers to 2.0's keys, which are paths of attributes such as "encoder.0.weight".
     """
 
     def __init__(self, prefix: str = "", shared: "ParameterDict | None" = None) -> None:
@@ -43,9 +43,8 @@ class ParameterDict(dict[str, Parameter]):
 
     def _existing(self, name: str) -> Parameter | None:
         full_name = self.prefix + name
-        if full_name not in self and self._shared is not None and full_name in self._shared:
-            self[full_name] = self._shared[full_name]
-        return super().get(full_name) or self._paths.get(name)
+        param = dict.get(self, full_name) or dict.get(self._shared or {}, full_name)
+        return param and self.setdefault(full_name, param)
 
     def _add(self, param: Parameter) -> Parameter:
         param._full_name = param.name
@@ -53,7 +52,7 @@ class ParameterDict(dict[str, Parameter]):
 
     def get(self, name: str, **kwargs: Any) -> Parameter:  # type: ignore[override]
         """The parameter named `prefix + name`, from here or from the shared dict, or else a new one of `kwargs`."""
-        param = self._existing(name)
+        param = self._existing(name) or (None if kwargs else self._paths.get(name))
         if param is None:
             return self._add(Parameter(self.prefix + name, **kwargs))
         if as_dtype(kwargs.get("dtype") or param.dtype) != as_dtype(param.dtype):

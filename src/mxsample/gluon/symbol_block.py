@@ -6,7 +6,7 @@ from typing import Any
 from mxsample import symbol as sym
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.graph import post_order
-from mxsample.gluon.graphs import leaves_of, like
+from mxsample.gluon.graphs import evaluated, leaves_of
 from mxsample.gluon.hybrid import HybridBlock
 from mxsample.gluon.parameter import Contexts, Parameter
 from mxsample.ndarray import NDArray
@@ -14,7 +14,6 @@ from mxsample.ndarray.files import PathLike
 from mxsample.symbol import Symbol
 from mxsample.symbol.compose import single_entry
 from mxsample.symbol.inference import declared_dtype, declared_shape
-from mxsample.symbol.jit.function import jit
 from mxsample.symbol.nodes import copy_graph
 
 
@@ -84,7 +83,7 @@ class SymbolBlock(HybridBlock):
                 type(given[0])(copy_graph(self._graph._entries, {k: single_entry(k, v) for k, v in named.items()}))
             )
         else:
-            outputs = list(jit(like(given[0], self._graph))(**named))
+            outputs = evaluated(self._graph, given[0], named)
         return outputs[0] if len(outputs) == 1 else outputs
 
 

@@ -9,7 +9,7 @@ from mxsample import ndarray as nd
 from mxsample.engine.errors import ArgumentError
 from mxsample.gluon.block import Block
 from mxsample.gluon.hybrid import HybridBlock
-from mxsample.ndarray.modes import is_np_array
+from mxsample.ndarray.numpy.methods import NumpyMethods
 
 __all__ = ["Concatenate", "HybridConcatenate", "HybridLambda", "HybridSequential", "Identity", "Lambda", "Sequential"]
 
@@ -80,8 +80,9 @@ class Identity(HybridBlock):
         return x
 
 
-def _by_name(F: Any, name: str) -> Callable[..., Any]:
-    for module in (F.np, F.npx, F) if is_np_array() else (F, F.npx, F.np):
+def _by_name(F: Any, name: str, x: Any = None) -> Callable[..., Any]:
+    """The function of this name that suits the array or the symbol `x`."""
+    for module in (F.np, F.npx, F) if isinstance(x, NumpyMethods) else (F, F.npx, F.np):
         if hasattr(module, name):
             return getattr(module, name)
     raise ArgumentError(f"there is no function {name!r:.100} in nd, np or npx")
@@ -102,7 +103,7 @@ class Lambda(_Function):
     """A function of arrays, or the name of one such as "tanh", as a block."""
 
     def forward(self, *args: Any) -> Any:
-        return (self._function if callable(self._function) else _by_name(nd, self._function))(*args)
+        return (self._function if callable(self._function) else _by_name(nd, self._function, args[0]))(*args)
 
 
 class HybridLambda(_Function, HybridBlock):
@@ -111,7 +112,7 @@ class HybridLambda(_Function, HybridBlock):
     def hybrid_forward(self, F: Any, *args: Any) -> Any:
         function = self._function
         if not callable(function):
-            return _by_name(F, function)(*args)
+            return _by_name(F, function, args[0])(*args)
         return function(F, *args) if _takes_module(function, len(args)) else function(*args)
 
 
