@@ -7,6 +7,7 @@ import mxnet as mx
 import mxnet.ndarray as F
 from mxnet import image, np, npx
 from mxnet.gluon.block import HybridBlock
+from mxnet.gluon.probability.block.stochastic_block import StochasticBlock
 from mxnet.gluon.rnn.rnn_cell import LSTMCell
 from mxnet.gluon.data.vision import transforms
 from mxnet.gluon.metric import Accuracy

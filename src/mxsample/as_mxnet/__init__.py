@@ -1,6 +1,7 @@
 """Letting `import mxnet` give mxsample, for programs and libraries that were written for MXNet."""
 
 import importlib
+import re
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -11,17 +12,7 @@ from mxsample.engine.errors import MXNetError
 
 _VERSION = "1.9.1"
 """What `mxnet.__version__` says, since libraries check it. Where versions of MXNet conflict, this one is followed."""
-_WITHIN_PARENT = frozenset(
-    f"mxnet.gluon.{name}"
-    for name in (
-        "nn.basic_layers",
-        "rnn.rnn_cell",
-        "rnn.rnn_layer",
-        "probability.block",
-        "probability.distributions",
-        "probability.transformation",
-    )
-)
+_WITHIN_PARENT = re.compile(r"mxnet\.gluon\.(nn\.basic_layers|rnn\.rnn_(cell|layer)|probability\..+)")
 """MXNet's modules whose contents we have only in the package around them."""
 
 
@@ -49,14 +40,12 @@ class _Importer:
 def _ours(fullname: str) -> ModuleType | None:
     """The module by its own name, or else as an attribute of its parent, as `mxnet.gluon.metric` is."""
     parent, _, child = fullname.rpartition(".")
-    if fullname in _WITHIN_PARENT:
-        return sys.modules[parent]
     try:
         return importlib.import_module(fullname.replace("mxnet", "mxsample", 1))
     except ModuleNotFoundError as error:
         if not str(error.name).startswith("mxsample"):
             raise
-    module = getattr(sys.modules[parent], child, None)
+    module = getattr(sys.modules[parent], child, sys.modules[parent] if _WITHIN_PARENT.fullmatch(fullname) else None)
     return module if isinstance(module, ModuleType) else None
 
 

@@ -34,7 +34,9 @@ __all__ = [
 vars(block).update(HybridBlock=HybridBlock, SymbolBlock=SymbolBlock)
 vars(parameter).update(ParameterDict=ParameterDict)
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from mxsample.gluon import probability as probability
+else:
 
     def __getattr__(name: str) -> Any:
         AbsentModuleFinder.find_spec(f"{__name__}.{name}")

@@ -19,7 +19,7 @@ from mxsample.ndarray.tracing import is_tracing
 from mxsample.ops.random.front import Front
 from mxsample.symbol import Symbol
 from mxsample.symbol.jit.function import jit
-from mxsample.symbol.jit.handles import ValuesNeededError, is_stand_in
+from mxsample.symbol.jit.handles import TracingError, is_stand_in
 
 
 def ops_of(array: Any) -> Front:
@@ -136,8 +136,8 @@ class HybridBlock(Block):
         except _WrittenForSymbolsError:
             self._jitted_forward = jit(self._run_as_graph)
             return self._jitted_forward(*args, **kwargs)
-        except ValuesNeededError:
-            warnings.warn(f"{type(self).__name__} needs the values of arrays, so it cannot be compiled", stacklevel=5)
+        except TracingError as error:
+            warnings.warn(f"{type(self).__name__} cannot be compiled, and runs step by step ({error})", stacklevel=5)
             self._jitted_forward = self._run_plainly
             return self._run_plainly(*args, **kwargs)
         if result.__class__ is not _Traced:
@@ -150,7 +150,7 @@ class HybridBlock(Block):
         try:
             traced = self._run_traced(*args, **kwargs)
         except MISMATCHES as error:
-            if self.hybrid_forward is None or isinstance(error, ValuesNeededError):
+            if self.hybrid_forward is None or isinstance(error, TracingError):
                 raise
             try:
                 self._run_as_graph(*args, **kwargs)
