@@ -18,27 +18,29 @@ from mxsample.ndarray.unrolled import function_maker
 
 
 class EagerCall:
-    _prepare: Callable[[], Prepared]
+    _origin: "tuple[EagerCall, dict[str, Any] | None]"
 
     def __init__(self, prepared: Prepared, cls: type[ArrayBase]) -> None:
-        self.prepared, self.cls = prepared, cls
-        self.op, self.params, self.outputs = prepared.op, prepared.params, prepared.outputs
+        self.prepared, self.cls, self.op, self.params = prepared, cls, prepared.op, prepared.params
+        self.inputs: Sequence[Spec] = prepared.inputs
+        self.outputs: Sequence[Spec] = prepared.outputs
         self.visible = self.op.count_visible_outputs(self.params)
 
-    def resized(self, outputs: Sequence[Spec], prepare: Callable[[], Prepared]) -> "EagerCall":
-        """This call for other shapes. It is prepared only if something asks, as recording does."""
+    def resized(self, inputs: Sequence[Spec], outputs: Sequence[Spec], changes: Any) -> "EagerCall":
+        """This call for other shapes, and with `changes` to its parameters. It is prepared only if something asks."""
         call = object.__new__(EagerCall)
         call.op, call.cls, call.visible = self.op, self.cls, self.visible
-        call.outputs, call._prepare = tuple(outputs), prepare
+        call.inputs, call.outputs, call._origin = inputs, tuple(outputs), (self, changes)
         return call
 
     @functools.cached_property
     def prepared(self) -> Prepared:
-        return self._prepare()
+        return self._origin[0].prepared.resized(self.params, self.inputs, self.outputs)
 
     @functools.cached_property
     def params(self) -> Params:
-        return self.prepared.params
+        first, changes = self._origin
+        return Params(**vars(first.params) | changes) if changes else first.params
 
     def run(self, inputs: Sequence[ArrayBase], values: tuple[Any, ...], out: Any = None) -> Any:
         """The general path. `values` are parsed, and ARRAY for an operand that is among the inputs."""

@@ -2,8 +2,9 @@
 
 A *family* is the calls of one operator that differ only in their arrays' lengths and in a `shape` or `size` argument.
 They share their parsed parameters, their dtypes and their generated code, which leaves shape inference and the compute
-function. A kernel can spare a new shape those as well, by having one of two attributes:
+function. A kernel can spare a new shape some of that, by having one of these attributes:
 
+- `is_shapeless` says that it serves any shapes that inference accepts.
 - `at_size(size)` gives the kernel for `size` results, if each input is a single number or has the result's shape.
 - `resized(inputs, lengths)` takes the new specs and the parsed `shape` or `size` (else None). It gives a shape for each
   output and the kernel, or None to leave the call, and any refusal, to the compute function.
@@ -38,12 +39,15 @@ class Family:
         self.make_function = function_maker(first, out)
         self.dtypes, self.ctx = [spec.dtype for spec in first.outputs], first.outputs[0].ctx
         self.resized: Callable[[Sequence[Spec], Any], Resized] | None = None
+        self.shapeless: Kernel | None = None
         self._learn_from(first.prepared)
 
     def _learn_from(self, prepared: Prepared) -> None:
         kernel = prepared.kernel
         is_ufunc = self.op.elementwise and isinstance(kernel, np.ufunc)
-        if hasattr(kernel, "resized"):
+        if getattr(kernel, "is_shapeless", False):
+            self.shapeless = kernel
+        elif hasattr(kernel, "resized"):
             self.resized = kernel.resized
         elif prepared.outputs[0].size > 1 and (hasattr(kernel, "at_size") or is_ufunc):
             lengths = self.lengths and getattr(prepared.params, self.lengths.name)
@@ -53,23 +57,27 @@ class Family:
         """The function of a call, or None if it needs the full path. That also words any refusal raised here."""
         if self.lengths is not None:
             lengths = self.lengths.parse(lengths)
-        if self.resized is not None and (found := self.resized(inputs, lengths)) is not None:
-            outputs = [spec_of(shape, dtype, self.ctx) for shape, dtype in zip(found[0], self.dtypes, strict=True)]
-            if outputs[0].size < SMALLEST_TILED_SIZE and (out is None or out._spec is outputs[0]):
-                prepare = lambda: self.prepared.resized(self._params(lengths), inputs, outputs)  # noqa: E731
-                call = self.first.resized(outputs, prepare)
-                return self.make_function(call, found[1], *outputs)
-
-        params = self._params(lengths)
-        shapes: Any = infer_shapes(self.op, params, [spec.shape for spec in inputs], [None] * len(self.dtypes))[1]
-        if any(shape is None or None in shape or len(shape) > MAX_DIMENSIONS for shape in shapes):
+        found = self.resized and self.resized(inputs, lengths)
+        shapes, kernel = found or (self._infer(inputs, lengths), self.shapeless)
+        if shapes is None:
             return None
         outputs = [spec_of(shape, dtype, self.ctx) for shape, dtype in zip(shapes, self.dtypes, strict=True)]
-        prepared = self.prepared.resized(params, inputs, outputs)
+        if kernel and 0 < outputs[0].size < SMALLEST_TILED_SIZE and (out is None or out._spec is outputs[0]):
+            call = self.first.resized(inputs, outputs, self.lengths and {self.lengths.name: lengths})
+            return self.make_function(call, kernel, *outputs)
+        prepared = self.prepared.resized(self._params(lengths), inputs, outputs)
         self._learn_from(prepared)
         call = EagerCall(prepared, self.first.cls)
         is_alike = out is None and not prepared.keyed
         return self.make_function(call, prepared.kernel, *outputs) if is_alike else call.function(out)
+
+    def _infer(self, inputs: Sequence[Spec], lengths: Any) -> Any:
+        params, given = self._params(lengths), [spec.shape for spec in inputs]
+        shapes = infer_shapes(self.op, params, given, [None] * len(self.dtypes))[1]
+        for shape in shapes:
+            if shape is None or None in shape or len(shape) > MAX_DIMENSIONS:
+                return None
+        return shapes
 
     def _params(self, lengths: Any) -> Params:
         params = self.prepared.params

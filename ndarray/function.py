@@ -7,7 +7,7 @@ from typing import Any
 
 from mxsample.engine.backend import backend_of
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
-from mxsample.engine.graph import NO_PARAMS, Entry, Node
+from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import same_shape
 from mxsample.engine.registry import Operator
 from mxsample.engine.state import current_state
@@ -88,7 +88,7 @@ def _taken_over(output: ArrayBase) -> ArrayBase:
 class _Recorded:
     """What the tape keeps of a Function's call, in the place of an EagerCall."""
 
-    op, params = FUNCTION, NO_PARAMS
+    op = FUNCTION
 
     def __init__(self, function: Function, outputs: Sequence[ArrayBase]) -> None:
         self.function, self.cls = function, type(outputs[0])

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mxsample.engine.backend import Backend, backend_of
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.gradient import input_gradients
@@ -36,7 +37,7 @@ class Pullback:
 
     def __init__(self, call: EagerCall, wanted: int, values: Sequence[Any], present: Sequence[bool]) -> None:
         self.cls = call.cls
-        inputs = [variable(spec, bool(wanted >> index & 1)) for index, spec in enumerate(call.prepared.inputs)]
+        inputs = [variable(spec, bool(wanted >> index & 1)) for index, spec in enumerate(call.inputs)]
         trace = Trace()
         params = recorded_params(call, [trace.value(index, value) for index, value in enumerate(values)])
         node = Node(call.op, params, inputs, call.outputs, needs_grad=True)
@@ -52,10 +53,10 @@ class Pullback:
         uses = collections.Counter([*roots, *(entry for step, _ in self.steps for entry in step.inputs)])
         self._sparse = {root for root in roots if uses[root] == 1 and _is_sparse(root.node)}
         self.fixes_values = trace.saw_values
-        self.run = call.prepared.backend.guard(self._generate(call))
+        backend = backend_of(call.outputs[0].ctx)
+        self.run = backend.guard(self._generate(backend))
 
-    def _generate(self, call: EagerCall) -> Any:
-        backend = call.prepared.backend
+    def _generate(self, backend: Backend) -> Any:
         scope: dict[str, Any] = {"empty": backend.empty, "temp": backend.temp}
 
         def constant(value: Any) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 from mxsample.engine.backend import backend_of
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
-from mxsample.engine.graph import Entry, Node
+from mxsample.engine.graph import NO_PARAMS, Entry, Node
 from mxsample.engine.spec import Array, Shape
 from mxsample.engine.state import current_state, set_state, update_state
 from mxsample.ndarray.base import ArrayBase, view_of, wrap
@@ -256,7 +256,7 @@ def record(
     if wanted:
         if has_foreign:
             arrays, stamps = _out_of_reach(origin, wanted, values, list(arrays), list(stamps))
-        node = Node(origin.op, origin.params, entries, origin.outputs, True, (origin, wanted, values, arrays, stamps))
+        node = Node(origin.op, NO_PARAMS, entries, origin.outputs, True, (origin, wanted, values, arrays, stamps))
         slot = 0
         for result in results:
             result._entry = _new_entry(Entry, (node, slot))

@@ -100,6 +100,12 @@ def assign(data: Array, out: Array) -> None:
     copy_into(out, data)
 
 
+def shapeless(kernel: Any) -> Kernel:
+    """Mark a kernel that serves every shape of its family (see ndarray/families.py)."""
+    kernel.is_shapeless = True
+    return kernel
+
+
 def do_nothing(*arguments: Any) -> None:
     """The kernel of a call with an empty result."""
 

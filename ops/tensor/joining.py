@@ -17,7 +17,17 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.regions.terms import Apply, ArrayOperand, Term
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import NUM_ARGS, as_list, assign, define, in_working_type, on_cpu, replaced, size_of
+from mxsample.ops.tensor.declare import (
+    NUM_ARGS,
+    as_list,
+    assign,
+    define,
+    in_working_type,
+    on_cpu,
+    replaced,
+    shapeless,
+    size_of,
+)
 from mxsample.ops.tensor.indexing import WHOLE, unindex
 from mxsample.ops.tensor.moves import joined, viewed
 from mxsample.ops.tensor.tiers import tiered
@@ -86,7 +96,7 @@ def _concatenating(call: Call, axis: int | None) -> Kernel:
     if axis is not None and on_cpu(call) and call.output.size >= LARGE * len(call.inputs):
         return _side_by_side(call, math.prod(call.output.shape[:axis]))
     if axis is None or [spec.dtype for spec in call.inputs] != [call.output.dtype] * 2:
-        return plain
+        return shapeless(plain)
     widths = [math.prod(spec.shape[axis:]) for spec in call.inputs]
     return tiered(call, plain, _join_pair, math.prod(call.output.shape[:axis]), *widths)
 

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from mxsample.engine.inference import Shapes, broadcast, merge_shapes, shape_fro
 from mxsample.engine.params import BOOLEAN, COUNT, INTEGER_TUPLE, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.regions.library import product_routine
-from mxsample.engine.registry import Example, Kernel, Values, get_op
+from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.declare import (
     PAIR,
@@ -23,8 +22,10 @@ from mxsample.ops.tensor.declare import (
     define,
     distinct_axes,
     in_working_type,
+    kernel_of,
     on_cpu,
     retyped,
+    shapeless,
     size_of,
     working_type,
 )
@@ -46,8 +47,10 @@ def _array_code(call: Call, left: Shape, right: Shape, flip_left: bool, flip_rig
     result = (left[flip_left], right[not flip_right])
     if (left, right, result) == (call.inputs[0].shape, call.inputs[1].shape, call.output.shape):
         if flip_left:
-            return (lambda a, b, out: dot(a.T, b.T, out)) if flip_right else (lambda a, b, out: dot(a.T, b, out))
-        return (lambda a, b, out: dot(a, b.T, out)) if flip_right else dot
+            product = (lambda a, b, out: dot(a.T, b.T, out)) if flip_right else (lambda a, b, out: dot(a.T, b, out))
+        else:
+            product = (lambda a, b, out: dot(a, b.T, out)) if flip_right else functools.partial(dot)
+        return shapeless(product)
 
     def kernel(a: Array, b: Array, out: Array) -> None:
         a, b = a.reshape(left), b.reshape(right)
@@ -146,7 +149,7 @@ def _batch_dot(call: Call) -> Kernel:
     def kernel(a: Array, b: Array, out: Array) -> None:
         matmul(a.swapaxes(-1, -2) if flip_a else a, b.swapaxes(-1, -2) if flip_b else b, out=out)
 
-    return in_working_type(call, kernel)
+    return in_working_type(call, shapeless(kernel))
 
 
 define(
@@ -302,9 +305,9 @@ def _dense(call: Call) -> Kernel:
     multiply = _multiplier(call, _dense_input(call.params, data.shape), weight.shape, False, True)
     if not bias:
         return in_working_type(call, multiply)
-    addition, result = get_op("broadcast_add"), retyped(call, working_type(call.output.dtype)).output
+    result = retyped(call, working_type(call.output.dtype)).output
     row = spec_of((bias[0].size,), result.dtype, result.ctx)
-    add = addition.cpu(replace(call, op=addition, inputs=(result, row), outputs=(result,)))
+    add = kernel_of("broadcast_add", call, (result, row), result)
 
     def with_bias(data: Array, weight: Array, bias: Array, out: Array) -> None:
         multiply(data, weight, out)

@@ -26,6 +26,7 @@ from mxsample.ops.tensor.declare import (
     distinct_axes,
     first_only,
     replaced,
+    shapeless,
     size_of,
 )
 from mxsample.ops.tensor.moves import viewed
@@ -45,7 +46,7 @@ def _define_permutation(name: str, doc: str, order_of: Callable[[Params, int], S
     def compute(call: Call) -> Kernel:
         order = order_of(call.params, call.output.ndim)
 
-        return lambda data, out: copy_into(out, data.transpose(order))
+        return shapeless(lambda data, out: copy_into(out, data.transpose(order)))
 
     def gradient(node: Node, g: Entry) -> Entry:
         return apply("transpose", g, axes=np.argsort(order_of(node.params, len(g.shape))).tolist())

@@ -3,25 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mxsample.engine.cpu.copying import copy_into
 from mxsample.engine.errors import ArgumentError, OutOfRangeError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import PartialShape, ShapeRule, Shapes, normalize_axis, shape_from
 from mxsample.engine.params import BOOLEAN, INTEGER, INTEGER_TUPLE, SHAPE, Kind, Param, Params, one_of
-from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Values
+from mxsample.engine.registry import Example, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import PAIR, Lengths, define, distinct_axes, size_of, type_of_inputs
+from mxsample.ops.tensor.declare import PAIR, Lengths, define, distinct_axes, shapeless, size_of, type_of_inputs
 
 _EMPTY, _DROP = -5, -6  # Codes for what only npx can ask: a length of 0, and an axis of length 1 less.
 
 
-def _compute(call: Call) -> Kernel:
-    shape = call.output.shape
-
-    def kernel(*arrays: Array) -> None:
-        arrays[-1][...] = arrays[0].reshape(shape)
-
-    return kernel
+@shapeless
+def _kernel(*arrays: Array) -> None:
+    copy_into(arrays[-1], arrays[0].reshape(arrays[-1].shape))
 
 
 def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
@@ -54,7 +50,7 @@ def _define(name: str, doc: str, new_shape: Any, backward: Any = None, **parts: 
                 raise ArgumentError(f"an array of shape {inputs[0]} cannot take shape {result}: the sizes differ")
         return [_completed(inputs[0], result), *inputs[1:]], [result]
 
-    define(name, doc, rule, _compute, gradient=_gradient, is_view=True, **parts)
+    define(name, doc, rule, lambda call: _kernel, gradient=_gradient, is_view=True, **parts)
 
 
 def _split_length(length: int | None, first: int, second: int) -> list[int | None]:

@@ -19,6 +19,7 @@ CALLS = {
     "softmax": lambda a, b: nd.softmax(a) + nd.log_softmax(b, axis=0),
     "zeros": lambda a, b: a + nd.zeros(b.shape) + nd.ones(b.shape),
     "concat": lambda a, b: nd.concat(a, b, dim=0),
+    "moves": lambda a, b: nd.concat(a.T, b.T, a.T).reshape(-1, 1) + nd.reshape(b, (b.size,)).sum(),
     "dot": lambda a, b: nd.dot(a, b, transpose_b=True),
     "normal": lambda a, b: a * nd.random.normal(shape=b.shape) + mx.np.random.normal(a, nd.abs(b)).as_nd_ndarray(),
     "bernoulli": lambda a, b: a * nd.random.bernoulli(nd.sigmoid(b)) + nd.random.randint(0, 9, b.shape),
