@@ -28,7 +28,6 @@ from mxsample.engine.gpu.threads import (
     shared_buffer,
     thread_index,
 )
-from mxsample.engine.gpu.validation import validator
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
@@ -66,14 +65,9 @@ _ADDED_AT_ONCE = 32
 
 
 @device
-def _is_index(draw: Real, low: Real, classes: Real) -> bool:
-    return low <= np.float64(draw) < classes
-
-
-@device
 def _class_of(indices: Buffer, number: Index, classes: Index) -> Index:
     """The class of a draw, or -1 if there is no such class."""
-    return np.int64(indices[number]) if _is_index(indices[number], 0.0, classes) else -1
+    return np.int64(indices[number]) if 0 <= np.float64(indices[number]) < classes else -1
 
 
 @device
@@ -82,6 +76,11 @@ def _checked_class(indices: Buffer, number: Index, classes: Index, flag: Buffer)
     if index < 0:
         refuse(flag, BAD_DRAW, number, indices[number])
     return index
+
+
+def _check_draws(indices: Buffer, size: Index, classes: Index, flag: Buffer) -> None:
+    for number in range(grid_index(), size, grid_stride()):
+        _checked_class(indices, number, classes, flag)
 
 
 @device
@@ -126,7 +125,7 @@ class _Draws:
         reals = BufferOf(call.output.dtype)
         self.signature = reals, reals, BufferOf(self.spec.dtype), reals, REALS, FLAG, *[INT64] * 3
         if self.are_summed:
-            self.validate = validator(_is_index, self.spec, BAD_DRAW)
+            self.validate = compile_kernel(_check_draws, BufferOf(self.spec.dtype), INT64, INT64, FLAG)
             self.add_sorted = compile_kernel(_add_sorted, REALS, BufferOf(self.spec.dtype), REALS, *[INT64] * 4)
 
     def room(self, head: Array, indices: Array, flag: Array, temp: TempSpace) -> Array:
@@ -134,7 +133,7 @@ class _Draws:
         (sums,) = temp.shared(self.layout)
         if self.are_summed:
             xp, shape = self.call.xp, (self.rows, self.draws)
-            self.validate(indices, flag, 0, self.classes)
+            self.validate(blocks_for(indices.size), THREADS, indices, indices.size, self.classes, flag)
             order = xp.argsort(indices.reshape(shape), axis=1)  # CuPy's sort is stable.
             heads = xp.take_along_axis(head.reshape(shape), order, 1).astype(FLOAT64, copy=False)
             indices, stride = xp.take_along_axis(indices.reshape(shape), order, 1), 1
