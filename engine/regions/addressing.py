@@ -1,10 +1,10 @@
 """Where the elements of a result are found in an operand: broadcasts, slices and transposes are all strides."""
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mxsample.engine.kernels.broadcasting import geometry
 from mxsample.engine.spec import Shape
 
 
@@ -55,9 +55,11 @@ def broadcast_strides(source: Shape, result: Shape) -> list[int]:
     return [stride * (length != 1) for length, stride in zip(padded, strides_of(padded), strict=True)]
 
 
-@functools.lru_cache(maxsize=1024)
 def broadcasting(source: Shape, result: Shape) -> Addressing:
-    return strided(result, broadcast_strides(source, result))
+    numbers = geometry(source, result)
+    return Addressing(
+        0, tuple(axis for axis in zip(numbers[1::2], numbers[2::2], strict=True) if axis[0] > 1) or ((1, 0),)
+    )
 
 
 def place_source(index: str, axes: Sequence[tuple[str, str]]) -> str:

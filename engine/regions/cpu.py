@@ -19,7 +19,7 @@ from mxsample.engine.kernels.codegen import generate_device_function, indented, 
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.regions.addressing import place_source
 from mxsample.engine.regions.cpu_intrinsics import end_of_iteration, iterations_are_independent
-from mxsample.engine.regions.region import Region
+from mxsample.engine.regions.region import Region, is_in_order
 from mxsample.engine.regions.source import Source, type_source
 from mxsample.engine.regions.summation import LANES, TILE, band_of, row_folder
 from mxsample.engine.regions.terms import Apply, Checked, Folded, Load, Name, Place, Term, Tiled
@@ -250,20 +250,34 @@ def _long_rows(source: CpuSource, region: Region, tile: _TileWriter, start: str,
 def _columns(source: CpuSource, region: Region, tile: _TileWriter, start: str, stop: str) -> list[str]:
     assert region.blocks is not None
     columns = region.blocks.inner
-    inner, strips, height = map(source.integer, (columns, _strips(columns), max(TILE // columns, 1)))
+    # A fold of an array as it stands needs no buffer, and so can take all the rows of a band as one tile.
+    is_direct = all(isinstance(term, Folded) or is_in_order(term) for term in region.terms) and not region.stores
+    rows = region.blocks.count if is_direct else max(TILE // columns, 1)
+    inner, strips, height = map(source.integer, (columns, _strips(columns), rows))
     strip = source.integer(-(-columns // _strips(columns)))
     opening = [f"band = unit // {strips}", *_band_start(source, region, "band")]
     opening += [f"left = (unit - band * {strips}) * {strip}"]
     opening += [f"width = {inner if columns <= TILE else f'min({strip}, {inner} - left)'}"]
     body = [f"rows = min({height}, bottom - upper)", f"first, count = upper * {inner} + left, rows * width"]
     body += tile.lines()
-    clears, merges, closing = [], [], []
+    merges: dict[int, list[str]] = {1: [], 4: []} if rows >= 4 else {1: []}
+    clears, closing = [], []
     for name, fold in region.folds.items():
         total = f"{source.buffer(fold.dtype)}[i]"
         clears.append(f"{total} = {source.number(fold.fold.start, fold.dtype)}")
-        merges.append(source.merge(fold, total, f"{tile.pointers[fold]}[row * width + i]"))
+        for count, lines in merges.items():
+            own, elements = (
+                source.fresh("total"),
+                [f"{tile.pointers[fold]}[(row + {k}) * {inner} + i]" for k in range(count)],
+            )
+            lines += [f"{own} = {total}", *(source.merge(fold, own, each) for each in elements), f"{total} = {own}"]
         closing.append(source.finish(name, fold, f"band * {inner} + left + i", total))
-    body += ["for row in range(rows):", *indented(source.flat_loop("width", merges))]
+    if 4 in merges:  # The same order, with a quarter of the loads and stores of totals.
+        body += ["for row in range(0, rows - 3, 4):", *indented(source.flat_loop("width", merges[4]))]
+    body += [
+        f"for row in range({'rows & -4' if 4 in merges else 0}, rows):",
+        *indented(source.flat_loop("width", merges[1])),
+    ]
     lines = [*opening, *source.flat_loop("width", clears), f"for upper in range(top, bottom, {height}):"]
     lines += [*indented(body), *source.flat_loop("width", closing)]
     return [f"for unit in range({start}, {stop}):", *indented(lines)]

@@ -49,7 +49,12 @@ def row_folder(fold: Fold, dtype: DType) -> Any:
         for j in range(LANES):
             lanes[j] = row[j]
         whole = count // LANES * LANES
-        for left in range(LANES, whole, LANES):
+        fours = LANES + (whole - LANES) // (4 * LANES) * (4 * LANES)
+        for left in range(LANES, fours, 4 * LANES):  # The same order, with a quarter of the loads and stores of totals.
+            for j in range(LANES):
+                two = merge(merge(lanes[j], widen(row[left + j])), widen(row[left + LANES + j]))
+                lanes[j] = merge(merge(two, widen(row[left + 2 * LANES + j])), widen(row[left + 3 * LANES + j]))
+        for left in range(fours, whole, LANES):
             for j in range(LANES):
                 lanes[j] = merge(lanes[j], widen(row[left + j]))
         for j in range(count - whole):

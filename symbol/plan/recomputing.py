@@ -6,6 +6,7 @@ from mxsample.engine.graph import Entry, Node
 from mxsample.engine.regions.terms import Folded, Tiled, in_order
 from mxsample.symbol.plan.graphs import Renaming, copied, nodes_of
 from mxsample.symbol.plan.grouping import terms_of
+from mxsample.symbol.plan.simplify import find_views
 
 _SMALLEST = 1 << 12
 _SMALLEST_REDRAWN = 1 << 22
@@ -31,6 +32,11 @@ def rematerialize(
     roots: dict[Node, frozenset[Entry]] = {}
     """For each node that can be redone, the large arrays that forward must keep for it."""
     length: dict[Node, int] = {}
+    owners = find_views([*forward, *backward])
+    # What an operator without a formula reads must be in memory either way.
+    stored = {
+        owners[e].node for node in backward if node.op and not (node.op.formula or node.op.is_view) for e in node.inputs
+    }
     for node in forward:
         size = node.specs[0].size
         if size < _SMALLEST or len(node.specs) > 1 or not _is_cheap(node):
@@ -38,7 +44,7 @@ def rematerialize(
         large = [entry for entry in node.inputs if entry.node.op is not None and entry.spec.size >= size]
         needs = frozenset().union(*(roots.get(entry.node, {entry}) for entry in large))
         chain = 1 + max((length.get(entry.node, 0) for entry in large), default=0)
-        if len(needs) <= 1 and chain <= _LONGEST_CHAIN:
+        if len(needs) <= (node not in stored) and chain <= _LONGEST_CHAIN:
             roots[node], length[node] = needs, chain
 
     redone, pending = set(), [entry for node in backward for entry in node.inputs]
