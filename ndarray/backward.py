@@ -101,7 +101,7 @@ class _Pass:
         if gradient is None:
             ones = filled(spec, 1)
             return wrap(self.cls, ones, spec.ctx) if self.create_graph else ones
-        given = as_array(self.cls, gradient, spec.ctx, "the head gradient")
+        given = as_array(self.cls, gradient, spec.ctx, "the head gradient", beside=[spec.dtype])
         fits = _without_ones(given._spec.shape) == _without_ones(spec.shape)
         if not fits or given._spec.dtype != spec.dtype or given._spec.ctx is not spec.ctx:
             raise ArgumentError(

@@ -155,12 +155,12 @@ def _dtype_for_list(data: np.ndarray, beside: Sequence[DType]) -> DType:
     """float32, as in `nd.array`, unless the numbers are on their way to a wider dtype or float32 would round ints."""
     if FLOAT64 in beside:
         return FLOAT64
-    if data.dtype.kind == "f":
-        return FLOAT32
     kinds = {dtype.kind for dtype in beside}
+    meets_integers = "f" not in kinds and not kinds.isdisjoint("iu")
+    if data.dtype.kind == "f":
+        return FLOAT64 if meets_integers and np.any(np.isfinite(data) & (abs(data) > 2**24)) else FLOAT32
     if data.dtype == UINT64 or (UINT64 in beside and data.min(initial=0) >= 0):
         return UINT64
-    meets_integers = "f" not in kinds and not kinds.isdisjoint("iu")
     return INT64 if meets_integers or data.max(initial=0) > 2**24 or data.min(initial=0) < -(2**24) else FLOAT32
 
 

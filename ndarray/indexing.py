@@ -124,8 +124,8 @@ def _for_operator(key: Key, indices: list[Array], spec: Spec) -> tuple[tuple[Any
     if len(inputs) > 1 and len(shapes := {index._spec.shape for index in inputs}) > 1:
         try:
             broadcast(*shapes)
-        except ArgumentError as error:
-            raise OutOfRangeError(f"the index arrays' {error}") from None
+        except ArgumentError:
+            raise OutOfRangeError(f"index arrays of shapes {sorted(shapes)} do not broadcast together") from None
     return _template(key), inputs
 
 

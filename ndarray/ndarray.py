@@ -54,7 +54,7 @@ def check_sections(array: ArrayBase, sections: int, axis: int) -> None:
         raise ArgumentError(f"split: an axis of length {length} cannot be cut into {sections} equal parts")
 
 
-def spread(items: tuple[Any, ...]) -> Any:
+def sequence_of(items: tuple[Any, ...]) -> Any:
     """The sequence that a method took either as one argument or spread over its arguments."""
     return items[0] if len(items) == 1 else items
 
@@ -114,6 +114,8 @@ class NDArray(FluentMethods, Signs):
         return f"\n{self._on_host()}\n<{type(self).__name__} {'x'.join(map(str, self.shape))} @{self.context}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if mark_of(self) is None:  # A copy of a variable is a new parameter, and loses nothing.
+            check_has_no_gradient(self)
         return _unpickle, (type(self), self._on_host(), self.context)
 
     # Values
@@ -145,7 +147,7 @@ class NDArray(FluentMethods, Signs):
     def item(self, *index: Any) -> Any:
         """The one element, or the one at a flat or a full index, as a Python number."""
         if index:
-            return (self[spread(index)] if np.ndim(spread(index)) else self.reshape(-1)[index]).item()
+            return (self[sequence_of(index)] if np.ndim(sequence_of(index)) else self.reshape(-1)[index]).item()
         return self._only_element("item").item()
 
     def tolist(self) -> Any:
@@ -297,7 +299,7 @@ class NDArray(FluentMethods, Signs):
 
     def transpose(self, *order: Any, axes: Any = None, **kwargs: Any) -> Self:
         """A copy with the axes in this order, or reversed."""
-        return self._front.transpose(self, spread(order) if order else axes, **kwargs)
+        return self._front.transpose(self, sequence_of(order) if order else axes, **kwargs)
 
     def split_v2(self, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
         """The parts along an axis: a number of equal ones, or those between the given indices."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from mxsample.engine.backend import backend_of
 from mxsample.engine.context import Context
+from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.graph import Node, clock, post_order
 from mxsample.engine.prepare import quiet_context
@@ -99,13 +100,13 @@ class Executor:
             raise ArgumentTypeError(f"{what} is {given!r:.100}, but must be a list or a dict of arrays")
         if len(given) != len(names):
             raise ArgumentError(f"{what} has {len(given)} arrays, but must have {len(names)}: {', '.join(names):.500}")
-        arrays = []
+        arrays, wide = [], [FLOAT64] * any(getattr(value, "dtype", None) == FLOAT64.type for value in given)
         for name, value in zip(names, given, strict=True):
             if value is None and not optional:
                 raise ArgumentError(f"{what} has no array for {name!r}")
             if what != "args" and not isinstance(value, ArrayBase | None):
                 raise ArgumentTypeError(f"{what} has {value!r:.100} for {name!r}, but it is written: pass an NDArray")
-            array = None if value is None else as_array(NDArray, value, self._ctx, name)
+            array = None if value is None else as_array(NDArray, value, self._ctx, name, beside=wide)
             if array is not None and array._spec.ctx is not self._ctx:
                 raise ArgumentError(f"{name!r} in {what} is on {array._spec.ctx}, but the graph is on {self._ctx}")
             arrays.append(array)

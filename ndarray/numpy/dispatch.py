@@ -1,13 +1,15 @@
 """How a function of `mx.np` finds its operators: those for symbols if it is given a Symbol, else those for arrays."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
+
+import numpy as np
 
 from mxsample.engine.context import current_context
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
 from mxsample.engine.errors import ArgumentError, UnsupportedError
-from mxsample.ndarray.base import ArrayBase, as_array
+from mxsample.ndarray.base import ArrayBase, as_array, context_among
 from mxsample.ndarray.eager import function
 from mxsample.ndarray.modes import is_np_default_dtype
 from mxsample.ndarray.ndarray import NDArray, numpy_class
@@ -31,14 +33,21 @@ def default_float() -> DType:
     return FLOAT64 if is_np_default_dtype() else FLOAT32
 
 
-def shaped(operand: Any, like: Any = None) -> Any:
-    """An operand as an `mx.np` array, for a function that needs its shape. Host data goes to the device of `like`."""
+def shaped(operand: Any, *others: Any) -> Any:
+    """An operand as an `mx.np` array, for a function that needs its shape. Host data suits the `others`."""
     if isinstance(operand, NDArray):
         return operand if operand._has_scalars else operand.as_np_ndarray()
     if hasattr(operand, "_front"):
         raise UnsupportedError("this needs the shape of an array, which a Symbol does not have yet")
-    ctx, beside = (like._spec.ctx, [like._spec.dtype]) if isinstance(like, ArrayBase) else (current_context(), [])
-    return as_array(numpy_class(), operand, ctx, beside=beside + [FLOAT64] * is_np_default_dtype())
+    beside = [np.dtype(other.dtype) for other in others if isinstance(other, NDArray | np.ndarray)]
+    beside += [FLOAT64] * is_np_default_dtype()
+    return as_array(numpy_class(), operand, context_among(others) or current_context(), beside=beside)
+
+
+def all_shaped(operands: Sequence[Any]) -> list[Any]:
+    """Each of one function's operands as `shaped` gives it."""
+    others = {(type(other), getattr(other, "dtype", None)): other for other in operands}.values()  # One of each kind.
+    return [shaped(operand, *others) for operand in operands]
 
 
 def into(out: Any, result: Any) -> Any:

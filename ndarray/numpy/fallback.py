@@ -18,7 +18,7 @@ from mxsample.engine.dtypes import FLOAT64, INT64, as_dtype
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, OutOfRangeError, UnsupportedError
 from mxsample.engine.gpu.backend import import_cupy
 from mxsample.engine.prepare import quiet_context
-from mxsample.ndarray.base import wrap
+from mxsample.ndarray.base import host_data, wrap
 from mxsample.ndarray.function import Function
 from mxsample.ndarray.ndarray import NDArray, numpy_class
 from mxsample.ndarray.numpy.dispatch import ARRAYS, into, named
@@ -79,7 +79,7 @@ def _run_now(name: str, ctx: Context, args: Any, kwargs: dict[str, Any]) -> Any:
     def unwrapped(item: Any) -> Any:
         if isinstance(item, NDArray):
             return moved(item, ctx)
-        return backend.from_host(item) if isinstance(item, np.ndarray) else item
+        return backend.from_host(host_data(item, "an argument")) if isinstance(item, np.ndarray) else item
 
     def wrapped(item: Any) -> Any:
         if isinstance(item, np.generic | np.ndarray):

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from mxsample.ndarray.modes import is_np_default_dtype
-from mxsample.ndarray.ndarray import spread
+from mxsample.ndarray.ndarray import sequence_of
 from mxsample.ndarray.numpy import elementwise, products, reductions, shapes
 from mxsample.ndarray.numpy.dispatch import check_order
 from mxsample.ops.random.front import Front
@@ -36,7 +36,7 @@ class NumpyMethods:
 
     def transpose(self, *axes: Any) -> Any:
         """`np.transpose` of this array. The axes may be one sequence, or spread over the arguments."""
-        return shapes.transpose(self, spread(axes) if axes else None)
+        return shapes.transpose(self, sequence_of(axes) if axes else None)
 
     @property
     def T(self) -> Any:

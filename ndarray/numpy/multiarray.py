@@ -9,7 +9,7 @@ from mxsample.engine.context import HOST
 from mxsample.engine.dtypes import DType, as_dtype
 from mxsample.engine.errors import ArgumentTypeError
 from mxsample.ndarray.arithmetic import NUMPY, add_signs, in_place, sign
-from mxsample.ndarray.ndarray import NDArray, complete, spread
+from mxsample.ndarray.ndarray import NDArray, complete, sequence_of
 from mxsample.ndarray.numpy import elementwise, shapes
 from mxsample.ndarray.numpy.dispatch import check_order, default_float
 from mxsample.ndarray.numpy.fallback import borrowed
@@ -65,7 +65,7 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
 
     def reshape_view(self, *lengths: Any) -> Self:
         """As `reshape`, but a view."""
-        return self._viewed("_npi_reshape", spread(lengths))
+        return self._viewed("_npi_reshape", sequence_of(lengths))
 
     def fill(self, value: Any) -> None:
         """Set every element."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from mxsample.ndarray.arithmetic import is_number
 from mxsample.ndarray.numpy import reductions
-from mxsample.ndarray.numpy.dispatch import front_of, shaped
+from mxsample.ndarray.numpy.dispatch import all_shaped, front_of, shaped
 from mxsample.ndarray.numpy.elementwise import multiply
 from mxsample.ndarray.numpy.shapes import diagonal, ravel, reshape
 
@@ -21,14 +21,19 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
     return multiply(a, b, out) if is_number(a) or is_number(b) else front_of(a, b)._npi_dot(a, b, out=out)
 
 
+def _flattened(*operands: Any) -> list[Any]:
+    return [ravel(operand) for operand in (operands if front_of(*operands).symbolic else all_shaped(operands))]
+
+
 def vdot(a: Any, b: Any) -> Any:
     """The dot product of the flattened arrays."""
-    return dot(ravel(a), ravel(b))
+    return dot(*_flattened(a, b))
 
 
 def outer(a: Any, b: Any, out: Any = None) -> Any:
     """The matrix of products of each element of `a` with each of `b`."""
-    return multiply(reshape(a, (-1, 1)), ravel(b), out)
+    a, b = _flattened(a, b)
+    return multiply(reshape(a, (-1, 1)), b, out)
 
 
 def inner(a: Any, b: Any) -> Any:

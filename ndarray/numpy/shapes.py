@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
-from mxsample.engine.inference import normalize_axis
+from mxsample.engine.inference import broadcast, normalize_axis
 from mxsample.ndarray.arithmetic import is_number
 from mxsample.ndarray.functions import moveaxis as _moveaxis
 from mxsample.ndarray.ndarray import check_sections
-from mxsample.ndarray.numpy.dispatch import check_order, front_of, reduced_axes, shaped
+from mxsample.ndarray.numpy.dispatch import all_shaped, check_order, front_of, reduced_axes, shaped
 from mxsample.ndarray.numpy.fallback import borrowed
 
 __all__ = [
@@ -104,11 +104,8 @@ def broadcast_to(array: Any, shape: ShapeLike) -> Any:
 
 def broadcast_arrays(*args: Any) -> list[Any]:
     """The arrays, each broadcast to their common shape."""
-    arrays = _all_shaped(args)
-    try:
-        shape = np.broadcast_shapes(*(array.shape for array in arrays))
-    except ValueError as error:
-        raise ArgumentError(f"broadcast_arrays: {error}") from None
+    arrays = all_shaped(args)
+    shape = broadcast(*(array.shape for array in arrays))
     return [broadcast_to(array, shape) for array in arrays]
 
 
@@ -193,11 +190,6 @@ class _NoArraysError(ArgumentTypeError, ValueError):
     """NumPy raises ValueError for an empty sequence, and TypeError for none."""
 
 
-def _all_shaped(arrays: Sequence[Any]) -> list[Any]:
-    like = next((array for array in arrays if hasattr(array, "_spec")), None)
-    return [shaped(array, like) for array in arrays]
-
-
 def concatenate(seq: Any, axis: int | None = 0, out: Any = None) -> Any:
     """Arrays joined along an axis that they have, or with `axis=None` flattened and joined."""
     arrays = seq if seq.__class__ is list and seq else _members(seq, "concatenate")
@@ -209,7 +201,7 @@ concat = concatenate
 
 def append(arr: Any, values: Any, axis: int | None = None) -> Any:
     """`concatenate` of two arrays, by default flattened."""
-    return concatenate([arr, values] if front_of(arr, values).symbolic else _all_shaped([arr, values]), axis)
+    return concatenate([arr, values] if front_of(arr, values).symbolic else all_shaped([arr, values]), axis)
 
 
 def stack(arrays: Any, axis: int = 0, out: Any = None) -> Any:
@@ -219,9 +211,7 @@ def stack(arrays: Any, axis: int = 0, out: Any = None) -> Any:
 
 
 def _at_least(ndim: int, arrays: Sequence[Any]) -> list[Any]:
-    return [
-        array if array.ndim >= ndim else reshape(array, _padded(array.shape, ndim)) for array in _all_shaped(arrays)
-    ]
+    return [array if array.ndim >= ndim else reshape(array, _padded(array.shape, ndim)) for array in all_shaped(arrays)]
 
 
 def _padded(shape: tuple[int, ...], ndim: int) -> tuple[int, ...]:
@@ -269,7 +259,7 @@ def dstack(arrays: Any) -> Any:
 
 def column_stack(tup: Any) -> Any:
     """Arrays joined along axis 1, vectors being columns."""
-    members = _all_shaped(_members(tup, "column_stack"))
+    members = all_shaped(_members(tup, "column_stack"))
     return concatenate([array if array.ndim > 1 else reshape(array, (array.size, 1)) for array in members], 1)
 
 

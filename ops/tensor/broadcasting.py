@@ -14,7 +14,7 @@ from mxsample.ops.tensor.declare import PAIR, assign, define, distinct_axes, typ
 _KEEP = -2
 
 
-def spread(entry: Entry, shape: Shape) -> Entry:
+def broadcast_to(entry: Entry, shape: Shape) -> Entry:
     return entry if entry.shape == shape else apply("_npi_broadcast_to", entry, shape=shape)
 
 

@@ -17,7 +17,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.binary import combine
-from mxsample.ops.tensor.broadcasting import check_broadcasts, spread
+from mxsample.ops.tensor.broadcasting import broadcast_to, check_broadcasts
 from mxsample.ops.tensor.declare import (
     KEEPDIMS,
     around,
@@ -135,7 +135,7 @@ def _reduce(name: str, x: Entry, axes: Axes) -> Entry:
 
 
 def _mean_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
-    return spread(g / _count(x.shape, axes), x.shape)
+    return broadcast_to(g / _count(x.shape, axes), x.shape)
 
 
 def _product_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
@@ -156,7 +156,7 @@ def _skipping_nan(derivative: Derivative, neutral: int) -> Derivative:
 
 
 def _sum_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
-    return spread(g, x.shape)
+    return broadcast_to(g, x.shape)
 
 
 def _extreme_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
@@ -345,7 +345,7 @@ define(
     shape_from(_sum_to_shape),
     Depending(_sum_to),
     params=(Param("shape", SHAPE),),
-    gradient=lambda node, heads: [spread(heads[0], node.inputs[0].shape)],
+    gradient=lambda node, heads: [broadcast_to(heads[0], node.inputs[0].shape)],
     examples=(Example(_BLOCK, shape=(3, 1)), Example(_BLOCK, shape=(4,)), Example(_BLOCK, shape=())),
 )
 

@@ -1,5 +1,7 @@
 """Lists, and the arrays and functions of other libraries: nothing is silently rounded, dropped or left unchanged."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,6 +36,9 @@ def x():
         (lambda: nd.cast([float(BIG)], "int64"), np.array([BIG])),
         (lambda: nd.negative([0.1], out=nd.ones(1, dtype="float64")), np.array([-0.1])),
         (lambda: mx.np.sum([0.1], dtype="float64"), np.array(0.1)),
+        (lambda: mx.np.outer([0.1], np.ones(1)), np.array([[0.1]])),
+        (lambda: mx.np.array([BIG], dtype="int64") == [float(BIG)], np.array([True])),
+        (lambda: (mx.sym.var("a") + mx.sym.var("b")).eval(a=[0.1], b=np.zeros(1))[0], np.array([0.1])),
         (lambda: nd.ones(1) + [0.1], np.float32([1]) + np.float32(0.1)),  # noqa: RUF005
     ],
 )
@@ -73,7 +78,9 @@ def test_a_series_stands_for_its_values_and_a_mask_is_refused(call):
         call(np.ma.array(values, mask=[True, False]))
 
 
-@pytest.mark.parametrize("call", [nd.array, nd.from_numpy, nd.from_dlpack, lambda masked: nd.exp([masked, masked])])
+@pytest.mark.parametrize(
+    "call", [nd.array, mx.np.median, nd.from_numpy, nd.from_dlpack, lambda masked: nd.exp([masked, masked])]
+)
 def test_no_conversion_drops_a_mask(call):
     with pytest.raises(mx.MXNetError, match="masked"):
         call(np.ma.array([1.0, 2.0], mask=[True, False]))
@@ -124,6 +131,13 @@ def test_a_foreign_function_does_not_cut_the_tape_silently(x, call):
 def test_a_recorded_array_is_not_taken_for_a_parameter(x):
     with autograd.record(), pytest.raises(mx.MXNetError, match="recorded array"):
         nd.clip(x, x[0], 9)
+
+
+def test_a_deep_copy_does_not_cut_the_tape_silently(x):
+    with autograd.record():
+        assert copy.deepcopy(x).grad is None
+        with pytest.raises(mx.MXNetError, match="recorded array"):
+            copy.deepcopy(x * 2)
 
 
 def test_what_passes_no_gradient_may_be_read_while_recording(x):
