@@ -14,6 +14,7 @@ from mxsample.extend import (
     Parameter,
     Values,
     apply,
+    between,
     exp,
     expm1,
     float_type,
@@ -22,7 +23,7 @@ from mxsample.extend import (
     same_shape,
 )
 
-# Kumaraswamy's law on [0, 1] has the CDF 1 - (1 - x^a)^b. These scalar functions are compiled for the cpu and the gpu.
+# Kumaraswamy's double bounded law has the CDF 1 - (1 - x^a)^b. These functions are compiled for the cpu and the gpu.
 
 
 def draw(exponential, a, b):
@@ -45,11 +46,14 @@ def log_density(x, a, b):
 
 mx.register_distribution(
     Distribution(
-        "kumaraswamy",
+        "double_bounded",
         "Draw from Kumaraswamy's law on [0, 1], by inverting its CDF.",
         (Parameter("a", POSITIVE, 1, example=(1, 3)), Parameter("b", POSITIVE, 1, example=(1, 3))),
         draw,
         noise=(EXPONENTIAL,),
+        bounds=between(0.0, 1.0, 2),
+        excludes_low=True,
+        excludes_high=True,
         derivative=derivative,
         log_density=log_density,
     )
@@ -80,7 +84,7 @@ def fit(mean, deviation):
     for _ in range(1000):
         with autograd.record():
             a, b = nd.softplus(raw)
-            draws = nd.random.kumaraswamy(a, b, shape=2000)
+            draws = nd.random.double_bounded(a, b, shape=2000)
             spread = ((draws - draws.mean()) ** 2).mean().sqrt()
             loss = (draws.mean() - mean) ** 2 + (spread - deviation) ** 2
         loss.backward()
@@ -91,18 +95,18 @@ def fit(mean, deviation):
 
 def main():
     mx.random.seed(0)
-    for name in ("softplus", "sample_kumaraswamy", "random_pdf_kumaraswamy"):
+    for name in ("softplus", "sample_double_bounded", "random_pdf_double_bounded"):
         mx.test_utils.check_operator(name)
         print(f"{name} passes its contract tests")
 
     raw = fit(mean=0.3, deviation=0.15)
     a, b = sym.softplus(sym.var("raw")).split(2, axis=0)
-    saved = sym.random.kumaraswamy(a, b, shape=100_000).tojson()
+    saved = sym.random.double_bounded(a, b, shape=100_000).tojson()
     draws = sym.load_json(saved).eval(raw=raw)[0].asnumpy()
     print(f"a, b = {nd.softplus(raw).asnumpy().round(2)}")
     print(f"the saved graph's draws have mean {draws.mean():.2f} and deviation {draws.std():.2f}")
     try:
-        nd.random.kumaraswamy([1, -2], 1)
+        nd.random.double_bounded([1, -2], 1)
     except mx.MXNetError as error:
         print(f"refused: {error}")
 

@@ -6,6 +6,7 @@ function. A kernel can spare a new shape some of that, by having one of these at
 
 - `is_shapeless` says that it serves any shapes that inference accepts.
 - `at_size(size)` gives the kernel for `size` results, if each input is a single number or has the result's shape.
+  Further outputs that have its shape follow it, and the others keep their own.
 - `resized(inputs, lengths)` takes the new specs and the parsed `shape` or `size` (else None). It gives a shape for each
   output and the kernel, or None to leave the call, and any refusal, to the compute function.
 """
@@ -86,12 +87,13 @@ class Family:
 
 def _flat(prepared: Prepared, old_lengths: Any, at_size: Callable[[int], Kernel]) -> Any:
     """`resized` for a kernel that has `at_size`, or None if this call does not show how the result's shape follows."""
-    old_shape, old_inputs, count = prepared.outputs[0].shape, prepared.inputs, len(prepared.outputs)
+    old_shape, old_inputs = prepared.outputs[0].shape, prepared.inputs
+    fixed = [None if spec.shape == old_shape else spec.shape for spec in prepared.outputs]
     is_full = [spec.shape == old_shape for spec in prepared.call.inputs] + [False] * prepared.keyed
     leader = is_full.index(True) if True in is_full else None
     if any(spec.size != 1 for spec in prepared.call.inputs if spec.shape != old_shape):
         return None
-    if any(spec.shape != old_shape for spec in prepared.outputs) or (prepared.keyed and old_inputs[-1].shape != (2,)):
+    if prepared.keyed and old_inputs[-1].shape != (2,):
         return None
     if (old_lengths != old_shape or prepared.call.inputs) if leader is None else old_lengths:
         return None
@@ -104,6 +106,6 @@ def _flat(prepared: Prepared, old_lengths: Any, at_size: Callable[[int], Kernel]
             if spec.shape != (shape if full else old.shape):
                 return None
         size = math.prod(shape) if shape and len(shape) <= MAX_DIMENSIONS else 0
-        return ([shape] * count, at_size(size)) if 1 < size < SMALLEST_TILED_SIZE else None
+        return ([own or shape for own in fixed], at_size(size)) if 1 < size < SMALLEST_TILED_SIZE else None
 
     return resized

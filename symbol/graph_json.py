@@ -32,6 +32,8 @@ NUMPY_MODE = "is_np_shape"
 """The graph attribute that says that a size of 0 is empty, and not unknown."""
 _SCALAR_SLICES = "__scalar_slices__"
 """The parameter `scalar_slices` of `_foreach`, which MXNet 1.9.1 lacks, as an attribute that it ignores."""
+_REPARAMETERIZE = "__reparameterize__"
+"""Likewise the parameter `reparameterize` of a draw."""
 MAX_NESTING = 8
 """Of subgraphs in a loaded graph. Inference goes through each level more than once."""
 
@@ -78,6 +80,8 @@ def _saved_form(node: Node, np_mode: bool) -> tuple[str, dict[str, str]]:
     if np_mode and node.params is LEGACY_SHAPE and "__shape__" in attributes:
         shape = declared_shape(node, True)
         attributes["__shape__"] = str(shape and tuple(-1 if size is None else size for size in shape))
+    if "reparameterize" in attributes and node.op and node.op.is_random:
+        attributes[_REPARAMETERIZE] = attributes.pop("reparameterize")
     if name in _BY_SCALE:
         name, scale = _BY_SCALE[name], node.params.scale
         attributes[_SCALE] = attributes.pop("scale", "None")
@@ -205,6 +209,8 @@ def _read_node(record: Any, nodes: Sequence[Node], total: int, place: _Place) ->
     if op_name in EXPANSIONS:
         return Node(None, saved=EXPANSIONS[op_name](attributes, inputs))
 
+    if _REPARAMETERIZE in attributes:
+        attributes["reparameterize"] = attributes.pop(_REPARAMETERIZE)
     if op_name in _BY_SCALE.values() and _SCALE in attributes:
         op_name, scale = f"{op_name}_by_scale", attributes.pop(_SCALE)
         attributes.pop("lam", None)

@@ -8,6 +8,8 @@ import numpy as np
 from mxsample.engine.kernels.language import Buffer, Index, device, device_routine
 from mxsample.engine.spec import Shape
 
+_SINGLE, _FULL = np.array([[2, 2**62, stride, 1, 0] for stride in (0, 1)], np.int64)
+
 
 def broadcasts_to(shape: Sequence[Any], target: Sequence[Any]) -> bool:
     """Whether it may. None is an unknown length."""
@@ -31,6 +33,11 @@ def geometry(operand: Shape, output: Shape) -> list[int]:
         stride *= own
     axes += (1, 0) * (2 - len(axes) // 2)
     return [len(axes) // 2, *axes]
+
+
+def endless(axes: Any) -> np.ndarray:
+    """For an operand that is one number or has the output's shape, its axes in an output of any size."""
+    return _FULL if axes[2] else _SINGLE
 
 
 def repeats(axes: Sequence[int]) -> int:

@@ -7,13 +7,16 @@ import math
 
 from mxsample.engine.kernels.language import Real, device
 from mxsample.ops.math.elementary import INFINITY, log, log1p, polynomial
+from mxsample.ops.math.stirling import DIGAMMA_SERIES, LOG_GAMMA_SERIES
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 EULER = 0.5772156649015329
+_LEAST_MEAN = 1e-100
+_LOG_LEAST_MEAN = math.log(_LEAST_MEAN)
 _SHIFT = 10.0  # The asymptotic series are exact from here on. A smaller argument is raised by as much.
 
-_stirling_series = polynomial(1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156)
-_digamma_series = polynomial(1 / 12, -1 / 120, 1 / 252, -1 / 240, 1 / 132, -691 / 32760, 1 / 12)
+_stirling_series = polynomial(*LOG_GAMMA_SERIES[:7])
+_digamma_series = polynomial(*DIGAMMA_SERIES[:7])
 _atanh_series = polynomial(*(2 / odd for odd in range(3, 19, 2)))
 
 
@@ -60,9 +63,15 @@ def digamma(x: Real) -> Real:
 
 
 @device
+def log1p_ratio(above: Real, below: Real) -> Real:
+    """log(1 + above / below), even if the ratio overflows."""
+    return log1p(above / below) if above / below < INFINITY else log(above) - log(below)
+
+
+@device
 def digamma_step(x: Real, step: Real) -> Real:
     """digamma(x + step) - digamma(x), for x > 0 and step >= 0."""
-    return log1p(step / x) + (digamma_excess(x + step) - digamma_excess(x))
+    return log1p_ratio(step, x) + (digamma_excess(x + step) - digamma_excess(x))
 
 
 @device
@@ -74,6 +83,13 @@ def deviance(x: Real, mean: Real) -> Real:
     logarithm = log(ratio) if 1e-300 < ratio < INFINITY else log(x) - log(mean)
     far = x * logarithm - gap if x > 0 and mean < INFINITY else mean
     return near if abs(v) < 0.1 else far
+
+
+@device
+def deviance_by_log(x: Real, mean: Real, log_mean: Real) -> Real:
+    """For a mean that may have underflowed. Its logarithm matters only where it is tiny."""
+    lost = x * (_LOG_LEAST_MEAN - log_mean) if mean < _LEAST_MEAN else 0.0
+    return deviance(x, max(mean, _LEAST_MEAN)) + lost
 
 
 @device

@@ -12,16 +12,19 @@ import numpy as np
 from mxsample.engine.dtypes import INT64, UINT32, UINT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, bad_element
 from mxsample.engine.generator import hash_to_key
-from mxsample.engine.graph import Entry, Node
+from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import DTypes, broadcast, shape_from
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.params import CONTEXT, COUNT, Kind, Param, Params, Role
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.addressing import strided
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Constant, Place, Term
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.random.bits.philox import FOLD_SUBSTREAM, SPLIT_SUBSTREAM, join_words, philox
 from mxsample.ops.random.front import Front, sampler
+from mxsample.ops.random.tickets import key_term
 
 # An integer is folded in as 64 bits and one of these, so that -1 and 2**64 - 1 give different keys.
 _UNSIGNED, _NEGATIVE, _HASHED = range(3)
@@ -107,6 +110,37 @@ def _from_seed(call: Call) -> Kernel:
     return lambda seed, out: fold(root, seed, out)
 
 
+@device
+def _child_word(parent: Word, number: Word, substream: Index, number_kind: Index, place: Index) -> Word:
+    words = philox(parent, number, substream, number_kind)
+    return words[0] if place & 1 == 0 else words[1]
+
+
+def _child_terms(call: Call, key: ArrayOperand, number: Term, substream: int, kind: Term) -> list[Term] | None:
+    """The children of one key, a word at a time."""
+    if key.spec.size != 2:
+        return None
+    place = Place(strided([call.output.size], [1]))
+    return [Apply(_child_word, [key_term(key), number.astype(UINT64), Constant(substream, INT64), kind, place], UINT32)]
+
+
+def _split_formula(call: Call, key: ArrayOperand) -> list[Term] | None:
+    number = Place(strided([call.params.n, 2], [1, 0]))
+    return _child_terms(call, key, number, SPLIT_SUBSTREAM, Constant(_UNSIGNED, INT64))
+
+
+def _fold_formula(call: Call, key: ArrayOperand, i: Any) -> list[Term] | None:
+    """For integers that need no check: a float array may hold others, and an int may have any size."""
+    if isinstance(i, ArrayOperand) and i.spec.dtype.kind == "i":
+        number = i.elements(INT64, (*i.spec.shape, 1))
+    elif not isinstance(i, ArrayOperand) and i.name is None and -(2**63) <= i.value < 2**63:
+        number = i.elements(INT64)
+    else:
+        return None
+    kind = Apply(f"{_NEGATIVE} if {{0}} < 0 else {_UNSIGNED}", [number], INT64)
+    return _child_terms(call, key, number, FOLD_SUBSTREAM, kind)
+
+
 def _batch_of(keys: Shape) -> Shape:
     if keys[-1:] != (2,):
         raise ArgumentError(f"key has shape {keys}, but its last axis must have length 2: see mx.random.key")
@@ -117,10 +151,6 @@ def _derived_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTyp
     if inputs[0] not in (None, UINT32):
         raise ArgumentTypeError(f"key has dtype {inputs[0]}, but must be uint32: make one with mx.random.key(seed)")
     return [UINT32, *inputs[1:]], [UINT32]
-
-
-def _zero_gradient(node: Node, heads: Any) -> list[Entry | None]:
-    return [None] * len(node.inputs)
 
 
 def _keys(*batch: int) -> Values:
@@ -140,7 +170,7 @@ register(
         infer_type=lambda params, inputs, outputs: (inputs, [UINT32]),
         cpu=_from_seed,
         gpu=_from_seed,
-        gradient=_zero_gradient,
+        gradient=zero_gradient,
         examples=(Example(seed=-3), Example(seed=Values((3,), -99, 99, "int64"))),
     )
 )
@@ -153,7 +183,8 @@ register(
         infer_type=_derived_type,
         cpu=_split,
         gpu=_split,
-        gradient=_zero_gradient,
+        formula=_split_formula,
+        gradient=zero_gradient,
         examples=(Example(_keys(), n=5), Example(_keys(3))),
     )
 )
@@ -166,8 +197,9 @@ register(
         infer_type=_derived_type,
         cpu=_fold,
         gpu=_fold,
-        gradient=_zero_gradient,
-        examples=(Example(_keys(3), i=7), Example(_keys(), i=Values((4,), -99, 99, "int64"))),
+        formula=_fold_formula,
+        gradient=zero_gradient,
+        examples=(Example(_keys(3), i=7), Example(_keys(), i=-7), Example(_keys(), i=Values((4,), -99, 99, "int64"))),
     )
 )
 

@@ -8,6 +8,7 @@ import numpy as np
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.graph import Entry, apply
 from mxsample.engine.kernels.language import Real, device
+from mxsample.ops.math.stirling import BERNOULLI, DIGAMMA_SERIES, LOG_GAMMA_SERIES
 from mxsample.ops.tensor.formulas import (
     HALF,
     ONE,
@@ -55,11 +56,9 @@ _erfinv_series = polynomial(
     8.861291808895697e-08,
 )
 # fmt: on
-# Stirling's series and its derivatives, in 1 / z**2. They reach float64's precision from z = 8 on.
-_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
-_gammaln_series = polynomial(*(number / (2 * k * (2 * k - 1)) for k, number in enumerate(_BERNOULLI, 1)))
-_digamma_series = polynomial(*(number / (2 * k) for k, number in enumerate(_BERNOULLI, 1)))
-_trigamma_series = polynomial(*_BERNOULLI)
+_gammaln_series = polynomial(*LOG_GAMMA_SERIES)
+_digamma_series = polynomial(*DIGAMMA_SERIES)
+_trigamma_series = polynomial(*BERNOULLI)
 
 
 @device

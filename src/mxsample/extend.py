@@ -42,7 +42,8 @@ from mxsample.engine.resources import PARALLEL_RANDOM, RANDOM, TEMP_SPACE, Layou
 from mxsample.ops.math.elementary import exp, expm1, log, log1p, sincospi
 from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
 from mxsample.ops.random.declare.registration import register_distribution
-from mxsample.ops.random.distribution import Affine, Condition, Distribution, Parameter
+from mxsample.ops.random.declare.streams import noise_source
+from mxsample.ops.random.distribution import Affine, Condition, Distribution, Parameter, between
 from mxsample.ops.tensor.declare import float_type
 
 __all__ = [
@@ -86,6 +87,7 @@ __all__ = [
     "Values",
     "apply",
     "bad_element",
+    "between",
     "broadcast_shape",
     "declared_type",
     "device",
@@ -94,6 +96,7 @@ __all__ = [
     "float_type",
     "log",
     "log1p",
+    "noise_source",
     "one_of",
     "promoted_type",
     "real",

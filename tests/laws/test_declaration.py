@@ -4,13 +4,31 @@ import dataclasses
 
 import numpy as np
 import pytest
-from exact import assert_follows, assert_neighbours_independent
+from exact import assert_follows, assert_independent, assert_neighbours_independent
 from scipy import stats
 
 import mxsample as mx
 from mxsample import nd
 from mxsample.engine import registry
-from mxsample.extend import CENTRED, POSITIVE, SCALE, UNIFORM, Affine, Condition, Distribution, Domain, Parameter
+from mxsample.extend import (
+    CENTRED,
+    FINITE,
+    NORMAL,
+    POSITIVE,
+    RANDOM,
+    SCALE,
+    UNIFORM,
+    Affine,
+    Condition,
+    Distribution,
+    Domain,
+    Example,
+    Parameter,
+    Values,
+    apply,
+    noise_source,
+    same_shape,
+)
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 from mxsample.ops.random.front import NAMESPACES
 
@@ -74,6 +92,11 @@ def too_few(t, u):
         ({"noise": ()}, "add noise="),
         ({"draw": too_few}, r"draw must be a Python function of \(centred, uniform, radius\)"),
         ({"draw": lambda t, u, radius: t}, "write it with def"),
+        ({"event": "k"}, "add axes='k'"),
+        ({"event": "K!"}, "letters or digits"),
+        ({"event": "2"}, "drop standard="),
+        ({"combine": too_few}, "add event="),
+        ({"shortcut_at_zero": "t"}, "must name an argument"),
         ({"often_zero": "t"}, "must name an argument"),
         ({"derivative": None}, "add derivative="),
         ({"discrete": True}, "no derivative"),
@@ -124,3 +147,88 @@ def test_a_density_without_a_score_is_differentiated():
         density = nd.random_pdf_scoreless(nd.zeros(1), radius)
     density.backward()
     assert radius.grad.asscalar() == -density.asscalar()
+
+
+def lengths(vectors):
+    return apply("sum", vectors * vectors, axis=-1, keepdims=True) ** 0.5
+
+
+def onto_the_sphere(z, centre, radius, dtype):
+    return centre + radius * z / lengths(z)
+
+
+def test_a_vector_law_gets_its_shapes_checks_and_gradients():
+    parameters = (Parameter("centre", FINITE, axes="k"), Parameter("radius", POSITIVE, 1))
+    doc = "Draw uniformly from a sphere."
+    mx.register_distribution(
+        Distribution("sphere", doc, parameters, noise=(NORMAL,), event="k", combine=onto_the_sphere)
+    )
+    points = nd.random.sphere([0, 0, 5], [1, 2], shape=20_000).asnumpy()
+    assert points.shape == (2, 20_000, 3) and mx.np.random.sphere(np.ones((4, 2)), size=(5, 4)).shape == (5, 4, 2)
+    assert_follows(points[1, :, 2], stats.uniform(3, 4))  # Archimedes' theorem.
+    for name in ("_sample_sphere", "_npi_sphere"):
+        mx.test_utils.check_operator(name)
+    for arguments, message in (([[0, np.nan]], r"centre\[1\] is nan"), ([[0], -1], "radius is -1"), ([0], "no axes")):
+        with pytest.raises(ValueError, match=message):
+            nd.random.sphere(*arguments)
+
+
+def spacing(e, scales):
+    return e * scales
+
+
+def spacing_derivative(x, scales):
+    return x / scales
+
+
+def running_sums(spacings, scales, dtype):
+    return apply("_npi_cumsum", spacings, axis=-1)
+
+
+def log_density_of_times(x, scales):
+    before = apply("_npi_cumsum", apply("ones_like", x), axis=-1) - 1
+    gaps = x - apply("_npi_roll", x, shift=1, axis=-1) * apply("sign", before)
+    return -apply("sum", gaps / scales + apply("log", scales), axis=-1)
+
+
+def test_a_vector_law_with_scalar_components_and_a_density():
+    mx.register_distribution(
+        Distribution(
+            "arrivals",
+            "Draw the times of events between which are exponential waits.",
+            (Parameter("scales", POSITIVE, axes="k"),),
+            spacing,
+            (mx.extend.EXPONENTIAL,),
+            derivative=spacing_derivative,
+            event="k",
+            combine=running_sums,
+            log_density=log_density_of_times,
+        )
+    )
+    times = nd.random.arrivals([2, 2, 2], shape=20_000, dtype="float64")
+    assert_follows(times[:, 2], stats.gamma(3, scale=2))
+    expected = -times.asnumpy()[:, 2] / 2 - 3 * np.log(2)
+    np.testing.assert_allclose(nd.random_pdf_arrivals(times, [2, 2, 2], is_log=True).asnumpy(), expected)
+    for name in ("_sample_arrivals", "_random_pdf_arrivals"):
+        mx.test_utils.check_operator(name)
+
+
+def test_an_operator_draws_from_its_stream():
+    def compute(call):
+        draw = noise_source(call, NORMAL, UNIFORM)
+
+        def kernel(data, jittered, uniforms, stream):
+            z, uniforms[...] = draw(stream)
+            jittered[...] = data + z
+
+        return kernel
+
+    parts = {"infer_shape": same_shape, "num_outputs": 2, "cpu": compute, "examples": [Example(Values((4, 3)))]}
+    mx.test_utils.check_operator(mx.register_op("jitter", doc="Adds noise.", resources=[RANDOM], **parts))
+    jittered, uniforms = nd.op.jitter(nd.ones(50_000))
+    assert_follows(jittered, stats.norm(1))
+    assert_follows(uniforms, stats.uniform())
+    assert_independent(jittered.asnumpy(), uniforms.asnumpy())
+    mx.register_op("streamless", doc="Forgets its resource.", **parts)
+    with pytest.raises(ValueError, match=r"add resources=\[RANDOM\]"):
+        nd.op.streamless(nd.ones(2))

@@ -259,3 +259,33 @@ def test_a_graph_names_the_node():
     graph = sym.random.gamma(sym.var("alpha"), 1, name="noise")
     with pytest.raises(mx.MXNetError, match=r"node 'noise'.*alpha\[1\] is -1"):
         graph.eval(alpha=nd.array([1, -1]))
+
+
+@pytest.mark.parametrize(
+    "sampler",
+    [
+        lambda x, **rest: nd.random.normal(shape=x.shape, **rest),
+        lambda x, **rest: nd.random.normal(x, nd.ones(1), **rest),
+        lambda x, **rest: nd.random.poisson(x, get_prob=True, **rest)[1],
+        lambda x, **rest: nd.random.bernoulli(x, **rest),
+        lambda x, **rest: nd.random.randint(0, 9, x.shape, **rest),
+        lambda x, **rest: nd.Dropout(x, mode="always", **rest),
+        lambda x, **rest: nd.random_pdf_normal(x, 0, x),
+    ],
+)
+def test_a_new_size_draws_the_start_of_what_a_longer_call_does(sampler):
+    x = nd.array(np.linspace(0.1, 0.9, 1500))
+    mx.random.seed(0)
+    longest = sampler(x).asnumpy()
+    for size in (1499, 2, 7, 600, 1):
+        mx.random.seed(0)
+        np.testing.assert_array_equal(sampler(x[:size]).asnumpy(), longest[:size])
+
+
+def test_a_refusal_at_a_new_size_names_its_position():
+    for sampler, name in ((nd.random.exponential, "scale"), (nd.random.bernoulli, "prob")):
+        sampler(nd.ones((2, 2)))
+        bad = nd.ones((5, 7))
+        bad[4, 5] = -1
+        with pytest.raises(ValueError, match=rf"{name}\[4, 5\] is -1"):
+            sampler(bad)

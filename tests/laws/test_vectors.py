@@ -152,6 +152,61 @@ def test_multivariate_normal_gradients(sampler):
     assert_gradients_match_differences(sample, [means[0, 0], COV], symmetric=[1])
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("length", [1, 2, 7, 8, 9, 12, 19, 33, 70])
+def test_a_draw_is_the_cholesky_factor_times_normal_draws(length, dtype):
+    rng, key = np.random.default_rng(length), mx.random.key(0)
+    mean, cov = rng.normal(size=length), np.atleast_2d(np.cov(rng.normal(size=(length, 3 * length))))
+    factor, precision = np.linalg.cholesky(cov), np.promote_types(dtype, "float32")
+    for count in (3, 18, 301):
+        expected = mean + draw("normal", shape=(count, length), dtype=precision, key=key) @ factor.T
+        for matrix in ({"cov": cov}, {"scale_tril": factor}):
+            draws = draw("multivariate_normal", mean, **matrix, shape=count, dtype=dtype, key=key)
+            np.testing.assert_allclose(draws, expected, atol=(4 if dtype == "float16" else 100) * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize(
+    "cov",
+    [
+        [[1, 0], [0, -1e-16]],
+        [[1e-20, 0], [0, -1e-36]],
+        [[1, 1e-9], [1e-9, 1e-20]],
+        [[4, 1e-17], [-1e-17, 0]],
+        np.float32([[1, 1], [1, 1 - 2**-22]]),
+        [[0, 0], [0, 0]],
+    ],
+)
+def test_a_covariance_may_have_rounding_error(cov):
+    together = draw("multivariate_normal", [0, 0], [np.eye(2), cov] if isinstance(cov, list) else [cov], DRAWS)[-1]
+    np.testing.assert_allclose(np.cov(together.T), cov, atol=0.03 * np.max(cov))
+
+
+@pytest.mark.parametrize("column", [[1, 0], [0, 1], [1, 2]])
+def test_the_gradient_by_a_singular_covariance_is_refused(column):
+    (a,) = variables([np.array(column)[:, None]])
+    with autograd.record():
+        draws = nd.random.multivariate_normal([0, 0], nd.dot(a, a.T), shape=5)
+    with pytest.raises(mx.MXNetError, match=r"cov is singular.*scale_tril"):
+        draws.backward()
+
+
+def test_the_gradient_by_a_singular_factor_is_that_of_the_moment():
+    (factor,) = variables([[[1, 0], [0, 0]]])
+    with autograd.record():
+        x = nd.random.multivariate_normal([0, 0], scale_tril=factor, shape=DRAWS)
+        moment = (x[:, 0] * x[:, 1]).mean()
+    moment.backward()
+    np.testing.assert_allclose(factor.grad.asnumpy(), [[0, 0], [1, 0]], atol=0.03)
+
+
+def test_a_factor_is_lower_triangular_and_takes_the_place_of_the_covariance():
+    with pytest.raises(ValueError, match=r"scale_tril\[0, 1\] is 2"):
+        draw("multivariate_normal", [0, 0], scale_tril=[[1, 2], [0, 1]])
+    for matrices in ({}, {"cov": np.eye(2), "scale_tril": np.eye(2)}):
+        with pytest.raises(ValueError, match="exactly one of cov and scale_tril"):
+            draw("multivariate_normal", [0, 0], **matrices)
+
+
 def test_multivariate_normal_density():
     rng, density = np.random.default_rng(0), nd.random_pdf_multivariate_normal
     x, mean, cov = rng.normal(size=(4, 2, 5, 3)), rng.normal(size=(4, 1, 3)), np.stack([COV, np.eye(3)])
@@ -179,8 +234,9 @@ def test_shapes():
         assert getattr(nd.random, name)(*arrays, shape=0).shape == (2, 0, 3)
         assert getattr(mx.np.random, name)(*arrays, size=(4, 5, 2)[: 2 + (name == "dirichlet")]).shape == (4, 5, 2, 3)
         assert getattr(mx.np.random, name)(*(array[0] for array in arrays)).shape == (3,)
-        out = nd.zeros((2, 3), dtype="float64")
-        assert getattr(nd.random, name)(*arrays, out=out) is out and out.asnumpy().all()
+        for module in (nd, mx.np):
+            out = module.zeros((2, 3), dtype="float64")
+            assert getattr(module.random, name)(*arrays, out=out) is out and out.asnumpy().all()
 
 
 @pytest.mark.parametrize(
@@ -218,6 +274,9 @@ def test_a_saved_graph_draws_what_nd_does(name, arrays, keywords):
         ("multivariate_normal", ([0, 0], [[1, 0.5], [0, 1]]), "symmetric"),
         ("multivariate_normal", ([0, 0], [[-1, 0], [0, 1]]), "diagonal is 0 or more"),
         ("multivariate_normal", ([0, 0], [[1, 2], [2, 1]]), "semi-definite"),
+        ("multivariate_normal", ([0, 0], [[1e-10, 0], [0, -1e-15]]), "diagonal is 0 or more"),
+        ("multivariate_normal", ([0, 0], [np.eye(2), [[1, 2], [2, 1]]]), r"cov\[1\] has a negative eigenvalue"),
+        ("multivariate_normal", ([[0, 0]] * 20 + [[0, INF]], np.eye(2)), r"mean\[20, 1\] is inf"),
         ("multivariate_normal", ([0, 0], [[0, 1], [1, 1]]), "semi-definite"),
         ("multivariate_normal", ([0, 0, 0], np.eye(2)), "last axes must agree"),
         ("multivariate_normal", ([0, 0], [1, 1]), "two axes"),

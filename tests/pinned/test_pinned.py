@@ -82,3 +82,14 @@ def test_pickles_open():
     assert noise.shape == (2,)
     assert saved["symbol"].attr_dict()["x"]["__role__"] == "input"
     assert saved["np_symbol"].eval(x=x)[0].tolist() == [False, True]
+
+
+def test_a_saved_graph_of_samplers_gives_what_it_gave():
+    graph, expected = sym.load(SAVED / "samplers.json"), json.loads((SAVED / "samplers-outputs.json").read_text())
+    alpha, cov = nd.array([[1, 2, 3], [0.5, 5, 0.5]]), nd.array([[2, 0.5, 0], [0.5, 1, 0], [0, 0, 3]])
+    mx.random.seed(5)
+    *kept, vectors, numpy_vectors = graph.eval(alpha=alpha, cov=cov)
+    for got, before in zip(kept, expected[:-2], strict=True):
+        np.testing.assert_allclose(got.asnumpy(), before, rtol=2e-6)
+    # The changelog says that the multivariate normal law has other seeded draws.
+    assert [vectors.shape, numpy_vectors.shape] == [np.shape(before) for before in expected[-2:]]

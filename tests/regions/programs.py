@@ -118,6 +118,17 @@ def products(table):
     return *outputs, state
 
 
+def masks_and_keys(table):
+    def step(number, states):
+        x, key = states
+        key, other = R.split(R.fold_in(R.fold_in(key, number), -3))[0]
+        x = nd.Dropout(x, 0.3, mode="always") + R.bernoulli(logit=x - 1) + R.bernoulli(0.2, shape=1300, key=other)
+        return x[:4], [x / 2, key]
+
+    path, states = foreach(step, nd.arange(-3, 9, dtype="int32"), [nd.ones(1300), R.key(1)])
+    return path, *states
+
+
 def early_stop(table):
     def step(total):
         return total, [total + R.exponential(shape=1)]
@@ -129,5 +140,14 @@ def early_stop(table):
 REGIONS = {each.__name__.replace("_", " "): each for each in (payoff, columns, other_laws, moves)}
 LOOPS = {
     each.__name__.replace("_", " "): each
-    for each in (few_chains, many_lanes, wide_lanes, totals_of_many_lanes, particles, products, early_stop)
+    for each in (
+        few_chains,
+        many_lanes,
+        wide_lanes,
+        totals_of_many_lanes,
+        particles,
+        products,
+        masks_and_keys,
+        early_stop,
+    )
 }

@@ -10,7 +10,7 @@ from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import POSITIVE
 from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, log, log1p
-from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, digamma_step, stirling_error
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance_by_log, digamma_step, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous.gamma import (
     METHOD,
@@ -25,6 +25,7 @@ from mxsample.ops.random.continuous.implicit import logit_slope
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.distribution import Distribution, Parameter, between
 
+_FAR = 600.0  # Odds whose logarithm is beyond it are near the end of the floats.
 _TWO_GAMMAS = (NORMAL, EXPONENTIAL, NORMAL, EXPONENTIAL)
 
 
@@ -65,16 +66,18 @@ def _beta_derivative(x: Real, a: Real, b: Real) -> tuple[Real, Real]:
     return x * (1 - x) * logit_slope(x, 1 - x, a, b), -x * (1 - x) * logit_slope(1 - x, x, b, a)
 
 
-def _log_kernel(x: Real, y: Real, a: Real, b: Real) -> Real:
-    """log(x**a y**b / B(a, b)), where y = 1 - x."""
+def _log_kernel(x: Real, y: Real, log_x: Real, log_y: Real, a: Real, b: Real) -> Real:
+    """log(x**a y**b / B(a, b)), where y = 1 - x. Either logarithm needs to be exact only where it is far below 0."""
     n = a + b
     errors = stirling_error(n) - stirling_error(a) - stirling_error(b)
-    return 0.5 * (log(a) + log(b / n)) - LOG_ROOT_TWO_PI + errors - deviance(a, n * x) - deviance(b, n * y)
+    distance = deviance_by_log(a, n * x, log(n) + log_x) + deviance_by_log(b, n * y, log(n) + log_y)
+    return 0.5 * (log(a) + log(b) - log(n)) - LOG_ROOT_TWO_PI + errors - distance
 
 
 def _beta_log_density(x: Real, a: Real, b: Real) -> Real:
     at_ends = at_zero(a, log(b)) if x == 0 else at_zero(b, log(a)) if x == 1 else -INFINITY
-    return _log_kernel(x, 1 - x, a, b) - log(x * (1 - x)) if 0 < x < 1 else at_ends
+    log_x, log_y = log(x), log(1 - x)
+    return _log_kernel(x, 1 - x, log_x, log_y, a, b) - log_x - log_y if 0 < x < 1 else at_ends
 
 
 def _beta_score(x: Real, a: Real, b: Real) -> tuple[Real, Real, Real]:
@@ -140,27 +143,35 @@ def _f_draw(
     return times_cube(real(1), y1) / times_cube(real(1), y2) * root * root
 
 
-def _shares(odds: Real) -> tuple[Real, Real]:
-    return 1 / (1 + 1 / odds), 1 / (1 + odds)
+def _odds(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real]:
+    """Those of the beta variate that belongs to an F variate, and their logarithm, which does not overflow."""
+    log_odds, odds = log(x) + (log(dfnum) - log(dfden)), x * dfnum / dfden
+    return odds if (odds > 0) & (odds < INFINITY) & (x * dfnum > 1e-300) else exp(log_odds), log_odds
+
+
+def shares(odds: Real) -> tuple[Real, Real]:
+    return odds / (1 + odds) if odds < 1 else 1 / (1 + 1 / odds), 1 / (1 + odds)
 
 
 def _f_derivative(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real]:
-    share, rest = _shares(x * dfnum / dfden)
+    share, rest = shares(_odds(x, dfnum, dfden)[0])
     by_a, by_b = logit_slope(share, rest, dfnum / 2, dfden / 2), -logit_slope(rest, share, dfden / 2, dfnum / 2)
     return x * (by_a / 2 - 1 / dfnum), x * (by_b / 2 + 1 / dfden)
 
 
 def _f_log_density(x: Real, dfnum: Real, dfden: Real) -> Real:
-    share, rest = _shares(x * dfnum / dfden)
-    value = _log_kernel(share, rest, dfnum / 2, dfden / 2) - log(x)
+    odds, log_odds = _odds(x, dfnum, dfden)
+    share, rest = shares(odds)
+    value = _log_kernel(share, rest, min(log_odds, 0.0), min(-log_odds, 0.0), dfnum / 2, dfden / 2) - log(x)
     return value if x > 0 else at_zero(dfnum / 2, 0.0) if x == 0 else -INFINITY
 
 
 def _f_score(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real, Real]:
-    odds, a, b = x * dfnum / dfden, dfnum / 2, dfden / 2
-    share, rest = _shares(odds)
+    (odds, log_odds), a, b = _odds(x, dfnum, dfden), dfnum / 2, dfden / 2
+    share, rest = shares(odds)
     by_logit = a * rest - b * share
-    by_a, by_b = digamma_step(a, b) - log1p(1 / odds), digamma_step(b, a) - log1p(odds)
+    by_a = digamma_step(a, b) - (log1p(1 / odds) if log_odds > -_FAR else -log_odds)
+    by_b = digamma_step(b, a) - (log1p(odds) if log_odds < _FAR else log_odds)
     by_x = (by_logit - 1) / x if a != 1 else -(1 + b) * rest / b
     return by_x, by_a / 2 + by_logit / dfnum, by_b / 2 - by_logit / dfden
 
@@ -216,7 +227,7 @@ def _t_draw(normal: Real, z: Real, e: Real, d: Real, c: Real, steepness: Real, o
 
 
 def _t_derivative(x: Real, df: Real) -> Real:
-    share, rest = _shares(x * x / df)
+    share, rest = shares(x * x / df)
     return x / 2 * (1 / df - logit_slope(rest, share, df / 2, 0.5) / 2)
 
 
@@ -231,7 +242,7 @@ def _t_log_density(x: Real, df: Real) -> Real:
 
 
 def _t_score(x: Real, df: Real) -> tuple[Real, Real]:
-    share = _shares(x * x / df)[0]
+    share = shares(x * x / df)[0]
     by_df = digamma_step(df / 2, 0.5) - _log_one_plus_odds(x, df) + share + (share - 1) / df
     return -(df + 1) / (df / x + x), by_df / 2
 

@@ -11,7 +11,7 @@ from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import constant, real
 from mxsample.engine.kernels.validation import POSITIVE, SCALE
 from mxsample.ops.math.elementary import INFINITY, NAN, exp, log, log_near, polynomial
-from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, digamma_excess, stirling_error
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance_by_log, digamma_excess, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous.implicit import gamma_log_slope
 from mxsample.ops.random.declare.registration import register_distribution
@@ -20,7 +20,6 @@ from mxsample.ops.random.distribution import Distribution, Parameter, between
 METHOD = 'Gamma variates follow Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).'
 
 _SERIES_LIMIT = constant(2.0**-4, 2.0**-7)
-_LEAST_MEAN = 1e-300  # Below it, a sample over its scale is taken in logarithms.
 _series = polynomial(1 / 12, -1 / 15, 1 / 18, -1 / 21, 1 / 24)
 
 
@@ -77,8 +76,7 @@ def at_zero(alpha: Real, otherwise: Real) -> Real:
 
 def gamma_log_density_of_ratio(x: Real, alpha: Real, ratio: Real, log_scale: Real) -> Real:
     """Given x / scale, which may have underflowed."""
-    lost = alpha * (log(_LEAST_MEAN) + log_scale - log(x)) if ratio < _LEAST_MEAN else 0.0
-    distance = deviance(alpha, max(ratio, _LEAST_MEAN)) + lost
+    distance = deviance_by_log(alpha, ratio, log(x) - log_scale)
     value = 0.5 * log(alpha) - LOG_ROOT_TWO_PI - stirling_error(alpha) - distance - log(x)
     return value if x > 0 else at_zero(alpha, -log_scale) if x == 0 else -INFINITY
 

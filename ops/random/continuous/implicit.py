@@ -13,8 +13,8 @@ import numpy as np
 from mxsample.engine.kernels.codegen import generate_device_function, numbered
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import arity
-from mxsample.ops.math.elementary import exp, horner, log, log1p, log_near
-from mxsample.ops.math.special import digamma, digamma_step
+from mxsample.ops.math.elementary import exp, horner, log, log_near
+from mxsample.ops.math.special import digamma, digamma_step, log1p_ratio
 
 _LARGE_SHAPE = 10.0
 _NEGLIGIBLE = 3e-11
@@ -129,7 +129,7 @@ _beta_fraction = _unrolled(_beta_step, 16)
 def logit_slope(x: Real, y: Real, a: Real, b: Real) -> Real:
     """The derivative of log(x / y) by a, for a beta variate x and y = 1 - x. It is 0 at either end."""
     log_x = log_near(x, -y) if x > 0.5 else log(x)
-    s = log_x + log1p(b / a)
+    s = log_x + log1p_ratio(b, a)
     if (a >= _LARGE_SHAPE) & (abs(s) < 1):
         result = _beta_expansion(s, 1 / (1 + b / a), 1 / a)
     else:

@@ -17,6 +17,7 @@ from mxsample.ops.math.elementary import INFINITY, exp, log, log1p
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous import beta  # noqa: F401 (it registers the central law)
+from mxsample.ops.random.continuous.beta import shares
 from mxsample.ops.random.continuous.gamma import METHOD, gamma_attempt, gamma_constants, times_cube
 from mxsample.ops.random.continuous.implicit import gamma_log_slope, logit_slope
 from mxsample.ops.random.continuous.loggamma import log_gamma_attempt, log_gamma_constants
@@ -171,7 +172,7 @@ def _f_derivative(x: Real, dfnum: Real, dfden: Real, nonc: Real) -> tuple[Real, 
 
 
 def _noncentral_f_log_density(x: Real, dfnum: Real, dfden: Real, nonc: Real) -> Real:
-    steep = nonc / 2 / (1 + dfden / (dfnum * x))
+    steep = nonc / 2 * shares(dfnum * x / dfden)[0]
     return _f_sum(x, dfnum / 2, dfden / 2, nonc / 2, steep * dfden / 2, steep)[0] if x >= 0 else -INFINITY
 
 

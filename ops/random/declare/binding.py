@@ -2,12 +2,13 @@
 
 import abc
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, FLOATS, DType, promote
 from mxsample.engine.graph import Entry, Node, apply
-from mxsample.engine.kernels.codegen import generate_function, listed
+from mxsample.engine.kernels.codegen import generate_function, listed, numbered
 from mxsample.engine.params import ARRAY, CONTEXT, INTEGER, NUMBER, REQUIRED, Param, Params, Role
 from mxsample.engine.prepare import Call
 from mxsample.engine.regions.terms import Term
@@ -15,11 +16,17 @@ from mxsample.engine.registry import Kernel, Operator, Values
 from mxsample.engine.spec import Shape, Spec
 from mxsample.ops.random.declare.shapes import aligned
 from mxsample.ops.random.distribution import Distribution
-from mxsample.ops.random.drivers.job import Job, Operand
+from mxsample.ops.random.drivers.job import Job, Operand, wrapped
 from mxsample.ops.random.drivers.terms import job_term
 from mxsample.ops.random.tickets import key_term
 
 CTX = Param("ctx", CONTEXT, None, "The context of the result.")
+
+
+@functools.cache
+def _passing_on(given: tuple[str, ...], passed: tuple[str, ...]) -> Callable[[Kernel], Kernel]:
+    body = [f"return lambda {listed(given)}: kernel({listed(passed)})"]
+    return generate_function("passing_on", ["kernel"], body, {})
 
 
 @dataclasses.dataclass(eq=False)
@@ -76,11 +83,11 @@ class Binding(abc.ABC):
 
     def taking_all_arguments(self, call: Call, names: Sequence[str], kernel: Kernel) -> Kernel:
         """The operator's kernel, from one that takes only the named arguments before its outputs."""
-        op, given = self.op, self.argument_names(call)
+        given = self.argument_names(call)
         if given == list(names):
             return kernel
-        body = [f"kernel({listed(names)}*rest)"]
-        return generate_function(f"arguments_of_{op.name}", [*given, "*rest"], body, {"kernel": kernel})
+        outputs = [*numbered("out", len(call.outputs)), "stream", "temp"]
+        return wrapped(_passing_on((*given, *outputs), (*names, *outputs)), kernel)
 
     def formula(self, call: Call, *operands: Any) -> list[Term] | None:
         """The outputs as terms. The last operand of a draw is its key, and the first of anything else the sample."""
@@ -90,7 +97,7 @@ class Binding(abc.ABC):
         given = dict(zip(self.argument_names(call), operands, strict=False))
         parameters = [given[operand.argument].elements(FLOAT64, operand.shape) for operand in job.operands]
         term = job_term(job, parameters, key_term(operands[-1]) if job.sample is None else operands[0].elements())
-        others = term and self.other_terms(call, job, term, parameters)
+        others = None if term is None else self.other_terms(call, job, term, parameters)
         return None if term is None or others is None else [term, *others]
 
     def other_terms(self, call: Call, job: Job, first: Term, parameters: Sequence[Term]) -> list[Term] | None:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from mxsample.engine.dtypes import FLOAT32, FLOATS, DType, promote
+from mxsample.engine.dtypes import FLOAT32, FLOAT64, FLOATS, DType, promote
 from mxsample.engine.errors import ArgumentError, UnsupportedError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import shape_from, type_from
@@ -128,6 +128,11 @@ def log_prob_operator(law: Distribution, name: str = "", **parts: Any) -> Operat
 
 
 class Slope(AtSample):
+    def dtype(self, params: Params, *dtypes: DType) -> DType:
+        """A draw in a heavy tail has a slope beyond its own dtype. A vector's components, without a density, do not."""
+        is_wide = params.of == "draw" and self.law.has_density
+        return FLOAT64 if is_wide else promote(FLOAT32, *dtypes[self.law.discrete :])
+
     def job(self, params: Params, inputs: Sequence[Spec], output: Spec) -> Job:
         law, first = self.law, int(params.of == "draw" or self.law.discrete)
         for by in (params.by, *params.then):
@@ -176,7 +181,7 @@ def slope_operator(law: Distribution) -> Operator:
         f"_backward_{law.name}_law",
         binding.compute,
         doc=f"For each element of `sample`, one derivative of a draw from the {law.name} law, or of its log-density.",
-        infer_type=type_from(lambda params, *dtypes: promote(FLOAT32, *dtypes[law.discrete :])),
+        infer_type=type_from(binding.dtype),
         gradient=binding.gradient if law.score is not None else None,
         **binding.shared_parts(of, by, then, batch=(3, 1), of=quantities[-1], by=min(len(law.parameters), 1)),
     )

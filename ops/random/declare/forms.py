@@ -33,7 +33,7 @@ from mxsample.ops.random.declare.reparameterization import REPARAMETERIZE, is_re
 from mxsample.ops.random.declare.shapes import Sizing, batch_and_event, batch_of
 from mxsample.ops.random.declare.spelling import spelling_of
 from mxsample.ops.random.distribution import Affine, Distribution, Graph
-from mxsample.ops.random.drivers.job import Job, Operand, domain_checks, runner, tuned_for
+from mxsample.ops.random.drivers.job import Job, Operand, domain_checks, runner, tuned_for, wrapped
 from mxsample.ops.random.drivers.terms import job_term
 
 GET_PROB = Param("get_prob", BOOLEAN, False, "Whether to return the draws' log-likelihoods too.")
@@ -92,6 +92,15 @@ def _key_saver(count: int, is_gpu: bool) -> Any:
     body = [f"def draw_and_save_key({given}, key, stream, temp):", f"    {save}", f"    draw({given}, stream, temp)"]
     scope = {"UINT64": UINT64, "pack": struct.Struct("=Q").pack_into}
     return generate_function("saving_key", ["draw"], [*body, "return draw_and_save_key"], scope)
+
+
+def _with_likelihood(draw: Kernel, likelihood: Kernel) -> Kernel:
+    def draw_with_likelihood(*arguments: Any) -> None:
+        *values, out, likelihoods, stream, temp = arguments
+        draw(*values, out, stream, temp)
+        likelihood(out, *values, likelihoods, temp)
+
+    return draw_with_likelihood
 
 
 @dataclasses.dataclass(eq=False)
@@ -189,7 +198,7 @@ class Form(Binding):
             return None
         likelihood = Job(formulas.density(job.law, True), job.operands, call.outputs[1], job.output.dtype)
         term = job_term(likelihood, parameters, first)
-        return term and [term]
+        return None if term is None else [term]
 
     def kernel(self, call: Call, job: Job) -> Kernel:
         """`kernel(*operands, *outputs, stream, temp)`."""
@@ -200,16 +209,11 @@ class Form(Binding):
         draw = runner(job)
         if len(call.outputs) == 1:
             return draw
-        if self.saves_key(call.params):
-            return _key_saver(len(job.operands), job.output.ctx.device_type == "gpu")(draw)
-        likelihood = self.likelihood_kernel(job, call.outputs[1])
-
-        def draw_with_likelihood(*arguments: Any) -> None:
-            *values, out, likelihoods, stream, temp = arguments
-            draw(*values, out, stream, temp)
-            likelihood(out, *values, likelihoods, temp)
-
-        return draw_with_likelihood
+        if not self.saves_key(call.params):
+            return wrapped(_with_likelihood, draw, self.likelihood_kernel(job, call.outputs[1]))
+        save = _key_saver(len(job.operands), job.output.ctx.device_type == "gpu")
+        # A key that has the result's shape by chance would be resized with it.
+        return save(draw) if job.output.shape == call.outputs[1].shape else wrapped(save, draw)
 
     def compute(self, call: Call) -> Kernel:
         job = self.job(call.params, call.inputs, call.output)

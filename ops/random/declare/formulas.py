@@ -2,20 +2,17 @@
 
 import dataclasses
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
-
-import numpy as np
 
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import same_shape
 from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered, unpack
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, device
-from mxsample.engine.kernels.loops import for_each
+from mxsample.engine.kernels.language import device
 from mxsample.engine.kernels.validation import FINITE, LOCATION, POSITIVE, SCALE
-from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Operator, Values, register
+from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.resources import TICKET
 from mxsample.engine.spec import Spec
 from mxsample.ops.math.differentiation import derivative
@@ -24,13 +21,16 @@ from mxsample.ops.random.bits.noise import SAMPLE
 from mxsample.ops.random.declare.graphs import as_entries, graph_gradients, graph_kernel
 from mxsample.ops.random.declare.spelling import spelling_of
 from mxsample.ops.random.distribution import Distribution, Graph, Parameter
-from mxsample.ops.random.drivers.job import Job, Operand, domain_checks, runner
+from mxsample.ops.random.drivers.job import Job, Operand, domain_checks, runner, wrapped
+from mxsample.ops.random.drivers.program import clamp
+from mxsample.ops.tensor.declare import define
+from mxsample.ops.tensor.formulas import ZERO, from_formula
 
 
 def _formula(law: Distribution, parameters: Sequence[Parameter], body: list[str], **parts: Any) -> Distribution:
     scope = {"log_density": law.log_density, "score": law.score, "derivative": law.derivative}
     draw = generate_device_function(
-        "formula", ["x", *numbered("p", len(parameters))], body, exp=exp, INFINITY=INFINITY, **scope
+        "formula", ["x", *numbered("p", len(parameters))], body, exp=exp, INFINITY=INFINITY, clamp=clamp, **scope
     )
     return Distribution(law.name, "", tuple(parameters), draw, (SAMPLE,), **parts)
 
@@ -81,13 +81,19 @@ def log_density_slope(law: Distribution, by: int, *then: int) -> Distribution:
 @functools.cache
 def draw_slope(law: Distribution, by: int) -> Distribution:
     slopes = numbered("d", len(law.parameters) + 1)[1:]
-    return _formula(law, _unchecked(law), [unpack(slopes, f"derivative(x, {_arguments(law)})"), f"return d{by}"])
+    # Near the largest float a heavy tail's slope overflows, though its product with the head gradient need not.
+    largest = repr(sys.float_info.max)
+    body = [
+        unpack(slopes, f"derivative(x, {_arguments(law)})"),
+        f"return clamp(np.float64(d{by}), -{largest}, {largest})",
+    ]
+    return _formula(law, _unchecked(law), body)
 
 
 def formula_kernel(job: Job) -> Kernel:
     """`kernel(sample, *operands, out, temp)`."""
-    run, stream = runner(job), (0, job.backend.no_keys, TICKET)
-    return lambda sample, *arguments: run(*arguments[:-1], stream, arguments[-1], sample)
+    stream = 0, job.backend.no_keys, TICKET
+    return wrapped(lambda run: lambda x, *rest: run(*rest[:-1], stream, rest[-1], x), runner(job))
 
 
 def _log_density_graph(law: Distribution, is_log: bool = True) -> Graph:
@@ -140,18 +146,8 @@ def log_density_gradients(law: Distribution, head: Entry, x: Entry, values: Sequ
 
 
 @device
-def head_times_slope(head: Any, slope: Any) -> Any:
-    return head * (slope if head != 0 else np.float32(0))
-
-
-@device
-def _multiply(index: Index, heads: Buffer, slopes: Buffer, out: Buffer) -> None:
-    out[index] = head_times_slope(heads[index], slopes[index])
-
-
-def _product(call: Call) -> Kernel:
-    buffers = [BufferOf(spec.dtype) for spec in (*call.inputs, call.output)]
-    return for_each(call, _multiply, call.output.size, 0.3, *buffers)
+def _head_times_slope(head: Any, slope: Any) -> Any:
+    return head * (slope if head != ZERO else head)
 
 
 def _product_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
@@ -163,16 +159,13 @@ def times_slope(head: Entry, slope: Entry) -> Entry:
     return apply("_times_slope", head, slope)
 
 
-register(
-    Operator(
-        "_times_slope",
-        doc="`head * slope`, which is 0 where `head` is, even if `slope` is not finite there.",
-        inputs=("head", "slope"),
-        infer_shape=same_shape,
-        gradient=_product_gradient,
-        elementwise=True,
-        cpu=_product,
-        gpu=_product,
-        examples=(Example(Values((2, 3)), Values((2, 3))),),
-    )
+define(
+    "_times_slope",
+    "`head * slope`, which is 0 where `head` is, even if `slope` is not finite there.",
+    same_shape,
+    from_formula(_head_times_slope),
+    inputs=("head", "slope"),
+    gradient=_product_gradient,
+    elementwise=True,
+    examples=(Example(Values((2, 3)), Values((2, 3))),),
 )

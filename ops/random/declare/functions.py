@@ -41,16 +41,18 @@ def _declared(law: Distribution, names: Sequence[str], required: int = 0) -> lis
     ]
 
 
-def _keywords(law: Distribution) -> tuple[list[str], str]:
-    """The keyword-only arguments, and source that passes them on."""
-    if law.discrete and law.has_density:  # MXNet's graphs have no such attribute, so False is left unset.
-        return ["get_prob=False", "key=None"], "get_prob=get_prob or None, key=key"
-    return ["key=None"], "key=key"
+def _keywords(law: Distribution) -> tuple[list[str], list[str]]:
+    """The keyword-only arguments, and the names of those that the operator gets by keyword."""
+    offers_prob = law.discrete and law.has_density
+    return [*["get_prob=False"] * offers_prob, "key=None"], ["out", *["get_prob"] * offers_prob, "key"]
 
 
-def _returning(call: str) -> list[str]:
-    """A call with `**kwargs` is slower by a tenth of a small draw, even if there are none."""
-    return [f"if kwargs: return {call}, **kwargs)", f"return {call})"]
+def _returning(call: str, keywords: Sequence[str]) -> list[str]:
+    """Source that ends a call with these keywords. Passing any slows a small draw, even if they are unset."""
+    tests = [f"{name} is False" if name == "get_prob" else f"{name} is None" for name in keywords]
+    # MXNet's graphs have no attribute get_prob, so False is left unset.
+    passed = [f"{name}={name}{' or None' * (name == 'get_prob')}" for name in keywords]
+    return [f"if {' and '.join(tests)} and not kwargs: return {call})", f"return {call}{listed(passed)}**kwargs)"]
 
 
 def _describe(law: Distribution, names: Sequence[str]) -> str:
@@ -65,10 +67,10 @@ def mxnet_function(law: Distribution) -> Function:
     with_numbers = [
         "if shape is None and out is None and not F.symbolic: shape = 1",
         *(f"if {name} is not None: _check_choice({name})" for name in choice),
-        *_returning(f"F._random_{spelling.stem}({listed(names)}shape, ctx, dtype, out=out, {passed}"),
+        *_returning(f"F._random_{spelling.stem}({listed(names)}shape, ctx, dtype, ", passed),
     ]
     body = [] if law.event else [f"if {' and '.join(tests) or True}:", *indented(with_numbers)]
-    body += _returning(f"F._sample_{spelling.stem}({listed(names)}shape, dtype, ctx, {listed(choice)}out=out, {passed}")
+    body += _returning(f"F._sample_{spelling.stem}({listed(names)}shape, dtype, ctx, {listed(choice)}", passed)
     arguments = [*_declared(law, names), "shape=None", "dtype=None", "ctx=None", "out=None", "*", *keywords]
     doc = "The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes"
     doc += f"{', and before those of one draw' * bool(law.event)}.{_describe(law, names)}"
@@ -79,7 +81,7 @@ def mxnet_function(law: Distribution) -> Function:
 def like_function(law: Distribution) -> Function:
     spelling = spelling_of(law)
     names, name = spelling.names, f"{spelling.stem}_like"
-    body = _returning(f"F._random_{name}(data, {listed(names)}out=out, key=key")
+    body = _returning(f"F._random_{name}(data, {listed(names)}", ["out", "key"])
     doc = "The parameters are numbers, and the result has the shape and the dtype of `data`." + _describe(law, names)
     return _function(law, name, ["data", *_declared(law, names), "out=None", "*", "key=None"], body, doc)
 
@@ -91,7 +93,7 @@ def numpy_function(law: Distribution, batched: bool = False) -> Function:
     tail.insert(3 if spelling.dtype_by_keyword else 0, "dtype=None")
     body = ["if dtype is None: dtype = _default_dtype(F, out)"] * spelling.follows_dtype_mode
     body += [f"if size is None and out is not None: size = out.shape[:-{len(law.event)}]"] * bool(law.event)
-    body += _returning(f"F.{spelling.numpy_operator}{suffix}({listed(names)}{size}, ctx, dtype, out=out, {passed}")
+    body += _returning(f"F.{spelling.numpy_operator}{suffix}({listed(names)}{size}, ctx, dtype, ", passed)
     place = "`batch_shape` goes before their axes." if batched else "`size` is the shape of all the draws."
     doc = f"The parameters are numbers or arrays, and broadcast together. {place}{_describe(law, names)}"
     arguments = [*_declared(law, names, spelling.numpy_required), f"{size}=None", *tail, *keywords]

@@ -1,6 +1,6 @@
 """Running a vector law's graph functions: as a kernel, and backwards as a gradient."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.gradient import backpropagate, input_gradients
 from mxsample.engine.graph import Entry, Node, apply, post_order, variable
+from mxsample.engine.kernels.codegen import generate_function, listed, numbered
 from mxsample.engine.prepare import prepare, values_of
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Spec, spec_of
@@ -25,47 +26,51 @@ def _fitted(result: Any, out: Spec) -> Entry:
     return result.astype(out.dtype)
 
 
-def _step(node: Node) -> Callable[[list[Any], Any], list[Any]]:
-    """From the arrays of a node's inputs, and one for its result or None, to the arrays of its outputs."""
-    op, shape = node.op, node.specs[0].shape
-    assert op is not None
-    if op.is_random:
-        raise ArgumentError(f"the law's function applies {op.name}, but may take its randomness only from its noise")
-    if op.is_view:
-        return lambda inputs, out: [inputs[0].reshape(shape)]
-    prepared = prepare(op, node.params, [entry.spec for entry in node.inputs], node.specs)
-    values, empty = values_of(op, node.params), prepared.backend.empty
-
-    def run(inputs: list[Any], out: Any) -> list[Any]:
-        outputs = [empty(spec.shape, spec.dtype) for spec in node.specs] if out is None else [out.reshape(shape)]
-        prepared.kernel(*prepared.arrange(inputs, values), *outputs, *prepared.temp)
-        return outputs
-
-    return run
-
-
 def graph_kernel(function: Graph, operands: Sequence[Operand], out: Spec) -> Kernel:
     """`kernel(*operands, out)`. The function gets each operand in its aligned shape, and a number as a float64."""
     backend = backend_of(out.ctx)
     sources = [variable(spec_of(o.shape, o.spec.dtype if o.spec else FLOAT64, out.ctx)) for o in operands]
     result = _fitted(function(*sources), out)
-    if result.node.op is None or result.node.op.is_view or len(result.node.specs) > 1:
+    if result.node.op is None or result.node.op.is_view:
         result = apply("_copy", result)
-    nodes = post_order([result])
-    steps = [(node, _step(node)) for node in nodes if node.op is not None]
-    used = [(place, source.node, source.shape) for place, source in enumerate(sources) if source.node in nodes]
+    scope: dict[str, Any] = {"empty": backend.empty, "temp": backend.temp}
+    scope["as_array"] = lambda number: backend.from_host(np.array(number, FLOAT64))
+    arguments = numbered("operand", len(operands))
 
-    def kernel(*arguments: Any) -> None:
-        arrays = {
-            node: [value.reshape(shape) if operands[place].spec else backend.from_host(np.full(shape, value, FLOAT64))]
-            for place, node, shape in used
-            for value in [arguments[place]]
-        }
-        for node, step in steps:
-            inputs = [arrays[source][slot] for source, slot in node.inputs]
-            arrays[node] = step(inputs, arguments[-1] if node is result.node else None)
+    def named(value: Any) -> str:
+        """Shapes stay out of the source, which is then compiled once."""
+        scope[f"constant{len(scope)}"] = value
+        return next(reversed(scope))
 
-    return kernel
+    names = {
+        source: f"{name}.reshape({named(operand.shape)})" if operand.spec else f"as_array({name})"
+        for source, name, operand in zip(sources, arguments, operands, strict=True)
+    }
+    body = []
+    for number, node in enumerate(node for node in post_order([result]) if node.op is not None):
+        op, inputs = node.op, [names[entry] for entry in node.inputs]
+        assert op is not None
+        if op.is_random:
+            raise ArgumentError(f"the law's function applies {op.name}, but its only randomness is its noise")
+        if op.is_view:
+            names[node.output] = f"{inputs[0]}.reshape({named(node.output.shape)})"
+            continue
+        prepared = prepare(op, node.params, [entry.spec for entry in node.inputs], node.specs)
+        values, outputs = (
+            [named(value) for value in values_of(op, node.params)],
+            numbered(f"y{number}_", len(node.specs)),
+        )
+        for entry, name in zip(node.outputs, outputs, strict=True):
+            names[entry] = name
+            made = (
+                f"out.reshape({named(entry.shape)})"
+                if entry == result
+                else f"empty({named(entry.shape)}, {named(entry.dtype)})"
+            )
+            body.append(f"{name} = {made}")
+        passed = [*prepared.arrange(inputs, values), *outputs, *["temp"] * len(prepared.temp)]
+        body.append(f"{named(prepared.kernel)}({listed(passed)})")
+    return generate_function("run_graph", [*arguments, "out"], body, scope)
 
 
 def as_entries(values: Sequence[Any], like: Entry) -> list[Entry]:

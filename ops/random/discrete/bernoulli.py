@@ -4,11 +4,14 @@ A uniform is compared with the probability digit by digit, and only as far as th
 of nonuniform random number generation", 1976). So a draw nearly always costs 16 bits, and every float64 is met exactly.
 """
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
+from mxsample.engine.context import cpu
+from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.kernels.language import Index, Real, Word, device, device_routine
 from mxsample.engine.kernels.validation import PROBABILITY, Domain
 from mxsample.ops.random.bits.words import long_word, short_word
@@ -77,6 +80,10 @@ def _logit_score(x: Real, logit: Real) -> Real:
     return sign / (1 + exp(sign * logit))
 
 
+def _batch_routine(is_logit: bool) -> Any:
+    return on_device(cpu(), __package__, "bernoulli").batch_routine(is_logit)
+
+
 _DOC = """Draw 1 with the probability `prob`, or `sigmoid(logit)`, and otherwise 0.
 
 The comparison is exact (Knuth and Yao, "The complexity of nonuniform random number generation", 1976)."""
@@ -91,6 +98,7 @@ bernoulli = register_distribution(
         _draw,
         log_density=_log_density,
         score=_score,
+        cpu_batch=functools.partial(_batch_routine, False),
         **_SHARED,
         **chances.bernoulli(chances.ByProbability),
     )
@@ -103,6 +111,7 @@ bernoulli_by_logit = register_distribution(
         _logit_draw,
         log_density=_logit_log_density,
         score=_logit_score,
+        cpu_batch=functools.partial(_batch_routine, True),
         **_SHARED,
         **chances.bernoulli(chances.ByLogit),
     )

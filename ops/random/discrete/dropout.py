@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 
-from mxsample.engine.dtypes import FLOATS
+from mxsample.engine.dtypes import FLOAT16, FLOAT64, FLOATS
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import DTypes, Shapes, merge_shapes, normalize_axis, promoted_type
 from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.params import BOOLEAN, INTEGER_TUPLE, REAL, Param, Params, Role, one_of
 from mxsample.engine.prepare import Call, prepare
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Constant, NumberOperand, Term
 from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op, register
 from mxsample.engine.resources import PARALLEL_RANDOM, ROW_KEYS, Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.discrete.bernoulli import bernoulli
-from mxsample.ops.random.drivers.job import Job, Operand
+from mxsample.ops.random.drivers.job import Job, Operand, wrapped
+from mxsample.ops.random.drivers.terms import job_term
+from mxsample.ops.random.tickets import key_term
 
 
 def _is_active(params: Params) -> bool:
@@ -43,6 +46,14 @@ def _pass_through(data: Array, p: float, out: Array, mask: Array) -> None:
     mask.fill(1)
 
 
+def _masking(draw: Kernel, multiply: Kernel) -> Kernel:
+    def kernel(data: Array, p: float, out: Array, mask: Array, stream: Stream) -> None:
+        draw(1.0 - p, mask, stream, None, 1.0 / (1.0 - p) if p < 1 else 0.0)
+        multiply(data, mask, out)
+
+    return kernel
+
+
 def _compute(call: Call) -> Kernel:
     if not _is_active(call.params):
         return _pass_through
@@ -56,11 +67,20 @@ def _compute(call: Call) -> Kernel:
     product = get_op("broadcast_mul")
     multiply = prepare(product, product.parse({}), (data, mask), (data,)).kernel
 
-    def kernel(data: Array, p: float, out: Array, mask: Array, stream: Stream) -> None:
-        draw(1.0 - p, mask, stream, None, 1.0 / (1.0 - p) if p < 1 else 0.0)
-        multiply(data, mask, out)
+    return wrapped(_masking, draw, multiply) if not call.params.axes else _masking(draw, multiply)
 
-    return kernel
+
+def _formula(call: Call, data: ArrayOperand, p: NumberOperand, *key: ArrayOperand) -> list[Term] | None:
+    dtype = call.output.dtype
+    if call.params.axes or dtype == FLOAT16:
+        return None
+    if not _is_active(call.params):
+        return [data.elements(), Constant(1, dtype)]
+    kept = Apply("1.0 - {0}", [p.elements(FLOAT64)], FLOAT64) if p.name else Constant(1.0 - p.value, FLOAT64)
+    drawn = job_term(Job(bernoulli, (Operand("prob"),), call.outputs[1]), [kept], key_term(key[0]))
+    assert drawn is not None
+    mask = Apply("1.0 / {1} if {0} > 0 else 0.0", [drawn, kept], dtype)
+    return [Apply("{0} * {1}", [data.elements(), mask], dtype), mask]
 
 
 def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
@@ -92,6 +112,7 @@ register(
         gradient=_gradient,
         cpu=_compute,
         gpu=_compute,
+        formula=_formula,
         examples=(
             Example(Values((5, 7))),
             Example(Values((5, 7)), p=0.3, mode="always"),

@@ -9,15 +9,15 @@ import math
 from mxsample.engine.kernels.language import Real, device, fma
 from mxsample.engine.kernels.precision import specialise
 from mxsample.ops.math import elementary, special
+from mxsample.ops.math.stirling import DIGAMMA_SERIES, LOG_GAMMA_SERIES
 
 log, log1p, log_near, log_positive = map(
     specialise, (elementary.log, elementary.log1p, elementary.log_near, elementary.log_positive)
 )
 
 _SHIFT = 8  # Stirling's series starts here. A smaller argument is moved up by the recurrence.
-_stirling = specialise(
-    elementary.polynomial(1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156, -3617 / 122400)
-)
+_stirling = specialise(elementary.polynomial(*LOG_GAMMA_SERIES))
+_digamma_series = specialise(elementary.polynomial(*DIGAMMA_SERIES[:2]))
 _digamma_excess = specialise(special.digamma_excess)
 
 
@@ -67,7 +67,7 @@ def log_binomial(successes: Real, failures: Real, p: Real, q: Real) -> Real:
 def _digamma_rest(z: Real) -> Real:
     """digamma(z) - log(z) + 1 / (2 z)."""
     square = 1.0 / (z * z)
-    return _digamma_excess(z) + 0.5 / z if z < 1000.0 else square * fma(square, 1 / 120, -1 / 12)
+    return _digamma_excess(z) + 0.5 / z if z < 1000.0 else -square * _digamma_series(square)
 
 
 @device

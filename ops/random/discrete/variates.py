@@ -20,6 +20,7 @@ from mxsample.engine.kernels.language import Index, Real, Word, device, device_r
 from mxsample.engine.kernels.precision import specialise
 from mxsample.engine.kernels.validation import Domain
 from mxsample.ops.math import elementary
+from mxsample.ops.math.stirling import LOG_GAMMA_SERIES
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, philox, uniform53
 from mxsample.ops.random.bits.words import long_word
 from mxsample.ops.random.continuous.gamma import gamma
@@ -37,6 +38,7 @@ LAST_STEP = 1024
 REJECTED = -1.0
 
 exp, log_near, log_positive = map(specialise, (elementary.exp, elementary.log_near, elementary.log_positive))
+_stirling_series = specialise(elementary.polynomial(*LOG_GAMMA_SERIES[:3]))
 _gamma = program_for(dataclasses.replace(gamma, bounds=None), FLOAT64)
 _gamma_state, _gamma_attempt = _gamma.start, _gamma.again
 
@@ -108,8 +110,7 @@ def _excess(k: Real, mean: Real) -> Real:
     x = k + 1.0
     both = 1.0 / (x * mean)
     inverse_mean, inverse_x, gap = both * x, both * mean, x - mean
-    square = inverse_x * inverse_x
-    series = inverse_x * fma(square, fma(square, 1 / 1260, -1 / 360), 1 / 12)
+    series = inverse_x * _stirling_series(inverse_x * inverse_x)
     return fma(-(k + 0.5), log_near(x * inverse_mean, gap * inverse_mean), gap) - series
 
 

@@ -10,15 +10,16 @@ from numba.core.errors import NumbaError
 
 from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer
-from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, in_parts
 from mxsample.engine.cpu.routines import address_of, buffer_at, call
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT64, DType
 from mxsample.engine.errors import ArgumentTypeError, MXNetError
-from mxsample.engine.kernels.broadcasting import geometry, repeats
+from mxsample.engine.kernels.broadcasting import endless, geometry, repeats
 from mxsample.engine.kernels.codegen import generate_device_function, generate_function, listed, numbered
 from mxsample.engine.kernels.devices import STREAM, record_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.kernels.precision import calls_through_modules
+from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.philox import locate, run_end
 from mxsample.ops.random.distribution import MAX_PARAMETERS, Distribution
 from mxsample.ops.random.drivers import cpu_stages
@@ -160,8 +161,13 @@ def _cause(law: Distribution, error: Exception) -> str:
     return str(error)
 
 
-def _refusal(job: Job, result: int, *values: Any) -> MXNetError:
-    reason, index = divmod(FINE - result, 1 << REASON_SHIFT)
+def _on_threads(entry: Callable[..., int], size: int, cost_ns: float) -> Callable[..., int]:
+    parts = in_parts(entry, size, cost_ns, TILE)
+    return lambda start, stop, *arguments: parts(*arguments)
+
+
+def _refusal(job: Job, result: int, out: Array, *values: Any) -> MXNetError:
+    job, (reason, index) = job.for_arrays(out, values), divmod(FINE - result, 1 << REASON_SHIFT)
     return job.refusal(reason, index, lambda i: np.ravel(values[i])[job.place_in(job.operands[i], index)])
 
 
@@ -179,16 +185,17 @@ def _runner_maker(
     names, last = numbered("p", len(operands)), ["sample"] * program.is_formula
     axes = [f"{name}_axes" for name, is_array in zip(names, arrays, strict=True) if is_array]
     passed = [f"{name}, {name}_axes" if f"{name}_axes" in axes else f"{name} * 1.0" for name in names]
+    cost = _cost_ns(program, len(axes))
     body = [
-        f"launch = in_parts(entry, size, {_cost_ns(program, len(axes))}, {TILE})",
+        f"launch = entry if size < {THREADING_THRESHOLD_NS / cost} else on_threads(entry, size, {cost})",
         f"def draw({listed([*names, 'out', 'stream', 'temp', *last])}):",
         "    ticket, keys, keying = stream",
-        f"    try: result = launch(plan, run, row_size, {listed([*passed, *last])}out, ticket, keys, keying)",
+        f"    try: result = launch(0, size, plan, run, row_size, {listed([*passed, *last])}out, ticket, keys, keying)",
         f"    except OverflowError: raise job.too_large(({listed(names)})) from None",
-        f"    if result: raise refusal(job, result, {listed(names)})",
+        f"    if result: raise refusal(job, result, out, {listed(names)})",
         "return draw",
     ]
-    scope = {"entry": entry, "plan": plan[0], "kept_alive": plan, "in_parts": in_parts, "refusal": _refusal}
+    scope = {"entry": entry, "plan": plan[0], "kept_alive": plan, "on_threads": _on_threads, "refusal": _refusal}
     return generate_function(f"prepare_{law.name}", ["job", "size", "row_size", "run", *axes], body, scope)
 
 
@@ -202,6 +209,7 @@ def runner(job: Job) -> Runner:
             axes.append(np.array(own, INT64))
             run = math.gcd(run, repeats(own))
     constant = run == output.size or run >= (_SHORTEST_RUN if job.sample is None else _SHORTEST_FORMULA_RUN)
-    return _runner_maker(job.law, output.dtype, job.sample, constant, *dtypes)(
-        job, output.size, job.row_size, run * constant, *axes
-    )
+    make = _runner_maker(job.law, output.dtype, job.sample, constant, *dtypes)
+    kernel: Any = make(job, output.size, job.row_size, run * constant, *axes)
+    kernel.at_size = lambda size: make(job, size, 1, size * constant, *map(endless, axes))
+    return kernel

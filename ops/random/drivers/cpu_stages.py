@@ -168,7 +168,9 @@ def draw(program: Program, constant: bool) -> int:
         scope["fill"] = law.cpu_batch()
         body += [f"fill(key, position, count, {int(not constant)}, {buffers}drawn)"]
         if law.bounds is not None:
-            body.append(f"for i in range(count): drawn[i] = clamp(drawn[i], {listed(state('i')[-2:])})")
+            # The routine keeps to the exact bounds, and every dtype holds the small ones.
+            count = "count if max(-least, most) > 2048 else 0" if constant else "count"
+            body.append(f"for i in range({count}): drawn[i] = clamp(drawn[i], {listed(state('i')[-2:])})")
     else:
         body += _first_attempts(program, state("i"), law.shortcut_at_zero if constant else None)
     if law.rejects:

@@ -69,6 +69,18 @@ class Job(NamedTuple):
         """`geometry`, on the job's device."""
         return self.backend.from_host(np.array(self.geometry(place), INT64))
 
+    def for_arrays(self, out: Array, values: Sequence[Any]) -> "Job":
+        """The job of a kernel that `at_size` has made from this one's, given the arrays that it got."""
+        if out.shape == self.output.shape:
+            return self
+        operands = [
+            operand._replace(spec=spec_of(value.shape, value.dtype, self.output.ctx), shape=value.shape)
+            if operand.spec
+            else operand
+            for operand, value in zip(self.operands, values, strict=True)
+        ]
+        return self._replace(operands=tuple(operands), output=spec_of(out.shape, out.dtype, self.output.ctx))
+
     def place_in(self, operand: Operand, index: int) -> int:
         return int(offset_of(geometry(operand.shape, self.output.shape), index))
 
@@ -160,3 +172,11 @@ def domain_checks(job: Job, domains: Sequence[Any]) -> Callable[..., None]:
             check_one(values[place])
 
     return check
+
+
+def wrapped(wrap: Callable[..., Any], *kernels: Any) -> Any:
+    """`wrap(*kernels)`, which has `at_size` for new shapes if they all have it."""
+    kernel = wrap(*kernels)
+    if all(hasattr(each, "at_size") for each in kernels):
+        kernel.at_size = lambda size: wrap(*[each.at_size(size) for each in kernels])
+    return kernel

@@ -53,7 +53,9 @@ def _normalize(
         for i in range(row * n, (row + 1) * n):
             total += out[i]
         for i in range(row * n, (row + 1) * n):
-            out[i] = _kept_positive(out[i] * (1 / total), scores[i], least)
+            out[i] = out[i] * (1 / total)
+    for i in range(first * n, last * n):
+        out[i] = _kept_positive(out[i], scores[i], least)
     return empty == last, empty
 
 

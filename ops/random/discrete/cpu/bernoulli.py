@@ -9,7 +9,7 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
-from mxsample.engine.kernels.broadcasting import gather, line_at
+from mxsample.engine.kernels.broadcasting import endless, gather, line_at
 from mxsample.engine.kernels.devices import STREAM, bits_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.kernels.precision import specialise
@@ -25,13 +25,14 @@ _BATCH = 1024
 _LONG_WORDS = _BATCH // 4
 _SHORTEST_DIRECT_RUN = 128
 _HALF, _ONE, _DIGITS = np.float32(0.5), np.float32(1), np.float32(FIRST_DIGITS)
+_UNIT = np.uint64(1)
 _NEAR = np.float32(0.6)  # Half a digit, and five times what float32 can be off by.
 
 _exp = specialise(elementary.exp, FLOAT32)
 
 
 @functools.cache
-def _kernel(is_logit: bool) -> Any:
+def _decider(is_logit: bool) -> Any:
     @device
     def lead(value: Real, digit: Index) -> Real:
         """By how many digits the rounded chance exceeds the middle of the uniform's first one."""
@@ -61,6 +62,30 @@ def _kernel(is_logit: bool) -> Any:
                 four = blocks[((position & 7) + i) >> 2]
                 out[i] = one if comes_up(four, key, position + i, values[i], is_logit) else np.uint64(0)
         return True
+
+    return decide
+
+
+@functools.cache
+def batch_routine(is_logit: bool) -> Any:
+    """The law's `cpu_batch`, through which compiled graphs draw."""
+    decide = _decider(is_logit)
+
+    @device
+    def fill(key: Word, position: Index, count: Index, stride: Index, chances: Buffer, out: Buffer) -> None:
+        blocks, same = stack_buffer(np.uint64, _LONG_WORDS), stack_buffer(np.float64, _BATCH)
+        for i in range(0 if stride else min(count, _BATCH)):
+            same[i] = chances[0]
+        for first in range(0, count, _BATCH - 8):
+            length = min(count - first, _BATCH - 8)
+            decide(key, position + first, length, blocks, chances + first if stride else same, _UNIT, out + first)
+
+    return fill
+
+
+@functools.cache
+def _kernel(is_logit: bool) -> Any:
+    decide = _decider(is_logit)
 
     def draw(
         start: Index, stop: Index, row_size: Index, is_array: Index, axes: Buffer, number: Real, chances: Buffer,
@@ -97,18 +122,32 @@ def _bits(one: float, dtype: DType) -> int:
 def bernoulli(job: Job, row_size: int | None = None) -> Runner:
     """The kernel takes `one` too, which it writes in the place of 1."""
     dtype, spec, is_logit = job.output.dtype, job.operands[0].spec, job.law is bernoulli_by_logit
-    chances = BufferOf(spec.dtype if spec else FLOAT32)
+    chances, domain, axes = BufferOf(spec.dtype if spec else FLOAT32), job.law.parameters[0].domain, job.axes(0)
+    flat = endless(axes)
     signature = (*[INT64] * 4, BufferOf(INT64), FLOAT64, chances, UINT64, bits_of(dtype), *STREAM)
-    loop = in_parts(compile_kernel(_kernel(is_logit), *signature), job.output.size, 1 + is_logit, 64)
-    run = functools.partial(loop, job.row_size if row_size is None else row_size, spec is not None, job.axes(0))
-    low, high = job.law.parameters[0].domain.low, job.law.parameters[0].domain.high
+    compiled, unit, low, high = (
+        compile_kernel(_kernel(is_logit), *signature),
+        _bits(1.0, dtype),
+        domain.low,
+        domain.high,
+    )
 
-    def kernel(chance: Any, out: Array, stream: Stream, temp: Any, one: float = 1.0) -> None:
-        if spec is None:
-            is_bad = not low <= chance <= high or run(chance, out, _bits(one, dtype), out, *stream)
-        else:
-            is_bad = run(0.0, chance, _bits(one, dtype), out, *stream)
-        if is_bad:
-            checks_of(job)(chance)
+    def at_size(size: int, row_size: int = 1, axes: Array = flat) -> Any:
+        loop = in_parts(compiled, size, 1 + is_logit, 64)
 
+        def kernel(chance: Any, out: Array, stream: Stream, temp: Any, one: float | None = None) -> None:
+            (ticket, keys, keying), bits = stream, unit if one is None else _bits(one, dtype)
+            if spec is not None:
+                is_bad = loop(row_size, 1, axes, 0.0, chance, bits, out, ticket, keys, keying)
+            else:
+                is_bad = not low <= chance <= high or loop(
+                    row_size, 0, axes, chance, out, bits, out, ticket, keys, keying
+                )
+            if is_bad:
+                checks_of(job.for_arrays(out, [chance]))(chance)
+
+        return kernel
+
+    kernel = at_size(job.output.size, job.row_size if row_size is None else row_size, axes)
+    kernel.at_size = at_size
     return kernel

@@ -8,8 +8,8 @@ import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
-from mxsample.engine.cpu.parallel import in_parts
-from mxsample.engine.dtypes import INT64, UINT64
+from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, in_parts
+from mxsample.engine.dtypes import INT64, UINT64, DType
 from mxsample.engine.kernels.broadcasting import gather
 from mxsample.engine.kernels.devices import STREAM, bits_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device, leading_zeros, multiply_high
@@ -126,23 +126,26 @@ def _kernel(draw: Any, per_block: int) -> Any:
     return randint
 
 
-def _between_numbers(job: Job) -> Runner:
-    dtype, size, row_size = job.output.dtype, job.output.size, job.row_size
+@functools.lru_cache(maxsize=256)
+def _loop_between(low: int, high: int, dtype: DType) -> tuple[Callable[..., Any], float, int, int]:
+    """The kernel for a range, its cost, and the low and the span that it takes."""
+    first, span = low_and_span(low, high, dtype)
+    draw, per_block = (
+        (_pairs, 8) if 0 < span <= words.PAIRED_SPAN else (_singles, 4) if 0 < span <= 2**32 else (_longs, 2)
+    )
     signature = (INT64, INT64, INT64, UINT64, UINT64, bits_of(dtype), *STREAM)
+    return compile_kernel(_kernel(draw, per_block), *signature), 3 / per_block, first, span
 
-    @functools.cache
-    def parts(draw: Any, per_block: int) -> Callable[..., Any]:
-        return in_parts(compile_kernel(_kernel(draw, per_block), *signature), size, 3 / per_block, 64)
 
-    @functools.lru_cache(maxsize=64)
-    def between(low: int, high: int) -> Callable[..., Any]:
-        first, span = low_and_span(low, high, dtype)
-        way = (_pairs, 8) if high - low <= words.PAIRED_SPAN else (_singles, 4) if high - low <= 2**32 else (_longs, 2)
-        return functools.partial(parts(*way), row_size, first, span)
-
+def _between_numbers(dtype: DType, size: int, row_size: int = 1) -> Runner:
     def kernel(low: int, high: int, out: Array, stream: Stream, temp: Any) -> None:
-        between(low, high)(out, *stream)
+        (loop, cost, first, span), (ticket, keys, keying) = _loop_between(low, high, dtype), stream
+        if size * cost < THREADING_THRESHOLD_NS:
+            loop(0, size, row_size, first, span, out, ticket, keys, keying)
+        else:
+            in_parts(loop, size, cost, 64)(row_size, first, span, out, ticket, keys, keying)
 
+    kernel.at_size = functools.partial(_between_numbers, dtype)  # type: ignore[attr-defined]
     return kernel
 
 
@@ -176,7 +179,7 @@ def _randint_of_arrays(
 
 def randint(job: Job) -> Runner:
     if not any(operand.spec for operand in job.operands):
-        return _between_numbers(job)
+        return _between_numbers(job.output.dtype, job.output.size, job.row_size)
     signature = (*[INT64] * 3, *[BufferOf(INT64)] * 4, bits_of(job.output.dtype), *STREAM)
     loop = in_parts(compile_kernel(_randint_of_arrays, *signature), job.output.size, 2, 64)
     check, run = bound_checks(job), functools.partial(loop, job.row_size, job.axes(0), job.axes(1))

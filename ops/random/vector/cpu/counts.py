@@ -52,6 +52,7 @@ _TABLE = record_of(
 )
 """The constants of a call."""
 _TABLES = BufferOf(_TABLE)
+_routine = functools.cache(compile_routine)
 _BYTES, _REALS, _INTEGERS, _CELLS = BufferOf(UINT8), BufferOf(FLOAT64), BufferOf(INT64), BufferOf(UINT32)
 _METHOD = (_TABLES, UINT64, INT64, INT64, _INTEGERS, _INTEGERS, _REALS, _REALS)
 
@@ -250,8 +251,8 @@ def draw_counts(plan: CountPlan) -> Kernel:
     axes = job.axes(0), job.axes(1)
     chunk, repeat = max(min(_CHUNK_COUNTS // classes, _CHUNK_DRAWS, plan.draws), 1), repeats(axes[1])
     cell_bits, least_guided = _guide_for(classes, repeat)
-    plant = compile_routine(_plant, _TABLES, BufferOf(plan.weights.dtype), INT64, _REALS)
-    store = compile_routine(_store, _REALS, INT64, INT64, BufferOf(job.output.dtype), INT64)
+    plant = _routine(_plant, _TABLES, BufferOf(plan.weights.dtype), INT64, _REALS)
+    store = _routine(_store, _REALS, INT64, INT64, BufferOf(job.output.dtype), INT64)
     sizes = classes, chunk, row_size_of(job.output, 1), plan.most, cell_bits, least_guided
     table = np.array([(*sizes, plant, 0, 0, store, plan.tolerance)], _TABLE)
     heaps = [(2 * classes * count, FLOAT64) for count in (chunk, chunk if plan.rows > 1 else 1)]
@@ -270,9 +271,9 @@ def draw_counts(plan: CountPlan) -> Kernel:
         if n is not None and not 0 <= n <= plan.most:
             return lambda *arguments: 1
         if n is None or by_trials(n, classes):
-            table["tally"] = compile_routine(_tally, *_METHOD, _INTEGERS, _CELLS)
+            table["tally"] = _routine(_tally, *_METHOD, _INTEGERS, _CELLS)
         if n is None or not by_trials(n, classes):
-            table["divide"] = compile_routine(_divide, *_METHOD)
+            table["divide"] = _routine(_divide, *_METHOD)
             return in_parts(task, plan.draws, 7 * classes)
         return in_parts(task, plan.draws, 4 + 2 * n + classes * (0.3 + 0.5 / repeat))
 
