@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, Shapes, merge_shapes, normalize_axis
+from mxsample.engine.kernels.language import Buffer, Index
 from mxsample.engine.params import BOOLEAN, INTEGER, REAL, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import around, as_float, define, working_type
+from mxsample.ops.tensor.tiers import stack_buffer, tiered, view
 
+_CHUNK = 512
 _CHANNELS = [Values((3,))] * 4
 
 
@@ -34,6 +39,39 @@ def _types(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTy
     return [working if dtype is None else dtype for dtype in inputs], [result, working, working]
 
 
+def _loop(
+    rows: Index, channels: Index, uses_batch: Index, fix_gamma: Index, numbers: Buffer, data: Buffer, gamma: Buffer,
+    beta: Buffer, moving_mean: Buffer, moving_var: Buffer, out: Buffer, means: Buffer, inverses: Buffer,
+) -> None:  # fmt: skip
+    """For channels along the last axis. `numbers` has eps, the momentum and 1 less it, in the arrays' dtype."""
+    totals, scales = stack_buffer(np.float64, _CHUNK), view(stack_buffer(np.float64, _CHUNK), data)
+    for left in range(0, channels, _CHUNK):
+        width, mean, variance = min(_CHUNK, channels - left), means + left, inverses + left
+        for j in range(width):
+            mean[j], variance[j], totals[j] = moving_mean[left + j], moving_var[left + j], 0
+        if uses_batch:
+            for i in range(rows):
+                for j in range(width):
+                    totals[j] += data[i * channels + left + j]
+            for j in range(width):
+                mean[j], totals[j] = totals[j] / rows, 0
+            for i in range(rows):
+                for j in range(width):
+                    centred = data[i * channels + left + j] - mean[j]
+                    totals[j] += centred * centred
+            for j in range(width):
+                variance[j] = totals[j] / rows
+                moving_mean[left + j] = numbers[1] * moving_mean[left + j] + numbers[2] * mean[j]
+                moving_var[left + j] = numbers[1] * moving_var[left + j] + numbers[2] * variance[j]
+        for j in range(width):
+            inverses[left + j] = inverse = np.float32(1) / np.sqrt(variance[j] + numbers[0])
+            scales[j] = inverse if fix_gamma else inverse * gamma[left + j]
+        for i in range(rows):
+            x, y = data + (i * channels + left), out + (i * channels + left)
+            for j in range(width):
+                y[j] = (x[j] - mean[j]) * scales[j] + beta[left + j]
+
+
 def _compute(call: Call) -> Kernel:
     xp, params, shape = call.xp, call.params, call.inputs[0].shape
     before, channels, after = around(shape, params.axis % len(shape))
@@ -45,7 +83,7 @@ def _compute(call: Call) -> Kernel:
         # Sums down the first axis are not pairwise, so they need the wider type.
         return (cube.sum((0, 2), xp.float64) / count).astype(dtype)
 
-    def kernel(data: Array, gamma: Array, beta: Array, moving_mean: Array, moving_var: Array, *outputs: Array) -> None:
+    def plain(data: Array, gamma: Array, beta: Array, moving_mean: Array, moving_var: Array, *outputs: Array) -> None:
         out, means, inverses = outputs
         cube = data.reshape(before, channels, after)
         mean = mean_of(cube) if uses_batch else moving_mean
@@ -58,7 +96,11 @@ def _compute(call: Call) -> Kernel:
             moving_mean[...] = params.momentum * moving_mean + (1 - params.momentum) * mean
             moving_var[...] = params.momentum * moving_var + (1 - params.momentum) * variance
 
-    return kernel
+    # NumPy sums a single column pairwise, which the loop would not match.
+    if after != 1 or channels == 1 or {spec.dtype for spec in call.inputs} != {dtype}:
+        return plain
+    numbers = np.array([params.eps, params.momentum, 1 - params.momentum], dtype)
+    return tiered(call, plain, _loop, before, channels, int(uses_batch), int(params.fix_gamma), numbers)
 
 
 def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:

@@ -3,6 +3,7 @@
 MXNet's Python imports this too, so it needs only NumPy. Weights are set from NumPy, since seeds give other draws.
 """
 
+import itertools
 import json
 import sys
 import zlib
@@ -224,6 +225,20 @@ def losses_that_mxnet_cannot_record(mx):
     x, counts, signs = map(mx.nd.array, (X, np.ceil(SHARES * 5), [1, -1, -1, 1, -1]))
     loss = mx.gluon.loss
     return loss.PoissonNLLLoss(compute_full=True)(x, counts), loss.CosineEmbeddingLoss(margin=0.1)(x, counts, signs)
+
+
+@case
+def dropout(mx):
+    """The share that is kept, the value that it gets, and whether the rows share a mask."""
+    mx.random.seed(0)
+    seen = []
+    for axes, hybrid in itertools.product([(), (0,)], [False, True]):
+        layer, ones = mx.gluon.nn.Dropout(0.25, axes), mx.nd.ones((2, 50_000))
+        layer.hybridize(hybrid)
+        with mx.autograd.train_mode():
+            y = layer(ones).asnumpy()
+        seen.append([(y > 0).mean(), y.max(), (y[0] == y[1]).mean(), layer(ones).asnumpy().min()])
+    return {"roughly": seen}
 
 
 @case

@@ -57,6 +57,16 @@ def test_dense_is_a_product_and_a_sum():
     np.testing.assert_allclose(layer(nd.array(X)).asnumpy(), expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize("container", [nn.Concatenate, nn.HybridConcatenate])
+def test_the_layers_that_only_2_0_has(container):
+    net = container(axis=0)
+    net.add(nn.Identity(), nn.SiLU(), nn.HybridLambda(mx.np.tanh), nn.HybridLambda("cumsum"))
+    net[:3].hybridize()
+    y = net[:3](mx.np.array(X))
+    np.testing.assert_allclose(y.asnumpy(), np.vstack([X, X / (1 + np.exp(-X)), np.tanh(X)]), rtol=1e-5)
+    assert net[3](mx.np.array(X)).shape == (12,)
+
+
 def test_batch_norm_learns_its_statistics_only_in_training():
     layer = ready(nn.BatchNorm(momentum=0.75))
     np.testing.assert_array_equal(layer.running_mean.data().asnumpy(), 0)

@@ -199,6 +199,9 @@ def test_metrics_against_values_worked_by_hand():
     metric = mx.metric.create(["mae", "rmse", "pearsonr"])
     metric.update([labels], [nd.array([1, 3, 3])])
     assert metric.get()[1] == pytest.approx([5 / 3, 3**0.5, 1])
+    halves = gluon.metric.BinaryAccuracy(threshold=0.3)
+    halves.update(labels, scores[:, 0])
+    assert halves.get() == ("binary_accuracy", 2 / 3)
     metric.reset()
     assert np.isnan(metric.get()[1]).all()
     with pytest.raises(ValueError, match="do not match"):

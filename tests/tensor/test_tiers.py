@@ -12,6 +12,7 @@ FUNCTIONS = {
     "softmax of columns": lambda x: nd.softmax(x, axis=0),
     "log_softmax of narrow columns": lambda x: nd.log_softmax(x.reshape(-1, 3), axis=0, temperature=0.3),
     "LayerNorm": lambda x: nd.LayerNorm(x, x[0], x[1]),
+    "BatchNorm": lambda x: nd.BatchNorm(x, x[0], x[1], x[2].detach() * 1, x[3].detach().abs(), fix_gamma=False),
     "L2Normalization": nd.L2Normalization,
     "centred": lambda x: x - x.mean(axis=1, keepdims=True),
 }

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from numpy.typing import DTypeLike
+
 from mxsample import ndarray as nd
 from mxsample import symbol as sym
 from mxsample.engine.errors import MXNetError
@@ -69,6 +71,10 @@ class HybridBlock(Block):
         """From now on run the block as one compiled graph, or no longer. MXNet's options are accepted, and ignored."""
         self._active, self._jitted_forward = active, None
         super().hybridize(active, **kwargs)
+
+    def cast(self, dtype: DTypeLike) -> None:
+        self._jitted_forward = None  # So that the next call's inputs become the example.
+        super().cast(dtype)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_jitted_forward": None}

@@ -1,5 +1,6 @@
 """Blocks made of other blocks, or of a function."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable, Iterator
@@ -32,7 +33,8 @@ class BlockList(Block):
         chosen = list(self)[key]
         if not isinstance(chosen, list):
             return chosen
-        part = type(self)(prefix=self.prefix)
+        part = copy.copy(self)
+        part._children = {}
         part.add(*chosen)
         return part
 
