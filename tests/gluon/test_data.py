@@ -39,7 +39,11 @@ def test_the_second_pass(last_batch, expected):
 def test_samplers_and_subsets():
     dataset = gluon.data.SimpleDataset(range(7))
     assert list(gluon.data.IntervalSampler(7, 3)) == [0, 3, 6, 1, 4, 2, 5]
-    assert list(gluon.data.FilterSampler(lambda n: n % 3, dataset)) == list(dataset.filter(lambda n: n % 3)) == [1, 2, 4, 5]
+    assert (
+        list(gluon.data.FilterSampler(lambda n: n % 3, dataset))
+        == list(dataset.filter(lambda n: n % 3))
+        == [1, 2, 4, 5]
+    )
     assert [list(dataset.shard(3, index)) for index in range(3)] == [[0, 1, 2], [3, 4], [5, 6]]
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from differential import gluon_exchange
@@ -100,7 +102,7 @@ class Modern(gluon.HybridBlock):
         self.scale = gluon.Parameter(shape=2)
 
     def forward(self, x, pair):
-        return self.dense(x) * self.scale.data() + self.offset, mx.np.tanh(pair[0] - pair[1])
+        return self.dense(x) * self.scale.data() + self.offset, mx.np.tanh(pair[0][-1, ::2] - pair[1][:, 1:3] + x[0][1])
 
 
 def test_a_block_in_the_spelling_of_2_0_is_exported(tmp_path):
@@ -111,6 +113,7 @@ def test_a_block_in_the_spelling_of_2_0_is_exported(tmp_path):
         net.export(tmp_path / "net")
     net(x, [x, x])
     graph, params = net.export(tmp_path / "net", epoch=3)
+    assert '"op": "_index"' not in Path(graph).read_text()
     assert params.endswith("net-0003.params")
     loaded = gluon.SymbolBlock.imports(graph, ["data0", "data1", "data2"], params)
     for found, expected in zip(loaded(x[:2], x, -x), net(x[:2], [x, -x]), strict=True):

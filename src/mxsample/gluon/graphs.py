@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from mxsample import symbol as sym
 from mxsample.engine.errors import MXNetError
+from mxsample.engine.graph import Entry, Node
+from mxsample.engine.registry import get_op
 from mxsample.ndarray import NDArray
 from mxsample.ndarray.trees import flatten, unflatten
 from mxsample.symbol import Symbol
 from mxsample.symbol.jit.function import jit
+from mxsample.symbol.nodes import in_order_of_creation
 
 if TYPE_CHECKING:
     from mxsample.gluon.hybrid import HybridBlock
@@ -81,6 +84,26 @@ class BlockGraph:
         return with_leaves(
             lambda symbol: next(outputs) if len(symbol) == 1 else [next(outputs) for _ in symbol], self.returned, Symbol
         )
+
+
+_KEEP_AXIS, _DROP_AXIS, _KEEP_THE_REST = -2, -3, -4
+
+
+def portable(graph: Symbol) -> Symbol:
+    """The graph with slices, which MXNet has, in the place of our operator for indexing by integers and slices."""
+    copies: dict[Entry, Entry] = {}
+    for node in in_order_of_creation(graph._entries):
+        inputs = [copies[entry] for entry in node.inputs]
+        index = node.params.index if node.op is get_op("_index") else ()
+        if index and all(item.__class__ in (int, tuple) for item in index):
+            spans = [item if isinstance(item, tuple) else (item, item + 1 or None, None) for item in index]
+            part = sym.slice(Symbol(inputs), *zip(*spans, strict=True), name=f"{node.name}_slice")
+            codes = [_KEEP_AXIS if isinstance(item, tuple) else _DROP_AXIS for item in index]
+            (copies[node.output],) = Symbol._front._npx_reshape(part, (*codes, _KEEP_THE_REST), name=node.name)._entries
+        else:
+            copy = Node(node.op, node.params, inputs, name=node.name, attrs=node.attrs)
+            copies.update(zip(node.outputs, copy.outputs, strict=True))
+    return Symbol([copies[entry] for entry in graph._entries])
 
 
 def exported(block: HybridBlock, args: Any, kwargs: dict[str, Any]) -> tuple[Symbol, dict[str, NDArray]]:

@@ -12,7 +12,7 @@ from mxsample import ndarray as nd
 from mxsample import symbol as sym
 from mxsample.engine.errors import MXNetError
 from mxsample.gluon.block import Block
-from mxsample.gluon.graphs import MISMATCHES, BlockGraph, exported, leaves_of, with_leaves
+from mxsample.gluon.graphs import MISMATCHES, BlockGraph, exported, leaves_of, portable, with_leaves
 from mxsample.gluon.parameter import array_class
 from mxsample.gluon.parameter_dict import save_arrays
 from mxsample.ndarray import NDArray, autograd
@@ -96,7 +96,7 @@ class HybridBlock(Block):
         roles = dict.fromkeys(graph.list_arguments(), "arg") | dict.fromkeys(graph.list_auxiliary_states(), "aux")
         files = f"{os.fspath(path)}-symbol.json", f"{os.fspath(path)}-{epoch:04d}.params"
         save_arrays(files[1], {f"{roles[name]}:{name}": array for name, array in arrays.items() if name in roles})
-        graph.save(files[0])
+        portable(graph).save(files[0])
         return files
 
     # In 1.x what is compiled is `hybrid_forward`, so that a subclass's `forward` may read values around it.
