@@ -217,6 +217,17 @@ class Prepared:
             raise error.within(self.op.name) from None
 
 
+class TooLarge(Prepared):
+    """A call whose results do not fit in memory. It can still be traced, since a fused kernel need not store them."""
+
+    def _compute(self, params: Params, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> None:
+        self.params, self.inputs, self.outputs, self.refuses_late = params, tuple(inputs), tuple(outputs), False
+        keying = keying_of(inputs[-1], outputs[0]) if self.keyed else TICKET
+        arrays = self.inputs[: len(inputs) - self.keyed]
+        self.call = Call(self.op, params, arrays, self.outputs, self._honoured, self.backend, keying)
+        self.kernel = lambda *arguments: list(map(self.backend.check_fits, outputs))
+
+
 observers: list[Callable[[Call, Kernel], Kernel]] = []
 """The last of these wraps each kernel as it is prepared. Whoever changes the list calls `caches.clear_all`."""
 

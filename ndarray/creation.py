@@ -34,8 +34,11 @@ def copied(cls: type[A], source: Any, ctx: Context, dtype: DType) -> A:
     if source.__class__ is not np.ndarray and hasattr(source, "__dlpack__"):
         array: Any = as_array(cls, source, ctx, "the source")
         return copy_to_context(array, ctx).astype(dtype, copy=False)._as_class(cls)
-    if traces and (tracer := active_tracer()) and source.__class__ is np.ndarray:
-        return tracer.convert(source, lambda source: copied(cls, source, ctx, dtype))
+    if traces and (tracer := active_tracer()):
+        if source.__class__ is np.ndarray:
+            return tracer.convert(source, lambda source: copied(cls, source, ctx, dtype))
+        if isinstance(source, list | tuple) and tracer.holds_arrays(source):
+            return cls._front.stack(*(copied(cls, item, ctx, dtype) for item in source))  # type: ignore[attr-defined]
     try:
         values = source if source.__class__ is np.ndarray else host_data(source, "array: the source")
         if values.dtype.kind not in "fiub" and not _holds_numbers(values):

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.backend import backend_of
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.context import Context, current_context
 from mxsample.engine.dtypes import FLOAT32, FLOAT64
 from mxsample.engine.errors import ArgumentTypeError, MXNetError
 from mxsample.engine.kernels.codegen import generate_function, listed
 from mxsample.engine.params import ARRAY, Role
-from mxsample.engine.prepare import Prepared, in_mode, infer_specs
+from mxsample.engine.prepare import Prepared, TooLarge, in_mode, infer_specs
 from mxsample.engine.registry import Operator, get_op
 from mxsample.engine.signature import default_of, docstring, public_params
 from mxsample.engine.state import current_state
@@ -29,6 +30,7 @@ from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.families import Family, lengths_name
 from mxsample.ndarray.modes import is_np_default_dtype
 from mxsample.ndarray.pullback import check_has_no_gradient
+from mxsample.ndarray.tracing import is_tracing
 
 _CACHED_CALLS = 2048
 
@@ -250,7 +252,8 @@ class _Dispatcher:
         else:
             ctx = specs[0].ctx if specs else target._spec.ctx if isinstance(target, ArrayBase) else current_context()
         outputs = infer_specs(op, params, specs, ctx)
-        prepared = Prepared(op, params, specs, outputs, ("write",) * len(outputs))
+        is_too_large = is_tracing() and any(spec.nbytes > backend_of(ctx).capacity for spec in outputs)
+        prepared = (TooLarge if is_too_large else Prepared)(op, params, specs, outputs, ("write",) * len(outputs))
         return EagerCall(prepared, self.cls).function(out)
 
 

@@ -1,11 +1,11 @@
-"""Nested lists, tuples and dicts, taken apart into their leaves and put together again."""
+"""Nested lists, tuples, dicts and dataclasses, taken apart into their leaves and put together again."""
 
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 Structure = Any
-"""How leaves are nested: None for a leaf, else (type, the dict's keys or None, the items' structures). It hashes."""
+"""How leaves are nested: None for a leaf, else (type, the keys or None, the items' structures). It hashes."""
 
 
 def flatten(tree: Any, leaves: list[Any]) -> Structure:
@@ -15,6 +15,9 @@ def flatten(tree: Any, leaves: list[Any]) -> Structure:
         return kind, None, tuple([flatten(item, leaves) for item in tree])
     if kind is dict or kind is OrderedDict:
         return kind, tuple(tree), tuple([flatten(item, leaves) for item in tree.values()])
+    if hasattr(kind, "__dataclass_fields__"):
+        names = tuple(getattr(tree, "__dict__", None) or kind.__dataclass_fields__)
+        return kind, names, tuple([flatten(getattr(tree, name), leaves) for name in names])
     if tree is None:
         return kind, None, ()
     leaves.append(tree)
@@ -32,8 +35,13 @@ def _built(structure: Structure, leaves: Iterator[Any]) -> Any:
     items = [next(leaves) if part is None else _built(part, leaves) for part in parts]
     if kind is list or kind is tuple:
         return kind(items)
-    if keys is not None:
+    if kind is dict or kind is OrderedDict:
         return kind(zip(keys, items, strict=True))
+    if keys is not None:
+        instance = object.__new__(kind)  # Its __init__ has run already, and might ask for values.
+        for name, item in zip(keys, items, strict=True):
+            object.__setattr__(instance, name, item)
+        return instance
     return kind._make(items) if issubclass(kind, tuple) else None
 
 

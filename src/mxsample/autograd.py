@@ -53,7 +53,9 @@ def get_symbol(x: ArrayBase) -> Symbol:
             raise ArgumentError("get_symbol: backward has freed this graph: call it first, or pass retain_graph=True")
         call, _, values, arrays, _ = node.saved
         if not isinstance(call, EagerCall):
-            raise UnsupportedError("get_symbol: an autograd.Function has no operator to stand for it")
+            raise UnsupportedError(
+                "get_symbol: an autograd.Function or a call of mx.jit has no operator to stand for it"
+            )
         inputs = [
             constants.setdefault(id(array), Node(None).output)
             if entry is CONSTANT

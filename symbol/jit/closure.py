@@ -5,9 +5,8 @@ globals and their containers and attributes finds the way to each. Every call th
 array that has been replaced, and it traces anew if a number, a flag or a function along them has changed.
 """
 
+import collections
 import functools
-import pickle
-import random
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,11 +21,10 @@ _MOST_ITEMS = 4096
 """A longer container is not entered. An array in it is still read afresh, but another in its place is not seen."""
 _MOST_EDGES = 1 << 17
 _MOST_WATCHED_ITEMS = 32
-_MOST_WATCHED_BYTES = 1 << 16
+MOST_WATCHED_BYTES = 1 << 16
 _LIBRARIES = frozenset({*sys.stdlib_module_names, "cupy", "jax", "numba", "numpy", "pandas", "scipy", "torch"})
-_CONTAINERS = (list, tuple, dict)
-_PLAIN = (int, float, complex, str, bytes, np.generic)
-_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+_CONTAINERS = (list, tuple, dict, collections.deque)
+PLAIN = (int, float, complex, str, bytes, np.generic)
 
 
 class Edge(NamedTuple):
@@ -61,6 +59,7 @@ class Walk:
         self.roots = list(roots)
         self.names: set[str] = set()
         """Every name and string in the user's code. An attribute or a key among them may be one that it reads."""
+        self.codes: set[types.CodeType] = set()
         self.edges: list[Edge] = []
         self.first: dict[int, Edge | None] = {id(root): None for root in roots}
         self.lengths: dict[int, int] = {}
@@ -76,7 +75,7 @@ class Walk:
         new = []
         for edge in edges if len(self.edges) < _MOST_EDGES else ():
             self.edges.append(edge)
-            if not isinstance(edge.value, _PLAIN) and self.first.setdefault(id(edge.value), edge) is edge:
+            if not isinstance(edge.value, PLAIN) and self.first.setdefault(id(edge.value), edge) is edge:
                 new.append(edge.value)
         return new
 
@@ -101,6 +100,8 @@ class Walk:
             if len(thing) <= _MOST_ITEMS:
                 items = list(thing.items() if isinstance(thing, dict) else enumerate(thing))
                 yield from (Edge(thing, "{}[{}]", key, value, key) for key, value in items)
+        elif isinstance(thing, set):
+            self.lengths[id(thing)] = len(thing)
         elif isinstance(thing, type):
             yield from (Edge(thing, "", None, base, None) for base in thing.__bases__ if _is_users(base))
         elif not isinstance(thing, types.ModuleType | ArrayBase):
@@ -119,6 +120,7 @@ class Walk:
         if _is_users(function):
             names = dict.fromkeys(_names_in(code))
             self.names.update(names)
+            self.codes.add(code)
             for name in names.keys() & function.__globals__.keys():
                 yield Edge(function, "{}.__globals__[{}]", name, function.__globals__[name], name)
 
@@ -134,14 +136,8 @@ class Walk:
         for name, value in list(getattr(thing, "__dict__", {}).items()):
             yield Edge(thing, "{}.__dict__[{}]", name, value, name)
         for name, slot in [item for base in kind.__mro__ for item in vars(base).items()]:
-            if isinstance(slot, types.MemberDescriptorType) and hasattr(thing, name):
+            if isinstance(slot, types.MemberDescriptorType) and not name.startswith("__") and hasattr(thing, name):
                 yield Edge(thing, "{1}.__get__({0})", slot, slot.__get__(thing), name)
-
-    def random_states(self) -> list[bytes]:
-        """The states of the other libraries' generators that the function can reach."""
-        found: list[Any] = [edge.value for edge in self.edges if edge.value is random or edge.value is np.random]
-        found += [edge.value for edge in self.edges if isinstance(edge.value, _GENERATORS)]
-        return [_state_of(generator) for generator in found if not isinstance(generator, random.SystemRandom)]
 
 
 _PARTS: dict[type, tuple[str, ...]] = {
@@ -153,18 +149,13 @@ _PARTS: dict[type, tuple[str, ...]] = {
 }
 
 
-def _state_of(generator: Any) -> bytes:
-    read = getattr(generator, "getstate", None) or getattr(generator, "get_state", None)
-    return pickle.dumps(read() if read else generator.bit_generator.state)
-
-
-def _where(edge: Edge) -> tuple[Any, ...]:
+def place_of(edge: Edge) -> tuple[Any, ...]:
     return id(edge.holder), edge.source, id(edge.key) if isinstance(edge.key, types.CellType) else edge.key
 
 
 def _watched(before: Walk, after: Walk, used: Sequence[Any]) -> list[Edge]:
     """The edges for each call to follow: those to `used`, and those that the function may read but did not change."""
-    old = {_where(edge): edge.value for edge in before.edges}
+    old = {place_of(edge): edge.value for edge in before.edges}
     steady = {id(root) for root in after.roots}
     chosen = set()
     for number, edge in enumerate(after.edges):
@@ -176,7 +167,7 @@ def _watched(before: Walk, after: Walk, used: Sequence[Any]) -> list[Edge]:
             is_read = _is_users(holder) or not isinstance(edge.value, _CONTAINERS)
         else:
             is_read = edge.label is None or edge.label in after.names or isinstance(holder, type)
-        if is_read and id(holder) in steady and old.get(_where(edge), old) is edge.value:
+        if is_read and id(holder) in steady and old.get(place_of(edge), old) is edge.value:
             chosen.add(number)
             steady.add(id(edge.value))
 
@@ -220,9 +211,15 @@ def reader(before: Walk, after: Walk, used: Sequence[Any]) -> Callable[[], list[
                 test = f"{name}._spec is not {constant(value._spec)} or {name}.__class__ is not {constant(type(value))}"
             elif id(value) in is_used:
                 test = f"{name}.__class__ is not {constant(type(value))}"
-            elif isinstance(value, np.ndarray) and value.nbytes <= _MOST_WATCHED_BYTES:
+            elif isinstance(value, np.ndarray) and value.nbytes <= MOST_WATCHED_BYTES:
                 test = f"{name} is not {constant(value)} or {name}.tobytes() != {constant(value.tobytes())}"
-            elif isinstance(value, _PLAIN):
+            elif isinstance(value, set):
+                test = (
+                    f"{name} != {constant(frozenset(value))}"
+                    if before.lengths.get(id(value)) == len(value)
+                    else "False"
+                )
+            elif isinstance(value, PLAIN):
                 same = constant(value)
                 test = f"{name} is not {same} and ({name}.__class__ is not {same}.__class__ or {name} != {same})"
             elif type(value) in _CONTAINERS and id(value) not in names and len(value) <= _MOST_WATCHED_ITEMS:

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import inspect
 import threading
 import types
 from collections.abc import Callable, Hashable
@@ -35,6 +36,8 @@ def _key_of(leaf: Any) -> Any:
     """What a graph depends on of an argument that is no array."""
     if isinstance(leaf, float | np.floating | slice):
         return leaf.__class__, repr(leaf)  # The text tells 0.0 from -0.0, and a NaN equals itself.
+    if isinstance(leaf, set):
+        return set, frozenset(leaf)
     by_value = isinstance(leaf, int | str | bytes | complex | range | frozenset | enum.Enum | np.generic | np.dtype)
     if isinstance(leaf, types.MethodType):
         return id(leaf.__self__), leaf.__func__
@@ -170,4 +173,8 @@ def jit(function: Callable[P, R]) -> Jitted[P, R]:
         return Jitted(functools.partial(_evaluate, function))
     if not callable(function):
         raise ArgumentTypeError(f"mx.jit: the argument is {function!r:.100}, but must be a function")
+    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+        raise ArgumentTypeError(
+            "mx.jit: a generator or a coroutine cannot be traced: compile the functions that it calls"
+        )
     return Jitted(function)

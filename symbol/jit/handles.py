@@ -26,7 +26,7 @@ class ValuesNeededError(TracingError):
 
 NO_VALUES = (
     "a traced array has a shape and a dtype, but no values. Return it and read it outside the function; "
-    "choose with where() or cond() in the place of `if`; join arrays with stack() in the place of array([...])"
+    "choose with where() or cond() in the place of `if`"
 )
 ESCAPED = "an array has escaped from the function or the loop body that made it: return it instead of storing it"
 
@@ -98,10 +98,20 @@ def _traced_class(cls: Any) -> type:
             raise ValuesNeededError(NO_VALUES) if is_tracing() else TracingError(ESCAPED)
         raise AttributeError(f"{cls.__name__!r} object has no attribute {name!r}")
 
+    def copy(array: Any, memo: Any = None) -> Any:
+        return array.detach().copy()
+
     def describe(array: Any) -> str:
         return f"<traced {cls.__name__} {array._spec} @{array._spec.ctx}>"
 
-    members = {"__slots__": (), "__getattr__": missing, "__repr__": describe, "__str__": describe, "_is_traced": True}
+    members: dict[str, Any] = {
+        "__slots__": (),
+        "__getattr__": missing,
+        "__repr__": describe,
+        "__str__": describe,
+        "_is_traced": True,
+    }
+    members |= {"writable": True, "__copy__": copy, "__deepcopy__": copy}
     return type(cls.__name__, (cls,), members | {"__module__": cls.__module__})
 
 

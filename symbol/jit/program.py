@@ -24,6 +24,7 @@ from mxsample.symbol.jit.compiled import Compiled
 from mxsample.symbol.jit.gradients import request_of
 from mxsample.symbol.jit.handles import ESCAPED, TracingError, is_stand_in, stand_in
 from mxsample.symbol.jit.recorder import Input, as_recorded
+from mxsample.symbol.jit.side_effects import Watch
 from mxsample.symbol.jit.tracer import Tracer
 from mxsample.symbol.plan.graphs import Graph
 from mxsample.symbol.plan.lowering import lower
@@ -67,34 +68,30 @@ class Program:
             if array is not leaf:
                 tracer.add_input(leaf, array)
         self.num_arguments = len(tracer.inputs)
-        before = Walk([function, *self.held])
-        random_states, arguments = before.random_states(), unflatten(structure, traced)
+        roots, arguments = [function, *self.held], unflatten(structure, traced)
+        watch = Watch(roots)
         try:
             with traced_by(tracer):
                 returned = function(*arguments[0], **arguments[1])
         finally:
             ended = current_state()
             set_state(state)
+            after = Walk(roots)
+            escaped = watch.take_back(after)
 
         self.constants: list[Any] = []
-        self.structure = flatten(returned, self.constants)
-        after, now = Walk([function, *self.held]), list[Any]()
+        self.structure, now = flatten(returned, self.constants), list[Any]()
         if flatten(arguments, now) != structure or any(a is not b for a, b in zip(now, traced, strict=True)):
             raise TracingError("the function changes a list or a dict among its arguments: return a new one instead")
-        if before.random_states() != random_states:
-            raise TracingError(
-                "the function draws from NumPy's or Python's generator, so every call would repeat those numbers: "
-                "draw with mx.np.random, or pass the numbers as an argument"
-            )
-        if ended is not state and (ended.recording, ended.training) != (state.recording, state.training):
+        if (ended.recording, ended.training) != (state.recording, state.training):
             raise TracingError("the function leaves autograd in another mode: use a `with` block")
-        others = Walk([leaf for leaf in self.constants if not isinstance(leaf, ArrayBase)])
-        for edge in (*after.edges, *others.edges):
-            if id(edge.value) in tracer.handles and is_stand_in(edge.value):
-                raise TracingError(f"{ESCAPED} in {edge.label!r}, or write it into an array there with x[:] = value")
+        if escaped:
+            raise TracingError(f"{ESCAPED} in {escaped[0].label!r}, or write it into an array there with x[:] = value")
+        if any(is_stand_in(edge.value) for edge in Walk([x for x in self.constants if not is_stand_in(x)]).edges):
+            raise TracingError("the results must be arrays, alone or in lists, tuples, dicts and dataclasses")
 
         self._read_outputs(tracer, state.recording)
-        self._read_inputs(tracer, before, after)
+        self._read_inputs(tracer, watch, after)
         self._first_inputs = [given.array for given in tracer.inputs]
         names = [
             name
@@ -120,7 +117,7 @@ class Program:
         outputs = keeping(outputs or [zeros(spec_of((), FLOAT32, self.ctx))], tracer.root.effects)
         self.graph = Graph((given.entry for given in tracer.inputs), outputs)
 
-    def _read_inputs(self, tracer: Tracer, before: Walk, after: Walk) -> None:
+    def _read_inputs(self, tracer: Tracer, watch: Watch, after: Walk) -> None:
         """Find how a call gets each array that is not an argument."""
         self.requests, self.buffers, self.delivered = tracer.requests, tracer.buffers, tracer.delivered
         self.conversions: list[tuple[int, Callable[[Any], Any], Any]] = []
@@ -135,7 +132,8 @@ class Program:
             is_copy = foreign is not None and not overlap(real._data, foreign.convert(foreign.source)._data)
             if (is_copy or id(real) in tracer.born) and id(real) not in after.first:
                 self.private.add(index)
-        self.read_closure = reader(before, after, sources)
+        watch.check(after, [source for source in sources if id(source) not in tracer.born])
+        self.read_closure = reader(watch.before, after, sources)
         self.is_simple = not (self.conversions or self.requests)
 
     def _name_inputs(self, tracer: Tracer, names: list[str], walk: Walk) -> None:

@@ -16,6 +16,7 @@ from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.pullback import recorded_params
 from mxsample.ndarray.tracing import traced_by
+from mxsample.ndarray.trees import flatten
 from mxsample.symbol.control.wiring import added, changed_inputs
 from mxsample.symbol.jit.handles import (
     ESCAPED,
@@ -216,6 +217,11 @@ class Recorder:
             array = convert(source)
         self.foreign[id(array)] = Foreign(source, convert)
         return self.add_input(array, array).array
+
+    def holds_arrays(self, tree: Any) -> bool:
+        leaves: list[Any] = []
+        flatten(tree, leaves)
+        return any(isinstance(leaf, ArrayBase) for leaf in leaves)
 
     def check_readable(self, array: Any) -> None:
         handle = self.handles.get(id(array))

@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from mxsample.engine.context import Context
-from mxsample.engine.dtypes import UINT32
+from mxsample.engine.dtypes import FLOAT16, UINT32
 from mxsample.engine.graph import Entry, Node, variable
 from mxsample.engine.inference import same_shape
 from mxsample.engine.params import Params
@@ -84,7 +84,7 @@ class Lowering:
         values.update(zip(graph.inputs, inputs, strict=True))
         for node in graph.nodes:
             assert node.op is not None
-            outputs = RULES.get(node.op.name, Lowering._plain)(self, node, values.all(node.inputs))
+            outputs = RULES.get(node.op.name, Lowering.plain)(self, node, values.all(node.inputs))
             for slot, output in enumerate(outputs):
                 values[Entry(node, slot)] = output
         return values.all(graph.outputs)
@@ -97,7 +97,7 @@ class Lowering:
         self.offset += count
         self.draws += count
 
-    def _plain(self, node: Node, inputs: list[Entry]) -> list[Entry]:
+    def plain(self, node: Node, inputs: list[Entry]) -> list[Entry]:
         op, params, specs = node.op, node.params, node.specs
         assert op is not None
         if takes_a_ticket(node):
@@ -114,6 +114,18 @@ class Lowering:
         if op.is_check:
             self.checks.append(outputs[0])
         return outputs[: len(specs)]
+
+
+def _dense(lowering: Lowering, node: Node, inputs: list[Entry]) -> list[Entry]:
+    """With the bias as a node of its own, it fuses with the activation that follows."""
+    (spec,) = node.specs
+    if node.params.no_bias or spec.dtype == FLOAT16 or any(entry.dtype != spec.dtype for entry in inputs):
+        return lowering.plain(node, inputs)
+    product = Node(node.op, changed(node.params, no_bias=True), inputs[:2], node.specs, name=node.name)
+    return [product.output + inputs[2].reshape(spec.shape[-1:])]
+
+
+RULES["FullyConnected"] = _dense
 
 
 def lower(graph: Graph, ctx: Context) -> Pure:

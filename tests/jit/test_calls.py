@@ -1,8 +1,11 @@
 """What `mx.jit` takes, returns and closes over."""
 
 import collections
+import copy
+import dataclasses
 import functools
 import pickle
+import queue
 import threading
 import types
 import weakref
@@ -50,6 +53,29 @@ def test_arguments_and_results_nest():
     assert found["sum"].tolist() == [3, 3]
     assert found["y"][0].left.tolist() == [5, 5]
     assert (type(found["y"][0]), found["y"][0].right, found["y"][1]) == (Pair, None, ["text", 7])
+
+
+@dataclasses.dataclass(frozen=True)
+class Particle:
+    position: np.ndarray
+    mass: float
+
+
+def test_dataclasses_nest_too():
+    move, traces = counted(lambda particle: dataclasses.replace(particle, position=particle.position + particle.mass))
+    moved = move(move(Particle(np.zeros(1), 2.0)))
+    assert (moved.position.item(), moved.mass, len(traces)) == (4, 2.0, 1)
+
+
+def test_lists_of_traced_arrays_and_copies():
+    assert_agrees(lambda x: (np.array([[x[1], 2], [x[0], x[0]]]), copy.deepcopy(x)), np.arange(2), gradients=False)
+
+
+def test_an_array_too_large_for_memory_can_be_traced():
+    trace = mx.jit(lambda: np.exp(np.random.normal(size=10**12)).mean()).trace()
+    assert trace.symbol.infer_shape()[1] == [()]
+    with pytest.raises(MemoryError):
+        np.random.normal(size=10**12)
 
 
 def test_a_function_may_have_no_arguments_and_no_results():
@@ -229,7 +255,6 @@ def draws_with_numpy(x):
     ("function", "message"),
     [
         *((read, "no values") for read in (float, bool, onp.asarray, nd.NDArray.asnumpy, nd.NDArray.asscalar)),
-        (lambda x: nd.array([x, x]), "stack"),
         (lambda x: x * OUTER.asscalar(), "closes over"),
         (lambda x: x.as_np_ndarray()[x.as_np_ndarray() > 0], "where"),
         (lambda x: mx.random.seed(1), "before the call"),
@@ -242,9 +267,93 @@ def draws_with_numpy(x):
 def test_what_a_trace_would_lose_is_refused(function, message):
     with pytest.raises(mx.MXNetError, match=message):
         mx.jit(function)(nd.ones(1))
-    KEPT.clear()
+    assert not KEPT
     assert not autograd.is_training()
     assert (nd.ones(1) + 1).asscalar() == 2
+
+
+def counts_steps():
+    state = types.SimpleNamespace(steps=0)
+
+    def function(x):
+        state.steps += 1
+        return x / state.steps
+
+    return function
+
+
+def swaps():
+    first, second = nd.zeros(1), nd.ones(1)
+
+    def function(x):
+        nonlocal first, second
+        first, second = second, first
+        return x * first
+
+    return function
+
+
+def iterates():
+    batches = iter([nd.zeros(1), nd.ones(1)])
+    return lambda x: x * next(batches)
+
+
+def writes_with_numpy():
+    counts = onp.zeros(1)
+    return lambda x: counts.__iadd__(1) is None or x
+
+
+def draws_with_a_generator_object():
+    rng = mx.default_rng(0)
+    return lambda x: x + rng.normal()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (counts_steps, "changes 'steps' and also reads it"),
+        (swaps, "puts another array in"),
+        (iterates, "iterator"),
+        (writes_with_numpy, "changes the NumPy array 'counts'"),
+        (draws_with_a_generator_object, "generator"),
+    ],
+)
+def test_python_state_that_would_go_stale_is_refused(make, message):
+    with pytest.raises(mx.MXNetError, match=message):
+        mx.jit(make())(nd.ones(1))
+
+
+def test_counting_traces_is_allowed():
+    count, table = 0, {"count": 0}
+
+    @mx.jit
+    def function(x):
+        nonlocal count
+        count += 1
+        table["count"] = table["count"] + 1
+        return x + 1
+
+    for size in (1, 2, 1, 2):
+        function(nd.ones(size))
+    assert (count, table["count"]) == (2, 2)
+
+
+@pytest.mark.parametrize("ending", [lambda x: x, float])
+def test_a_refused_trace_leaves_no_stand_in_behind(ending):
+    total = first = nd.ones(1)
+    holder = types.SimpleNamespace(log=[first])
+
+    def function(x):
+        nonlocal total
+        total = total + x
+        holder.new = x
+        holder.log.append({"x": x})
+        return ending(x)
+
+    with pytest.raises(mx.MXNetError, match=r"escaped|no values"):
+        mx.jit(function)(first)
+    assert total is first
+    assert (list(vars(holder)), len(holder.log)) == (["log"], 1)
 
 
 def test_changing_a_container_among_the_arguments_is_refused():
@@ -253,10 +362,10 @@ def test_changing_a_container_among_the_arguments_is_refused():
 
 
 def test_an_array_that_escaped_unseen_says_so():
-    queue = collections.deque()
-    mx.jit(lambda x: queue.append(x + 1))(nd.ones(1))
+    box = queue.SimpleQueue()
+    mx.jit(lambda x: box.put(x + 1))(nd.ones(1))
     with pytest.raises(mx.MXNetError, match="escaped"):
-        queue[0] + 1
+        box.get() + 1
 
 
 def test_a_bad_value_names_the_line_and_the_position():
