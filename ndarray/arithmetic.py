@@ -135,8 +135,10 @@ def _prepare(binary: Binary, array: Any, other: Any, reflected: bool, **options:
     return lambda right, left: call(left, right)
 
 
-def _operand(array: ArrayBase, other: Any) -> Any:
+def _operand(binary: Binary, array: ArrayBase, other: Any) -> Any:
     """`other` as one of our arrays or as a number."""
+    if hasattr(type(other), "beside"):  # A float that mx.jit follows.
+        return other.beside(array, binary)
     if isinstance(other, ArrayBase) or is_number(other):
         return other
     if isinstance(other, np.ndarray) and other.ndim == 0 and is_number(other[()]):
@@ -165,7 +167,7 @@ def sign(binary: Binary, reflected: bool = False) -> Method:
         if call is None:
             if is_equality and (other is None or isinstance(other, str)):
                 return NotImplemented  # So that `x in [None, ...]` is False, and no error.
-            other = _operand(self, other)
+            other = _operand(binary, self, other)
             key = self._spec, getattr(other, "_spec", other.__class__)
             call = cache.get(key) or cache.put(key, _prepare(binary, self, other, reflected))
         return call(self, other)
@@ -182,7 +184,7 @@ def in_place(binary: Binary) -> Method:
         if call is None:
             if isinstance(other, list | tuple) and np.asarray(other).dtype.kind == "i":  # They take the array's dtype.
                 other = _narrowed(other, self._spec.dtype)
-            other = _operand(self, other)
+            other = _operand(binary, self, other)
             key = self._spec, getattr(other, "_spec", other.__class__)
             if self._spec.dtype.kind != "f" and isinstance(other, float) and other.is_integer():
                 return method(self, int(other))  # As in MXNet, `counts += 1.0` leaves integers as they are.

@@ -33,6 +33,8 @@ Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 
 _of_process = {"np_shape": False, "np_array": False, "np_default_dtype": False}
+process_modes = _of_process.values
+"""The settings that hold outside any scope."""
 
 
 def _switch(mode: str, active: bool) -> bool:

@@ -1,27 +1,33 @@
 """Nested lists, tuples, dicts and dataclasses, taken apart into their leaves and put together again."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 Structure = Any
 """How leaves are nested: None for a leaf, else (type, the keys or None, the items' structures). It hashes."""
 
 
-def flatten(tree: Any, leaves: list[Any]) -> Structure:
-    """Append the leaves of `tree` to `leaves`, and return its structure. None is a container with nothing in it."""
+def parts_of(tree: Any) -> tuple[tuple[Any, ...] | None, Collection[Any]] | None:
+    """The keys, if it has any, and the items of a container, or None for a leaf. None itself is an empty container."""
     kind = tree.__class__
     if kind is list or kind is tuple or (isinstance(tree, tuple) and hasattr(kind, "_make")):
-        return kind, None, tuple([flatten(item, leaves) for item in tree])
+        return None, tree
     if kind is dict or kind is OrderedDict:
-        return kind, tuple(tree), tuple([flatten(item, leaves) for item in tree.values()])
+        return tuple(tree), tree.values()
     if hasattr(kind, "__dataclass_fields__"):
         names = tuple(getattr(tree, "__dict__", None) or kind.__dataclass_fields__)
-        return kind, names, tuple([flatten(getattr(tree, name), leaves) for name in names])
-    if tree is None:
-        return kind, None, ()
-    leaves.append(tree)
-    return None
+        return names, [getattr(tree, name) for name in names]
+    return (None, ()) if tree is None else None
+
+
+def flatten(tree: Any, leaves: list[Any]) -> Structure:
+    """Append the leaves of `tree` to `leaves`, and return its structure."""
+    parts = parts_of(tree)
+    if parts is None:
+        leaves.append(tree)
+        return None
+    return tree.__class__, parts[0], tuple([flatten(item, leaves) for item in parts[1]])
 
 
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:

@@ -67,7 +67,7 @@ def infer_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes
     for place in data:  # A slice of shape (1,) may be a vector's.
         given, row = inputs[place], inner[place]
         is_open = row is None or (row == (1,) and not params.scalar_slices)
-        inner[place] = given and (*length, *given[1:]) if is_open else (*length, *row)
+        inner[place] = given and (*length, *given[1:]) if is_open else (*length, *(row or ()))
     return inner, [*(None if shape is None else (*length, *shape) for shape in results[:stacks]), *results[stacks:]]
 
 

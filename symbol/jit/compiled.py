@@ -35,7 +35,7 @@ class Compiled:
     def __init__(self, pure: Pure, classes: Sequence[type]) -> None:
         self.pure, self.results = pure, [*pure.outputs, *pure.writes.values()]
         self.backend = backend_of(pure.key.spec.ctx)
-        self.kinds = [(cls, entry.spec) for cls, entry in zip(classes, self.results, strict=True)]
+        self.kinds = [(place, cls, self.results[place].spec) for place, cls in enumerate(classes)]
         self._recorded: BoundedCache[_Recorded] = BoundedCache(16)  # A setting that changes gradients clears it.
         self._run = self.backend.guard(self._forward)
 
@@ -57,9 +57,9 @@ class Compiled:
         arrays = [array._data for array in inputs]
         outputs = quiet_context().run(self._run, plan, arrays)
         results = []
-        for (cls, spec), data in zip(self.kinds, outputs, strict=False):
+        for place, cls, spec in self.kinds:
             result: Any = _new(cls)
-            result._data, result._spec, result._entry, result._stamp = data, spec, None, [0]
+            result._data, result._spec, result._entry, result._stamp = outputs[place], spec, None, [0]
             results.append(result)
         if origin is not None:
             stamps = [array._stamp for array in inputs] + [[0]] * (len(arrays) - len(inputs))

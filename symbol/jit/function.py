@@ -5,7 +5,8 @@ import functools
 import inspect
 import threading
 import types
-from collections.abc import Callable, Hashable
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -15,10 +16,10 @@ from mxsample.engine.cpu.background import compile_now
 from mxsample.engine.errors import ArgumentTypeError
 from mxsample.engine.state import current_state, set_state, update_state
 from mxsample.ndarray.base import ArrayBase, as_array, is_array_like
-from mxsample.ndarray.modes import is_np_array, is_np_default_dtype, is_np_shape
+from mxsample.ndarray.modes import process_modes
 from mxsample.ndarray.ndarray import numpy_class
 from mxsample.ndarray.tracing import active_tracer, traces
-from mxsample.ndarray.trees import Structure, flatten
+from mxsample.ndarray.trees import flatten, parts_of, unflatten
 from mxsample.symbol.jit.program import Program
 from mxsample.symbol.nodes import declare, named_graph
 from mxsample.symbol.plan.report import describe
@@ -27,21 +28,58 @@ from mxsample.symbol.symbol import Symbol
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_MOST_SIGNATURES = 128
-_MOST_VARIANTS = 4
-"""Of one signature, for a function whose closure goes back and forth between a few values."""
+Found = tuple[Program, list[Any], Sequence[Any]]
+"""A program, its inputs for one call, and the values of its arithmetic."""
+
+_MOST_PROGRAMS = 128
+_BY_VALUE = (int, str, bytes, complex, range, frozenset, enum.Enum, np.generic, np.dtype)
 
 
 def _key_of(leaf: Any) -> Any:
-    """What a graph depends on of an argument that is no array."""
+    """What a graph depends on of an argument that is neither an array nor a Python float."""
     if isinstance(leaf, float | np.floating | slice):
         return leaf.__class__, repr(leaf)  # The text tells 0.0 from -0.0, and a NaN equals itself.
     if isinstance(leaf, set):
         return set, frozenset(leaf)
-    by_value = isinstance(leaf, int | str | bytes | complex | range | frozenset | enum.Enum | np.generic | np.dtype)
     if isinstance(leaf, types.MethodType):
         return id(leaf.__self__), leaf.__func__
-    return (leaf.__class__, leaf) if by_value else id(leaf)
+    return (leaf.__class__, leaf) if isinstance(leaf, _BY_VALUE) else id(leaf)
+
+
+def _sort_out(items: Any, key: list[Any], arrays: list[Any], floats: list[float]) -> bool:
+    """Add some arguments to a signature. False if one is another library's array, which must be converted first."""
+    for item in items:
+        kind = item.__class__
+        if isinstance(item, ArrayBase):
+            key += item._spec, kind
+            arrays.append(item)
+        elif kind is float:
+            key.append(float)
+            floats.append(item)
+        elif kind is int or kind is str or kind is bool or item is None:
+            key += kind, item
+        elif (parts := parts_of(item)) is not None:
+            key += kind, parts[0], len(parts[1])
+            if not _sort_out(parts[1], key, arrays, floats):
+                return False
+        elif _is_foreign(item):
+            return False
+        else:
+            key.append(_key_of(item))
+    return True
+
+
+def _is_foreign(leaf: Any) -> bool:
+    return not isinstance(leaf, ArrayBase | range | type) and (is_array_like(leaf) or type(leaf) is np.ndarray)
+
+
+def _converted(args: Any, kwargs: Any) -> Any:
+    """Other libraries' arrays become ours, of the class of the first of ours among the arguments."""
+    leaves: list[Any] = []
+    structure = flatten((args, kwargs), leaves)
+    like: Any = next((leaf for leaf in leaves if isinstance(leaf, ArrayBase)), None)
+    cls, ctx = (numpy_class(), current_context()) if like is None else (type(like), like.ctx)
+    return unflatten(structure, [as_array(cls, x, ctx, "an argument") if _is_foreign(x) else x for x in leaves])
 
 
 class Trace:
@@ -72,6 +110,7 @@ class Jitted(Generic[P, R]):
     def __init__(self, function: Callable[P, R]) -> None:
         functools.update_wrapper(self, function, updated=())
         self._programs: dict[Hashable, list[Program]] = {}
+        self._traced: deque[Hashable] = deque()
         self._lock = threading.RLock()
 
     def __repr__(self) -> str:
@@ -89,47 +128,57 @@ class Jitted(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if traces and active_tracer():
             return self.__wrapped__(*args, **kwargs)
-        program, inputs = self._find(args, kwargs)
-        return program.run(inputs)
+        program, inputs, values = self._find(args, kwargs)
+        return program.run(inputs, values)
 
-    def _find(self, args: Any, kwargs: Any) -> tuple[Program, list[Any]]:
-        """The program for a call, which is traced now if need be, and its inputs."""
-        key: list[Any] = [current_state(), is_np_shape(), is_np_array(), is_np_default_dtype()]
-        for array in args:
-            if not isinstance(array, ArrayBase):
-                break
-            key += array._spec, array.__class__
-        if kwargs or len(key) < 4 + 2 * len(args):
-            structure, leaves = _taken_apart(args, kwargs)
-            arrays = [leaf for leaf in leaves if isinstance(leaf, ArrayBase)]
-            key[4:] = [structure, *[(x._spec, x.__class__) if isinstance(x, ArrayBase) else _key_of(x) for x in leaves]]
-        else:
-            arrays = [*args]
-        signature = tuple(key)
+    def _find(self, args: Any, kwargs: Any, exact: bool = False, is_locked: bool = False) -> Found:
+        """The program for a call, which is traced now if need be. An `exact` one takes no float as an input.
+
+        The values of floats are no part of the key: each program checks those that it relies on.
+        """
+        key: list[Any] = [exact, current_state(), *process_modes()]
+        arrays: list[Any] = []
+        floats: list[float] = []
+        if not _sort_out((args, kwargs) if kwargs else args, key, arrays, floats):
+            args, kwargs = _converted(args, kwargs)
+            return self._find(args, kwargs, exact)
+        signature = (*key, not kwargs)
         for program in self._programs.get(signature, ()):
-            if (inputs := program.inputs_for(arrays)) is not None:
-                return program, inputs
-        return self._trace(signature, *_taken_apart(args, kwargs))
-
-    def _trace(self, signature: Hashable, structure: Structure, leaves: list[Any]) -> tuple[Program, list[Any]]:
-        arrays = [leaf for leaf in leaves if isinstance(leaf, ArrayBase)]
+            values = program.arithmetic.repeat(floats) if floats else ()
+            if values is not None and (inputs := program.inputs_for(arrays, values)) is not None:
+                return program, inputs, values
+        if is_locked:
+            program = self._trace(signature, (args, kwargs), () if exact else floats)
+            return program, program.first_inputs(), program.arithmetic.values
         with self._lock:  # Threads that make the first call together trace once.
-            known = self._programs.get(signature, [])
-            for program in known:
-                if (inputs := program.inputs_for(arrays)) is not None:
-                    return program, inputs
-            program = Program(self.__wrapped__, structure, leaves)
-            if len(self._programs) >= _MOST_SIGNATURES and not known:
-                del self._programs[next(iter(self._programs))]
-            self._programs[signature] = [program, *known][:_MOST_VARIANTS]
-        return program, program.first_inputs()
+            return self._find(args, kwargs, exact, is_locked=True)
+
+    def _trace(self, signature: Hashable, arguments: Any, floats: Sequence[float]) -> Program:
+        leaves: list[Any] = []
+        structure, known = flatten(arguments, leaves), self._programs.get(signature, [])
+        varying = {i for i, value in enumerate(floats) if any(old.arithmetic.values[i] != value for old in known)}
+        try:
+            program = Program(self.__wrapped__, structure, leaves, varying)
+        except Exception:
+            if not varying:
+                raise
+            program = None  # Something may have insisted on a real float.
+        program = program or Program(self.__wrapped__, structure, leaves, ())
+        self._programs[signature] = [program, *known]
+        self._traced.append(signature)
+        if len(self._traced) > _MOST_PROGRAMS:
+            oldest = self._traced.popleft()
+            self._programs[oldest] = self._programs[oldest][:-1]
+            if not self._programs[oldest]:
+                del self._programs[oldest]
+        return program
 
     def compile(self, *args: P.args, **kwargs: P.kwargs) -> "Jitted[P, R]":
         """Trace and compile for such arguments now, in the present modes, so that the next call has its full speed.
 
         Under `autograd.record()` that includes backward. No array is changed, and the generator is left as it is.
         """
-        program, inputs = self._find(args, kwargs)
+        program, inputs, _ = self._find(args, kwargs)
         with compile_now():
             program.compiled.rehearse(inputs)
         return self
@@ -138,21 +187,9 @@ class Jitted(Generic[P, R]):
         """The graph for such arguments as a Symbol, with the array for each of its variables. Nothing is run."""
         previous = update_state(recording=True)  # So that what the function detaches is a BlockGrad in the graph.
         try:
-            return Trace(*self._find(args, kwargs))
+            return Trace(*self._find(args, kwargs, exact=True)[:2])
         finally:
             set_state(previous)
-
-
-def _taken_apart(args: Any, kwargs: Any) -> tuple[Structure, list[Any]]:
-    """Other libraries' arrays become ours, of the class of the first of ours among the arguments."""
-    leaves: list[Any] = []
-    structure = flatten((args, kwargs), leaves)
-    for index, leaf in enumerate(leaves):
-        if not isinstance(leaf, ArrayBase | int | float | range) and (is_array_like(leaf) or type(leaf) is np.ndarray):
-            like: Any = next((other for other in leaves if isinstance(other, ArrayBase)), None)
-            cls, ctx = (numpy_class(), current_context()) if like is None else (type(like), like.ctx)
-            leaves[index] = as_array(cls, leaf, ctx, "mx.jit: an argument")
-    return structure, leaves
 
 
 def _evaluate(symbol: Symbol, /, **arrays: Any) -> Any:

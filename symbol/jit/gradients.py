@@ -15,6 +15,7 @@ from mxsample.ndarray.base import ArrayBase, as_array
 from mxsample.ndarray.tape import mark_of, place_of
 from mxsample.symbol.control.wiring import cut_out
 from mxsample.symbol.jit.handles import Handle, Memory, Status, TracingError, Value
+from mxsample.symbol.jit.numbers import Arithmetic
 from mxsample.symbol.jit.recorder import Recorder, as_recorded, caller_name
 from mxsample.symbol.plan.graphs import outputs_of
 from mxsample.symbol.plan.lowering import Lowering, detached
@@ -28,8 +29,8 @@ def request_of(array: Any) -> str | None:
 
 
 class Gradients(Recorder):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        super().__init__(arithmetic)
         self.requests: dict[int, str | None] = {}
         """For each input whose mark the function has asked about, by position, the answer that the graph relies on."""
         self.buffers: dict[int, int] = {}

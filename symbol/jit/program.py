@@ -2,7 +2,7 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,7 @@ from mxsample.symbol.jit.closure import Walk, reader
 from mxsample.symbol.jit.compiled import Compiled
 from mxsample.symbol.jit.gradients import request_of
 from mxsample.symbol.jit.handles import ESCAPED, TracingError, is_stand_in, stand_in
+from mxsample.symbol.jit.numbers import Arithmetic, Number, scalar_array
 from mxsample.symbol.jit.recorder import Input, as_recorded
 from mxsample.symbol.jit.side_effects import Watch
 from mxsample.symbol.jit.tracer import Tracer
@@ -58,14 +59,23 @@ def _closure_name(walk: Walk, thing: Any) -> str:
 
 
 class Program:
-    def __init__(self, function: Callable[..., Any], structure: Structure, leaves: Sequence[Any]) -> None:
-        """Trace `function` on the arguments (args, kwargs) that have this structure and these leaves."""
+    def __init__(
+        self, function: Callable[..., Any], structure: Structure, leaves: Sequence[Any], varying: Container[int]
+    ) -> None:
+        """Trace `function` on the arguments (args, kwargs) that have this structure and these leaves.
+
+        Of the floats among them, those at the positions `varying` are expected to change from call to call.
+        """
         self.held = [leaf for leaf in leaves if not isinstance(leaf, ArrayBase)]
         """The other arguments, whose ids are part of the signature."""
-        tracer, state = Tracer(), current_state()
+        floats = [place for place, leaf in enumerate(leaves) if type(leaf) is float]
+        self.arithmetic = arithmetic = Arithmetic([leaves[place] for place in floats])
+        tracer, state = Tracer(arithmetic), current_state()
         traced = [stand_in(type(leaf), leaf._spec) if isinstance(leaf, ArrayBase) else leaf for leaf in leaves]
+        for index, place in enumerate(floats):
+            traced[place] = Number(arithmetic, index) if index in varying else arithmetic.fix(index)
         for leaf, array in zip(leaves, traced, strict=True):
-            if array is not leaf:
+            if isinstance(leaf, ArrayBase):
                 tracer.add_input(leaf, array)
         self.num_arguments = len(tracer.inputs)
         roots, arguments = [function, *self.held], unflatten(structure, traced)
@@ -104,6 +114,8 @@ class Program:
         self.places = [place for place, leaf in enumerate(self.constants) if isinstance(leaf, ArrayBase)]
         arrays = [self.constants[place] for place in self.places]
         self.constants = [None if isinstance(leaf, ArrayBase) else leaf for leaf in self.constants]
+        self.numbers = [(place, leaf.place) for place, leaf in enumerate(self.constants) if type(leaf) is Number]
+        """The results that follow from the floats among the arguments, and their positions in `arithmetic`."""
         self.marked: list[tuple[int, str]] = []
         """The inputs on which the function calls `attach_grad`. Their gradients follow its results."""
         for index, (_, real, handle) in enumerate(tracer.inputs):
@@ -134,7 +146,8 @@ class Program:
                 self.private.add(index)
         watch.check(after, [source for source in sources if id(source) not in tracer.born])
         self.read_closure = reader(watch.before, after, sources)
-        self.is_simple = not (self.conversions or self.requests)
+        self.scalars = tracer.numbers
+        self.is_simple = not (self.conversions or self.requests or self.scalars)
 
     def _name_inputs(self, tracer: Tracer, names: list[str], walk: Walk) -> None:
         def name_of(index: int, given: Input) -> str:
@@ -167,14 +180,16 @@ class Program:
         self.has_effects = bool(writes or self.marked or self.delivered)
         return Compiled(pure, [*self.classes, *[NDArray] * len(writes)])
 
-    def inputs_for(self, arguments: list[Any]) -> list[Any] | None:
-        """An array for each variable of the graph, or None if the function has changed since it was traced."""
+    def inputs_for(self, arguments: list[Any], values: Sequence[Any]) -> list[Any] | None:
+        """An array for each variable, given `arithmetic`'s values, or None if the function has changed since."""
         closed_over = self.read_closure()
         if closed_over is None:
             return None
         inputs = arguments + closed_over
         if self.is_simple:
             return inputs
+        for (place, spec), index in self.scalars.items():
+            inputs[index] = scalar_array(values[place], spec)
         for index, convert, spec in self.conversions:
             inputs[index] = convert(inputs[index])
             if (inputs[index].shape, inputs[index]._spec.dtype) != (spec.shape, spec.dtype):
@@ -185,7 +200,7 @@ class Program:
             inputs[index] = inputs[owner].grad
         return inputs
 
-    def run(self, inputs: Sequence[Any]) -> Any:
+    def run(self, inputs: Sequence[Any], values: Sequence[Any]) -> Any:
         compiled = self.compiled
         results = self._run_with_effects(inputs) if self.has_effects else compiled(inputs)
         if self.structure is None and self.places:
@@ -193,6 +208,8 @@ class Program:
         leaves = self.constants.copy()
         for place, result in zip(self.places, results, strict=False):
             leaves[place] = result
+        for place, index in self.numbers:
+            leaves[place] = values[index]
         return unflatten(self.structure, leaves)
 
     def _run_with_effects(self, inputs: Sequence[Any]) -> list[Any]:

@@ -11,7 +11,7 @@ from mxsample.engine.context import Context
 from mxsample.engine.graph import Entry, Node, clock, variable
 from mxsample.engine.params import Params
 from mxsample.engine.registry import Operator
-from mxsample.engine.spec import Spec
+from mxsample.engine.spec import Spec, spec_of
 from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.pullback import recorded_params
@@ -32,6 +32,7 @@ from mxsample.symbol.jit.handles import (
     is_stand_in,
     stand_in,
 )
+from mxsample.symbol.jit.numbers import Arithmetic, scalar_array
 from mxsample.symbol.nodes import subgraphs_of
 from mxsample.symbol.plan.graphs import outputs_of
 from mxsample.symbol.plan.lowering import detached
@@ -54,7 +55,10 @@ class Foreign(NamedTuple):
 
 
 class Recorder:
-    def __init__(self) -> None:
+    def __init__(self, arithmetic: Arithmetic) -> None:
+        self.arithmetic = arithmetic
+        self.numbers: dict[tuple[int, Spec], int] = {}
+        """The input for each value of `arithmetic` that has met an array, by its position and the input's spec."""
         self.ctx: Context | None = None
         self.root = self.scope = Scope()
         self.handles: dict[int, Handle] = {}
@@ -217,6 +221,13 @@ class Recorder:
             array = convert(source)
         self.foreign[id(array)] = Foreign(source, convert)
         return self.add_input(array, array).array
+
+    def number(self, place: int, beside: Spec) -> Any:
+        key = place, spec_of((), beside.dtype, beside.ctx)
+        if key not in self.numbers:
+            self.numbers[key], array = len(self.inputs), scalar_array(self.arithmetic.values[place], key[1])
+            self.add_input(array, array)
+        return self.inputs[self.numbers[key]].array
 
     def holds_arrays(self, tree: Any) -> bool:
         leaves: list[Any] = []

@@ -161,9 +161,9 @@ def test_a_refused_backward_adds_nothing():
 
 
 def test_a_missing_gradient_is_refused_by_backward_alone():
-    graph = sym._backward_sample_categorical(a, b, sym.zeros(1, dtype="int32"))
-    executor = graph.simple_bind(CPU, a=(1,), b=(1, 1))
-    assert values(*executor.forward(a=[3], b=[[1]])) == [[[3]]]
+    graph = sym.sgd_update(a, b, lr=1)
+    executor = graph.simple_bind(CPU, a=(1,), b=(1,))
+    assert values(*executor.forward(a=[3], b=[1])) == [[2]]
     with pytest.raises(mx.MXNetError, match="no gradient"):
         executor.backward()
 

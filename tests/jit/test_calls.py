@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import functools
+import math
 import pickle
 import queue
 import threading
@@ -41,7 +42,43 @@ def test_it_traces_once_for_each_signature():
     for args in calls * 3:
         found, expected = double(*args), args[0] * (args[1:] or [2])[0]
         assert (type(found), found.asnumpy().tobytes()) == (type(expected), expected.asnumpy().tobytes())
-    assert len(traces) == len(calls)
+    assert len(traces) == len(calls) - 2  # The second float's graph serves all floats.
+
+
+@pytest.mark.parametrize(
+    ("function", "most_traces"),
+    [
+        (lambda x, s, t: (1 - s) * x / (s**2 + 1) - s + x * math.sqrt(t), 2),
+        (lambda x, s, t: x.copy().__imul__(-s) if s > 0.35 else t - x, 3),
+        (lambda x, s, t: npx.foreach(lambda row, total: ([], total * s + row), x, np.zeros(()))[1], 2),
+        (lambda x, s, t: x.as_nd_ndarray().astype("float64") * s + isinstance(s, float), 2),
+        (lambda x, s, t: np.random.normal(x, s) + np.random.normal(0, s, size=2), 7),
+        (lambda x, s, t: x * onp.sqrt(s) + (x > s) + x**s + np.full(2, s) + np.array([s, t]), 7),
+        (lambda x, s, t: x.astype("int32") * s + round(s * 10) + len(f"{s:.3}") + np.arange(s, s + 1.5), 7),
+        (lambda x, s, t: x * type(s)(2), 14),
+    ],
+)
+def test_a_float_that_changes_needs_no_more_traces_where_it_only_meets_arithmetic(function, most_traces):
+    (compiled, traces), x = counted(function), np.array([0.25, 2])
+    for step in range(7):
+        found = []
+        for each in (compiled, function):
+            mx.random.seed(step)
+            found.append(each(x, step / 10, 2.0))
+        assert_same(*found, tolerance=1e-6)
+    assert len(traces) <= most_traces
+
+
+def test_a_changing_float_may_be_returned_and_scales_a_gradient():
+    advance, traces = counted(lambda x, time: (x * time, time + 0.5))
+    x, time = np.ones(1), 1.0
+    x.attach_grad()
+    for _ in range(4):
+        with autograd.record():
+            y, time = advance(x, time)
+        y.backward()
+    assert (time, type(time), x.grad.item(), len(traces)) == (3, float, 2.5, 2)
+    assert advance.trace(x, 7.0).symbol.list_inputs() == ["x"]
 
 
 def test_arguments_and_results_nest():
