@@ -122,7 +122,8 @@ def _place_of_view(view: Any, base: Any) -> Entry | None:
     if entry is None and view._stamp[1].recorded_at <= view._cut_at:
         return None  # Like every operation, taking a view gives a constant unless it is recorded.
     whole = place_of(base)
-    if whole is None or (entry is not None and entry.node.order >= whole.node.order):
+    is_current = whole and entry and entry.node.order >= whole.node.order and entry.node.saved is not None
+    if whole is None or is_current or entry is whole:
         return whole and entry
     span = span_in(base, view)
     flat = _stand_in(base, whole, (base._spec.size,))

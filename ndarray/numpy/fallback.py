@@ -79,7 +79,7 @@ def _run_now(name: str, ctx: Context, args: Any, kwargs: dict[str, Any]) -> Any:
     def unwrapped(item: Any) -> Any:
         if isinstance(item, NDArray):
             return moved(item, ctx)
-        return backend.from_host(host_data(item, "an argument")) if isinstance(item, np.ndarray) else item
+        return backend.from_host(hosted(item)) if isinstance(item, np.ndarray) else item
 
     def wrapped(item: Any) -> Any:
         if isinstance(item, np.generic | np.ndarray):
@@ -89,7 +89,9 @@ def _run_now(name: str, ctx: Context, args: Any, kwargs: dict[str, Any]) -> Any:
         return wrap(numpy_class(), item.astype(as_dtype(item.dtype), order="C"), ctx)  # It may be a view of an input.
 
     def hosted(item: Any) -> Any:
-        return moved(item, HOST) if isinstance(item, NDArray) else item
+        if isinstance(item, NDArray):
+            return moved(item, HOST)
+        return host_data(item, "an argument") if isinstance(item, np.ndarray) else item
 
     def work() -> Any:
         if backend.xp is not np and name not in _ON_HOST:

@@ -29,7 +29,7 @@ def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
 
 
 def _assign_first(data: Array, like: Array, out: Array) -> None:
-    out[...] = data
+    assign(data, out)
 
 
 def _define(name: str, doc: str, target: Any, kernel: Any = assign, **parts: Any) -> None:

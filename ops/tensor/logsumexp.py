@@ -4,14 +4,17 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from mxsample.engine.cpu.copying import LARGE
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import shape_from
 from mxsample.engine.params import INTEGER_TUPLE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
-from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import KEEPDIMS, define, distinct_axes, float_type, on_cpu, working_type
+from mxsample.engine.spec import Array, Shape, spec_of
+from mxsample.ops.tensor.declare import KEEPDIMS, define, distinct_axes, float_type, kernel_of, on_cpu, working_type
 from mxsample.ops.tensor.folds import kept_shape
 from mxsample.ops.tensor.gpu import softmax as gpu
 
@@ -21,6 +24,26 @@ _SCORES = Values((2, 3, 4), -2, 2)
 
 def _axes(params: Params, ndim: int) -> tuple[int, ...]:
     return tuple(range(ndim)) if params.axis is None else distinct_axes(params.axis, ndim)
+
+
+def _of_large(call: Call, axes: tuple[int, ...]) -> Kernel:
+    """The same steps through the operators' own kernels, which use the threads."""
+    data = call.inputs[0]
+    tops, totals = (spec_of(kept_shape(data.shape, axes), dtype, data.ctx) for dtype in (data.dtype, FLOAT64))
+    largest = kernel_of("_npi_max", call, [data], tops, axis=axes, keepdims=True)
+    subtract, exp = kernel_of("broadcast_sub", call, [data, tops], data), kernel_of("exp", call, [data], data)
+    add_up = kernel_of("_npi_sum", call, [data], totals, axis=axes, keepdims=True, dtype=FLOAT64)
+
+    def kernel(data: Array, out: Array) -> None:
+        top, total, terms = np.empty(tops.shape, tops.dtype), np.empty(totals.shape), np.empty_like(data)
+        largest(data, top)
+        top[~np.isfinite(top)] = 0
+        subtract(data, top, terms)
+        exp(terms, terms)
+        add_up(terms, total)
+        out[...] = (np.log(total) + top).reshape(out.shape)
+
+    return kernel
 
 
 def _compute(call: Call) -> Kernel:
@@ -34,6 +57,8 @@ def _compute(call: Call) -> Kernel:
         block = math.prod(shape[: min(axes)]), count, math.prod(shape[max(axes) + 1 :])
         if gpu.fills_the_device(block):
             return gpu.logsumexp(call, block, working)
+    if on_cpu(call) and call.inputs[0].size >= LARGE and call.inputs[0].dtype == working:
+        return _of_large(call, axes)
     # NumPy is slow along short rows, so those are turned into columns.
     order, matrix, axis = (
         ((*axes, *others), (count, -1), 0) if count < _SHORT_ROW else ((*others, *axes), (-1, count), 1)

@@ -69,6 +69,17 @@ def test_what_is_written_outside_the_recording_is_constant(x, reset, expected):
     assert x.grad.tolist() == [expected] * 2
 
 
+def test_a_recorded_view_of_a_variable_follows_it_from_step_to_step(x):
+    with autograd.record():
+        column = x.reshape(2, 1)
+    for expected in ([2, 4], [-2, -4]):
+        with autograd.record():
+            loss = (column * column).sum()
+        loss.backward()
+        assert x.grad.tolist() == expected
+        x -= x.grad
+
+
 def test_a_buffer_is_filled_again_after_backward(x):
     buffer = nd.zeros((2, 2))
     for factor in (1, 2, 3):

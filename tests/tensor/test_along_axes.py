@@ -106,6 +106,8 @@ def test_large_softmax_topk_and_argmax_of_columns_and_long_rows(in_both_tiers, s
     data = np.random.default_rng(0).standard_normal(shape).astype(np.float32)
     for result in in_both_tiers(lambda x: nd.log_softmax(x, axis=1), data):
         np.testing.assert_allclose(result, scipy.special.log_softmax(data.astype(float), 1), rtol=1e-5, atol=1e-6)
+    for result in in_both_tiers(lambda x: nd.logsumexp(x, axis=1), data):
+        np.testing.assert_allclose(result, scipy.special.logsumexp(data.astype(float), 1), rtol=1e-6)
     for result in in_both_tiers(lambda x: nd.topk(x, axis=1, k=3), data):
         np.testing.assert_array_equal(result, np.argsort(-data, 1, kind="stable")[:, :3])
     for result in in_both_tiers(lambda x: nd.argmax(x, axis=1), data):
