@@ -1,8 +1,10 @@
 """The kernel cache on disk, as several processes and a read-only system meet it."""
 
+import pytest
 from processes import output_of, start_python
 
 import mxsample as mx
+from mxsample import precompile
 
 # The smallest kernel that the package has.
 SOURCE = "import mxsample as mx; print(mx.random.key(1).asnumpy())"
@@ -59,3 +61,20 @@ def test_an_edited_or_renamed_kernel_is_compiled_again(tmp_path):
         return int(printed)
 
     assert [result("first", 1), result("first", 2), result("second", 2)] == [1, 2, 2]
+
+
+def test_precompiling_leaves_nothing_to_compile(tmp_path):
+    output_of(start_python("-m", "mxsample.precompile", "key", MXSAMPLE_CACHE_DIR=tmp_path))
+    filled = stamps(tmp_path)
+    run(tmp_path)
+    assert stamps(tmp_path) == filled
+
+
+def test_precompiling_refuses_an_unknown_name_and_a_cache_that_it_cannot_write(tmp_path, monkeypatch, capsys):
+    with pytest.raises(SystemExit):
+        precompile.main(["gama"])
+    assert "categorical, chisquare" in capsys.readouterr().err
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MXSAMPLE_CACHE_DIR", str(tmp_path / "file" / "cache"))
+    with pytest.raises(SystemExit, match="cannot write"):
+        precompile.main(["key"])
