@@ -83,7 +83,7 @@ def assert_as_numpy(name, *arguments, **keywords):
 
 
 @pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="NumPy's methods have no signatures yet")
-@pytest.mark.parametrize("name", sorted({*METHODS} - {"spawn", "multivariate_hypergeometric"}))
+@pytest.mark.parametrize("name", sorted({*METHODS} - {"spawn"}))
 def test_every_method_is_ours_and_has_numpys_signature(name, rng):
     def parameters(cls):
         return [(p.name, p.kind, p.default) for p in inspect.signature(getattr(cls, name)).parameters.values()]

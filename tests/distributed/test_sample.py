@@ -125,3 +125,15 @@ def test_arguments_and_modes_are_those_at_the_time_of_the_call():
 def test_refusals_come_at_the_call(call, message):
     with pytest.raises(mx.MXNetError, match=message):
         call()
+
+
+@pytest.mark.parametrize("masks", [(6, 1), (1,)])
+def test_rows_of_masks_urns_and_particles_are_cut_with_the_result(masks):
+    rng, key = np.random.default_rng(0), mx.random.key(0)
+    logits, bitmask = rng.random((6, 6), np.float32), rng.integers(1, 64, masks, np.int32)
+    for sampler, params, options in (
+        (nd.random.categorical, (), {"logits": logits, "bitmask": bitmask}),
+        (nd.random.multivariate_hypergeometric, (rng.integers(3, 9, (6, 6)), 9), {}),
+        (nd.random.resample, (logits,), {}),
+    ):
+        assert_same(sample(sampler, *params, chunks=4, key=key, **options), sampler(*params, key=key, **options))

@@ -33,12 +33,15 @@ _LARGEST_TRIED_ROW_BYTES = 1 << 16
 # An argument is given by its position or by its keyword. Every other argument has none.
 _WHOLE = 64
 _EVENT_AXES: dict[str, dict[int | str, int]] = {
-    "categorical": {0: 1, "data": 1, "logits": 1},
+    "categorical": {0: 1, "data": 1, "logits": 1, "bitmask": 1},
     "choice": {0: _WHOLE, "a": _WHOLE, "p": _WHOLE},
     "dirichlet": {0: 1, "alpha": 1},
     "gumbel_softmax": {0: 1, "logits": 1},
     "multinomial": {1: 1, "p": 1, "pvals": 1},
+    "multivariate_hypergeometric": {0: 1, "colors": 1},
     "multivariate_normal": {0: 1, "mean": 1, 1: 2, "cov": 2},
+    "resample": {0: 1, "weights": 1, "logits": 1},
+    "verify_draft": {0: 1, "draft": 1, 1: 2, "data": 2, "logits": 2, "draft_probs": 2, "bitmask": 2},
 }
 # NumPy's `size` is the whole batch, except that these put it in front of the parameters' batch.
 _SIZE_IN_FRONT = ("multivariate_normal", "normal_n", "uniform_n")

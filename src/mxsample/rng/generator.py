@@ -145,6 +145,13 @@ class Generator(np.random.Generator):
     def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
         return draw(self._bits.take(), SAMPLERS["multinomial"], n, pvals, size=size)
 
+    def multivariate_hypergeometric(
+        self, colors: Any, nsample: int, size: Any = None, method: Any = "marginals"
+    ) -> Any:
+        if method not in ("marginals", "count"):
+            raise ArgumentError(f"method is {method!r:.100}, but must be 'marginals' or 'count'")
+        return draw(self._bits.take(), SAMPLERS["multivariate_hypergeometric"], colors, nsample, size=size)
+
     def dirichlet(self, alpha: Any, size: Any = None) -> Any:
         return draw(self._bits.take(), SAMPLERS["dirichlet"], alpha, size=size, dtype=FLOAT64)
 
