@@ -14,11 +14,12 @@ import numpy as np
 
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
 from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered, unpack
-from mxsample.engine.kernels.language import Real, device, float64_bits, float64_from_bits
+from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.kernels.precision import real, specialise
 from mxsample.ops.random.bits.noise import SAMPLE
 from mxsample.ops.random.bits.philox import philox
 from mxsample.ops.random.distribution import Distribution
+from mxsample.ops.random.drivers.rounding import inward_rounding
 
 MAX_ATTEMPTS = 4096
 OVERFLOWED, STUCK = 100, 101
@@ -35,37 +36,6 @@ def format_of(dtype: DType) -> Format:
         return float(info.min), float(info.max), float(info.eps), float(info.smallest_subnormal)
     least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return float(least), float(most) if most < 2**53 else math.nextafter(most, 0), 0.0, 1.0
-
-
-@device
-def _spacing(x: Real, epsilon: Real, finest: Real) -> Real:
-    spacing = float64_from_bits(float64_bits(x) & np.uint64(0x7FF0000000000000)) * epsilon
-    return spacing if spacing > finest else finest
-
-
-@device
-def _round_up(x: Real, epsilon: Real, finest: Real) -> Real:
-    spacing = _spacing(x if x != 0.0 else 1.0, epsilon, finest)  # The spacing at 0 is subnormal, which is slow.
-    return np.ceil(x / spacing) * spacing
-
-
-@device
-def _round_down(x: Real, epsilon: Real, finest: Real) -> Real:
-    return -_round_up(-x, epsilon, finest)
-
-
-@device
-def _round_below(x: Real, epsilon: Real, finest: Real) -> Real:
-    """The value before the one to which x rounds: a user who compares a draw with x may round x first."""
-    spacing = _spacing(x, epsilon, finest)
-    nearest = np.rint(x / spacing) * spacing
-    return nearest - _spacing(nearest * (1 - 2.0**-53) if nearest > 0.0 else nearest, epsilon, finest)
-
-
-@device
-def _round_above(x: Real, epsilon: Real, finest: Real) -> Real:
-    """The mirror image of `_round_below`, except that the least normal number follows 0."""
-    return finest / epsilon if x == 0.0 else -_round_below(-x, epsilon, finest)
 
 
 @device
@@ -145,8 +115,7 @@ class Program:
             ]
         body.append(f"return ({listed(f'np.{self.precision}({name})' for name in self.state)})")
         scope: dict[str, Any] = {"setup": law.setup, "bounds": law.bounds, "LARGEST": self.largest}
-        scope["round_low"] = _round_above if law.excludes_low else _round_up
-        scope["round_high"] = _round_below if law.excludes_high else _round_down
+        scope["round_low"], scope["round_high"] = inward_rounding(self.rounds_to, law.excludes_low, law.excludes_high)
         return specialise(generate_device_function("start", [*self.parameters, "epsilon", "finest"], body, **scope))
 
     def _attempt(self) -> Any:
