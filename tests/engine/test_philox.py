@@ -5,6 +5,7 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT64
 from mxsample.engine.generator import Generator, key_after
 from mxsample.engine.kernels.language import BufferOf
+from mxsample.ops.random.bits.cpu import fill_blocks
 from mxsample.ops.random.bits.philox import philox, uniform53
 
 # The known-answer vectors of Philox4x32-10 that D. E. Shaw Research publishes with Random123: counter, key, result.
@@ -60,3 +61,18 @@ def test_neighbouring_seeds_share_no_tickets():
         generator.seed(seed)
         tickets.update(reserved(generator, 100))
     assert len(tickets) == 4200
+
+
+def many_blocks(key, first, count, words):
+    fill_blocks(key, first, count, np.int64(3), np.int64(5), words)
+
+
+@pytest.mark.parametrize("first", [0, 7, 2**32 - 50, 2**32 - 101, 2**62 + 1])
+def test_a_run_of_blocks_is_each_block_in_turn(first):
+    key, words, expected = 0xFEDCBA9876543210, np.zeros(204, np.uint64), np.zeros((102, 4), np.uint64)
+    compile_kernel(many_blocks, UINT64, INT64, INT64, BufferOf(UINT64))(key, first, 100, words)
+    for block in range(100):
+        compile_kernel(one_block, UINT64, UINT64, INT64, INT64, BufferOf(UINT64))(
+            key, first + block, 3, 5, expected[block]
+        )
+    np.testing.assert_array_equal(words.view(np.uint32), expected.ravel())

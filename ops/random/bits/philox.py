@@ -12,8 +12,9 @@ from mxsample.engine.resources import ROW_KEYS, SHARD_KEY, TICKET
 # Words are held in uint64 and masked before each product: in that form LLVM vectorises the loop around them.
 LOW_WORD = np.uint64(0xFFFFFFFF)
 WORD_BITS = np.uint64(32)
-_MULTIPLIER_0, _MULTIPLIER_1 = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)
-_KEY_STEP_0, _KEY_STEP_1 = np.uint64(0x9E3779B9), np.uint64(0xBB67AE85)
+MULTIPLIERS = _MULTIPLIER_0, _MULTIPLIER_1 = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)
+KEY_STEPS = _KEY_STEP_0, _KEY_STEP_1 = np.uint64(0x9E3779B9), np.uint64(0xBB67AE85)
+ROUNDS = 10
 
 # The sub-streams from which new keys come. No draw uses them, so a key may be both split and drawn with.
 SPLIT_SUBSTREAM = 0xFFFFFFFF
@@ -29,7 +30,7 @@ def philox(key: Word, block: Index, substream: Index, attempt: Index) -> tuple[W
     word1 = word0 >> WORD_BITS
     word2 = np.uint64(substream)
     word3 = np.uint64(attempt)
-    for _ in range(10):
+    for _ in range(ROUNDS):
         product0 = (word0 & LOW_WORD) * _MULTIPLIER_0
         product1 = (word2 & LOW_WORD) * _MULTIPLIER_1
         word0 = (product1 >> WORD_BITS) ^ word1 ^ key0

@@ -8,7 +8,7 @@ generation", 2025).
 
 import numpy as np
 
-from mxsample.engine.kernels.language import Buffer, Index, Word, device, device_routine, multiply_high
+from mxsample.engine.kernels.language import Index, Word, device, device_routine, multiply_high
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, join_words, philox
 
 ONE = np.uint64(1)
@@ -27,15 +27,6 @@ def long_word(key: Word, number: Index, substream: Index, attempt: Index) -> Wor
 def short_word(key: Word, number: Index, substream: Index, attempt: Index) -> Word:
     """The 32-bit word of that number. A block holds four."""
     return (long_word(key, number >> 1, substream, attempt) >> np.uint64((number & 1) * 32)) & LOW_WORD
-
-
-@device_routine
-def fill_blocks(key: Word, first: Index, count: Index, substream: Index, attempt: Index, words: Buffer) -> None:
-    """Write `count` blocks from number `first` on, as 64-bit words."""
-    for block in range(count):
-        word0, word1, word2, word3 = philox(key, first + block, substream, attempt)
-        words[2 * block] = join_words(word0, word1)
-        words[2 * block + 1] = join_words(word2, word3)
 
 
 @device

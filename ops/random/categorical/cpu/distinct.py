@@ -13,8 +13,8 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.cpu import fill_blocks
 from mxsample.ops.random.bits.philox import locate
-from mxsample.ops.random.bits.words import fill_blocks
 from mxsample.ops.random.categorical.cpu.blocks import bytes_equal, list_lanes
 from mxsample.ops.random.categorical.definition import BLOCK, candidate
 from mxsample.ops.random.permutation.cpu.shuffle import fisher_yates

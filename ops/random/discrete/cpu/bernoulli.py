@@ -16,8 +16,8 @@ from mxsample.engine.kernels.precision import specialise
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.math import elementary
+from mxsample.ops.random.bits.cpu import fill_blocks
 from mxsample.ops.random.bits.philox import locate, run_end
-from mxsample.ops.random.bits.words import fill_blocks
 from mxsample.ops.random.discrete.bernoulli import FIRST_DIGITS, bernoulli_by_logit, comes_up
 from mxsample.ops.random.drivers.job import Job, Runner, checks_of
 

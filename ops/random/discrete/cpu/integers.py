@@ -16,8 +16,9 @@ from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, devi
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits import words
+from mxsample.ops.random.bits.cpu import fill_blocks
 from mxsample.ops.random.bits.philox import LOW_WORD, locate, run_end
-from mxsample.ops.random.bits.words import fill_blocks, long_integer_below, scale_long, scale_short
+from mxsample.ops.random.bits.words import long_integer_below, scale_long, scale_short
 from mxsample.ops.random.discrete.integers import as_int64, bound_checks, low_and_span, order_check
 from mxsample.ops.random.drivers.job import Job, Runner
 

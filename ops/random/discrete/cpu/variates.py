@@ -10,7 +10,7 @@ import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine
-from mxsample.ops.random.bits.words import fill_blocks
+from mxsample.ops.random.bits.cpu import fill_blocks
 from mxsample.ops.random.discrete.variates import (
     BINOMIAL,
     LAST_STEP,

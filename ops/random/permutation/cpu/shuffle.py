@@ -16,8 +16,9 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.cpu import fill_blocks
 from mxsample.ops.random.bits.philox import LOW_WORD, locate
-from mxsample.ops.random.bits.words import accepted_short_word, fill_blocks, scale_short
+from mxsample.ops.random.bits.words import accepted_short_word, scale_short
 from mxsample.ops.random.permutation.shuffle import BUCKET_SUBSTREAM, count_buckets
 
 _LONG_WORDS = 512

@@ -23,8 +23,8 @@ from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.cpu import fill_blocks
 from mxsample.ops.random.bits.philox import locate, run_end
-from mxsample.ops.random.bits.words import fill_blocks
 from mxsample.ops.random.discrete.cpu.variates import LANES, QUEUE, drain_binomial, put
 from mxsample.ops.random.vector.count_plan import CountPlan
 from mxsample.ops.random.vector.tree import (
