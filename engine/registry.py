@@ -106,6 +106,8 @@ class Operator:
     """Whether a call may be cut along the first axis of all its inputs and outputs."""
     formula: Callable[..., Any] | None = None
     """Gives one element of the result as terms, with which it joins generated kernels: see `engine.regions.terms`."""
+    expansion: Callable[[Node], Entry | None] | None = None
+    """Builds the output from operators that have formulas, which a graph then runs in its place."""
     routine: Callable[[Call], Any] | None = None
     """Gives a cpu call as a `Routine`, which a compiled loop can call. By default it is the kernel's `routine()`."""
     examples: tuple[Example, ...] = ()

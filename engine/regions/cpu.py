@@ -22,7 +22,7 @@ from mxsample.engine.regions.cpu_intrinsics import end_of_iteration, iterations_
 from mxsample.engine.regions.region import Region, is_in_order
 from mxsample.engine.regions.source import Source, type_source
 from mxsample.engine.regions.summation import LANES, TILE, band_of, row_folder
-from mxsample.engine.regions.terms import Apply, Checked, Folded, Load, Name, Place, Term, Tiled
+from mxsample.engine.regions.terms import Apply, Checked, Constant, Folded, Load, Name, Place, Term, Tiled
 
 _SHORTEST_INTERLEAVED = 64
 
@@ -90,6 +90,7 @@ class _TileWriter:
         """The lines for terms that are the same for all elements."""
         self.pointers: dict[Term, str] = {}
         self._values: dict[Term, str] = {}
+        self._constant: set[Term] = set()
         self._loop_of: dict[Term, int] = {}
         self._loops: list[tuple[list[str], list[str], list[str]]] = []
         """For each loop: what precedes it, its arithmetic, and its stores."""
@@ -147,6 +148,9 @@ class _TileWriter:
             self.pointers[term] = self._assign(self._loop(0)[0], "tile", self._spread(term))
         else:
             lines = self._loop(loop)[1] if term in varying else self.before
+            if isinstance(term, Apply | Constant) and self._constant.issuperset(arguments):
+                self._constant.add(term)
+                lines = source.opening
             given = [self._value(argument, loop) for argument in arguments]
             if isinstance(term, Checked):
                 lines.append(f"bad |= {given[1]} != 0")

@@ -75,6 +75,15 @@ def _compute(call: Call) -> Kernel:
     return kernel
 
 
+def _in_steps(node: Node) -> Entry:
+    x = node.inputs[0].astype(working_type(node.output.dtype))
+    axes = _axes(node.params, len(x.shape))
+    top = apply("_npi_max", x, axis=axes, keepdims=True)
+    top = apply("_npi_where_rscalar", apply("_npi_isfinite", top), top, scalar=0)
+    total = apply("_npi_sum", apply("exp", x - top), axis=axes, keepdims=True, dtype=FLOAT64)
+    return (apply("log", total) + top).astype(node.output.dtype)
+
+
 def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
     """The weights are divided by their own total, since the result is rounded. Terms of -inf alone get 0."""
     x = node.inputs[0]
@@ -101,6 +110,7 @@ def _define(name: str, at_least: Shape, **parts: Any) -> None:
         infer_type=float_type,
         params=(Param("axis", INTEGER_TUPLE, None, "The axes to reduce: all by default."), KEEPDIMS),
         gradient=_gradient,
+        expansion=_in_steps,
         examples=(Example(_SCORES), Example(_SCORES, axis=-1), Example(_SCORES, axis=(0, 2), keepdims=True)),
         **parts,
     )

@@ -19,7 +19,7 @@ _NARROW = 16
 """On the cpu, runs of more elements are copied faster by the operator's own kernel than one by one."""
 _FEW = 3
 """The same for look-ups, whose own kernel a compiled loop can call."""
-_MOST_PIECES = 8
+_MOST_PIECES, _LARGEST_ROLLED = 8, 1 << 13
 
 
 def viewed(data: ArrayOperand, view_of: Callable[[np.ndarray], np.ndarray]) -> Term:
@@ -81,6 +81,21 @@ def looked_up(
     return [_load(data, outer, place).astype(call.output.dtype)]
 
 
+def rolled(call: Call, data: ArrayOperand, shape: Shape, shifts: Sequence[int]) -> list[Term] | None:
+    if call.output.size > _LARGEST_ROLLED and on_cpu(call):
+        return None
+    place: Term = Place(strided([call.output.size], [1]))
+    for axis, (length, stride) in enumerate(zip(shape, strides_of(shape), strict=True)):
+        if shift := shifts[axis] % length:
+            numbers = [Constant(number, INT64) for number in (shift, shift * stride, length * stride)]
+            place = Apply("{0} - {3} + ({4} if {1} < {2} else 0)", [place, _coordinate(shape, axis), *numbers], INT64)
+    return [_load(data, 1 if shifts[0] % shape[0] else shape[0], place)] if shape else None
+
+
+def _coordinate(shape: Shape, axis: int) -> Term:
+    return Place(strided(shape, [int(each == axis) for each in range(len(shape))]))
+
+
 def _select(inside: Term, chosen: Term, other: Term) -> Term:
     return Apply("{1} if {0} else {2}", [inside, chosen.astype(other.dtype), other], other.dtype)
 
@@ -123,9 +138,8 @@ def assigned(call: Call, key: Sequence[Any], value: ArrayOperand, value_shape: S
     if span.step != 1 or not span:
         return None
     constant = functools.partial(Constant, dtype=INT64)
-    coordinate = Place(strided(shape, [int(each == axis) for each in range(len(shape))]))
     rest = strided(shape, [0 if each == axis else stride for each, stride in enumerate(strides)])
-    where = [coordinate, constant(span.start), constant(span.stop), Place(rest), constant(strides[axis])]
+    where = [_coordinate(shape, axis), constant(span.start), constant(span.stop), Place(rest), constant(strides[axis])]
     place = Apply("{3} + (min(max({0}, {1}), {2} - 1) - {1}) * {4}", where, INT64)
     rows = math.prod(shape[:axis]) if math.prod(value_shape) == math.prod(selected) else 1
     element = _load(value, rows, place) if strides[axis] else value.at(rest)

@@ -29,7 +29,7 @@ from mxsample.ops.tensor.declare import (
     shapeless,
     size_of,
 )
-from mxsample.ops.tensor.moves import viewed
+from mxsample.ops.tensor.moves import rolled, viewed
 
 _BLOCK = Values((2, 3, 4))
 _LARGE = 1 << 14
@@ -111,7 +111,8 @@ define(
 )
 
 
-def _roll(call: Call) -> Kernel:
+def _shifts(call: Call) -> tuple[Shape, list[int]]:
+    """The shape in which a roll sees its array, and the shift along each axis."""
     shift, axes = call.params.shift, call.params.axis
     if len(shift) not in (1, len(axes or (0,))):
         raise ArgumentError(f"shift is {shift}, but must have one value, or one for each of the axes {axes}")
@@ -121,6 +122,11 @@ def _roll(call: Call) -> Kernel:
     amounts = [0] * len(shape)
     for axis, amount in zip(axes or (0,) * (axes is None), itertools.cycle(shift), strict=False):
         amounts[axis] += amount
+    return shape, amounts
+
+
+def _roll(call: Call) -> Kernel:
+    shape, amounts = _shifts(call)
     # Along each axis that moves, the end goes to the start and the rest follows it.
     halves = [
         [(slice(None), slice(None))]
@@ -142,6 +148,7 @@ define(
     "`data` shifted along the given axes, with what leaves at one end coming back at the other.",
     same_shape,
     _roll,
+    formula=lambda call, data: rolled(call, data, *_shifts(call)),
     params=(Param("shift", INTEGER_TUPLE), Param("axis", INTEGER_TUPLE, None, "By default, `data` is flattened.")),
     aliases=("_np_roll",),
     gradient=first_only(

@@ -134,6 +134,15 @@ def _reduce(name: str, x: Entry, axes: Axes) -> Entry:
     return apply(name, x, axis=axes, keepdims=True)
 
 
+def _variance_in_steps(node: Node, root: bool = False) -> Entry | None:
+    """The same arithmetic as `_variance`."""
+    x, dtype = node.inputs[0], node.output.dtype
+    axes = _numpy_axes(node.params, len(x.shape))
+    deviations = x.astype(FLOAT64) - apply("_npi_mean", x, axis=axes, keepdims=True, dtype=FLOAT64)
+    variance = _reduce("_npi_sum", deviations * deviations, axes) / max(_count(x.shape, axes) - node.params.ddof, 0)
+    return (apply("sqrt", variance) if root else variance).astype(dtype) if dtype.kind == "f" else None
+
+
 def _mean_gradient(g: Entry, x: Entry, y: Entry, axes: Axes, params: Params) -> Entry:
     return broadcast_to(g / _count(x.shape, axes), x.shape)
 
@@ -276,9 +285,17 @@ for _name in ("any", "all"):
         params=(_AXIS, KEEPDIMS),
         aliases=(f"_np_{_name}",),
     )
-_define("_npi_var", "The variance", _variance, _variance_gradient, _FLOAT, params=_SPREAD)
+_define("_npi_var", "The variance", _variance, _variance_gradient, _FLOAT, params=_SPREAD, expansion=_variance_in_steps)
 _deviation = functools.partial(_variance, root=True)
-_define("_npi_std", "The standard deviation", _deviation, _deviation_gradient, _FLOAT, params=_SPREAD)
+_define(
+    "_npi_std",
+    "The standard deviation",
+    _deviation,
+    _deviation_gradient,
+    _FLOAT,
+    params=_SPREAD,
+    expansion=functools.partial(_variance_in_steps, root=True),
+)
 _define(
     "norm",
     "The L1 or L2 norm",

@@ -19,7 +19,7 @@ from mxsample.engine.regions.kernels import kernel_of
 from mxsample.engine.regions.region import Region
 from mxsample.engine.registry import Compute, Kernel, Operator
 from mxsample.symbol.plan.graphs import Graph, Renaming, nodes_of, operator_of, outputs_of
-from mxsample.symbol.plan.grouping import Group, grouped
+from mxsample.symbol.plan.grouping import Group, expanded, grouped
 from mxsample.symbol.plan.loop_kernels import loop_of
 from mxsample.symbol.plan.loops import LOOPS, changed
 from mxsample.symbol.plan.schedule import Schedule
@@ -33,13 +33,14 @@ _NS_PER_NODE, _SLOWDOWN_UNFUSED = 3000, 4
 
 def fuse(nodes: Sequence[Node], kept: Collection[Entry]) -> tuple[list[Node], dict[Entry, Entry]]:
     """The nodes to run in the place of `nodes`, and the new entry for each of the `kept` ones."""
+    nodes, wanted = expanded(nodes, list(kept))
     owners, new = find_views(nodes), Renaming()
     run_once = {node for node in find_constants(nodes) if node.inputs}
 
     def current(entry: Entry) -> Entry:
         return new[owners[entry]].reshape(entry.shape)
 
-    for item in grouped(nodes, kept, owners, run_once):
+    for item in grouped(nodes, wanted, owners, run_once):
         if isinstance(item, Group) and len(item.members) > 1:
             node, results = _region_node(item, owners), item.stored
         else:
@@ -51,7 +52,7 @@ def fuse(nodes: Sequence[Node], kept: Collection[Entry]) -> tuple[list[Node], di
         copy = Node(node.op, node.params, [current(entry) for entry in node.inputs], node.specs, name=node.name)
         for old, entry in zip(results, outputs_of(copy), strict=True):
             new.setdefault(old, entry)
-    moved = {entry: current(entry) for entry in kept}
+    moved = dict(zip(kept, map(current, wanted), strict=True))
     return nodes_of(moved.values()), moved
 
 

@@ -25,7 +25,7 @@ from mxsample.engine.regions.terms import (
     in_order,
 )
 from mxsample.engine.resources import ONE_KEY, keying_of
-from mxsample.symbol.plan.graphs import Renaming, outputs_of
+from mxsample.symbol.plan.graphs import Renaming, nodes_of, outputs_of
 
 _MOST_MEMBERS = 96
 """The time to compile a kernel grows faster than its length."""
@@ -63,6 +63,18 @@ def terms_of(node: Node, owners: Renaming) -> Sequence[Term] | None:
 
 def _located(explain: Callable[..., MXNetError], operator: str, node: str | None) -> Callable[..., MXNetError]:
     return lambda *details: explain(*details).within(operator, node)
+
+
+def expanded(nodes: Sequence[Node], outputs: Sequence[Entry]) -> tuple[Sequence[Node], Sequence[Entry]]:
+    """The nodes and outputs of a graph in which each operator that has an expansion is replaced by it."""
+    if not any(node.op and node.op.expansion for node in nodes):
+        return nodes, outputs
+    new = Renaming()
+    for node in nodes:
+        copy = new.copy_node(node)
+        if node.op and node.op.expansion and all(entry.spec.size for entry in node.inputs):
+            new[node.output] = (node.op.expansion(copy) or copy.output).reshape(copy.output.shape)
+    return nodes_of(new.all(outputs)), new.all(outputs)
 
 
 class Member(NamedTuple):

@@ -13,7 +13,7 @@ from mxsample.engine.regions.terms import ArrayOperand, Name, NumberOperand, Ter
 from mxsample.engine.registry import find_op
 from mxsample.engine.spec import Spec
 from mxsample.symbol.plan.graphs import Graph, Renaming, operator_of, outputs_of
-from mxsample.symbol.plan.grouping import Group, grouped
+from mxsample.symbol.plan.grouping import Group, expanded, grouped
 from mxsample.symbol.plan.loops import BRANCH, Loop, split
 from mxsample.symbol.plan.simplify import find_views
 
@@ -49,10 +49,11 @@ def _copies(sources: Mapping[Name, Entry]) -> list[Statement]:
 
 def _statements(graph: Graph, specs: dict[Name, Spec]) -> tuple[list[Statement], list[Entry]] | None:
     """What computes a graph, and the owner of each output. The specs of its arrays are added to `specs`."""
-    nodes, owners = graph.nodes, find_views(graph.nodes)
+    nodes, outputs = expanded(graph.nodes, graph.outputs)
+    owners = find_views(nodes)
     specs |= {entry: entry.spec for entry in (*graph.inputs, *(e for node in nodes for e in outputs_of(node)))}
     statements: list[Statement] = []
-    for item in grouped(nodes, graph.outputs, owners):
+    for item in grouped(nodes, outputs, owners):
         if isinstance(item, Group):
             statement: Statement | None = item.region()
         else:
@@ -60,7 +61,7 @@ def _statements(graph: Graph, specs: dict[Name, Spec]) -> tuple[list[Statement],
         if statement is None or len(statements) == _MOST_STATEMENTS:
             return None
         statements.append(statement)
-    return statements, owners.all(graph.outputs)
+    return statements, owners.all(outputs)
 
 
 def _branch(node: Node, owners: Renaming, specs: dict[Name, Spec]) -> Branch | None:

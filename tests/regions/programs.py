@@ -129,6 +129,16 @@ def masks_and_keys(table):
     return path, *states
 
 
+def lattice(table):
+    def step(row, spins):
+        field = mx.np.roll(spins, 1, 0) + mx.np.roll(spins, (2, -1), (0, 1)) + row[0]
+        chosen = mx.np.random.choice(6, 6, p=mx.np.exp(field[0]))
+        return [field.std(), field.var(axis=1, ddof=1)], mx.np.tanh(field[chosen])
+
+    outputs, spins = mx.npx.foreach(step, table.as_np_ndarray(), table.as_np_ndarray()[:12].reshape(6, 6))
+    return *outputs, spins
+
+
 def early_stop(table):
     def step(total):
         return total, [total + R.exponential(shape=1)]
@@ -148,6 +158,7 @@ LOOPS = {
         particles,
         products,
         masks_and_keys,
+        lattice,
         early_stop,
     )
 }

@@ -1,6 +1,7 @@
 """`np.random.choice`, whose compute function hands each form of the call to the sampler that does that job."""
 
 import contextlib
+import dataclasses
 import functools
 import math
 import numbers
@@ -14,7 +15,7 @@ from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import DTypes, Shapes
 from mxsample.engine.params import BOOLEAN, COUNT, SHAPE, Param, Params, Role
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Operator, Values, register
+from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE, Stream, TempSpace
 from mxsample.engine.spec import Array, spec_of
 from mxsample.ops.random.categorical.options import NO_OPTIONS
@@ -73,6 +74,15 @@ def _weighted(call: Call) -> Kernel:
         return lambda *passed: draw(*passed[-4:])
     race = delegated("_sample_filtered", *arguments, replace=False, **given)
     return lambda *passed: race(passed[-4], *NO_OPTIONS, *passed[-3:])
+
+
+def _routine(call: Call) -> Any:
+    params, op = call.params, get_op("_sample_categorical")
+    if not (params.weighted and params.replace and params.a):
+        return None
+    return op.routine and op.routine(
+        dataclasses.replace(call, op=op, params=op.parse({"shape": params.size, "dtype": INT64}))
+    )
 
 
 def _start_of_permutation(call: Call) -> Kernel:
@@ -170,6 +180,7 @@ register(
         refuses_late=lambda call: call.params.weighted,
         gradient=zero_gradient,
         cpu=_compute,
+        routine=_routine,
         gpu=_compute,
         examples=(
             Example(a=7, size=(3, 4)),
