@@ -5,6 +5,7 @@ import functools
 import mpmath
 import numpy as np
 import pytest
+from processes import run_source
 from scipy import stats
 
 import mxsample as mx
@@ -120,3 +121,15 @@ def test_tuned_samplers_give_what_their_scalar_functions_draw(draw, value, sampl
     key, kernel = mx.random.key(0), compile_kernel(specialise(draw), UINT64, INT64, FLOAT64)
     expected = [kernel(int(key.asnumpy().view(np.uint64)[0]), position, value) for position in range(999)]
     np.testing.assert_array_equal(sampler(shape=999, key=key).asnumpy(), expected)
+
+
+def test_the_stand_in_of_a_first_draw_gives_what_the_batch_routine_does(tmp_path):
+    source = """
+        import mxsample as mx
+
+        key = mx.random.key(0)
+        first, later = (mx.nd.random.binomial([30, 2**24 + 3], 0.9, 300_000, key=key).asnumpy() for _ in range(2))
+        assert (first == later).all()
+        print(first.mean(axis=1, dtype="float64").round()[0])
+    """
+    assert run_source(source, MXSAMPLE_CACHE_DIR=tmp_path).split() == ["27.0"]

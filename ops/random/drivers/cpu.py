@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numba.core.errors import NumbaError
 
+from mxsample.engine.cpu.background import Compilation, compiler_lock
 from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, in_parts
@@ -29,6 +30,7 @@ from mxsample.ops.random.drivers.program import Program, format_of, program_for
 
 # From this many elements with the same parameters on, they share one start. A formula has more work to share.
 _SHORTEST_RUN, _SHORTEST_FORMULA_RUN = 192, 48
+_STAND_IN_NS, _MOST_STOOD_IN = 1e7, 500_000
 _SCRATCH_STEP = 1 << 15  # Laws whose scratch memory rounds up to one size share an entry point.
 
 
@@ -131,7 +133,7 @@ def _plan(
         "drive": compile_routine(_drive, INT64, INT64, *map(BufferOf, (_PLAN, _CALL, _OPERAND))),
         "fill_words": cpu_stages.fill_words() if noises else 0,
         "start": cpu_stages.start(program),
-        "draw": cpu_stages.draw(program, constant),
+        "draw": 0 if program.law.cpu_batch else cpu_stages.draw(program, constant),
         "store": cpu_stages.store(program, out),
         "widen": 0 if sample is None else cpu_stages.widen(sample),
         "noise_rows": rows.noise,
@@ -145,6 +147,32 @@ def _plan(
         "tile": longest if constant else TILE,
     }
     return np.array([tuple(fields[name] for name in _PLAN.names or ())], _PLAN), *lists.values()
+
+
+class _BatchRoutine:
+    """Puts a law's batch routine into a plan. That takes seconds to compile, so its scalar draw stands in at first."""
+
+    def __init__(self, plan: np.ndarray, program: Program, constant: bool) -> None:
+        def install() -> bool:
+            plan["draw"] = cpu_stages.draw(program, constant)
+            return True
+
+        self.compilation, self.drawn = Compilation(install), 0
+        if not self.compilation.after(_STAND_IN_NS):  # It is not in the disk cache, and is compiled in the background.
+            stand_in = cpu_stages.draw(program, constant, batched=False)
+            with compiler_lock:
+                plan["draw"] = plan["draw"] if self.compilation.result else stand_in
+
+    def waiting(self, kernel: Runner) -> Runner:
+        """The kernel, which waits for the routine once the stand-in has had much to do."""
+
+        def draw(*arguments: Any) -> None:
+            if not self.compilation.result:
+                self.compilation.after(math.inf if self.drawn > _MOST_STOOD_IN else 0)
+                self.drawn += arguments[-3].size
+            kernel(*arguments)
+
+        return kernel if self.compilation.result else draw
 
 
 def _cost_ns(program: Program, arrays: int) -> float:
@@ -179,6 +207,7 @@ def _runner_maker(
     program, arrays = program_for(law, out), tuple(dtype is not None for dtype in operands)
     try:
         plan = _plan(program, operands, out, sample, constant)
+        batch = law.cpu_batch and _BatchRoutine(plan[0], program, constant)
     except NumbaError as error:
         raise ArgumentTypeError(f"the functions of {law.name} cannot be compiled: {_cause(law, error)}") from None
     entry = _entry(arrays, program.is_formula, -(-Rows(program).end // _SCRATCH_STEP) * _SCRATCH_STEP)
@@ -193,9 +222,10 @@ def _runner_maker(
         f"    try: result = launch(0, size, plan, run, row_size, {listed([*passed, *last])}out, ticket, keys, keying)",
         f"    except OverflowError: raise job.too_large(({listed(names)})) from None",
         f"    if result: raise refusal(job, result, out, {listed(names)})",
-        "return draw",
+        "return waiting(draw)" if batch else "return draw",
     ]
     scope = {"entry": entry, "plan": plan[0], "kept_alive": plan, "on_threads": _on_threads, "refusal": _refusal}
+    scope |= {"waiting": batch.waiting} if batch else {}
     return generate_function(f"prepare_{law.name}", ["job", "size", "row_size", "run", *axes], body, scope)
 
 

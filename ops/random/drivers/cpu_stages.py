@@ -153,8 +153,11 @@ def _first_attempts(program: Program, state: list[str], shortcut: str | None) ->
 
 
 @functools.cache
-def draw(program: Program, constant: bool) -> int:
-    """`(key, position, count, scratch, drawn)`: the draws, from the noise and a state that is `constant` or not."""
+def draw(program: Program, constant: bool, batched: bool = True) -> int:
+    """`(key, position, count, scratch, drawn)`: the draws, from the noise and a state that is `constant` or not.
+
+    Unless `batched`, a law's own batch routine is left out.
+    """
     law, precision, rows = program.law, program.precision, Rows(program)
 
     def state(index: str) -> list[str]:
@@ -163,7 +166,7 @@ def draw(program: Program, constant: bool) -> int:
     scope = {"attempt": program.attempt, "clamp": clamp}
     firsts = _elements("scratch", rows.state, len(program.state), precision, "0")
     body = [f"{name} = {first}" for name, first in zip(program.state, firsts, strict=True)] * constant
-    if law.cpu_batch is not None:
+    if law.cpu_batch is not None and batched:
         buffers = listed(f"scratch + {(rows.state + row * ROW_BYTES) // 8}" for row in range(law.num_states))
         scope["fill"] = law.cpu_batch()
         body += [f"fill(key, position, count, {int(not constant)}, {buffers}drawn)"]
