@@ -15,6 +15,7 @@ from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.kernels.precision import arity, specialise
 from mxsample.engine.params import INTEGER_TUPLE, Param
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import Apply, Operand, Term
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.spec import Array
 from mxsample.ops.math import circular, incomplete, normal
@@ -22,15 +23,19 @@ from mxsample.ops.math.differentiation import derivative
 from mxsample.ops.math.elementary import log
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI, digamma_excess, stirling_error
 
+_DEAREST_FUSED_NS = 100  # A function with loops would keep the rest of a generated kernel from vectorising.
 _BY = Param("by", INTEGER_TUPLE, (), "The places of the inputs by which to differentiate it, in turn.")
+
+
+def _differentiated(function: Any, by: tuple[int, ...]) -> Any:
+    return functools.reduce(derivative, by, specialise(function))
 
 
 @functools.cache
 def _element(function: Any, by: tuple[int, ...]) -> Any:
     names = numbered("x", arity(function))
     body = [f"out[index] = function({listed(f'{name}[index]' for name in names)})"]
-    function = functools.reduce(derivative, by, specialise(function))
-    return generate_device_function("element", ["index", *names, "out"], body, function=function)
+    return generate_device_function("element", ["index", *names, "out"], body, function=_differentiated(function, by))
 
 
 def _compute(function: Any, cost_ns: float, call: Call) -> Kernel:
@@ -69,6 +74,12 @@ def define_special(
 
         return [heads[0] * by_input(place) if entry.needs_grad else None for place, entry in enumerate(node.inputs)]
 
+    def formula(call: Call, *operands: Operand) -> list[Term] | None:
+        if cost_ns > _DEAREST_FUSED_NS:
+            return None
+        value = Apply(_differentiated(function, call.params.by), [x.elements(FLOAT64) for x in operands], FLOAT64)
+        return [value.astype(call.output.dtype)]
+
     compute = functools.partial(_compute, function, cost_ns)
     register(
         Operator(
@@ -81,6 +92,7 @@ def define_special(
             cpu=compute,
             gpu=compute,
             gradient=gradient,
+            formula=formula,
             examples=(Example(*(Values((3,), *ends) for ends in example)),),
         )
     )

@@ -1,14 +1,20 @@
 """Operators on batches of triangular matrices, such as Cholesky factors. The other triangle is never read."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.linalg import LinAlgError
 
-from mxsample.engine.dtypes import BOOL, FLOAT64
+from mxsample.engine.dtypes import BOOL, FLOAT64, INT64
+from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import broadcast, shape_from, type_from
+from mxsample.engine.kernels.broadcasting import geometry, offset_of
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
+from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.params import BOOLEAN, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
@@ -28,6 +34,7 @@ from mxsample.ops.tensor.linalg import (
 
 _LOWER = Param("lower", BOOLEAN, True, "Whether the triangle is the lower one, or else the upper.")
 _ASYMMETRY = 1e-3
+_SMALL_WORK = 1 << 16
 _LARGEST_BLOCK = 48
 _SYSTEMS_WORTH_SPLITTING = 256
 
@@ -125,6 +132,43 @@ def _solve_triangular(xp: Any, params: Params, a: Array, b: Array, alpha: float)
     return x[..., order, :].swapaxes(-1, -2) if params.rightside else x[..., order, :]
 
 
+@device
+def _solve_one(
+    system: Index, size: Index, count: Index, is_by_rows: Index, is_flipped: Index, ascends: Index, a_axes: Buffer,
+    b_axes: Buffer, a: Buffer, b: Buffer, alpha: Real, x: Buffer,
+) -> tuple[bool, Real]:  # fmt: skip
+    """One of the `count` systems of a matrix, which are the columns of `b`, or its rows."""
+    batch, line = system // count, system % count
+    first, step = (line * size, 1) if is_by_rows else (line, count)
+    matrix, given = a + offset_of(a_axes, batch) * size * size, b + (offset_of(b_axes, batch) * size * count + first)
+    solution, down, across = x + (batch * size * count + first), 1 if is_flipped else size, size if is_flipped else 1
+    is_regular = True
+    for turn in range(size):
+        i = turn if ascends else size - 1 - turn
+        total = np.float64(given[i * step]) * alpha
+        for j in range(0 if ascends else i + 1, i if ascends else size):
+            total -= np.float64(matrix[i * down + j * across]) * solution[j * step]
+        solution[i * step] = total / matrix[i * size + i]
+        is_regular = is_regular & (matrix[i * size + i] != 0)
+    return is_regular, 0.0
+
+
+def _solution(call: Call) -> Kernel:
+    """A small problem is one loop, since array code would spend its time on calls."""
+    (a, b), out, params = call.inputs, call.output, call.params
+    size, is_flipped = a.shape[-1], params.transpose != params.rightside
+    if not 0 < out.size * size <= _SMALL_WORK or out.dtype.itemsize < 4 or not a.dtype == b.dtype == out.dtype:
+        return computed_by(_solve_triangular)(call)
+    axes = [call.backend.from_host(np.array(geometry(spec.shape[:-2], out.shape[:-2]), INT64)) for spec in (a, b)]
+    reals, refusal = BufferOf(out.dtype), f"{'A' if a.ndim == 2 else 'a matrix of A'} is singular"
+    signature = (*[INT64] * 5, *[BufferOf(INT64)] * 2, reals, reals, FLOAT64, reals)
+    run = for_each(
+        call, _solve_one, out.size // size, size * size, *signature, explain=lambda *_: ArgumentError(refusal)
+    )
+    count = out.shape[-2 if params.rightside else -1]
+    return functools.partial(run, size, count, params.rightside, is_flipped, params.lower != is_flipped, *axes)
+
+
 def _adjoint(name: str, node: Node, head: Entry) -> Entry:
     """The node's own operation on its head gradient, with `A` transposed and without `alpha`."""
     params = node.params
@@ -175,7 +219,8 @@ define_linalg(
     "trsm",
     "The solution `X` of `A X = alpha B`, for each triangular `A`. Each column takes time in proportion to `A`'s size.",
     solution_shape,
-    computed_by(_solve_triangular),
+    _solution,
+    refuses_late=True,
     gradient=_solution_gradient,
     **_WITH_A_TRIANGLE,
 )

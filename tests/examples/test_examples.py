@@ -83,3 +83,17 @@ def test_the_chains_find_the_moments():
     sampled, exact, _ = estimates("hamiltonian_monte_carlo")
     assert len(exact) == 4
     np.testing.assert_allclose(sampled, exact, atol=0.03)
+
+
+def test_ppo_learns_to_win_with_masked_moves():
+    before, after = numbers(r"won: (\d+)% at first, (\d+)% now", report("masked_ppo"))
+    assert 40 < before < 60
+    assert after > 90
+
+
+def test_variational_inference_nears_the_exact_posterior():
+    (mean, spread, bound), exact, _ = estimates("hierarchical_vi")
+    np.testing.assert_allclose(exact, [4.4, 3.6, -31.3], atol=0.05)
+    assert abs(mean - exact[0]) < 0.3
+    assert 0.7 * exact[1] < spread < exact[1]  # A normal guide falls short of the long tail.
+    assert exact[2] - 0.4 < bound < exact[2]

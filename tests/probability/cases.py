@@ -155,7 +155,7 @@ class Joint:
 
 
 def lower(xp, x):
-    return xp.tril(x) * 0.3 + xp.eye(3, dtype=x.dtype) * 1.5
+    return xp.tril(x * 0.3 + xp.triu(x * 0 + 1.5))
 
 
 def gram(xp, x):

@@ -119,6 +119,9 @@ def test_a_falling_map_and_values_outside_its_range():
     log_probs.backward()
     np.testing.assert_allclose(log_probs.asnumpy(), exact.logpdf(-x))
     assert loc.grad.item() == pytest.approx((np.log(-x[:2]) - 0.3).sum())
+    assert law.support.contains(x[[0, 1, 3]]).tolist() == [True, True, False]
+    onto = P.TransformedDistribution(P.Normal(), P.biject_to(C.GreaterThan(1)))
+    np.testing.assert_allclose(onto.log_prob([0, 3]).asnumpy(), stats.lognorm.logpdf([0, 3], 1, loc=1), rtol=1e-6)
     np.testing.assert_allclose(law.cdf(x).asnumpy(), exact.sf(-x))
     np.testing.assert_allclose(law.icdf(0.25).item(), -exact.isf(0.25))
 

@@ -105,7 +105,7 @@ def test_vector_norms_have_a_gradient_at_zeros(ord):
         mx.np.linalg.norm(mx.np.array(x), "nuc", 1)
 
 
-@pytest.mark.parametrize(("size", "columns"), [(150, 1), (7, 300), (1, 2)])
+@pytest.mark.parametrize(("size", "columns"), [(300, 1), (7, 3000), (5, 3), (1, 2)])
 @pytest.mark.parametrize("lower", [True, False])
 def test_triangular_operators_of_every_size(size, columns, lower):
     whole, b = RNG.normal(size=(size, size)) + size * np.eye(size), RNG.normal(size=(size, columns))

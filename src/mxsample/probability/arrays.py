@@ -4,6 +4,7 @@ A branch that `where` discards still gets a gradient of 0, and 0 times an infini
 replace a dangerous argument before they use it, and put the limit in afterwards.
 """
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -13,6 +14,7 @@ import numpy
 
 from mxsample.engine.context import Context, current_context
 from mxsample.engine.dtypes import FLOAT32, FLOAT64, DType
+from mxsample.engine.inference import broadcast
 from mxsample.engine.registry import find_op
 from mxsample.ndarray import numpy as np
 from mxsample.ndarray.base import ArrayBase, as_array
@@ -21,6 +23,7 @@ from mxsample.ndarray.numpy.dispatch import ARRAYS
 Array = Any
 """An `mx.np` array."""
 
+_ANYWHERE = contextlib.nullcontext()
 _COUNTS_SUMMED = 128
 _legendre_rule = functools.cache(lambda: numpy.polynomial.legendre.leggauss(64))
 
@@ -43,6 +46,11 @@ def as_np(value: Any, dtype: DType = FLOAT32, ctx: Context | None = None) -> Arr
     return as_array(np.ndarray, value, ctx or current_context(), "the value", beside=[dtype])
 
 
+def on(ctx: Context | None) -> Any:
+    """A block in which numbers become arrays on this device, if there is one."""
+    return _ANYWHERE if ctx is None or ctx == current_context() else ctx
+
+
 def cast(x: Array, dtype: DType) -> Array:
     return x if x._spec.dtype == dtype else ARRAYS.Cast(x, dtype)
 
@@ -55,6 +63,12 @@ def floating(value: Any, dtype: DType = FLOAT32, ctx: Context | None = None) -> 
 
 def spread(x: Array, shape: tuple[int, ...]) -> Array:
     return x if x._spec.shape == shape else np.broadcast_to(x, shape)
+
+
+def covering(x: Array, shape: tuple[int, ...]) -> Array:
+    """Broadcast together with `shape`. An array that already covers it keeps its class."""
+    own = x._spec.shape
+    return x if not shape or own[-len(shape) :] == shape else spread(as_np(x), broadcast(own, shape))
 
 
 def wide(x: Array) -> Array:
@@ -137,16 +151,26 @@ def beyond(x: Array, limit: float, formula: Callable[[Array], Array], otherwise:
     return np.where(is_short, otherwise, formula(np.where(is_short, limit + 0.5, x)))
 
 
+@functools.lru_cache(maxsize=16)
+def _inner_ends(dtype: DType, high: float) -> tuple[float, float]:
+    return float(numpy.finfo(dtype).tiny), float(numpy.nextafter(dtype.type(high), dtype.type(0)))
+
+
 def positive(x: Array, dtype: DType, high: float = math.inf) -> Array:
     """Rounded to `dtype`, but never onto 0 or `high`, where a log-density or its gradient may be infinite."""
-    below = numpy.nextafter(dtype.type(high), dtype.type(0))
-    return np.clip(cast(x, dtype), float(numpy.finfo(dtype).tiny), float(below))
+    return ARRAYS._npi_clip(cast(x, dtype), *_inner_ends(dtype, high))
+
+
+def finite(x: Array, dtype: DType) -> Array:
+    """Rounded to `dtype`, but never to an infinity."""
+    largest = _inner_ends(dtype, math.inf)[1]
+    return ARRAYS._npi_clip(cast(x, dtype), -largest, largest)
 
 
 def log_prob(law: str, x: Array, *parameters: Any) -> Array:
     """A registered law's log-density, where x too may broadcast."""
-    shape = numpy.broadcast_shapes(x.shape, *(getattr(parameter, "shape", ()) for parameter in parameters))
-    return getattr(ARRAYS, f"_npi_{law}_log_prob")(spread(x, shape), *parameters)
+    batch = broadcast((), *(getattr(parameter, "shape", ()) for parameter in parameters))
+    return getattr(ARRAYS, f"_npi_{law}_log_prob")(covering(x, batch), *parameters)
 
 
 def quadrature(start: Any, stop: Array) -> tuple[Array, Array]:

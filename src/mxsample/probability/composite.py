@@ -1,21 +1,24 @@
 """Distributions that are made from others."""
 
 import copy
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, Self
 
+from mxsample.engine.dtypes import FLOAT32, promote
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.inference import broadcast
 from mxsample.engine.spec import Shape
 from mxsample.ndarray import numpy as np
+from mxsample.ndarray.base import ArrayBase
 from mxsample.probability import arrays as xp
 from mxsample.probability import constraint
 from mxsample.probability.arrays import Array
 from mxsample.probability.categorical import Categorical
 from mxsample.probability.constraint import Constraint
 from mxsample.probability.distribution import Distribution, subkey
-from mxsample.probability.transformation import AffineTransform, ComposeTransform, Transformation
+from mxsample.probability.transformation import AffineTransform, ComposeTransform, Transformation, is_nd
 
 
 class _Wrapper(Distribution):
@@ -86,6 +89,17 @@ class Independent(_Wrapper):
         return self.base_dist.variance
 
 
+def _flattened(transforms: Sequence[Transformation]) -> list[Transformation]:
+    """The parts of compositions, each of which knows its own range. One that joins more axes stays whole."""
+    parts: list[Transformation] = []
+    for part in transforms:
+        if not isinstance(part, Transformation):
+            raise ArgumentTypeError(f"TransformedDistribution: {part!r:.100} is not a Transformation")
+        is_plain = type(part) is ComposeTransform and part.event_dim == ComposeTransform(part.parts).event_dim
+        parts += _flattened(part.parts) if is_plain else [part]  # type: ignore[attr-defined]
+    return parts
+
+
 class TransformedDistribution(_Wrapper):
     """The law of `t(x)`, where x is drawn from `base_dist` and t is one transformation, or a list of them in turn."""
 
@@ -96,12 +110,13 @@ class TransformedDistribution(_Wrapper):
         validate_args: bool | None = None,
     ) -> None:
         _check_is_distribution("TransformedDistribution", base_dist)
-        self.base_dist = base_dist
-        self.transforms = [transforms] if isinstance(transforms, Transformation) else list(transforms)
-        self._lay_out_over(base_dist, validate_args)
-
-    def _lay_out_over(self, base: Distribution, validate_args: bool | None) -> None:
-        whole = ComposeTransform(self.transforms)
+        self.transforms = _flattened([transforms] if isinstance(transforms, Transformation) else transforms)
+        arrays = [value for part in self.transforms for value in vars(part).values() if isinstance(value, ArrayBase)]
+        base, whole = base_dist, ComposeTransform(self.transforms)
+        if arrays and base._ctx is None:  # Its parameters are numbers, so it follows the transformations' arrays.
+            base = copy.copy(base)
+            base._ctx, base.dtype = arrays[0]._spec.ctx, promote(FLOAT32, *(array._spec.dtype for array in arrays))
+        self.base_dist = base
         shape = whole.forward_shape(base.batch_shape + base.event_shape)
         self._inner_shape = whole.inverse_shape(shape)
         self._joined = max(whole.event_dim - len(base.event_shape), 0)
@@ -109,10 +124,22 @@ class TransformedDistribution(_Wrapper):
         self._sized_event_axes = base._sized_event_axes + self._joined * (shape == self._inner_shape)
         batch_axes = len(self._inner_shape) - len(base.event_shape) - self._joined
         self._wrap(base, shape, len(shape) - batch_axes, validate_args)
+        self._is_nd = self._is_nd or any(map(is_nd, arrays))
 
     @property
     def support(self) -> Constraint:
-        return self.transforms[-1].codomain if self.transforms else self.base_dist.support
+        """The range of the last transformation that is not affine, or else of the base, moved by those after it."""
+        moves = list(itertools.takewhile(lambda part: isinstance(part, AffineTransform), reversed(self.transforms)))
+        inner = (
+            self.transforms[-1 - len(moves)].codomain if len(moves) < len(self.transforms) else self.base_dist.support
+        )
+        if not moves:
+            return inner
+        if not isinstance(inner, constraint.Range) or isinstance(inner, constraint.Real):
+            return constraint.Real()
+        ends = [xp.as_np(end, self.dtype, self._ctx) for end in (inner.lower_bound, inner.upper_bound)]
+        ends = list(map(ComposeTransform(moves[::-1]), ends))
+        return constraint.Interval(np.minimum(*ends), np.maximum(*ends))
 
     def _inner_batch(self, batch: Shape, base: Distribution) -> Shape:
         stop = len(self._inner_shape) - len(base.event_shape)

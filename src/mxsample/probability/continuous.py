@@ -8,6 +8,7 @@ from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.kernels.validation import POSITIVE, Domain
 from mxsample.engine.spec import Shape
 from mxsample.ndarray import numpy as np
+from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.numpy.dispatch import ARRAYS
 from mxsample.probability import arrays as xp
 from mxsample.probability import constraint
@@ -23,6 +24,7 @@ __all__ = [
 ]  # fmt: skip
 
 Flag = bool | None
+_WIDTH = Domain(POSITIVE.low, math.inf, "above 0")
 _ONLY_A_SCALE = {"scale": POSITIVE}
 
 
@@ -37,6 +39,11 @@ def log_exponentials(size: Shape, key: Any, like: Array) -> Array:
 
 def log_beta(a: Array, b: Array) -> Array:
     return xp.gammaln(a) + xp.gammaln(b) - xp.gammaln(a + b)
+
+
+def _check_order(*ends: Any) -> None:
+    low, high = (xp.floating(end) if isinstance(end, ArrayBase) else end for end in ends)
+    constraint.check_domain(high - low, "(high - low)", _WIDTH)
 
 
 def _logit_and_log_prob(a: Array, b: Array, size: Shape, key: Any) -> tuple[Array, Array]:
@@ -91,19 +98,11 @@ class Uniform(Declared):
         super().__init__(validate_args, low=low, high=high)
 
     def _check_conditions(self) -> None:
-        low, high = self._operands()
-        _Above(low).check_argument(high, "high")
+        _check_order(*self._operands())
 
     def _sample_and_log_prob(self, batch: Shape, key: Any) -> tuple[Array, Array]:
         draws = self._draw(batch, key, self.dtype)
         return draws, self._law_log_prob(draws)
-
-
-class _Above(constraint.Range):
-    has_low, text = False, "above low"
-
-    def __init__(self, low: Any) -> None:
-        super().__init__(low, math.inf)
 
 
 class TruncatedNormal(Declared):
@@ -117,8 +116,7 @@ class TruncatedNormal(Declared):
         super().__init__(validate_args, loc=loc, scale=scale, low=low, high=high)
 
     def _check_conditions(self) -> None:
-        low, high = self._operands()[2:]
-        _Above(low).check_argument(high, "high")
+        _check_order(*self._operands()[2:])
 
     def _rounded(self, draws: Array) -> Array:
         """Rounding is monotonic, so it can pass only a bound that the dtype does not hold. That costs one step."""

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 from mxsample.engine.dtypes import FLOAT64, DType
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
-from mxsample.engine.inference import broadcast
 from mxsample.engine.kernels.validation import FINITE, POSITIVE, SCALE, Domain
 from mxsample.engine.params import REQUIRED
 from mxsample.engine.spec import Shape
@@ -121,9 +120,7 @@ class Declared(Distribution):
         return xp.cast(draws, self.dtype)
 
     def _law_log_prob(self, x: Any, front: Any = ARRAYS) -> Array:
-        shape, whole = x._spec.shape, self.batch_shape + self.event_shape
-        if shape[len(shape) - len(whole) :] != whole or len(shape) < len(whole):
-            x = xp.spread(xp.as_np(x), broadcast(shape, whole))
+        x = xp.covering(x, self.batch_shape + self.event_shape)
         return getattr(front, _operators(self._law)[1])(x, *self._operands())
 
     def _log_prob(self, x: Array) -> Array:
@@ -146,7 +143,7 @@ class Declared(Distribution):
     def _icdf(self, p: Array) -> Array:
         if self._law.icdf is not None or self._law.cdf is None:
             return self._formula("icdf", p)
-        p, cdf = xp.spread(xp.wide(p), broadcast(p.shape, self.batch_shape)), functools.partial(self._formula, "cdf")
+        p, cdf = xp.covering(xp.wide(p), self.batch_shape), functools.partial(self._formula, "cdf")
         low, high = self._ends()
         inner = np.where((p > 0) & (p < 1), p, 0.5)
         is_whole = self._law.discrete
@@ -196,9 +193,8 @@ class Rescaled(Declared):
         return z * scale if loc is None else z * scale + loc
 
     def _standardized(self, x: Array) -> Array:
-        """In float64, since the tails are long enough for the quotient to overflow."""
         loc, scale = self._frame(x.dtype)
-        return xp.wide(x if loc is None else x - loc) / scale
+        return (x if loc is None else x - loc) / scale
 
     def _log_scale(self, dtype: DType | None = None) -> Array:
         return np.log(self._array("scale", dtype))
@@ -207,8 +203,7 @@ class Rescaled(Declared):
         return self._rounded(self._placed(self._draw(batch, key, self.dtype)))
 
     def _rounded(self, draws: Array) -> Array:
-        largest = float(np.finfo(self.dtype).max)
-        return np.clip(xp.cast(draws, self.dtype), -largest, largest)
+        return xp.finite(draws, self.dtype)
 
     def _sample_and_log_prob(self, batch: Shape, key: Any) -> tuple[Array, Array]:
         z = self._draw(batch, key, FLOAT64)
@@ -218,10 +213,11 @@ class Rescaled(Declared):
         return self._law_log_prob(z)
 
     def _log_prob(self, x: Array) -> Array:
-        return self._standard_log_prob(self._standardized(x)) - self._log_scale(x.dtype)
+        z = self._standardized(xp.wide(x) if self.names else x)  # A shape can put draws so far out that it overflows.
+        return self._standard_log_prob(z) - self._log_scale(x.dtype)
 
     def _cdf(self, x: Array) -> Array:
-        return super()._cdf(self._standardized(x))
+        return super()._cdf(self._standardized(xp.wide(x)))
 
     def _icdf(self, p: Array) -> Array:
         return self._placed(super()._icdf(p))

@@ -161,8 +161,9 @@ class Distribution:
         x, dtype = self._value(value), self._dtype_with(value)
         if check and self._validate_args:
             self.support.check_argument(x, f"the value of {type(self).__name__}")
-        result = formula(xp.floating(x, dtype))
-        return self._public(xp.spread(xp.cast(result, dtype), broadcast(result.shape, self.batch_shape)), value)
+        with xp.on(None if self._ctx else x._spec.ctx):
+            result = formula(xp.floating(x, dtype))
+        return self._public(xp.covering(xp.cast(result, dtype), self.batch_shape), value)
 
     def _statistic(self, result: Any, event: Shape = ()) -> Any:
         result = xp.cast(xp.as_np(result, self.dtype, self._ctx), self.dtype)

@@ -67,7 +67,8 @@ def kl_divergence(p: Distribution, q: Distribution) -> Any:
     """The mean of `p.log_prob(x) - q.log_prob(x)` for x drawn from p. Their batches broadcast."""
     formula = _formula_for(*map(type, (p, q)))
     _check_events(p, q)
-    return _result(p, q, formula(p, q))
+    with xp.on(p._ctx or q._ctx):
+        return _result(p, q, formula(p, q))
 
 
 def empirical_kl(p: Distribution, q: Distribution, n_samples: int = 1, *, key: Any = None) -> Any:
@@ -75,17 +76,18 @@ def empirical_kl(p: Distribution, q: Distribution, n_samples: int = 1, *, key: A
     if n_samples < 1:
         raise ArgumentError(f"empirical_kl: n_samples is {n_samples}, but must be 1 or more")
     _check_events(p, q)
-    draws = p._sample((n_samples, *broadcast(p.batch_shape, q.batch_shape)), key)
+    with xp.on(q._ctx):
+        draws = p._sample((n_samples, *broadcast(p.batch_shape, q.batch_shape)), key)
     return _result(p, q, (xp.as_np(p.log_prob(draws)) - xp.as_np(q.log_prob(draws))).mean(0))
 
 
 def _beside(p: Distribution, q: Distribution, *names: str) -> list[Array]:
-    """The parameters of p and then of q. Numbers go to the device of the other's arrays."""
+    """The parameters of p and then of q. Numbers take the dtype of the other's arrays."""
     return [_array(each, name, other) for each, other in ((p, q), (q, p)) for name in names]
 
 
 def _array(each: Distribution, name: str, other: Distribution) -> Array:
-    return xp.floating(getattr(each, name), promote(each.dtype, other.dtype), each._ctx or other._ctx)
+    return xp.floating(getattr(each, name), promote(each.dtype, other.dtype))
 
 
 def _wide(p: Distribution, q: Distribution, *names: str) -> list[Array]:
@@ -307,21 +309,21 @@ def _relative_factor(p: Any, q: Any) -> tuple[Array, Array]:
 
 @register_kl(vectors.Gaussian, vectors.Gaussian)
 def _gaussians(p: Any, q: Any) -> Array:
-    (half_log_det, trace), (p_loc, q_loc) = _relative_factor(p, q), _wide(p, q, "loc")
-    gap = xp.spread(p_loc - q_loc, broadcast(p_loc.shape, q_loc.shape, p.event_shape))
-    return (trace - p.event_shape[0] + q._distances(gap)) / 2 - half_log_det
+    half_log_det, trace = _relative_factor(p, q)
+    return (trace - p.event_shape[0] + q._distances(q._parts(), q._centred(p._array("loc")))) / 2 - half_log_det
 
 
 @register_kl(vectors.LowRankMultivariateNormal, vectors.LowRankMultivariateNormal)
 def _low_rank_gaussians(p: Any, q: Any) -> Array:
     """The trace is the squared distance under q of each column of a root of p's covariance."""
-    root, factor, capacitance = q._parts()
-    p_loc, p_factor, p_diag, q_loc, _, _ = _wide(p, q, "loc", "cov_factor", "cov_diag")
+    root, factor, capacitance = parts = q._parts()
+    p_loc, p_factor, p_diag = (xp.wide(p._array(name)) for name in ("loc", "cov_factor", "cov_diag"))
     batch = broadcast(p.batch_shape, q.batch_shape)
     columns = np.moveaxis(xp.spread(p_factor, batch + p_factor.shape[-2:]), -1, 0)
     kept = 1 - np.square(ARRAYS._linalg_trsm(capacitance, xp.transposed(factor))).sum(-2)
-    trace = q._distances(columns).sum(0) + (p_diag * kept / (root * root)).sum(-1)
-    return (trace - p.event_shape[0] + q._distances(p_loc - q_loc)) / 2 + q._half_log_det() - p._half_log_det()
+    trace = q._distances(parts, columns).sum(0) + (p_diag * kept / (root * root)).sum(-1)
+    half_log_det = p._half_log_det(p._parts()) - q._half_log_det(parts)
+    return (trace - p.event_shape[0] + q._distances(parts, q._centred(p_loc))) / 2 - half_log_det
 
 
 @register_kl(matrices.Wishart, matrices.Wishart)

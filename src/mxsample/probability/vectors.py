@@ -58,8 +58,8 @@ def _on_vectors(operation: Any, matrices: Array, x: Array) -> Array:
     shared = x.ndim - 1 - (matrices.ndim - 2)
     if shared <= 0:
         return operation(matrices, x[..., None])[..., 0]
-    columns = np.moveaxis(x.reshape((math.prod(x.shape[:shared]), *x.shape[shared:])), 0, -1)
-    result = np.moveaxis(operation(matrices, columns), -1, 0)
+    columns = x.reshape((math.prod(x.shape[:shared]), *x.shape[shared:])).transpose((*range(1, x.ndim - shared + 1), 0))
+    result = operation(matrices, columns).transpose((columns.ndim - 1, *range(columns.ndim - 1)))
     return result.reshape(x.shape[:shared] + result.shape[1:])
 
 
@@ -69,6 +69,8 @@ def times_vectors(matrices: Array, x: Array) -> Array:
 
 def whitened(factor: Array, x: Array) -> Array:
     """The solution of `factor @ z = x` for each vector of x."""
+    if factor.ndim == 2 and x.ndim == 2:
+        return ARRAYS._linalg_trsm(factor, x, True, True)
     return _on_vectors(ARRAYS._linalg_trsm, factor, x)
 
 
@@ -110,8 +112,12 @@ class WithACovariance(Distribution):
 
 
 class Gaussian(WithACovariance):
-    """A subclass gives `_half_log_det()`, and `_distances(x)`: the squared Mahalanobis length of each vector."""
+    """A subclass factorises its covariance into `_parts()`, once for each call.
 
+    From those come `_half_log_det(parts)` and `_distances(parts, x)`, the squared Mahalanobis length of each vector.
+    """
+
+    _parts: Any
     _half_log_det: Any
     _distances: Any
 
@@ -130,13 +136,18 @@ class Gaussian(WithACovariance):
         return ARRAYS._npi_normal(0.0, 1.0, (*batch, length), self._ctx, self._array("loc").dtype, key=key)
 
     def _log_prob(self, x: Array) -> Array:
-        return self._at_distances(self._distances(x - self._array("loc")))
+        parts = self._parts()
+        return self._at_distances(parts, self._distances(parts, self._centred(x)))
 
-    def _at_distances(self, distances: Any) -> Array:
-        return (distances + self.event_shape[0] * _LOG_TWO_PI) * -0.5 - self._half_log_det()
+    def _centred(self, x: Array) -> Array:
+        gap = x - self._array("loc")
+        return xp.spread(gap, gap.shape[:-1] + self.event_shape)
+
+    def _at_distances(self, parts: Any, distances: Any) -> Array:
+        return distances * -0.5 - (self._half_log_det(parts) + self.event_shape[0] * _LOG_TWO_PI / 2)
 
     def _entropy(self) -> Array:
-        return -self._at_distances(self.event_shape[0])
+        return -self._at_distances(self._parts(), self.event_shape[0])
 
     def _mean(self) -> Array:
         return self._array("loc")
@@ -158,21 +169,24 @@ class MultivariateNormal(Gaussian):
         self.__dict__.update(one_of(cov=cov, precision=precision, scale_tril=scale_tril), loc=loc)
         super().__init__(1, validate_args)
 
-    def _half_log_det(self) -> Array:
-        return log_diagonal(self._factor())
+    def _parts(self) -> Array:
+        return self._factor()
 
-    def _distances(self, x: Array) -> Array:
-        return np.square(whitened(self._factor(), x)).sum(-1)
+    def _half_log_det(self, factor: Array) -> Array:
+        return log_diagonal(factor)
 
-    def _placed(self, noise: Array) -> Array:
-        return xp.cast(times_vectors(self._factor(), noise) + self._array("loc"), self.dtype)
+    def _distances(self, factor: Array, x: Array) -> Array:
+        return np.square(whitened(factor, x)).sum(-1)
+
+    def _placed(self, factor: Array, noise: Array) -> Array:
+        return xp.cast(times_vectors(factor, noise) + self._array("loc"), self.dtype)
 
     def _sample(self, batch: Shape, key: Any) -> Array:
-        return self._placed(self._noise(batch, self.event_shape[0], key))
+        return self._placed(self._factor(), self._noise(batch, self.event_shape[0], key))
 
     def _sample_and_log_prob(self, batch: Shape, key: Any) -> tuple[Array, Array]:
-        noise = self._noise(batch, self.event_shape[0], key)
-        return self._placed(noise), self._at_distances(np.square(noise).sum(-1))
+        factor, noise = self._factor(), self._noise(batch, self.event_shape[0], key)
+        return self._placed(factor, noise), self._at_distances(factor, np.square(noise).sum(-1))
 
     def _variance(self) -> Array:
         return xp.diagonal_of(self._covariance())
@@ -208,12 +222,12 @@ class LowRankMultivariateNormal(Gaussian):
         capacitance = ARRAYS._linalg_syrk(factor, transpose=True) + xp.identity(factor.shape[-1], factor)
         return xp.spread(root, (*root.shape[:-1], self._size())), factor, np.linalg.cholesky(capacitance)
 
-    def _half_log_det(self) -> Array:
-        root, _, capacitance = self._parts()
+    def _half_log_det(self, parts: tuple[Array, ...]) -> Array:
+        root, _, capacitance = parts
         return np.log(root).sum(-1) + log_diagonal(capacitance)
 
-    def _distances(self, x: Array) -> Array:
-        root, factor, capacitance = self._parts()
+    def _distances(self, parts: tuple[Array, ...], x: Array) -> Array:
+        root, factor, capacitance = parts
         scaled = x / root
         return np.square(scaled).sum(-1) - np.square(
             whitened(capacitance, times_vectors(xp.transposed(factor), scaled))
