@@ -1,3 +1,4 @@
+import copy
 from pathlib import Path
 
 import numpy as np
@@ -119,6 +120,16 @@ def test_a_block_in_the_spelling_of_2_0_is_exported(tmp_path):
     for found, expected in zip(loaded(x[:2], x, -x), net(x[:2], [x, -x]), strict=True):
         assert type(found) is mx.np.ndarray
         np.testing.assert_allclose(found.asnumpy(), expected.asnumpy(), rtol=1e-5)
+
+
+def test_a_block_and_its_copy_are_exported_apart(tmp_path):
+    net, x = nn.HybridSequential(), nd.array(X)
+    net.add(first := nn.Dense(4), copy.deepcopy(first))
+    net.initialize(mx.init.Xavier())
+    net.hybridize()
+    expected = net(x).asnumpy()
+    graph, params = net.export(tmp_path / "net")
+    np.testing.assert_allclose(gluon.SymbolBlock.imports(graph, "data", params)(x).asnumpy(), expected, rtol=1e-5)
 
 
 def test_a_symbol_block_shares_trains_and_nests(tmp_path):

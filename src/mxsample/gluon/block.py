@@ -29,7 +29,7 @@ Hook = Callable[..., Any]
 class Block:
     """A subclass defines `forward`. The blocks and parameters that it keeps as attributes become its own.
 
-    `prefix` starts the names of its parameters. With `params`, another block's, it shares those and makes none.
+    `prefix` starts the names of its parameters. With `params`, another block's, it shares those that are there.
     """
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
@@ -195,7 +195,7 @@ class Block:
         """Change the dtype of every parameter."""
         for child in self._children.values():
             child.cast(dtype)
-        for param in self.params.values():
+        for param in self._own_by_path().values():
             param.cast(dtype)
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:

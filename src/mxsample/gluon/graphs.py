@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from mxsample import symbol as sym
-from mxsample.engine.errors import MXNetError
+from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.registry import get_op
 from mxsample.ndarray import NDArray
@@ -64,6 +64,12 @@ class BlockGraph:
         self.symbol = sym.Group([output.as_nd_ndarray() for output in leaves_of(self.returned, Symbol)])
         self.params = block.collect_params()
 
+    def check_names(self) -> None:
+        """Variables are told apart by name, and a block and its copy have the same ones."""
+        for name, param in self.params.items():
+            if name != param.var().name:
+                raise ArgumentError(f"two parameters are named {param.var().name!r}")
+
     def infer_shapes(self) -> None:
         """Fill in the unknown lengths of the block's parameters."""
         names = self.symbol.list_arguments() + self.symbol.list_auxiliary_states()
@@ -76,6 +82,7 @@ class BlockGraph:
 
     def evaluate(self) -> Any:
         """What `hybrid_forward` returned, with an array for each symbol, or a list for one of several outputs."""
+        self.check_names()
         self.infer_shapes()
         arrays = self.inputs | {
             name: self.params[name].data() for name in self.symbol.list_inputs() if name in self.params
@@ -109,9 +116,11 @@ def portable(graph: Symbol) -> Symbol:
 def exported(block: HybridBlock, args: Any, kwargs: dict[str, Any]) -> tuple[Symbol, dict[str, NDArray]]:
     """A block's graph, and the array for each of its variables that is not an input."""
     params = {name: param for name, param in block.collect_params().items() if param._data}
-    if block.hybrid_forward is not None and all(name == param.var().name for name, param in params.items()):
+    if block.hybrid_forward is not None:
         try:  # Symbols give the very graph that MXNet would, with no shape fixed in it.
-            return BlockGraph(block, args, kwargs).symbol, {name: param.data() for name, param in params.items()}
+            graph = BlockGraph(block, args, kwargs)
+            graph.check_names()
+            return graph.symbol, {name: param.data() for name, param in params.items()}
         except MISMATCHES:
             pass
     trace = jit(lambda *args, **kwargs: block._run_traced(*args, **kwargs).output).trace(*args, **kwargs)
