@@ -49,8 +49,16 @@ _SAVED_AS = {
     **{f"_npi_{name}": f"_np_{name}" for name in ("diagonal", "dot", "roll", "squeeze")},
 }
 """The operators that MXNet 1.9.1 knows by another name."""
-_NEVER_OMITTED = {"slice_axis": ("end",), "_npi_bernoulli": ("prob", "logit"), "_npi_choice": ("a",)}
-"""The parameters that MXNet requires even when they are None."""
+_NEVER_OMITTED = {
+    "slice_axis": ("end",),
+    "_split_v2": ("indices",),
+    "_npi_bernoulli": ("prob", "logit", "is_logit"),
+    "_npi_choice": ("a", "size"),
+    "_npi_gamma": ("shape", "scale"),
+    **dict.fromkeys(("_npi_uniform", "_npi_uniform_n"), ("low", "high")),
+    **dict.fromkeys(("_npi_normal", "_npi_normal_n", "_npi_gumbel", "_npi_logistic"), ("loc", "scale")),
+}
+"""The parameters that MXNet requires even when they have our defaults."""
 _BY_SCALE = {f"{form}_exponential_by_scale": f"{form}_exponential" for form in ("_random", "_sample")}
 _SCALE = "__scale__"
 """MXNet's exponential operators take only the rate. This attribute, which it ignores, gives us the scale back."""
@@ -73,7 +81,8 @@ def _subgraph_attributes(node: Node) -> dict[str, str]:
 def _saved_form(node: Node, np_mode: bool) -> tuple[str, dict[str, str]]:
     """The operator and the attributes under which MXNet reads a node."""
     name = _SAVED_AS.get(node.op.name, node.op.name) if node.op else "null"
-    attributes = dict.fromkeys(_NEVER_OMITTED.get(name, ()), "None") | (node.attrs or {})
+    required = [node.op.param_named[key] for key in _NEVER_OMITTED.get(name, ())] if node.op else []
+    attributes = {param.name: param.format(getattr(node.params, param.name)) for param in required} | (node.attrs or {})
     if subgraphs_of(node):
         attributes.pop("scalar_slices", None)
         attributes |= _subgraph_attributes(node)

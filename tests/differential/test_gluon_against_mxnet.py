@@ -45,6 +45,28 @@ def test_case(mxnet, name):
     assert_same(plain(CASES[name](mx)), mxnet[name])
 
 
+def test_mxnet_loads_a_traced_graph(tmp_path):
+    class Decoder(mx.gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.dense = mx.gluon.nn.Dense(4)
+
+        def forward(self, x):
+            mean, scale = mx.np.split(self.dense(x[:, -1]), 2, axis=1)
+            return mean + mx.np.exp(scale - 30) * mx.np.random.normal(size=mean.shape)
+
+    net = Decoder()
+    net.initialize(mx.init.Xavier())
+    net.hybridize()
+    expected = net(mx.np.ones((3, 2, 5))).tolist()
+    graph, params = net.export(tmp_path / "net")
+    source = f"""if True:
+        import mxnet as mx
+        mx.npx.set_np()
+        print(mx.gluon.SymbolBlock.imports({graph!r}, "data", {params!r})(mx.np.ones((3, 2, 5))).tolist())"""
+    assert_same(expected, json.loads(in_mxnet("-c", source)))
+
+
 def test_mxnet_loads_our_parameters_and_exported_graphs(tmp_path):
     gluon_exchange.save(mx, tmp_path)
     in_mxnet("-m", "differential.gluon_exchange", "load", tmp_path)

@@ -24,6 +24,7 @@ from mxsample.ndarray.files import PathLike
 from mxsample.ndarray.ndarray import numpy_class
 
 Hook = Callable[..., Any]
+_CONTAINERS = (list, tuple, dict)
 
 
 class Block:
@@ -141,7 +142,7 @@ class Block:
 
     def _warn_of_strays(self) -> None:
         for name, value in vars(self).items():
-            if isinstance(value, list | tuple | dict) and not name.startswith("_"):
+            if name[0] != "_" and isinstance(value, _CONTAINERS):
                 blocks = [
                     item for item in (value.values() if isinstance(value, dict) else value) if isinstance(item, Block)
                 ]

@@ -14,7 +14,6 @@ from mxsample.initializer import without_roles
 from mxsample.named import check_choice
 from mxsample.ndarray import NDArray, autograd
 from mxsample.ndarray.files import PathLike, write_params
-from mxsample.ndarray.modes import is_np_array
 
 
 class ParameterDict(dict[str, Parameter]):
@@ -135,7 +134,8 @@ class ParameterDict(dict[str, Parameter]):
 
 
 def save_arrays(filename: PathLike, arrays: Mapping[str, NDArray]) -> None:
-    write_params(filename, {name: array.as_nd_ndarray() for name, array in arrays.items()}, numpy_arrays=is_np_array())
+    """MXNet reads only files of the mode that it is in, which for `mx.np` arrays is NumPy's."""
+    write_params(filename, arrays, numpy_arrays=any(array._has_scalars for array in arrays.values()))
 
 
 def _listed(names: list[str]) -> str:
