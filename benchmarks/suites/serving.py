@@ -145,11 +145,9 @@ def verifying(rows, length, classes):
 
 
 def spread(deviation, **filters):
-    row = Decoding(
-        f"4 x {VOCABULARY:,} of deviation {deviation}", lambda: logits(4, VOCABULARY) * (deviation / 3), **filters
+    return Decoding(
+        f"4 x {VOCABULARY:,} of deviation {deviation}", lambda: logits(4, VOCABULARY) * (deviation / 3), 1, **filters
     )
-    row.temperature = 1
-    return row
 
 
 ROWS = {

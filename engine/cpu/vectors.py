@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -124,28 +123,29 @@ def _fma(builder: Any, *vectors: Any) -> Any:
     )
 
 
-def power_of_two(builder: Any, factors: Any, scale: Any, series: Sequence[float]) -> Any:
-    """`2 ** (factors * scale)`, with a product that is at most 0 and is not rounded.
+def power_of_two(builder: Any, factors: Any, scale: Any) -> Any:
+    """`2 ** (factors * scale)`, with a product that is at most 0 and is not rounded. `scale` is alike in every lane.
 
-    `scale` is one positive number in every lane. The result is exactly 0 from near the end of the normal range.
+    From near the end of the normal range, a float64 is exactly 0. A float32 stays at 2**-125, which spares a product.
     """
-    real, integers = factors.type, integers_like(factors)
-    limits = np.finfo(np.float32 if real.element == FLOAT else np.float64)
-    bias = int(limits.maxexp) - 1
-    factors = greater(builder, factors, builder.fdiv(real(float(-bias)), scale))
-    # Adding this rounds to a whole number, and leaves its biased exponent in the low bits.
-    rounder = real(1.5 * 2.0**limits.nmant + bias)
+    real, integers, is_rough = factors.type, integers_like(factors), factors.type.element == FLOAT
+    series, digits, lowest, bias = (ROUGH_SERIES, 23, -125.0, 0) if is_rough else (SERIES, 52, -1023.0, 1023)
+    factors = greater(builder, factors, builder.fdiv(real(lowest), scale))
+    # Adding this rounds to a whole number, and leaves that and the bias in the low bits.
+    rounder = real(1.5 * 2.0**digits + bias)
     rounded = _fma(builder, factors, scale, rounder)
     fractions = _fma(builder, factors, scale, builder.fsub(rounder, rounded))
     value = real(series[-1])
     for coefficient in series[-2::-1]:
         value = _fma(builder, value, fractions, real(coefficient))
-    whole = builder.shl(builder.bitcast(rounded, integers), integers(int(limits.nmant)))
+    whole = builder.shl(builder.bitcast(rounded, integers), integers(digits))
+    if is_rough:
+        return builder.bitcast(builder.add(builder.bitcast(value, integers), whole), real)
     return builder.fmul(value, builder.bitcast(whole, real))
 
 
 def exponential(builder: Any, scores: Any) -> Any:
-    return power_of_two(builder, scores, scores.type(LOG2_E), SERIES)
+    return power_of_two(builder, scores, scores.type(LOG2_E))
 
 
 def exchange(builder: Any, low: Any, high: Any, distance: int) -> tuple[Any, Any]:

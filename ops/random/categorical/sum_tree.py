@@ -76,12 +76,12 @@ def descend(tree: Buffer, node: Index, target: Real, nodes: Index) -> tuple[Inde
 
     Rounding cannot lead to a child of weight 0, since the target is first brought below the node's total.
     """
-    own, child = tree + FAN * min(node, nodes - 1), 0
+    own = tree + FAN * min(node, nodes - 1)
     below = float64_from_bits(float64_bits(own[FAN - 1]) - np.uint64(1))
     rest = target if target < below else below
-    for place in range(FAN):
+    child = 0
+    for place in range(FAN - 1):
         child += own[place] <= rest
-    child &= FAN - 1
     return FAN * node + 1 + child, rest - own[(child - 1) & (FAN - 1)] * (child > 0)
 
 

@@ -5,6 +5,7 @@ block's *lanes* is a uint64 with one bit for each.
 """
 
 import functools
+from collections.abc import Iterable
 from math import inf
 from typing import Any
 
@@ -18,7 +19,6 @@ from mxsample.engine.cpu.vectors import (
     FLOAT,
     INT32,
     INT64,
-    ROUGH_SERIES,
     STRIP,
     any_below,
     exchange,
@@ -95,7 +95,7 @@ def weigh_roughly(builder: Any, block: Any, peak: Any, scale: Any, weights: Any)
     for offset in range(0, BLOCK, 2 * STRIP):
         values = load(builder, block, 2 * STRIP, offset)
         gaps = builder.fptrunc(builder.fsub(values, splat(builder, peak, values)), ir.VectorType(FLOAT, 2 * STRIP))
-        powers = power_of_two(builder, gaps, splat(builder, scale, gaps), ROUGH_SERIES)
+        powers = power_of_two(builder, gaps, splat(builder, scale, gaps))
         store(builder, powers, weights, offset)
         terms.append(halved(builder, powers, builder.fadd, 8))
     return fold(builder, widened(builder, builder.fadd(*terms)), builder.fadd)
@@ -239,11 +239,29 @@ def tally(builder: Any, values: Any, weights: Any, count: Any, pivot: Any, cap: 
     )
 
 
+@intrinsic_of(types.Tuple((types.int64, types.float64)), None, types.float64)
+def passed_of_eight(builder: Any, totals: Any, target: Any) -> Any:
+    """How many of eight running totals are at most `target`, and the last of those or else 0."""
+    values = load(builder, totals, 8)
+    flags = builder.fcmp_ordered("<=", values, splat(builder, target, values))
+    last = fold(builder, builder.select(flags, values, values.type(0.0)), functools.partial(greater, builder))
+    return builder.zext(builder.ctpop(builder.bitcast(flags, BYTE)), INT64), last
+
+
+def _prefetch(builder: Any, start: Any, offsets: Iterable[int]) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), INT32, INT32, INT32])
+    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for offset in offsets:
+        line = builder.bitcast(builder.gep(start, [INT64(offset)]), BYTE.as_pointer())
+        builder.call(prefetch, [line, INT32(0), INT32(3), INT32(1)])
+
+
 @intrinsic_of(types.none, None)
 def prefetch_block(builder: Any, block: Any) -> Any:
     """Start to bring a block into the cache. Any address is safe."""
-    kind = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), INT32, INT32, INT32])
-    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for offset in range(0, BLOCK, 8 if block.type.pointee == DOUBLE else 16):
-        line = builder.bitcast(builder.gep(block, [INT64(offset)]), BYTE.as_pointer())
-        builder.call(prefetch, [line, INT32(0), INT32(3), INT32(1)])
+    _prefetch(builder, block, range(0, BLOCK, 8 if block.type.pointee == DOUBLE else 16))
+
+
+@intrinsic_of(types.none, None)
+def prefetch_eight(builder: Any, first: Any) -> Any:
+    _prefetch(builder, first, (0, 7))

@@ -16,6 +16,7 @@ from mxsample.ops.random.categorical.cpu.opening import opening, summarise
 from mxsample.ops.random.categorical.cpu.rows import (
     EXACT,
     ROUGH,
+    UNWEIGHED,
     Law,
     Row,
     Space,
@@ -65,9 +66,10 @@ def few_draws(filters: frozenset[str], has_extras: bool) -> Any:
     def total_kept(row: Row, law: Law, cut: Cut, precision: Index, space: Space) -> Real:
         if cut.listed:
             return listed_total(cut.listed, space)
+        is_cut = cut.precision != UNWEIGHED or cut.floor > -INFINITY
         if cut.precision != precision:
-            weigh_blocks(row, law, cut.floor, precision, space)
-        if has_filters and (cut.precision or cut.floor > -INFINITY):
+            weigh_blocks(row, law, cut.floor, precision, is_cut, space)
+        if has_filters and is_cut:
             sum_kept(row, cut.floor, cut.last, np.bool_(False), precision, space.marks, space)
         return space.ends[count_blocks(row.classes)]
 

@@ -94,7 +94,7 @@ def method_of(call: Call, stride: int = 0) -> Method:
     if suits_tiles(sizes) and (draws <= MOST_TILED_DRAWS or not params.replace) and not has_extras:
         factory = filtered_tiles.with_replacement if params.replace else filtered_tiles.without_replacement
         class_ns = (0.6 if params.replace else 3) + bool(filters) + 0.08 * draws
-        return Method(factory(bool(filters)), job, 1, classes * class_ns + 2 * draws, STRIP * draws)
+        return Method(factory(bool(filters)), job, 0, classes * class_ns + 2 * draws, STRIP * draws)
     if not params.replace:
         source = filtered_rows.without_replacement(bool(filters))
         return Method(source, job, room_for(classes), 300 + 0.6 * classes + 100 * draws, draws)

@@ -129,17 +129,22 @@ def _keep_peak(subject: Subject, cut: Cut, count: Real) -> Cut:
     return Cut(law.peak, index, np.int64(1), cut.precision, 0.0)
 
 
-@device
-def _by_ratio(subject: Subject, cut: Cut, ratio: Real) -> Cut:
-    row, law, space, _ = subject
-    least = value_at(ratio, law) if ratio > 0 else -INFINITY
-    return _narrowed(cut, least, row.classes, law, space) if least > cut.floor else cut
+@functools.cache
+def _listing_cuts(weigh: Callable[..., None]) -> Callable[..., Cut]:
+    @device_routine
+    def list_cut(row: Row, law: Law, cut: Cut, space: Space) -> Cut:
+        """The same cut, with candidates."""
+        listed = gather(row, law.is_logits, cut.floor, row.classes, space)
+        weigh(space.values, listed, law, space.weights)
+        return _narrowed(Cut(cut.floor, cut.last, listed, cut.precision, 0.0), cut.floor, cut.last, law, space)
+
+    return list_cut
 
 
 @functools.cache
 def keeping(filters: frozenset[str], weigh: Callable[..., None]) -> Callable[..., Any]:
     """`options.filtering` for a `Subject` and a `Cut`, by the filters of these names, with one of `rows`' weighings."""
-    weigh_blocks, has_lists = weighing(weigh), "top_k" in filters
+    weigh_blocks, list_cut, has_lists = weighing(weigh), _listing_cuts(weigh), "top_k" in filters
 
     @device
     def by_count(subject: Subject, cut: Cut, count: Real) -> Cut:
@@ -163,15 +168,26 @@ def keeping(filters: frozenset[str], weigh: Callable[..., None]) -> Callable[...
         if has_lists and cut.listed:
             floor, last, _, _ = cut_list(cut.listed, share * listed_total(cut.listed, space), space)
             return _narrowed(cut, floor, last, law, space) if last >= 0 else cut
-        floor, last, doubt = cut_row(
-            row, law, share, weigh_blocks(row, law, cut.floor, precision, space), precision, space
-        )
-        return Cut(floor, last, cut.listed, precision, doubt)
+        total = weigh_blocks(row, law, cut.floor, precision, np.bool_(True), space)
+        floor, last, listed, doubt = cut_row(row, law, share, total, precision, space)
+        weigh(space.values, listed, law, space.weights)
+        return _narrowed(Cut(floor, last, listed, precision, doubt), floor, last, law, space)
+
+    @device
+    def by_ratio(subject: Subject, cut: Cut, ratio: Real) -> Cut:
+        row, law, space, _ = subject
+        least, blocks = value_at(ratio, law) if ratio > 0 else -INFINITY, count_blocks(row.classes)
+        if not least > cut.floor:
+            return cut
+        cut = _narrowed(cut, least, row.classes, law, space)
+        if cut.listed or cut.doubt or 2 * tally(space.tops, space.tops, blocks, least, INFINITY)[0] > blocks:
+            return cut
+        return list_cut(row, law, cut, space)
 
     return filtering(
         by_count if has_lists else _keep_peak,
         by_share if "top_p" in filters else unchanged,
-        _by_ratio if "min_p" in filters else unchanged,
+        by_ratio if "min_p" in filters else unchanged,
     )
 
 
@@ -184,7 +200,7 @@ def listing(has_filters: bool) -> Callable[..., Cut]:
 
     There are none only if the whole row is kept.
     """
-    keep = keeping(ALL_FILTERS if has_filters else frozenset(), weigh)
+    keep, list_cut = keeping(ALL_FILTERS if has_filters else frozenset(), weigh), _listing_cuts(weigh)
 
     @device_routine
     def list_kept(row: Row, law: Law, filters: Filters, space: Space) -> Cut:
@@ -195,9 +211,7 @@ def listing(has_filters: bool) -> Callable[..., Cut]:
                 break
             precision = EXACT
         if has_filters and not cut.listed and cut.floor > masked_value(law.is_logits):
-            listed = gather(row, law.is_logits, cut.floor, row.classes, space)
-            weigh(space.values, listed, law, space.weights)
-            cut = _narrowed(Cut(cut.floor, cut.last, listed, cut.precision, 0.0), cut.floor, cut.last, law, space)
+            return list_cut(row, law, cut, space)
         return cut
 
     return list_kept

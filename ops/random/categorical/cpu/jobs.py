@@ -99,7 +99,10 @@ class Method(NamedTuple):
                     return status
             return 0
 
-        chosen = task if readable_dtype(dtype) == dtype else widening_task
+        def roomless_task(start: int, stop: int, temp: TempSpace, *arrays: Any) -> int:
+            return compiled(start, stop, numbers, *arrays, numbers)
+
+        chosen = widening_task if readable_dtype(dtype) != dtype else task if self.room else roomless_task
         return in_parts(chosen, call.output.size, self.row_ns / job.draws, self.draws_together)
 
 

@@ -51,7 +51,9 @@ def opening(weigh: Callable[..., None], has_extras: bool = True) -> Callable[...
             peak = survey(row, is_logits, space.tops)
         if has_extras and peak == peak:
             if job.raw_precision:
-                total = weigh_blocks(row, Law(peak, 1.0, is_logits), masked_value(is_logits), job.raw_precision, space)
+                total = weigh_blocks(
+                    row, Law(peak, 1.0, is_logits), masked_value(is_logits), job.raw_precision, np.bool_(False), space
+                )
                 summarise(raw_summary, number, masked_value(is_logits), np.int64(-1), peak, total)
             if job.mask_stride >= 0:
                 row = _masked(row, is_logits, bitmask + number * job.mask_stride, space)

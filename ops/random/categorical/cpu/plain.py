@@ -141,7 +141,7 @@ def method_of(call: Call) -> Method:
     rows, classes, draws, _ = sizes
     if suits_tiles(sizes) and draws <= MOST_TILED_DRAWS:
         row_ns = 0.15 * classes + draws * (1.5 + 0.04 * classes + 2 * job.get_prob)
-        return Method(draw_from_tiles, job, 1, row_ns, STRIP * draws)
+        return Method(draw_from_tiles, job, 0, row_ns, STRIP * draws)
     cells = guide_cells(classes, draws, _CLASSES_PER_WALK if classes >= BLOCK else _CLASSES_PER_SCAN)
     ends = (1 if cells else min(rows, QUEUED)) * (count_blocks(classes) + 1)
     row_ns = 10 + classes * (2 if cells else READ_NS) + draws * (3 if cells else 12)

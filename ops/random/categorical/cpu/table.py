@@ -10,11 +10,12 @@ from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64
 from mxsample.engine.kernels.devices import STREAM, row_size_of
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device_routine
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Stream, TempSpace
 from mxsample.engine.spec import Array, spec_of
+from mxsample.ops.random.categorical.cpu.blocks import passed_of_eight, prefetch_eight
 from mxsample.ops.random.categorical.cpu.inverse import fill_uniforms
 from mxsample.ops.random.categorical.cpu.jobs import NUMBERS, REALS
 from mxsample.ops.random.categorical.definition import is_usable_total
@@ -23,6 +24,12 @@ from mxsample.ops.random.categorical.sum_tree import FAN, class_at, descend, emp
 
 _BATCH = 128
 _BATCH_ROOM = _BATCH + 2
+
+
+@device_routine
+def _descend(tree: Buffer, node: Index, target: Real, nodes: Index) -> tuple[Index, Real]:
+    """For the rare target that rounding has left at or above its node's total."""
+    return descend(tree, node, target, nodes)
 
 
 def _draw(
@@ -39,7 +46,13 @@ def _draw(
             reached[draw], targets[draw] = 0, targets[draw] * total
         for _ in range(depth):
             for draw in range(count):
-                reached[draw], targets[draw] = descend(tree, reached[draw], targets[draw], nodes)
+                node, target = min(reached[draw], nodes - 1), targets[draw]
+                child, before = passed_of_eight(tree + FAN * node, target)
+                node, target = (
+                    (FAN * node + 1 + child, target - before) if child < FAN else _descend(tree, node, target, nodes)
+                )
+                reached[draw], targets[draw] = node, target
+                prefetch_eight(tree + FAN * node)
         for draw in range(count):
             out[first + draw] = class_at(reached[draw], classes, first_leaf)
     return 0
@@ -48,7 +61,7 @@ def _draw(
 def sample(call: Call) -> Kernel:
     table, output = call.inputs[0], call.output
     shape = tree_of_shape(table.shape)
-    if 2 * output.size > shape.classes and output.size >= 1024:  # So many draws repay a guide table.
+    if 4 * output.size > shape.classes and output.size >= 1024:  # So many draws repay a guide table.
         weights = spec_of((shape.classes,), table.dtype, table.ctx)
         draw = delegated("_sample_categorical", call, (weights,), call.outputs, shape=output.shape, dtype=output.dtype)
 

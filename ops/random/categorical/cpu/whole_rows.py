@@ -53,17 +53,18 @@ def balance_error(share: Real, total: Real, classes: Index) -> Real:
 @functools.cache
 def weighing(weigh: Callable[..., None]) -> Callable[..., Real]:
     @device_routine
-    def weigh_blocks(row: Row, law: Law, floor: Real, precision: Index, space: Space) -> Real:
-        """Fill `row_weights` for the blocks that reach `floor`, and `ends` as if the others were empty."""
-        total = space.ends[0] = 0.0
+    def weigh_blocks(row: Row, law: Law, floor: Real, precision: Index, is_stored: Switch, space: Space) -> Real:
+        """Fill `ends` as if the blocks that do not reach `floor` were empty, and `row_weights` if it `is_stored`."""
+        total, step = 0.0, BLOCK * is_stored
+        space.ends[0] = 0.0
         for block in range(count_blocks(row.classes)):
             if space.tops[block] >= floor:
                 if precision == ROUGH:
-                    rough = view(space.row_weights, np.float32) + block * BLOCK
+                    rough = view(space.row_weights, np.float32) + block * step
                     total += weigh_roughly(block_at(row, block), law.peak, law.sharpness * LOG2_E, rough)
                 else:
-                    weigh(block_at(row, block), np.int64(BLOCK), law, space.row_weights + block * BLOCK)
-                    total += block_sum(space.row_weights + block * BLOCK)
+                    weigh(block_at(row, block), np.int64(BLOCK), law, space.row_weights + block * step)
+                    total += block_sum(space.row_weights + block * step)
                 prefetch_block(row.data + row.classes + block * BLOCK)
             space.ends[block + 1] = total
         return total
@@ -105,9 +106,18 @@ def sum_kept(
     return _sum_blocks(row, floor, last, of_the_rest, space.row_weights, marks, space)
 
 
+@device
+def _guess_floor(weight: Real, law: Law) -> Real:
+    """Near `definition.value_of`, and quicker to compile."""
+    gap = math.log(weight) / law.sharpness
+    return law.peak + gap if law.is_logits else law.peak * math.exp(gap)
+
+
 @device_routine
-def cut_row(row: Row, law: Law, share: Real, total: Real, precision: Index, space: Space) -> tuple[Real, Index, Real]:
-    """The cut that keeps a share of a weighed row, and a bound on the weight that the exact cut would treat otherwise.
+def cut_row(
+    row: Row, law: Law, share: Real, total: Real, precision: Index, space: Space
+) -> tuple[Real, Index, Index, Real]:
+    """The floor, last, listed and doubt of the `filters.Cut` that keeps a share of a weighed row.
 
     It lies between a *wide* cut and a *narrow* one. A round lists a sample of the classes between the two, cuts the
     sample at a share that leaves the true cut on the smaller side, and sums what that keeps of the row (as in Floyd and
@@ -118,17 +128,20 @@ def cut_row(row: Row, law: Law, share: Real, total: Real, precision: Index, spac
     wide_floor, wide_last, wide_mass, wide_count = masked, np.int64(-1), total, row.classes
     narrow_mass, narrow_count, rounded = 0.0, np.int64(0), need  # `rounded` is the mass behind `need - narrow_mass`.
     wanted, stride, of_the_rest = max(np.int64(2 * math.sqrt(row.classes)), BLOCK), blocks, np.bool_(False)
-    # In a peaked row, the first try keeps enough and few.
-    gap = min(math.log((total - need) / 48), 0.0) / law.sharpness
-    floor, last = law.peak + gap if law.is_logits else law.peak * math.exp(gap), row.classes
+    weight = min((total - need) / 64, 1.0)  # In a peaked row, the classes from about this weight up are enough and few.
+    floor, last = _guess_floor(weight, law), row.classes
     while True:
         if floor > masked:
             summed, kept = sum_kept(row, floor, last, of_the_rest, precision, trial, space)
             if kept == row.classes and floor == law.peak:  # All are equal.
-                return floor, np.int64(np.ceil(need)) - 1, 0.0
+                return floor, np.int64(np.ceil(need)) - 1, np.int64(0), 0.0
             mass = total - summed if of_the_rest else summed
             if mass >= need:
                 wide, trial, wide_floor, wide_last, wide_mass, wide_count = trial, wide, floor, last, mass, kept
+            elif stride == blocks and 2 * mass > need and 4 * kept < wanted and weight > (total - need) / 4000:
+                weight /= 12
+                floor = _guess_floor(weight, law)
+                continue
             else:
                 narrow, trial, narrow_mass, narrow_count = trial, narrow, mass, kept
                 rounded = summed + (total - need if of_the_rest else need)
@@ -137,8 +150,11 @@ def cut_row(row: Row, law: Law, share: Real, total: Real, precision: Index, spac
         for block in range(stride >> 1, blocks, stride):
             lanes = wide[block] if wide_floor > masked else lanes_above(block_at(row, block), masked)
             lanes &= ~narrow[block] if narrow_count else lanes
-            if lanes:
+            if lanes & (lanes - np.uint64(1)):
                 count += list_lanes(lanes, block * BLOCK, space.members + count)
+            else:
+                space.members[count] = block * BLOCK + first_lane(lanes)
+                count += lanes != 0
         fetch(row, count, space)
         mass = 0.0
         for place in range(count):
@@ -159,4 +175,6 @@ def cut_row(row: Row, law: Law, share: Real, total: Real, precision: Index, spac
     if last < 0:  # Rounding left the list short.
         floor, last, weight, leeway = wide_floor, wide_last, total, 0.0
     error = balance_error(share, total, row.classes) + 3 * _UNIT * rounded
-    return floor, last, weight + error if precision == ROUGH and not leeway > error else 0.0
+    if precision == ROUGH and not leeway > error:
+        return floor, last, np.int64(0), weight + error
+    return floor, last, np.int64(0) if narrow_count or last < 0 else count, 0.0
