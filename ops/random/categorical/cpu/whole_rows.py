@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import view
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.vectors import LOG2_E
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
 from mxsample.ops.random.categorical.cpu.blocks import (
@@ -55,16 +55,16 @@ def weighing(weigh: Callable[..., None]) -> Callable[..., Real]:
     @device_routine
     def weigh_blocks(row: Row, law: Law, floor: Real, precision: Index, is_stored: Switch, space: Space) -> Real:
         """Fill `ends` as if the blocks that do not reach `floor` were empty, and `row_weights` if it `is_stored`."""
-        total, step = 0.0, BLOCK * is_stored
-        space.ends[0] = 0.0
+        weights, step = (space.row_weights, BLOCK) if is_stored else (stack_buffer(np.float64, BLOCK), 0)
+        total = space.ends[0] = 0.0
         for block in range(count_blocks(row.classes)):
             if space.tops[block] >= floor:
                 if precision == ROUGH:
-                    rough = view(space.row_weights, np.float32) + block * step
+                    rough = view(weights, np.float32) + block * step
                     total += weigh_roughly(block_at(row, block), law.peak, law.sharpness * LOG2_E, rough)
                 else:
-                    weigh(block_at(row, block), np.int64(BLOCK), law, space.row_weights + block * step)
-                    total += block_sum(space.row_weights + block * step)
+                    weigh(block_at(row, block), np.int64(BLOCK), law, weights + block * step)
+                    total += block_sum(weights + block * step)
                 prefetch_block(row.data + row.classes + block * BLOCK)
             space.ends[block + 1] = total
         return total
