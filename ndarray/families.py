@@ -9,6 +9,7 @@ function. A kernel can spare a new shape some of that, by having one of these at
   Further outputs that have its shape follow it, and the others keep their own.
 - `resized(inputs, lengths)` takes the new specs and the parsed `shape` or `size` (else None). It gives a shape for each
   output and the kernel, or None to leave the call, and any refusal, to the compute function.
+- `serves(inputs, lengths)`, with `lengths` as given, says whether the same outputs, kernel and gradient fit those too.
 """
 
 import math
@@ -42,6 +43,8 @@ class Family:
         self.resized: Callable[[Sequence[Spec], Any], Resized] | None = None
         self.shapeless: Kernel | None = None
         self._learn_from(first.prepared)
+        self.serves = getattr(first.prepared.kernel, "serves", None) if out is None else None
+        self.first_function = self.serves and first.function(None)
 
     def _learn_from(self, prepared: Prepared) -> None:
         kernel = prepared.kernel
@@ -56,6 +59,8 @@ class Family:
 
     def function_for(self, inputs: Sequence[Spec], lengths: Any, out: Any) -> Callable[..., Any] | None:
         """The function of a call, or None if it needs the full path. That also words any refusal raised here."""
+        if self.serves and self.serves(inputs, lengths):
+            return self.first_function
         if self.lengths is not None:
             lengths = self.lengths.parse(lengths)
         found = self.resized and self.resized(inputs, lengths)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -57,7 +58,13 @@ def _read(path: Path) -> bytes | None:
 
 def build_and_save(path: Path, function: Any, signature: tuple[Any, ...], for_python: bool) -> tuple[Any, bytes | None]:
     """A new kernel, and its bytes. One that holds addresses of this process has none."""
-    result = pipeline.build(function, *signature, for_python=for_python)
+    was_collecting = gc.isenabled()
+    gc.disable()  # Numba makes millions of objects, and sweeping them takes a tenth of its time.
+    try:
+        result = pipeline.build(function, *signature, for_python=for_python)
+    finally:
+        if was_collecting:
+            gc.enable()
     if result.library.has_dynamic_globals:
         return result, None
     payload = pipeline.pickled(result._reduce())

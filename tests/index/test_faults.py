@@ -68,6 +68,8 @@ def test_a_row_whose_length_keeps_changing(name):
         mx.random.seed(classes)
         expected = categorical(**{name: np.tile(values[:classes], (2, 1))}, shape=3, get_prob=True)
         assert drawn.tolist() == expected[0][0].tolist() and logs.tolist() == expected[1][0].tolist()
+        mx.random.seed(classes)
+        assert categorical(**{name: values[:classes]}).tolist() == drawn.tolist()[:1]
     with pytest.raises(ValueError, match=rf"{name}\[20\] is nan"):
         categorical(**{name: np.float32([1] * 20 + [np.nan])}, shape=3, get_prob=True)
     categorical(**{name: values[:10]}, dtype="uint8")

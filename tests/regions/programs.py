@@ -107,6 +107,14 @@ def particles(table):
     return foreach(step, table, nd.zeros(50))
 
 
+def resampled(table):
+    def step(row, x):
+        x = nd.take(x, R.resample(logits=-((x - row[0]) ** 2))) + R.normal(shape=50)
+        return R.resample(nd.exp(x), 3, "multinomial"), x
+
+    return foreach(step, table, nd.zeros(50))
+
+
 def products(table):
     def step(row, state):
         hidden = nd.tanh(nd.FullyConnected(state, table[:17], table[:17, 0], num_hidden=17))
@@ -156,6 +164,7 @@ LOOPS = {
         wide_lanes,
         totals_of_many_lanes,
         particles,
+        resampled,
         products,
         masks_and_keys,
         lattice,

@@ -43,17 +43,24 @@ def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTyp
     return inputs, [params.dtype]
 
 
+def independent_draws(call: Call) -> Call | None:
+    """The index draw that makes this call, if it is multinomial or empty."""
+    if call.params.method != "multinomial" and call.output.size:
+        return None
+    name, given = ("_sample_filtered", {"is_logits": True}) if call.params.is_logits else ("_sample_categorical", {})
+    shape, dtype = call.output.shape[-1], call.output.dtype
+    return rules.inner_call(
+        name, call, call.inputs, call.outputs, shape=shape, dtype=dtype, weights_name="weights", **given
+    )
+
+
 def _compute(call: Call) -> Kernel:
-    params, output = call.params, call.output
-    if params.method != "multinomial" and output.size:
-        if output.ndim == 1 and output.size > 1:
-            rules.check_one_key(call, f"{params.method} draws")
-        return rules.on_first_use("resampling", "resample", "resampling")(call)
-    given: dict[str, Any] = {"shape": output.shape[-1], "dtype": params.dtype, "weights_name": "weights"}
-    if not params.is_logits:
-        return rules.delegated("_sample_categorical", call, call.inputs, call.outputs, **given)
-    draw = rules.delegated("_sample_filtered", call, call.inputs, call.outputs, is_logits=True, **given)
-    return lambda data, *rest: draw(data, *NO_OPTIONS, *rest)
+    if inner := independent_draws(call):
+        draw, options = rules.kernel_of(inner), NO_OPTIONS * call.params.is_logits
+        return lambda data, *rest: draw(data, *options, *rest)
+    if call.output.ndim == 1 and call.output.size > 1:
+        rules.check_one_key(call, f"{call.params.method} draws")
+    return rules.on_first_use("resampling", "resample", "resampling")(call)
 
 
 register(
@@ -81,6 +88,7 @@ register(
         gradient=zero_gradient,
         cpu=_compute,
         gpu=_compute,
+        routine=rules.on_first_use("serial", "resampling_routine"),
         examples=(
             Example(Values((3, 20))),
             Example(Values((2, 2, 7)), n=30, method="stratified"),

@@ -79,12 +79,20 @@ def data_or_logits(params: Params) -> list[str]:
     return ["logits" if params.is_logits else "data"]
 
 
-def delegated(name: str, call: Call, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...], **given: Any) -> Kernel:
-    """The kernel of another operator, for a part of this call's work. `weights_name` may be given, for messages."""
+def inner_call(name: str, call: Call, inputs: tuple[Spec, ...], outputs: tuple[Spec, ...], **given: Any) -> Call:
+    """A call of another operator, for a part of this call's work. `weights_name` may be given, for messages."""
     op, weights_name = get_op(name), given.pop("weights_name", "data")
     params = Params(**vars(op.parse(given)), weights_name=weights_name)
-    inner = dataclasses.replace(call, op=op, params=params, inputs=inputs, outputs=outputs)
-    return getattr(op, call.output.ctx.device_type)(inner)
+    return dataclasses.replace(call, op=op, params=params, inputs=inputs, outputs=outputs)
+
+
+def kernel_of(call: Call) -> Kernel:
+    return getattr(call.op, call.output.ctx.device_type)(call)
+
+
+def delegated(*arguments: Any, **given: Any) -> Kernel:
+    """The kernel of an `inner_call`."""
+    return kernel_of(inner_call(*arguments, **given))
 
 
 def check_classes(name: str, shape: tuple[int | None, ...]) -> None:

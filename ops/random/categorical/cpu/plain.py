@@ -1,7 +1,7 @@
 """The cpu compute function of the plain index draw."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,15 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, get_num_threads, in_parts
 from mxsample.engine.cpu.vectors import STRIP
-from mxsample.engine.dtypes import FLOAT64, INT64
+from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT64, FLOATS, INT64, largest_exact_integer
+from mxsample.engine.kernels.devices import STREAM
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
-from mxsample.engine.spec import Array
+from mxsample.engine.spec import Array, Spec
 from mxsample.ops.random.categorical import refusals
-from mxsample.ops.random.categorical.cpu.any_dtype import store_indices
+from mxsample.ops.random.categorical.cpu.any_dtype import CODED, store_index, store_indices
 from mxsample.ops.random.categorical.cpu.inverse import (
     BATCH,
     BATCH_ROOM,
@@ -27,6 +28,7 @@ from mxsample.ops.random.categorical.cpu.inverse import (
     first_end,
     invert,
     invert_together,
+    scan,
     sum_blocks,
     tabulate,
     take_logarithms,
@@ -42,11 +44,13 @@ from mxsample.ops.random.categorical.cpu.jobs import (
     signature_of,
 )
 from mxsample.ops.random.categorical.cpu.tiles import MOST_TILED_DRAWS, draw_from_tiles, suits_tiles
-from mxsample.ops.random.categorical.definition import BLOCK, NARROW, is_usable_total
+from mxsample.ops.random.categorical.definition import BLOCK, NARROW, draw_uniform, is_usable_total
 from mxsample.ops.random.categorical.rules import data_name, do_nothing, readable_dtype, sizes_of
 
 READ_NS = 0.06
 """The time to sum one class."""
+_SHORT_ROW = 1 << 17
+_SHORT_ENDS = _SHORT_ROW // BLOCK + 1
 _LONGEST_ROW_NS = 20_000_000
 # A search takes as long as tabulating so many classes.
 _CLASSES_PER_SCAN, _CLASSES_PER_WALK = 16, 4
@@ -188,12 +192,45 @@ def _without_logs(name: str, run: Callable[..., int]) -> Kernel:
     return kernel
 
 
+def _draw_one(
+    classes: Index, code: Index, row: Buffer, index: Buffer, ticket: Word, keys: Buffer, keying: Index
+) -> Index:
+    ends, blocks = stack_buffer(np.float64, _SHORT_ENDS), count_blocks(classes)
+    ends[0] = 0.0
+    if sum_blocks(np.int64(0), blocks, row, classes, ends, np.bool_(True)) or not is_usable_total(ends[blocks]):
+        return 1
+    uniform = draw_uniform(ticket, keys, keying, np.int64(1), np.int64(0))
+    store_index(index, code, np.int64(0), scan(row, classes, ends, uniform * ends[blocks]))
+    return 0
+
+
+def _one_index(call: Call, name: str) -> Kernel:
+    """A single draw from a short row. The kernel reads the row's length, so that a new length prepares nothing."""
+    signature = INT64, INT64, BufferOf(call.inputs[0].dtype), CODED, *STREAM
+    compiled, code = compile_kernel(_draw_one, *signature), CODE_OF_DTYPE[call.output.dtype]
+    most = min(_SHORT_ROW, largest_exact_integer(call.output.dtype))
+
+    def kernel(row: Array, index: Array, stream: Stream, temp: TempSpace) -> None:
+        if compiled(row.size, code, row, index, *stream):
+            compiled(row.size, code, refusals.rescaled(name, row), index, *stream)
+
+    def serves(inputs: Sequence[Spec], lengths: Any) -> bool:
+        return lengths is None and 0 < inputs[0].size == inputs[0].shape[-1] <= most
+
+    if not call.params.shape and not call.keying:
+        vars(kernel)["serves"] = serves
+    return kernel
+
+
 def categorical(call: Call) -> Kernel:
     name, sizes = data_name(call.params), sizes_of(call)
     if not sizes.rows:
         return do_nothing
     if not sizes.draws:
         return lambda data, *arguments: refusals.check_values(name, data)
+    is_single = call.output.size == 1 and len(call.outputs) == 1 and call.inputs[0].dtype in FLOATS
+    if is_single and sizes.classes <= _SHORT_ROW:
+        return _one_index(call, name)
     method = method_of(call)
     is_shared = method.source is _draw_rows and is_split(sizes.rows, method.row_ns)
     kernel_of = functools.partial(_with_logs if call.params.get_prob else _without_logs, name)

@@ -110,15 +110,19 @@ def _resampling(method: str, is_int32: bool) -> Any:
     return resample_rows
 
 
-def resample(call: Call) -> Kernel:
+def method_of(call: Call) -> Method:
     params, (_, classes, draws, row_size) = call.params, sizes_of(call)
     cells = guide_cells(classes, draws // 2) if params.method == "residual" else 0
     job = Job(classes, draws, row_size, CODE_OF_DTYPE[params.dtype], False, cells, params.is_logits)
     source = _resampling(params.method, params.dtype == INT32)
-    run = Method(source, job, room_for(classes, cells), 100 + 2 * classes + draws, draws).in_parts(call)
+    return Method(source, job, room_for(classes, cells), 100 + 2 * classes + draws, draws)
+
+
+def resample(call: Call) -> Kernel:
+    run = method_of(call).in_parts(call)
 
     def kernel(data: Array, indices: Array, stream: Stream, temp: TempSpace) -> None:
         if run(temp, data, indices, indices, *stream):
-            refusals.check_values("logits" if params.is_logits else "weights", host_rows(call, data, None))
+            refusals.check_values("logits" if call.params.is_logits else "weights", host_rows(call, data, None))
 
     return kernel
