@@ -65,7 +65,7 @@ def filtered_scores(logits=None, data=None, temperature=1.0, top_k=None, top_p=N
     kept = np.arange(values.shape[1]) < np.where(temperature == 0, 1, top_k)
     weights = np.exp(ranked) * kept
     totals = weights.cumsum(1, dtype=np.longdouble)
-    kept = kept & ((totals - weights < top_p * totals[:, -1:] * (1 - 1e-12)) | (top_p == 1))
+    kept = kept & ((totals - weights < top_p * totals[:, -1:] * (1 - 2.0**-40)) | (top_p == 1))
     kept &= weights >= min_p * (1 - 1e-12)
     scores = np.empty_like(ranked)
     np.put_along_axis(scores, order, np.where(kept, ranked, -np.inf), 1)

@@ -254,3 +254,10 @@ def test_a_saved_graph_decodes_as_eager_calls_do():
     for ours, theirs in zip(sym.load_json(graph.tojson()).eval(**inputs), eager, strict=True):
         np.testing.assert_array_equal(ours.asnumpy(), theirs.asnumpy())
     assert isinstance(mx.npx.random.categorical(logits=mx.np.ones((2, 3)), top_k=2), mx.np.ndarray)
+
+
+@pytest.mark.parametrize("top_p", [1 - 1e-5, 1 - 2e-7, 1 - 1e-9])
+def test_top_p_is_exact_in_a_long_thin_tail(top_p):
+    logits = np.float32(np.random.default_rng(0).standard_t(2, (3000, 600)))
+    kept = filter_probs(logits=array(logits), top_p=top_p).asnumpy() > 0
+    np.testing.assert_array_equal(kept.sum(1), (filtered_scores(logits, top_p=top_p) > -np.inf).sum(1))

@@ -144,7 +144,8 @@ def cut_row(
                 continue
             else:
                 narrow, trial, narrow_mass, narrow_count = trial, narrow, mass, kept
-                rounded = summed + (total - need if of_the_rest else need)
+                # The rest is summed with the ties in the last's block, which are then taken out.
+                rounded = summed + (total - need + BLOCK * weight if of_the_rest else need)
         stride, count = min((wide_count - narrow_count) // wanted, stride >> 1), np.int64(0)
         stride = stride if stride > 2 else 1
         for block in range(stride >> 1, blocks, stride):
