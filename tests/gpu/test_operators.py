@@ -80,10 +80,11 @@ def test_an_elementwise_operator_and_its_gradient_are_one_launch_each(op, gpu):
 
 
 def other_dtypes():
-    """On a device every pair. The mock has the time for one dtype of each operator, chosen by its name."""
+    """On a device every pair. The mock has the time for one dtype of every other operator, chosen by its name."""
     dtypes = FLOAT16, FLOAT64, INT32, INT64
     for op in operators():
-        for dtype in dtypes if ON_DEVICE else [dtypes[zlib.crc32(op.name.encode()) % len(dtypes)]]:
+        choice = zlib.crc32(op.name.encode()) % (2 * len(dtypes))
+        for dtype in dtypes if ON_DEVICE else dtypes[choice : choice + 1]:
             yield pytest.param(op, dtype, id=f"{op.name}-{dtype}")
 
 

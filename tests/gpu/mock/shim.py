@@ -68,7 +68,9 @@ def _check_syntax(source):
     """NVRTC's own front end must accept what g++ is about to."""
     program = cupy.cuda.compiler._NVRTCProgram(source, "kernel.cu")
     try:
-        cupy.cuda.nvrtc.compileProgram(program.ptr, (*OPTIONS, "-arch=compute_90", "--fdevice-syntax-only"))
+        cupy.cuda.nvrtc.compileProgram(
+            program.ptr, (*OPTIONS, "-arch=compute_90", "--fdevice-syntax-only", "--minimal")
+        )
     except cupy.cuda.nvrtc.NVRTCError:
         raise KernelError(cupy.cuda.nvrtc.getProgramLog(program.ptr)) from None
 
