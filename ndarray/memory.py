@@ -6,6 +6,7 @@ out from these what the writes mean for gradients.
 """
 
 import weakref
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,18 @@ def overlap(first: Array, second: Array) -> bool:
         )
     distance = second.data.ptr - first.data.ptr
     return -second.nbytes < distance < first.nbytes
+
+
+def overlapping(arrays: Sequence[Array]) -> set[int]:
+    """The positions of those arrays that have a byte in common with another."""
+    spans = sorted((address_of(array), array.nbytes, index) for index, array in enumerate(arrays) if array.nbytes)
+    shared, end, furthest = set(), 0, 0
+    for start, nbytes, index in spans:
+        if start < end:
+            shared |= {index, furthest}
+        if start + nbytes > end:
+            end, furthest = start + nbytes, index
+    return shared
 
 
 def span_in(base: Any, view: Any) -> slice:

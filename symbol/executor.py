@@ -18,7 +18,7 @@ from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.engine.state import current_state
 from mxsample.ndarray.backward import filled
 from mxsample.ndarray.base import ArrayBase, as_array, view_of, wrap
-from mxsample.ndarray.memory import address_of, note_write
+from mxsample.ndarray.memory import note_write, overlapping
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ndarray.tape import GRADIENT_REQUESTS, begin_write, check_writable, is_tracked
 from mxsample.ndarray.tracing import active_tracer, traces
@@ -132,7 +132,7 @@ class Executor:
             if node in self._learned:
                 takers.setdefault(id(self._learned[node][0]), []).append(index)
         buffers = [self._learned[self._arguments[group[0]]] for group in takers.values()]
-        shared = _overlapping([array._data for array in (*(array for array, _ in buffers), *self._bound)])
+        shared = overlapping([array._data for array in (*(array for array, _ in buffers), *self._bound)])
         targets = [Target(array._data, request, index not in shared) for index, (array, request) in enumerate(buffers)]
         return list(takers.values()), targets
 
@@ -361,18 +361,6 @@ class Executor:
 
 class _UnknownArgumentError(ArgumentError, TypeError):
     """MXNet raises TypeError for this in `forward`, and ValueError in `copy_params_from`."""
-
-
-def _overlapping(arrays: Sequence[Array]) -> set[int]:
-    """The positions of those arrays that have a byte in common with another."""
-    spans = sorted((address_of(array), array.nbytes, index) for index, array in enumerate(arrays) if array.nbytes)
-    shared, end, furthest = set(), 0, 0
-    for start, nbytes, index in spans:
-        if start < end:
-            shared |= {index, furthest}
-        if start + nbytes > end:
-            end, furthest = start + nbytes, index
-    return shared
 
 
 def _names(variables: Sequence[Node]) -> list[str]:

@@ -1,7 +1,8 @@
-"""The `with` blocks that give new symbols their names and their attributes. Each thread has its own."""
+"""The `with` blocks that give new symbols their names and their attributes. They belong to one thread or task."""
 
 from __future__ import annotations
 
+import contextvars
 import threading
 from collections import Counter
 from collections.abc import Mapping
@@ -17,22 +18,25 @@ class _HasCurrent(type):
 
     @property
     def current(cls) -> Any:
-        return getattr(_open, cls._stack)[-1]
+        return _innermost(cls._stack)
 
     @current.setter
     def current(cls, scope: Any) -> None:
-        getattr(_open, cls._stack)[-1] = scope
+        if blocks := _blocks[cls._stack].get():
+            _blocks[cls._stack].set((*blocks[:-1], scope))
+        else:
+            setattr(_outermost, cls._stack, scope)
 
 
 class _Scope(metaclass=_HasCurrent):
     _stack: str
 
     def __enter__(self) -> Self:
-        getattr(_open, self._stack).append(self)
+        _blocks[self._stack].set((*_blocks[self._stack].get(), self))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        getattr(_open, self._stack).pop()
+        _blocks[self._stack].set(_blocks[self._stack].get()[:-1])
 
 
 class NameManager(_Scope):
@@ -90,20 +94,27 @@ class AttrScope(_Scope):
         return _Scope.__enter__(merged)
 
 
-class _OpenScopes(threading.local):
+class _Outermost(threading.local):
     def __init__(self) -> None:
-        self.name_managers = [NameManager()]
-        self.attribute_scopes = [AttrScope()]
+        self.name_managers, self.attribute_scopes = NameManager(), AttrScope()
 
 
-_open = _OpenScopes()
+_outermost = _Outermost()
+_blocks: dict[str, contextvars.ContextVar[tuple[Any, ...]]] = {
+    stack: contextvars.ContextVar(f"mxsample.{stack}", default=()) for stack in ("name_managers", "attribute_scopes")
+}
+
+
+def _innermost(stack: str) -> Any:
+    blocks = _blocks[stack].get()
+    return blocks[-1] if blocks else getattr(_outermost, stack)
 
 
 def current_name_manager() -> NameManager:
     """The NameManager of the innermost `with` block on this thread."""
-    return _open.name_managers[-1]
+    return _innermost("name_managers")
 
 
 def current_attr_scope() -> AttrScope:
     """An AttrScope with the attributes of all the open ones on this thread."""
-    return _open.attribute_scopes[-1]
+    return _innermost("attribute_scopes")

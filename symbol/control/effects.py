@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, zeros
 from mxsample.engine.inference import Shapes, merge_shapes, same_shape
 from mxsample.engine.params import COUNT, Param, Params
@@ -61,6 +62,8 @@ RULES["_overwrite"] = _lower_overwrite
 
 
 def _as_the_variables(params: Params, inputs: Any, outputs: Any) -> tuple[Any, Any]:
+    if len(inputs) <= 2 * params.num_heads:
+        raise ArgumentError(f"it has {len(inputs)} inputs, but {params.num_heads} heads need more")
     return inputs, inputs[2 * params.num_heads :]
 
 

@@ -6,6 +6,7 @@ array that has been replaced, and it traces anew if a number, a flag or a functi
 """
 
 import collections
+import copy
 import functools
 import sys
 import types
@@ -50,6 +51,12 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in code.co_consts:
         yield from _names_in(constant) if isinstance(constant, types.CodeType) else [constant] * (type(constant) is str)
+
+
+def _is_flat(thing: Any) -> bool:
+    """Whether it is a long list of numbers or strings, which is watched as a whole."""
+    is_long = type(thing) in (list, tuple) and _MOST_WATCHED_ITEMS < len(thing) <= _MOST_ITEMS
+    return is_long and {int, float, bool, str}.issuperset(map(type, thing))
 
 
 class Walk:
@@ -97,7 +104,7 @@ class Walk:
             yield from self._edges_from_function(thing)
         elif isinstance(thing, _CONTAINERS):
             self.lengths[id(thing)] = len(thing)
-            if len(thing) <= _MOST_ITEMS:
+            if len(thing) <= _MOST_ITEMS and not _is_flat(thing):
                 items = list(thing.items() if isinstance(thing, dict) else enumerate(thing))
                 yield from (Edge(thing, "{}[{}]", key, value, key) for key, value in items)
         elif isinstance(thing, set):
@@ -213,9 +220,9 @@ def reader(before: Walk, after: Walk, used: Sequence[Any]) -> Callable[[], list[
                 test = f"{name}.__class__ is not {constant(type(value))}"
             elif isinstance(value, np.ndarray) and value.nbytes <= MOST_WATCHED_BYTES:
                 test = f"{name} is not {constant(value)} or {name}.tobytes() != {constant(value.tobytes())}"
-            elif isinstance(value, set):
+            elif isinstance(value, set) or _is_flat(value):
                 test = (
-                    f"{name} != {constant(frozenset(value))}"
+                    f"{name} != {constant(copy.copy(value))}"
                     if before.lengths.get(id(value)) == len(value)
                     else "False"
                 )

@@ -117,10 +117,19 @@ class Jitted(Generic[P, R]):
         return f"mx.jit({self.__wrapped__!r})"
 
     def __reduce__(self) -> Any:
-        """By name if it stands in a module under its function's name, as `@mx.jit` leaves it."""
+        """By name if it stands in a module in its function's place, as `@mx.jit` leaves it."""
         name = getattr(self, "__qualname__", "")
-        is_named = getattr(self.__wrapped__, "__globals__", {}).get(name) is self and self.__module__ != "__main__"
-        return name if is_named else (Jitted, (self.__wrapped__,))
+        if getattr(self.__wrapped__, "__globals__", {}).get(name) is not self:
+            return Jitted, (self.__wrapped__,)
+        return (Jitted, (self._renamed,)) if self.__module__ == "__main__" else name
+
+    @functools.cached_property
+    def _renamed(self) -> Any:
+        """The function under a name by which pickle finds it. Dask sends a script's functions whole instead."""
+        plain: Any = self.__wrapped__
+        renamed = types.FunctionType(plain.__code__, plain.__globals__, None, plain.__defaults__, plain.__closure__)
+        renamed.__kwdefaults__, renamed.__qualname__ = plain.__kwdefaults__, f"{plain.__qualname__}._renamed"
+        return renamed
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)

@@ -38,20 +38,17 @@ class Gradients(Recorder):
         self.delivered: set[int] = set()
         """The inputs whose buffers a backward has filled."""
 
-    def _position(self, handle: Handle) -> int | None:
-        return next((index for index, given in enumerate(self.inputs) if given.handle is handle), None)
-
     def _buffer(self, handle: Handle) -> tuple[Any, str | None]:
         """The gradient buffer and the request of an array, marked inside the function or before it."""
         if handle.mark is not None:
             return handle.mark
-        if (position := self._position(handle)) is None:
+        if (position := handle.position) is None:
             return None, None
         real = self.inputs[position].array
         request = self.requests[position] = request_of(real)
         if (mark := mark_of(real)) is None:
             return None, request
-        self.buffers[self._position(self.handle_of(mark.gradient)) or 0] = position
+        self.buffers[self.handle_of(mark.gradient).position or 0] = position
         return mark.gradient, request
 
     def gradient_of(self, array: Any) -> Any:
@@ -129,7 +126,7 @@ class Gradients(Recorder):
             target = self.handle_of(buffer)
             old = totals[id(buffer)][1] if id(buffer) in totals else request == "add" and self.read(target).entry
             totals[id(buffer)] = target, old + gradient if old else gradient
-            if (position := self._position(handle)) is not None:
+            if (position := handle.position) is not None:
                 self.delivered.add(position)
         for target, total in totals.values():
             self.write(target, Value(total, Status.CUT))
@@ -139,7 +136,7 @@ class Gradients(Recorder):
         for index, handle in enumerate(handles):
             if self._buffer(handle)[0] is None:
                 raise ArgumentError(f"grad: variable {index} is not marked: call attach_grad() on it before recording")
-        found = self._gradients(heads, given, handles.__contains__)
+        found = self._gradients(heads, given, set(handles).__contains__)
         for index, handle in enumerate(handles):
             if handle not in found:
                 raise MXNetError(f"grad: the heads do not depend on variable {index}")

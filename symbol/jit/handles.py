@@ -81,12 +81,14 @@ class View(NamedTuple):
 class Handle:
     """One array. Holding it keeps its id in use."""
 
-    __slots__ = ("array", "known", "mark", "memory", "view")
+    __slots__ = ("array", "known", "mark", "memory", "position", "view")
 
     def __init__(self, array: Any, memory: Memory, view: View | None = None) -> None:
         self.array, self.memory, self.view = array, memory, view
         self.mark: tuple[Any, str] | None = None
         """The gradient buffer and the request that the function itself has attached."""
+        self.position: int | None = None
+        """Among the inputs, if it is one."""
         self.known: tuple[int, Scope, Value] | None = None
         """Its values as last read: at which version of the memory, and in which scope."""
 

@@ -13,7 +13,7 @@ from mxsample.engine.graph import zeros
 from mxsample.engine.spec import spec_of
 from mxsample.engine.state import current_state, set_state
 from mxsample.ndarray.base import ArrayBase
-from mxsample.ndarray.memory import overlap
+from mxsample.ndarray.memory import overlap, overlapping
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ndarray.tape import check_writable, mark, mark_of
 from mxsample.ndarray.tracing import traced_by
@@ -215,8 +215,7 @@ class Program:
     def _run_with_effects(self, inputs: Sequence[Any]) -> list[Any]:
         """A refused call changes nothing."""
         writes = self.compiled.pure.writes
-        for index in writes:
-            self._check_changeable(inputs, index)
+        self._check_changeable(inputs)
         results = self.compiled(inputs)
         for index, new in zip(writes, results[len(self.classes) :], strict=True):
             inputs[index][...] = new
@@ -226,16 +225,22 @@ class Program:
             mark_of(inputs[index]).fresh = True  # type: ignore[union-attr]
         return results
 
-    def _check_changeable(self, inputs: Sequence[Any], index: int) -> None:
-        array, name = inputs[index], self.graph.inputs[index].node.name
-        try:
-            check_writable(array, assigns=True)
-        except MXNetError as error:
-            raise error.within("mx.jit", name) from None
-        is_shared = len(array._stamp) > 1
-        for place, other in enumerate(inputs):
-            if place != index and (other is array or (is_shared and overlap(array._data, other._data))):
+    def _check_changeable(self, inputs: Sequence[Any]) -> None:
+        shared = overlapping([array._data for array in inputs]) if _may_share(inputs) else ()
+        for index in self.compiled.pure.writes:
+            name = self.graph.inputs[index].node.name
+            try:
+                check_writable(inputs[index], assigns=True)
+            except MXNetError as error:
+                raise error.within("mx.jit", name) from None
+            if index in shared:
                 raise TracingError(
-                    f"the function changes {name!r} in place, and also uses {self.graph.inputs[place].node.name!r}, "
-                    "which shares its memory: pass a copy, or take the view inside the function"
+                    f"the function changes {name!r} in place, and also uses another array that shares its memory: "
+                    "pass a copy, or take the view inside the function"
                 )
+
+
+def _may_share(arrays: Sequence[Any]) -> bool:
+    """Arrays on one memory have one stamp, unless they came from another library."""
+    stamps = {id(array._stamp) for array in arrays}
+    return len(stamps) < len(arrays) or any(array._data.base is not None for array in arrays)

@@ -77,6 +77,7 @@ class Recorder:
         value = Value(entry, Status.CONSTANT if is_born else Status.RECORDED)
         handle = self.handles[id(array)] = Handle(array, Memory(value, None))
         handle.memory.leaves += [entry] * (not is_born)
+        handle.position = len(self.inputs)
         self.inputs.append(Input(entry, real, handle))
         return handle
 
@@ -101,28 +102,29 @@ class Recorder:
         return handle.array
 
     def read(self, handle: Handle) -> Value:
-        memory, view = handle.memory, handle.view
+        memory, views = handle.memory, []
         if memory.origin and memory.origin[0].memory.version != memory.origin[1]:
             raise TracingError("an array is changed under a view that has a gradient: call attach_grad on a copy")
-        if handle.known is not None and handle.known[:2] == (memory.version, self.scope):
-            return handle.known[2]
-        entry, status = memory.value
-        if view is not None:
-            entry, status = self.read(view.parent)
-            entry, status = view.take(entry), status if view.is_recorded else min(status, Status.CUT)
-        handle.known = memory.version, self.scope, Value(entry, status)
-        return handle.known[2]
+        now = memory.version, self.scope
+        while handle.view is not None and (handle.known is None or handle.known[:2] != now):
+            views.append((handle, handle.view))
+            handle = handle.view.parent
+        value = memory.value if handle.view is None or handle.known is None else handle.known[2]
+        for handle, view in reversed(views):
+            value = Value(view.take(value.entry), value.status if view.is_recorded else min(value.status, Status.CUT))
+            handle.known = *now, value
+        return value
 
     def value_of(self, array: Any) -> Value:
         return self.read(self.handle_of(array))
 
     def write(self, handle: Handle, value: Value) -> None:
         """Give an array new values, which no other array has the entry of."""
-        memory, view = handle.memory, handle.view
-        if view is not None:
+        memory = handle.memory
+        while (view := handle.view) is not None:
             (old, new), status = self.joined([self.read(view.parent), value], True)
             covers_all = old.spec.size == new.spec.size
-            return self.write(view.parent, Value(view.put(old, new), value.status if covers_all else status))
+            handle, value = view.parent, Value(view.put(old, new), value.status if covers_all else status)
         if memory.origin is not None:
             self.write(memory.origin[0], Value(added("_copy", [value.entry], "copy"), Status.CUT))
             memory.origin = memory.origin[0], memory.origin[0].memory.version

@@ -16,6 +16,7 @@ import numpy as onp
 import pytest
 from jit.agreement import assert_agrees, assert_same
 from numpy.testing import assert_allclose, assert_array_equal
+from processes import run_source
 
 import mxsample as mx
 from mxsample import autograd, nd, np, npx, sym
@@ -498,3 +499,26 @@ def test_eval_is_recorded_and_traced():
     y.backward()
     assert_allclose(x.grad.asnumpy(), [4])
     assert_agrees(lambda x: graph.eval(a=x * x), x)
+
+
+def test_a_scripts_function_pickles():
+    source = """
+        import pickle
+        import mxsample as mx
+
+        @mx.jit
+        def scaled(x, *, factor=3):
+            return x * factor
+
+        print(pickle.loads(pickle.dumps(scaled))(mx.np.ones(1)).item())
+    """
+    assert float(run_source(source)) == 3
+
+
+@pytest.mark.parametrize("length", [3, 300])
+def test_a_changed_list_of_numbers_is_seen(length):
+    numbers = [1.0] * length
+    total = mx.jit(lambda: np.array(numbers).sum())
+    total()
+    numbers[-1] = 2.0
+    assert total().item() == length + 1

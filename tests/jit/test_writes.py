@@ -130,3 +130,14 @@ def test_a_refused_call_changes_nothing():
     frozen.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):
         function(frozen, np.ones(2))
+
+
+def test_a_long_chain_of_views():
+    def function(x):
+        view = whole = x + 0
+        for _ in range(1500):
+            view = view[1:]
+        view[0] = 5
+        return whole, view
+
+    assert_agrees(function, np.zeros(1502), gradients=False)

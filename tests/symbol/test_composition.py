@@ -1,5 +1,6 @@
 """Building graphs. Names and structures are those that MXNet 1.9.1 gives."""
 
+import asyncio
 import copy
 import inspect
 import json
@@ -194,3 +195,17 @@ def test_functions_have_real_signatures():
     assert list(inspect.signature(sym.FullyConnected).parameters)[:4] == ["data", "weight", "bias", "num_hidden"]
     assert "out" not in inspect.signature(sym.random.uniform).parameters
     assert "softmax" in dir(sym)
+
+
+def test_scopes_belong_to_their_task():
+    async def build(prefix):
+        with mx.name.Prefix(prefix), mx.AttrScope(__owner__=prefix):
+            await asyncio.sleep(0)
+            node = sym.exp(sym.var("x"), name="node")
+            await asyncio.sleep(0)
+        return node.name, node.attr("__owner__")
+
+    async def both():
+        return await asyncio.gather(build("a_"), build("b_"))
+
+    assert asyncio.run(both()) == [("a_node", "a_"), ("b_node", "b_")]
