@@ -19,7 +19,7 @@ LARGE = 1 << 16
 """With fewer elements, planning a copy would cost more than it gains."""
 SQUARE, AREA = 32, 32 * 32
 SHORT_ROW = 8
-_PIECE = 1 << 13
+_PIECE = 1 << 15
 _NS_PER_BYTE = 0.04
 
 
