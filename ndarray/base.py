@@ -86,7 +86,7 @@ def as_array(
     """
     if isinstance(value, ArrayBase):
         return value  # type: ignore[return-value]
-    if value.__class__ is np.ndarray and value.dtype in CODE_OF_DTYPE and not current_state().recording:
+    if value.__class__ is np.ndarray and value.dtype in CODE_OF_DTYPE and not (traces or current_state().recording):
         return wrap(cls, backend_of(ctx).from_host(value), ctx)
     if traces and (tracer := active_tracer()) and has_own_dtype(value):
         return tracer.convert(value, lambda source: as_array(cls, source, ctx, name, exact, beside))

@@ -9,27 +9,20 @@ import numpy as np
 from mxsample.engine.backend import backend_of
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.context import Context, current_context
-from mxsample.engine.dtypes import FLOAT32, FLOAT64
+from mxsample.engine.dtypes import FLOAT32
 from mxsample.engine.errors import ArgumentTypeError, MXNetError
-from mxsample.engine.kernels.codegen import generate_function, listed
+from mxsample.engine.kernels.codegen import generate_function, indented, listed
 from mxsample.engine.params import ARRAY, Role
 from mxsample.engine.prepare import Prepared, TooLarge, in_mode, infer_specs
 from mxsample.engine.registry import Operator, get_op
 from mxsample.engine.signature import default_of, docstring, public_params
 from mxsample.engine.state import current_state
+from mxsample.ndarray.arguments import Converter, borrowed
 from mxsample.ndarray.base import (
     ArrayBase,
-    as_array,
-    bfloat16_array,
-    context_among,
-    has_own_dtype,
-    in_place_array,
-    is_array_like,
 )
 from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.families import Family, lengths_name
-from mxsample.ndarray.modes import is_np_default_dtype
-from mxsample.ndarray.pullback import check_has_no_gradient
 from mxsample.ndarray.tracing import is_tracing
 
 _CACHED_CALLS = 2048
@@ -44,13 +37,13 @@ class _Dispatcher:
         self.families: BoundedCache[Family] = BoundedCache(_CACHED_CALLS)
         self.narrowing: BoundedCache[Callable[..., Any]] = BoundedCache(_CACHED_CALLS)
         self.params = public_params(op)
-        self.plain_types = [(param, _PLAIN_TYPES[param.role is Role.STRUCTURE]) for param in self.params]
+        self.converter = Converter(op, cls)
         self.inputs = ("_arrays",) if op.variadic else op.inputs
         self.passed = [*self.inputs, *(param.name for param in op.value_params), "key", "out"]
         names = [*self.inputs, *(param.name for param in self.params), *["key"] * op.is_random, "out"]
         scope = {"_cache": self.cache, "_miss": self.miss, "_state": current_state, "_Array": ArrayBase}
         scope |= {"_isinstance": isinstance, **{f"_default_{param.name}": default_of(param) for param in self.params}}
-        scope |= {"_families": self.families, "_MXNetError": MXNetError}
+        scope |= {"_families": self.families, "_MXNetError": MXNetError, "_ndarray": np.ndarray, "_borrowed": borrowed}
         key, family_key = self._key("{0}._spec"), self._key("({0}._spec.ndim, {0}._spec.dtype, {0}._spec.ctx)", True)
         self.keys_of = generate_function(f"cache_keys_of_{op.name}", names, [f"return {key}, {family_key}"], scope)
 
@@ -84,12 +77,25 @@ class _Dispatcher:
                 *["_arrays = data"] * op.variadic,
                 f"try: _call = None if kwargs else _cache.get({key}) or _look_up({listed(names)})",
                 "except (AttributeError, TypeError): _call = None",
-                f"if _call is None: return _miss({{{listed(f'{name!r}: {name}' for name in names)}}}, kwargs)",
+                "if _call is None:",
+                *indented(self._with_numpy_arrays(names, passed)),
+                f"    return _miss({{{listed(f'{name!r}: {name}' for name in names)}}}, kwargs)",
                 f"return _call({listed(passed)})",
             ],
             scope,
         )
         self.function.__doc__, self.function.__module__ = docstring(op), "mxsample.ndarray"
+
+    def _with_numpy_arrays(self, names: list[str], passed: list[str]) -> list[str]:
+        """Source that tries the look-up again with NumPy's arrays wrapped, and makes the call if it finds one."""
+        op = self.op
+        arrays = () if op.variadic or op.mutates else (*op.inputs, *op.operand_names)
+        names, passed = ([f"_own_{name}" if name in arrays else name for name in each] for each in (names, passed))
+        return [
+            f"if ({' or '.join(f'{name}.__class__ is _ndarray' for name in arrays)}) and not kwargs and out is None:",
+            *(f"    _own_{name} = {name} if {name} is None else _borrowed({name})" for name in arrays),
+            f"    if _call := _look_up({listed(names)}): return _call({listed(passed)})",
+        ] * bool(arrays)
 
     def _key(self, of_array: str, of_family: bool = False) -> str:
         """Source for all that a call, or its family, depends on. It fails for an input that is not yet our array."""
@@ -137,12 +143,9 @@ class _Dispatcher:
         return narrowed
 
     def find(self, given: dict[str, Any], extra: dict[str, Any], unrounded: Any = None) -> Callable[..., Any]:
-        """The call for these arguments, which are converted in place to what it takes.
-
-        With a list `unrounded`, a sampler's lists of floats stay float64, and it gets the names of those inputs.
-        """
+        """The call for these arguments, which are converted in place to what it takes. See `Converter.convert`."""
         try:
-            self._convert(given, extra, unrounded)
+            self.converter.convert(given, extra, unrounded)
             if given["out"] is not None and not isinstance(given["out"], ArrayBase):
                 return self._plan(given)
             if (call := self.look_up(**given)) is None:
@@ -153,72 +156,6 @@ class _Dispatcher:
             return call
         except MXNetError as error:
             raise error.within(self.op.name) from None
-
-    def _convert(self, given: dict[str, Any], extra: dict[str, Any], unrounded: Any) -> None:
-        op = self.op
-        if extra:
-            if "device" in extra and "ctx" in given:
-                given["ctx"] = extra.pop("device") or given["ctx"]
-            for ignored in ("attr", *["num_args"] * op.variadic, *["ctx"] * (extra.get("ctx", 0) is None)):
-                extra.pop(ignored, None)
-            if extra:
-                raise op.unknown_parameter(next(iter(extra)))
-        if op.variadic and len(given["_arrays"]) == 1 and isinstance(given["_arrays"][0], list | tuple):
-            given["_arrays"] = given["_arrays"][0]
-        ctx = context_among([*given.get("_arrays", ()), *given.values()]) or self._context_asked(given)
-        for param, plain_types in self.plain_types:
-            value = given[param.name]
-            if value is None or value.__class__ in plain_types:
-                continue
-            if param.role is Role.OPERAND and is_array_like(value):
-                given[param.name] = as_array(self.cls, value, ctx, param.name, exact=True)
-                continue
-            if isinstance(value, ArrayBase):
-                check_has_no_gradient(value)
-            given[param.name] = param.parse(value)
-        if given.get("key") is not None:
-            given["key"] = as_array(self.cls, given["key"], ctx, "key")
-        if op.variadic:
-            given["_arrays"] = tuple(self._as_arrays(list(given["_arrays"]), given, ctx, None))
-        else:
-            draws = op.is_random and not isinstance(given["out"], (list, tuple))
-            arrays = self._as_arrays([given[name] for name in op.inputs], given, ctx, unrounded if draws else None)
-            given.update(zip(op.inputs, arrays, strict=True))
-
-    def _as_arrays(self, values: list[Any], given: dict[str, Any], ctx: Context, unrounded: Any) -> list[Any]:
-        """The inputs as our arrays. Lists come last, since their dtype depends on that of the others."""
-        op, lists = self.op, []
-        for index, value in enumerate(values):
-            if isinstance(value, ArrayBase):
-                continue
-            name = "data" if op.variadic else op.inputs[index]
-            if value is None and not op.variadic:
-                if not op.select_inputs:
-                    raise ArgumentTypeError(f"{name} is required")
-            elif index in op.mutates:
-                values[index] = in_place_array(self.cls, value, name)
-            elif has_own_dtype(value):
-                values[index] = (bfloat16_array if name in op.bfloat16_inputs else as_array)(self.cls, value, ctx, name)
-            else:
-                lists.append((index, name))
-        if lists:
-            beside = [array._spec.dtype for array in (*values, given["out"]) if isinstance(array, ArrayBase)]
-            beside += [FLOAT64] * (self.cls._has_scalars and is_np_default_dtype())
-            if (asked := given.get("dtype")) is not None and (dtype := op.param_named["dtype"].parse(asked)):
-                # An integer dtype is that of indices or counts, except in a cast, which must see every digit.
-                beside += [dtype] if dtype == FLOAT64 else [FLOAT64] * (op.elementwise and dtype.kind in "iu")
-            for index, name in lists:
-                array = as_array(self.cls, values[index], ctx, name, exact=True) if unrounded is not None else None
-                if array is not None and array._spec.dtype is FLOAT64 and FLOAT64 not in beside:
-                    unrounded.append(name)
-                else:
-                    array = as_array(self.cls, values[index], ctx, name, beside=beside)
-                values[index] = array
-        return values
-
-    def _context_asked(self, given: dict[str, Any]) -> Any:
-        asked = given.get("ctx")
-        return current_context() if asked in (None, "") else self.op.param_named["ctx"].parse(asked)
 
     def _plan(self, given: dict[str, Any]) -> Callable[..., Any]:
         op, out = self.op, given["out"]
@@ -255,10 +192,6 @@ class _Dispatcher:
         is_too_large = is_tracing() and any(spec.nbytes > backend_of(ctx).capacity for spec in outputs)
         prepared = (TooLarge if is_too_large else Prepared)(op, params, specs, outputs, ("write",) * len(outputs))
         return EagerCall(prepared, self.cls).function(out)
-
-
-# What may stay as it was given: a structural argument must be hashable, and a value's type must fix its parsed type.
-_PLAIN_TYPES = ((int, float, bool, np.float32, np.float64, np.int32, np.int64), (int, float, bool, str, type))
 
 
 _dispatcher: Callable[..., _Dispatcher] = functools.cache(_Dispatcher)
