@@ -6,6 +6,7 @@ arithmetic is always a flat loop, which vectorises and serves any shape.
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -18,18 +19,21 @@ from mxsample.engine.dtypes import INT64, DType
 from mxsample.engine.kernels.codegen import generate_device_function, indented, numbered
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.regions.addressing import place_source
-from mxsample.engine.regions.cpu_intrinsics import end_of_iteration, iterations_are_independent
+from mxsample.engine.regions.cpu_intrinsics import blend, end_of_iteration, iterations_are_independent
 from mxsample.engine.regions.region import Region, is_in_order
 from mxsample.engine.regions.source import Source, type_source
 from mxsample.engine.regions.summation import LANES, TILE, band_of, row_folder
-from mxsample.engine.regions.terms import Apply, Checked, Constant, Folded, Load, Name, Place, Term, Tiled
+from mxsample.engine.regions.terms import SELECTION, Apply, Checked, Constant, Folded, Load, Name, Place, Term, Tiled
 
-_SHORTEST_INTERLEAVED = 64
+_SHORTEST_VECTOR, _SHORTEST_INTERLEAVED = 8, 64
 
 
 class CpuSource(Source):
     is_in_loop = False
     """Whether the same lines run again and again, with keys that advance."""
+
+    def applied(self, function: Any, *arguments: str) -> str:
+        return super().applied(blend if function is SELECTION else function, *arguments)
 
     def buffer(self, dtype: DType, length: int = TILE) -> str:
         name = self.fresh("buffer")
@@ -84,8 +88,8 @@ def _spreader(num_axes: int, loads: bool) -> Any:
 class _TileWriter:
     """The lines for one tile. Tiled terms cut the arithmetic into several loops, which meet in buffers."""
 
-    def __init__(self, source: CpuSource, region: Region) -> None:
-        self.source, self.region = source, region
+    def __init__(self, source: CpuSource, region: Region, is_only_tile: bool) -> None:
+        self.source, self.region, self.is_only_tile = source, region, is_only_tile
         self.before: list[str] = []
         """The lines for terms that are the same for all elements."""
         self.pointers: dict[Term, str] = {}
@@ -102,8 +106,9 @@ class _TileWriter:
 
     def lines(self) -> list[str]:
         calls = sum(isinstance(term, Apply) and not isinstance(term.function, str) for term in self.region.varying)
-        is_short = self.source.is_in_loop and self.region.size < _SHORTEST_INTERLEAVED
-        lines, interleaved = [], 4 if calls and not is_short else 0
+        lines, interleaved = [], 4 if calls else 0
+        if self.is_only_tile and self.region.size < _SHORTEST_INTERLEAVED:
+            interleaved = int(self.region.size >= _SHORTEST_VECTOR)
         for preceding, arithmetic, stores in self._loops:
             lines += preceding + (
                 self.source.flat_loop("count", arithmetic + stores, interleaved) if arithmetic or stores else []
@@ -165,12 +170,25 @@ class _TileWriter:
             start = f"{source.names[term.array]} + {start}"
             if addressing.is_contiguous:
                 return f"{start} + first"
-        tile = source.buffer(term.dtype)
         axes = source.axes(addressing)
+        if self.is_only_tile and all(part.isdecimal() for axis in axes for part in axis):
+            return self._spread_all(term, start, source.buffer(term.dtype))
+        tile = source.buffer(term.dtype)
         axes = [("1", "0"), *axes] if len(axes) == 1 else axes
         spread = _spreader(len(axes), isinstance(term, Load))
         like = source.view(tile, source.names[term.array]) if isinstance(term, Load) else tile
         return source.applied(spread, start, "first", "count", like, *itertools.chain(*axes))
+
+    def _spread_all(self, term: Load | Place, start: str, tile: str) -> str:
+        """Loops of constant lengths, which the compiler turns into a few shuffles."""
+        axes = list(enumerate(term.addressing.axes))
+        place = " + ".join(f"axis{number} * {stride}" for number, (_, stride) in axes)
+        target = " + ".join(f"axis{n} * {math.prod(length for _, (length, _) in axes[:n])}" for n, _ in axes)
+        lines = [f"{tile}[{target}] = " + (f"({start})[{place}]" if isinstance(term, Load) else f"{start} + {place}")]
+        for number, (length, _) in axes:
+            lines = [f"for axis{number} in range({length}):", *indented(lines)]
+        self._loop(0)[0].extend(lines)
+        return tile
 
 
 def bands_of(region: Region) -> int:
@@ -192,7 +210,7 @@ def units_of(region: Region) -> int:
 
 def region_lines(source: CpuSource, region: Region, start: str, stop: str) -> list[str]:
     """Source that does the units from `start` to `stop`. A fold that has several bands writes the total of each."""
-    tile, blocks = _TileWriter(source, region), region.blocks
+    tile, blocks = _TileWriter(source, region, start == "0" and region.size <= TILE), region.blocks
     if blocks is None:
         body = [f"count = min({TILE}, {stop} - first)", *tile.lines()]
         return [*tile.before, f"for first in range({start}, {stop}, {TILE}):", *indented(body)]

@@ -14,6 +14,19 @@ class _AccessGroup(ir.MDValue):
 
 
 @intrinsic
+def blend(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional expression. Unless one value is frozen, LLVM selects between the addresses that they were
+    loaded from, and then has to load each element on its own."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        frozen = ir.Instruction(builder.block, values[1].type, "freeze", [values[1]])
+        builder._insert(frozen)
+        return builder.select(values[0], frozen, values[2])
+
+    return if_false(types.boolean, if_false, if_false), generate
+
+
+@intrinsic
 def end_of_iteration(typing: Any) -> Any:
     """The last statement of a loop's body, for `iterations_are_independent` to find."""
 
@@ -30,7 +43,8 @@ def iterations_are_independent(typing: Any, interleaved: Any) -> Any:
 
     Without this, LLVM gives up on a loop with many arrays, and runs one whose output is an input an element at a time.
     Unless the constant `interleaved` is 0, the loop works on so many vectors at once: a polynomial is one chain of
-    dependent steps, which leaves half of the processor idle.
+    dependent steps, which leaves half of the processor idle. With 1, a short loop is not unrolled first, after
+    which it would no longer be vectorised.
     """
     if not isinstance(interleaved, types.IntegerLiteral):
         return None
@@ -45,9 +59,9 @@ def iterations_are_independent(typing: Any, interleaved: Any) -> Any:
                     instruction.set_metadata("llvm.access.group", function.access_group)
         parallel = module.add_metadata(["llvm.loop.parallel_accesses", function.access_group])
         loop = ir.MDValue(module, [], str(len(module.metadata)))
-        hints = [["llvm.loop.interleave.count", ir.IntType(32)(interleaved.literal_value)]] * bool(
-            interleaved.literal_value
-        )
+        count = interleaved.literal_value
+        hints = [["llvm.loop.interleave.count", ir.IntType(32)(count)]] * (count > 0)
+        hints += [["llvm.loop.unroll.disable"]] * (count == 1)
         loop.operands = (loop, parallel, *map(module.add_metadata, hints))  # A loop's node must start with itself.
         function.last_latch.terminator.set_metadata("llvm.loop", loop)
         return context.get_dummy_value()

@@ -91,6 +91,13 @@ class Apply(Term):
     dtype: Any
 
 
+SELECTION = "{1} if {0} else {2}"
+
+
+def select(condition: Term, if_true: Term, if_false: Term) -> Term:
+    return Apply(SELECTION, [condition.astype(BOOL), if_true.astype(if_false.dtype), if_false], if_false.dtype)
+
+
 def item(results: Term, index: int, dtype: DType) -> Term:
     return Apply(f"{{0}}[{index}]", (results,), dtype)
 

@@ -10,7 +10,7 @@ import numpy as np
 from mxsample.engine.dtypes import BOOL, FLOAT64, INT64, UINT64
 from mxsample.engine.prepare import Call
 from mxsample.engine.regions.addressing import Addressing, broadcast_strides, strided, strides_of
-from mxsample.engine.regions.terms import Apply, ArrayOperand, Checked, Constant, Place, Term
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Checked, Constant, Place, Term, select
 from mxsample.engine.spec import Shape
 from mxsample.ops.tensor.declare import on_cpu, working_type
 from mxsample.ops.tensor.positions import FROM_END, out_of_range
@@ -96,10 +96,6 @@ def _coordinate(shape: Shape, axis: int) -> Term:
     return Place(strided(shape, [int(each == axis) for each in range(len(shape))]))
 
 
-def _select(inside: Term, chosen: Term, other: Term) -> Term:
-    return Apply("{1} if {0} else {2}", [inside, chosen.astype(other.dtype), other], other.dtype)
-
-
 def joined(call: Call, pieces: Sequence[ArrayOperand], rows: int) -> list[Term] | None:
     """The pieces side by side, each seen as a matrix of so many rows."""
     total = call.output.size // rows
@@ -114,7 +110,7 @@ def joined(call: Call, pieces: Sequence[ArrayOperand], rows: int) -> list[Term] 
         where = [row, column, Constant(first, INT64), Constant(width, INT64)]
         place = Apply("{0} * {3} + min(max({1} - {2}, 0), {3} - 1)", where, INT64)
         element = piece.at(strided((rows, total), (1, 0))) if width == 1 else _load(piece, rows, place)
-        result = _select(Apply("{1} >= {2}", where, BOOL), element, result) if result else element
+        result = select(Apply("{1} >= {2}", where, BOOL), element, result) if result else element
         first += width
     return [result] if result else None
 
@@ -143,4 +139,4 @@ def assigned(call: Call, key: Sequence[Any], value: ArrayOperand, value_shape: S
     place = Apply("{3} + (min(max({0}, {1}), {2} - 1) - {1}) * {4}", where, INT64)
     rows = math.prod(shape[:axis]) if math.prod(value_shape) == math.prod(selected) else 1
     element = _load(value, rows, place) if strides[axis] else value.at(rest)
-    return [_select(Apply("({0} >= {1}) & ({0} < {2})", where[:3], BOOL), element, other)]
+    return [select(Apply("({0} >= {1}) & ({0} < {2})", where[:3], BOOL), element, other)]

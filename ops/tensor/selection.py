@@ -14,7 +14,7 @@ from mxsample.engine.inference import DTypes, Shapes, broadcast_shape, merge_sha
 from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import BOOLEAN, NUMBER, REQUIRED, Param, Params, Role
 from mxsample.engine.prepare import Call
-from mxsample.engine.regions.terms import Apply, ArrayOperand, Constant, NumberOperand, Operand, Term
+from mxsample.engine.regions.terms import Apply, ArrayOperand, Constant, NumberOperand, Operand, Term, select
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.binary import combine
@@ -44,7 +44,7 @@ def _selecting(call: Call, condition: Term, x: Operand, y: Operand) -> list[Term
     elif dtype.kind != "f" and not all(fits_kernel(each, dtype) for each in (x, y)):
         return None
     first, second = (operand.elements(working_type(dtype)) for operand in (x, y))
-    return [Apply("{1} if {0} else {2}", [condition.astype(BOOL), first, second], first.dtype)]
+    return [select(condition, first, second)]
 
 
 def _condition_shape(call: Call) -> Shape:
