@@ -16,7 +16,7 @@ from mxsample.engine.state import State, current_state, set_state, with_flags
 from mxsample.ndarray.base import ArrayBase, as_array, wrap
 from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.eager import function
-from mxsample.ndarray.memory import is_foreign, last_write, note_write
+from mxsample.ndarray.memory import has_changed, is_foreign, note_write
 from mxsample.ndarray.pullback import pullback_of
 from mxsample.ndarray.sparse_sums import SparseSum, as_dense
 from mxsample.ndarray.tape import CONSTANT, place_of, release, unchanged_sources
@@ -69,7 +69,8 @@ class _Pass:
             present = tuple([head is not None for head in heads])
         pullback = pullback_of(call, wanted, values, present)
         for index in pullback.needed:
-            if stamps[index][0] > node.order and last_write(stamps[index], arrays[index]) > node.order:
+            stamp = stamps[index]
+            if (stamp[0] > node.order or len(stamp) > 1) and has_changed(stamp, arrays[index], node.order):
                 names = call.op.input_names(call.params)
                 raise changed_in_place(call.op.name, names[index] if index < len(names) else "its output")
         try:

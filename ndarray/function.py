@@ -14,7 +14,7 @@ from mxsample.engine.state import current_state
 from mxsample.ndarray.autograd import Scope
 from mxsample.ndarray.backward import changed_in_place, copied, filled
 from mxsample.ndarray.base import ArrayBase, detached, wrap
-from mxsample.ndarray.memory import is_foreign, share
+from mxsample.ndarray.memory import has_changed, is_foreign, share
 from mxsample.ndarray.tape import CONSTANT, record
 from mxsample.ndarray.tracing import active_tracer, traces
 
@@ -100,7 +100,8 @@ class _Recorded:
             return [(entry, None) for entry in node.inputs if entry is not CONSTANT]
         if create_graph:  # Its forward was not recorded, so a second derivative would silently miss terms.
             raise UnsupportedError("a Function has no second derivative, so create_graph cannot pass it").within(name)
-        if any(isinstance(array, ArrayBase) and array._stamp[0] > node.order for array in self.function.saved_tensors):
+        saved = [array for array in self.function.saved_tensors if isinstance(array, ArrayBase)]
+        if any(has_changed(array._stamp, array._data, node.order) for array in saved):
             raise changed_in_place(name, "a saved array")
         returned = self.function.backward(
             *(

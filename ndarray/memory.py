@@ -5,13 +5,16 @@ there is more to know than that. A *view* also knows its *base*, the array that 
 out from these what the writes mean for gradients.
 """
 
+import sys
 import weakref
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mxsample.engine.backend import backend_of
+from mxsample.engine.context import Context
 from mxsample.engine.graph import clock
 from mxsample.engine.spec import Array
 
@@ -85,6 +88,10 @@ class Sharing:
     """Whether another library can write to it, which leaves no trace in the stamp."""
     snapshot: Array = None
     """For foreign memory, a copy of the owner's recorded values, which shows such writes."""
+    exposed: tuple[int, Array, Context, int] | None = None
+    """When it became foreign, all of it, and its checksum then."""
+    is_tape_in_use = False
+    """Set on the class by the first variable. Until then no checksum is needed."""
 
     def __init__(self, owner: Any) -> None:
         self.owner = weakref.ref(owner)
@@ -112,12 +119,23 @@ def is_foreign(stamp: Stamp) -> bool:
 
 
 def expose(array: Any) -> Any:
-    """Note that another library can write to the memory of `array`, and return `array`."""
+    """Note that another library can write to the memory of `array`, and return `array`.
+
+    From now on the tape copies what it needs of it. For what the tape may hold already, a checksum is taken.
+    """
+    has_other_holders = sys.getrefcount(array._stamp) > sys.getrefcount([object()][0]) + 1
     sharing = share(array)[1]
     if not sharing.is_foreign:
         sharing.is_foreign = True
         take_snapshot(sharing)
+        if has_other_holders and Sharing.is_tape_in_use:
+            whole: Any = base_of(array) if sharing.owner() is None else sharing.owner()
+            sharing.exposed = clock(), whole._data, whole._spec.ctx, _checksum(whole._data, whole._spec.ctx)
     return array
+
+
+def _checksum(data: Array, ctx: Context) -> int:
+    return zlib.crc32(backend_of(ctx).to_host(data).reshape(-1).view(np.uint8).data)
 
 
 def take_snapshot(sharing: Sharing) -> None:
@@ -159,7 +177,14 @@ def _mark_overwritten(sharing: Sharing, owner: Any, array: Any, key: Any) -> Non
     sharing.overwritten.reshape(-1)[span_in(owner, array)].reshape(array._spec.shape)[key] = True
 
 
-def last_write(stamp: Stamp, data: Array) -> int:
-    """The time of the last write that may have changed `data`."""
-    rows = stamp[1].rows if len(stamp) > 1 else None
-    return rows.last_write(data) if rows is not None and rows.latest == stamp[0] else stamp[0]
+def has_changed(stamp: Stamp, data: Array, since: int) -> bool:
+    """Whether `data`, which lies in the memory of `stamp`, may have been written after the time `since`."""
+    if len(stamp) == 1:
+        return stamp[0] > since
+    written_at, sharing = stamp
+    if sharing.exposed is not None and sharing.exposed[0] > since:
+        _, whole, ctx, checksum = sharing.exposed
+        if _checksum(whole, ctx) != checksum:
+            return True
+    rows = sharing.rows
+    return written_at > since and (rows is None or rows.latest != written_at or rows.last_write(data) > since)

@@ -16,7 +16,7 @@ from mxsample.engine.graph import NO_PARAMS, Entry, Node
 from mxsample.engine.spec import Array, Shape
 from mxsample.engine.state import current_state, set_state, update_state
 from mxsample.ndarray.base import ArrayBase, view_of, wrap
-from mxsample.ndarray.memory import Stamp, base_of, is_foreign, note_write, span_in, take_snapshot
+from mxsample.ndarray.memory import Sharing, Stamp, base_of, is_foreign, note_write, span_in, take_snapshot
 from mxsample.ndarray.tracing import active_tracer, traces
 
 GRADIENT_REQUESTS = ("write", "add", "null")
@@ -53,6 +53,7 @@ def mark(variable: ArrayBase, gradient: ArrayBase, request: str) -> None:
     if traces and (tracer := active_tracer()):
         return tracer.mark(variable, gradient, request)
     begin_write(gradient)
+    Sharing.is_tape_in_use = True
     saved = Mark(variable, gradient, request)
     variable._entry = Node(None, specs=(spec,), needs_grad=request != "null", saved=saved).output
     variable._base = None

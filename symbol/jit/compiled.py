@@ -17,7 +17,7 @@ from mxsample.engine.state import current_state
 from mxsample.ndarray.backward import changed_in_place, copied
 from mxsample.ndarray.base import wrap
 from mxsample.ndarray.function import FUNCTION
-from mxsample.ndarray.memory import last_write
+from mxsample.ndarray.memory import has_changed
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ndarray.tape import CONSTANT, is_tracked, record
 from mxsample.ops.random.tickets import load_key, store_key
@@ -134,7 +134,7 @@ class _Recorded:
         plan = None if create_graph else self._plan(present)
         count = len(ran.forward.inputs)
         for place in ran.saved if plan is ran else range(count):
-            if stamps[place][0] > node.order and last_write(stamps[place], arrays[place]) > node.order:
+            if has_changed(stamps[place], arrays[place], node.order):
                 what = f"input {self.compiled.pure.inputs[place].node.name!r}" if place < count else "a result"
                 raise changed_in_place("mx.jit", what)
         given = dict(zip(self.places, heads, strict=True))

@@ -46,7 +46,7 @@ class Program:
         self.x = Pair(nd.array(values, dtype="float64"), values[:, None] + OFFSETS, [])
         self.x.array.attach_grad()
         self.pairs = [self.fresh(SIZE), self.fresh(SIZE)]
-        self.foreign = np.from_dlpack(self.pairs[0].array)
+        np.from_dlpack(self.pairs[0].array)  # One buffer is shared from the start.
 
     def fresh(self, size):
         values = self.rng.uniform(0.5, 1.5, size)
@@ -104,7 +104,7 @@ class Program:
     def reset(self):
         pair, key, number = self.pick(self.pairs), self.pick(KEYS), self.rng.uniform(0.5, 1.5)
         before, way = pair.array._stamp[0], self.pick(["itself", "itself", "detached", "foreign"])
-        if way == "foreign" and np.shares_memory(pair.array._data, self.foreign):
+        if way == "foreign":
             np.from_dlpack(pair.array.detach())[key] = number
         else:
             (pair.array if way == "itself" else pair.array.detach())[key] = number

@@ -107,6 +107,18 @@ def test_freed_values_are_refused_until_their_variables_are_updated(x, free):
     assert x.grad.tolist() == [1, 1]
 
 
+@pytest.mark.parametrize("alias", [np.from_dlpack, lambda a: nd.from_dlpack(a[1:].to_dlpack_for_write())])
+def test_memory_that_is_shared_after_recording_may_be_read_but_not_changed(x, alias):
+    with autograd.record():
+        y = x * x
+    other = alias(x)
+    y.backward(retain_graph=True)
+    assert x.grad.tolist() == [2, 4]
+    other[:] = 0
+    with pytest.raises(mx.MXNetError, match="changed in place"):
+        y.backward()
+
+
 @pytest.mark.parametrize("request_", ["write", "add"])
 @pytest.mark.parametrize("size", [2, 50_000])
 @pytest.mark.parametrize("view", [lambda g: g, lambda g: g[:], lambda g: nd.from_dlpack(np.from_dlpack(g))])
