@@ -88,7 +88,7 @@ class LoopKernel:
                 return statement.size * statement.cost_ns
             return _ROUTINE_NS_PER_ELEMENT * max(self.specs[n].size for n in (*statement.reads, *statement.results))
 
-        return 20.0 * len(self.work) + sum(map(cost, self.work))
+        return 20.0 * (len(self.work) + 1) + sum(map(cost, self.work))
 
     @cached_property
     def lanes(self) -> int:

@@ -40,7 +40,15 @@ def _observe(call: prepare.Call, kernel: Kernel) -> Kernel:
         call.backend.synchronize()
         _events.append(_Event(call, threading.get_native_id(), began, time.perf_counter_ns() - began))
 
+    if hasattr(kernel, "routine"):  # A loop that is first planned now is to be compiled as it would be otherwise.
+        vars(timed)["routine"] = kernel.routine
     return timed
+
+
+def _name_of(call: prepare.Call) -> str:
+    if call.op.name != "_region":
+        return call.op.name
+    return f"fused({', '.join(dict.fromkeys(node.op.name for node in call.params.body.nodes if not node.op.is_view))})"
 
 
 def set_config(filename: str | os.PathLike[str] = "profile.json", **options: Any) -> None:
@@ -106,7 +114,7 @@ def dumps(reset: bool = False, format: str = "table", sort_by: str = "total", as
         )
     times = defaultdict(list)
     for event in list(_events):
-        times[event.call.op.name].append(event.duration_ns / 1e6)
+        times[_name_of(event.call)].append(event.duration_ns / 1e6)
     if reset:
         _events.clear()
     rows = [(name, len(ms), sum(ms), min(ms), max(ms), sum(ms) / len(ms)) for name, ms in times.items()]

@@ -28,6 +28,8 @@ from mxsample.symbol.plan.simplify import find_constants, find_views
 _LARGEST_LITERAL = 8
 _LARGEST_UNFUSED = 1 << 26
 """Beyond this many elements, the arrays between the nodes would take too much memory to go on without the kernel."""
+_LIKELY_STEPS = 300
+"""Of a loop that ends by a condition, whose limit says little."""
 _NS_PER_NODE, _SLOWDOWN_UNFUSED = 3000, 4
 
 
@@ -110,7 +112,8 @@ def _run_loop(call: Call) -> Kernel:
         return Prepared(params.stepwise, params, call.inputs, call.outputs, call.requests).kernel
 
     step_ns = len(params.body.nodes) * _NS_PER_NODE + params.loop.step_ns * _SLOWDOWN_UNFUSED
-    return _with_stand_in(call, lambda: params.loop.compile(call.backend), step_by_step, params.length * step_ns)
+    steps = min(params.length, _LIKELY_STEPS) if params.loop.stops_early else params.length
+    return _with_stand_in(call, lambda: params.loop.compile(call.backend), step_by_step, steps * step_ns)
 
 
 def _operator(name: str, doc: str, compute: Compute) -> Operator:

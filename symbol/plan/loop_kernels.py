@@ -80,7 +80,12 @@ def loop_of(node: Node) -> LoopKernel | None:
     loop = Loop(node)
     specs: dict[Name, Spec] = {}
     found = _statements(loop.body, specs)
-    if found is None or not loop.params.length or not all(spec.size for spec in specs.values()):
+    if (
+        found is None
+        or not loop.body.outputs
+        or not loop.params.length
+        or not all(spec.size for spec in specs.values())
+    ):
         return None
     statements, (outputs, new_states) = found[0], split(found[1], len(loop.step_outputs))
 

@@ -46,8 +46,9 @@ def test_it_sees_backward_and_fused_steps():
         y = nd.negative(x)
     profiler.start()
     y.backward()
-    executor.forward()
-    assert counts().keys() == {"negative", "sin", "sqrt"}
+    with mx.compile_now():
+        executor.forward()
+    assert counts().keys() == {"negative", "fused(sqrt, sin)"}
 
 
 def test_dump_writes_a_chrome_trace_and_stops(tmp_path):

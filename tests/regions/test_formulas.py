@@ -39,11 +39,11 @@ def calls(arrays):
     """The elementwise examples that have a formula for these arrays, but only one of those that share a kernel."""
     spec, seen = spec_of(arrays[0].shape, arrays[0].dtype, mx.cpu()), set()
     for op in operators():
-        for example in op.examples if op.formula and not op.is_random else ():
+        for example in op.examples if op.formula and (op.elementwise or op.name == "LeakyReLU") else ():
             params = in_mode(op, op.parse(example.params), False)
             count = len(example.inputs)
             identity = op.name.removeprefix("broadcast"), repr(vars(params))
-            if identity in seen or not (op.elementwise or op.name == "LeakyReLU") or count > len(arrays):
+            if identity in seen or op.is_random or count > len(arrays):
                 continue
             seen.add(identity)
             try:
