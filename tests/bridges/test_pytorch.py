@@ -106,6 +106,8 @@ DIFFERENTIABLE = {
 def test_gradients_match_finite_differences(name):
     key = mxt.key(1)
     assert torch.autograd.gradcheck(lambda x: DIFFERENTIABLE[name](x, key=key), positive(2, 3))
+    with Operators():
+        assert torch.autograd.gradcheck(lambda x: DIFFERENTIABLE[name](x, key=key), positive(2, 3))
 
 
 def test_a_whole_draw_has_a_gradient_of_zero():

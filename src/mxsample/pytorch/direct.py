@@ -1,11 +1,10 @@
-"""The usual call, on plain CPU tensors that need no gradient. It saves the cost of PyTorch's dispatcher."""
+"""The usual call, on plain CPU tensors that need no gradient. It goes straight to our function."""
 
 import contextvars
 import threading
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
 
 from mxsample.engine.context import HOST
 from mxsample.engine.dtypes import UINT32
@@ -13,11 +12,10 @@ from mxsample.ndarray.base import wrap
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.pytorch.bfloat16 import is_read_as_it_is
 from mxsample.pytorch.calls import KEY_RANGE, Function, real_dtype_of
-from mxsample.pytorch.tensors import as_array, as_tensor, our_dtype
+from mxsample.pytorch.tensors import PLAIN_TENSORS, as_array, as_tensor, is_observed, our_dtype
 
 _AS_THEY_ARE = frozenset({int, float, bool, str, type(None)})
 _ELSEWHERE = frozenset({"ctx", "device"})
-_state = torch._C
 
 
 class _Key(threading.local):
@@ -32,21 +30,10 @@ class _Key(threading.local):
 _key = _Key()
 
 
-def _is_observed() -> bool:
-    """Whether some tracer or mode of PyTorch's has to see each operator that runs."""
-    return bool(
-        _state._len_torch_dispatch_stack()
-        or _state._is_torch_function_mode_enabled()
-        or _state._get_tracing_state()
-        or _state._are_functorch_transforms_active()
-        or forward_ad._current_level >= 0
-    )
-
-
 def _converted(function: Function, name: Any, value: Any) -> Any:
     """What our function takes for `value`, or None if the call must go through the operator."""
     kind = value.__class__
-    if kind is torch.Tensor or kind is torch.nn.Parameter:
+    if kind in PLAIN_TENSORS:
         if not value.is_cpu or (value.requires_grad and torch.is_grad_enabled()):
             return None
         if value.dtype is torch.bfloat16 and not is_read_as_it_is(function.name, name):
@@ -63,7 +50,7 @@ def _converted(function: Function, name: Any, value: Any) -> Any:
 
 def try_directly(function: Function, given: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """The call's result, or None if it is not of the usual kind."""
-    if len(given) > function.before_out or not _ELSEWHERE.isdisjoint(keywords) or _is_observed():
+    if len(given) > function.before_out or not _ELSEWHERE.isdisjoint(keywords) or is_observed():
         return None
     arguments, named, generator = list(given), keywords.copy(), keywords.get("generator")
     for place, value in enumerate(given):

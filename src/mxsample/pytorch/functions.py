@@ -66,7 +66,7 @@ def _placed(name: Any, value: Any, device: torch.device) -> Any:
     return value
 
 
-def _through_operator(function: Function, operator: Any, arguments: Arguments) -> Any:
+def _through_operator(function: Function, arguments: Arguments) -> Any:
     generator, out = arguments.pop("generator", None), arguments.get("out")
     targets = list(out) if isinstance(out, list | tuple) else [] if out is None else [out]
     if not all(map(torch.is_tensor, targets)):
@@ -85,7 +85,7 @@ def _through_operator(function: Function, operator: Any, arguments: Arguments) -
         raise ArgumentError("a call with out= has no gradient, but one of its tensors requires one")
     if forward_ad._current_level >= 0 and any(forward_ad.unpack_dual(each).tangent is not None for each in tensors):
         raise UnsupportedError("it has no forward-mode derivative")
-    results = operator(tensors, sizes, text, device)[::-1]
+    results = operators.call(function, tensors, sizes, text, device)
     for target, result in zip(targets, results, strict=False):
         target.copy_(result)
     return out if targets else results[0] if len(results) == 1 else tuple(results)
@@ -94,13 +94,13 @@ def _through_operator(function: Function, operator: Any, arguments: Arguments) -
 @functools.cache
 def public_function(name: str) -> Callable[..., Any]:
     function = _function_named(name)
-    operator = operators.define(function)
+    operators.define(function)
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         try:
             result = try_directly(function, arguments, keywords)
             if result is None:
-                return _through_operator(function, operator, _bind(function, arguments, keywords))
+                return _through_operator(function, _bind(function, arguments, keywords))
         except MXNetError as error:
             raise error.within(name) from None
         return result

@@ -7,6 +7,7 @@ last first, since `opcheck` fails on an operator that returns an integer tensor 
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from mxsample.engine.errors import ArgumentTypeError, UnsupportedError
 from mxsample.pytorch import bfloat16, calls
 from mxsample.pytorch.calls import Arguments, Function
 from mxsample.pytorch.outlines import empty_results
-from mxsample.pytorch.tensors import device_of
+from mxsample.pytorch.tensors import PLAIN_TENSORS, device_of, is_observed
 
 _SCHEMA = "Tensor[] tensors, SymInt[] sizes, str arguments, Device device"
 _SHAPES = ("shape", "size")
@@ -71,45 +72,76 @@ def _like_out(out: Any) -> list[torch.Tensor]:
     return [torch.empty_like(target, memory_format=torch.contiguous_format) for target in targets]
 
 
-def define(function: Function) -> Any:
-    """The operator `torch.ops.mxsample.<name>`."""
-    name = function.name
-    _functions[name] = function
+def _run(function: Function, tensors: Any, sizes: Any, text: str, device: torch.device) -> list[torch.Tensor]:
+    if device.type == "meta":  # With no tensor among its arguments, PyTorch cannot tell.
+        return _outline(function, tensors, sizes, text, device)
+    arguments, is_rounded = bfloat16.in_float32(function, _decode(tensors, sizes, text))
+    if "out" in arguments:
+        targets = _like_out(arguments["out"])
+        arguments["out"] = targets if isinstance(arguments["out"], list) else targets[0]
+    results = calls.forward(function, arguments, device_of(device))
+    if is_rounded and results[0].dtype is torch.float32:
+        results[0] = bfloat16.rounded(function, arguments, results[0])
+    return results[::-1]
 
-    def run(tensors: Any, sizes: Any, text: str, device: torch.device) -> list[torch.Tensor]:
-        if device.type == "meta":  # With no tensor among its arguments, PyTorch cannot tell.
-            return outline(tensors, sizes, text, device)
-        arguments, is_rounded = bfloat16.in_float32(function, _decode(tensors, sizes, text))
-        if "out" in arguments:
-            targets = _like_out(arguments["out"])
-            arguments["out"] = targets if isinstance(arguments["out"], list) else targets[0]
-        results = calls.forward(function, arguments, device_of(device))
-        if is_rounded and results[0].dtype is torch.float32:
-            results[0] = bfloat16.rounded(function, arguments, results[0])
-        return results[::-1]
 
-    def outline(tensors: Any, sizes: Any, text: str, device: torch.device) -> list[torch.Tensor]:
-        given = _decode(tensors, sizes, text)
-        if "out" in given:
-            return _like_out(given["out"])[::-1]
-        arguments, is_rounded = bfloat16.in_float32(function, given)
-        results = empty_results(function, arguments, device)
-        if is_rounded and results[0].dtype is torch.float32:
-            results[0] = results[0].bfloat16()
-        return results[::-1]
+def _outline(function: Function, tensors: Any, sizes: Any, text: str, device: torch.device) -> list[torch.Tensor]:
+    given = _decode(tensors, sizes, text)
+    if "out" in given:
+        return _like_out(given["out"])[::-1]
+    arguments, is_rounded = bfloat16.in_float32(function, given)
+    results = empty_results(function, arguments, device)
+    if is_rounded and results[0].dtype is torch.float32:
+        results[0] = results[0].bfloat16()
+    return results[::-1]
 
-    def remember(ctx: Any, inputs: Any, output: Any) -> None:
-        ctx.save_for_backward(*inputs[0])
-        ctx.others = inputs[1:]
-        ctx.set_materialize_grads(False)
+
+def _remember(ctx: Any, inputs: Any, output: Any = None) -> None:
+    ctx.save_for_backward(*inputs[0])
+    ctx.others = inputs[1:]
+    ctx.set_materialize_grads(False)
+
+
+def _pull_back(work: Any, name: str, ctx: Any, heads: Sequence[Any], wanted: Sequence[bool]) -> list[Any]:
+    gradients = iter(work(name, list(ctx.saved_tensors), *ctx.others, list(heads)[::-1], list(wanted)))
+    return [next(gradients) if is_wanted else None for is_wanted in wanted]
+
+
+def define(function: Function) -> None:
+    """Make the operator `torch.ops.mxsample.<name>`."""
 
     def backward(ctx: Any, heads: Sequence[Any]) -> Any:
-        wanted = list(ctx.needs_input_grad[0])
-        gradients = iter(_backward_operator(name, list(ctx.saved_tensors), *ctx.others, list(heads)[::-1], wanted))
-        return [next(gradients) if is_wanted else None for is_wanted in wanted], *_no_gradients(ctx)[1:]
+        gradients = _pull_back(_backward_operator, function.name, ctx, heads, ctx.needs_input_grad[0])
+        return gradients, *_no_gradients(ctx)[1:]
 
-    _register(name, _SCHEMA, run, outline, backward, remember)
-    return getattr(torch.ops.mxsample, name).default
+    _functions[function.name] = function
+    _register(function.name, _SCHEMA, partial(_run, function), partial(_outline, function), backward, _remember)
+
+
+class _Undispatched(torch.autograd.Function):
+    """An operator and its gradient, without the dispatcher, which would double the time of a small call."""
+
+    @staticmethod
+    def forward(ctx: Any, function: Function, others: Any, *tensors: torch.Tensor) -> Any:
+        ctx.function = function
+        _remember(ctx, (tensors, *others))
+        return tuple(_run(function, tensors, *others))
+
+    @staticmethod
+    def backward(ctx: Any, *heads: Any) -> Any:
+        work = _gradients if _are_unobserved(heads) and not torch.is_grad_enabled() else _backward_operator
+        return None, None, *_pull_back(work, ctx.function.name, ctx, heads, ctx.needs_input_grad[2:])
+
+
+def _are_unobserved(tensors: Sequence[Any]) -> bool:
+    return not is_observed() and all(tensor is None or type(tensor) in PLAIN_TENSORS for tensor in tensors)
+
+
+def call(function: Function, tensors: list[torch.Tensor], *others: Any) -> Sequence[torch.Tensor]:
+    """The results of its operator, in their own order."""
+    if _are_unobserved(tensors):
+        return _Undispatched.apply(function, others, *tensors)[::-1]
+    return getattr(torch.ops.mxsample, function.name).default(tensors, *others)[::-1]
 
 
 def _no_gradients(ctx: Any) -> list[Any]:

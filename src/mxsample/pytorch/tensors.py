@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.autograd import forward_ad
 
 from mxsample.engine.backend import backend_of
 from mxsample.engine.context import HOST, Context, gpu
@@ -15,8 +16,20 @@ from mxsample.ndarray.base import wrap
 from mxsample.ndarray.ndarray import NDArray
 
 CPU = torch.device("cpu")
+PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
 TORCH_DTYPES = {dtype: getattr(torch, dtype.name) for dtype in CODE_OF_DTYPE} | {BFLOAT16: torch.bfloat16}
 _OUR_DTYPES = {theirs: ours for ours, theirs in TORCH_DTYPES.items()}
+
+
+def is_observed() -> bool:
+    """Whether some tracer or mode of PyTorch's has to see each operator that runs."""
+    return bool(
+        torch._C._len_torch_dispatch_stack()
+        or torch._C._is_torch_function_mode_enabled()
+        or torch._C._get_tracing_state()
+        or torch._C._are_functorch_transforms_active()
+        or forward_ad._current_level >= 0
+    )
 
 
 def our_dtype(dtype: torch.dtype) -> DType:
