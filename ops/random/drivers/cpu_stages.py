@@ -16,8 +16,9 @@ from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
 from mxsample.engine.kernels import broadcasting
 from mxsample.engine.kernels.codegen import generate_device_function, listed, unpack
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
+from mxsample.ops.random.bits.cpu import fill_many_blocks
 from mxsample.ops.random.bits.noise import Noise
-from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, join_words, philox
+from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS
 from mxsample.ops.random.drivers.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, Program, clamp
 
 TILE = 512
@@ -69,10 +70,14 @@ def start(program: Program) -> int:
     parameters = listed(_elements("scratch", 0, len(program.parameters), FLOAT64, "i"))
     states = _elements("rows", Rows(program).state, len(program.state), precision, "i")
     body = [
-        "largest, epsilon, finest, status = format[1], format[2], format[3], FINE",
-        "for i in range(count):",
+        "largest, epsilon, finest, faults = format[1], format[2], format[3], 0",
+        "for i in range(count):",  # Counting faults takes half as long as finding the first.
+        f"    faults += check({parameters}largest) != 0",
+        "status, i = FINE, 0",
+        "while faults:",
         f"    reason = check({parameters}largest)",
         f"    status = min(status, (reason << {REASON_SHIFT} | i) if reason else FINE)",
+        "    faults, i = faults - (reason != 0), i + 1",
         "if status == FINE:",
         f"    rows = view(scratch, np.{precision})",
         "    for i in range(count):",
@@ -84,11 +89,7 @@ def start(program: Program) -> int:
 
 
 def _fill_words(key: Word, first: Index, blocks: Index, substream: Index, words: Buffer) -> Index:
-    for block in range(blocks):
-        word0, word1, word2, word3 = philox(key, first + block, substream, 0)
-        words[2 * block] = join_words(word0, word1)
-        words[2 * block + 1] = join_words(word2, word3)
-    interleave_loops_above()
+    fill_many_blocks(key, first, blocks, substream, np.int64(0), words)
     return FINE
 
 
