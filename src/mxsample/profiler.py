@@ -84,7 +84,7 @@ def dump(finished: bool = True, profile_process: str = "worker") -> None:
     """Write a Chrome trace, which Perfetto and chrome://tracing open, and if `finished` stop the profiler."""
     events = [
         {
-            "name": call.op.name,
+            "name": _name_of(call),
             "cat": "operator",
             "ph": "X",
             "ts": start_ns / 1000,
