@@ -34,7 +34,7 @@ from mxsample.ops.random.discrete.bernoulli import bernoulli, bernoulli_by_logit
 from mxsample.ops.random.discrete.integers import log_probability_of_draws, randint
 from mxsample.ops.random.distribution import Distribution, Parameter
 from mxsample.ops.random.drivers.job import Job, Operand
-from mxsample.ops.random.front import NAMESPACES, Front, exact_list, sampler
+from mxsample.ops.random.front import NAMESPACES, Front, check_keywords, exact_list, sampler
 from mxsample.ops.random.vector.counts import multinomial, multinomial_filling_last
 from mxsample.ops.random.vector.simplex import dirichlet, gumbel_softmax, hard_gumbel_softmax
 
@@ -200,6 +200,7 @@ def npx_bernoulli(
 
     `get_prob=True` adds the log-probability of each draw.
     """
+    check_keywords(npx_bernoulli, kwargs)
     return F._npi_bernoulli(*_chances(prob, logit), size, ctx, dtype, get_prob or None, out=out, key=key, **kwargs)
 
 
@@ -212,6 +213,7 @@ def nd_bernoulli(
 
     `get_prob=True` adds the log-probability of each draw.
     """
+    check_keywords(nd_bernoulli, kwargs)
     chances = _chances(prob, logit)
     if shape is None and out is None and chances[0] is None and not F.symbolic:
         shape = 1
@@ -396,6 +398,7 @@ def draw_gumbel_softmax(
     and has the soft draw's gradient. See Jang, Gu and Poole, "Categorical reparameterization with Gumbel-softmax"
     (2017).
     """
+    check_keywords(draw_gumbel_softmax, kwargs)
     logits = exact_list(logits)
     peak = F.BlockGrad(F.max(logits, axis=-1, keepdims=True))
     operator = F._sample_hard_gumbel_softmax if hard else F._sample_gumbel_softmax

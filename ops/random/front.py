@@ -45,6 +45,7 @@ def sampler(*namespaces: str, name: str | None = None) -> Callable[[Function], F
                 raise ArgumentError(f"there is already a sampler {public_name!r}: choose another name")
         for namespace in namespaces:
             NAMESPACES[namespace][public_name] = function
+        function.__name__ = public_name
         return function
 
     return publish
@@ -74,10 +75,23 @@ def publish_samplers(scope: dict[str, Any], namespace: str, front: Front) -> tup
     return get, lambda: sorted(NAMESPACES[namespace])
 
 
+_COMMON_KEYWORDS = (
+    "name",
+    "attr",
+    "ctx",
+    "device",
+    "ctx_group",
+    "lr_mult",
+    "wd_mult",
+    "force_mirroring",
+    "profiler_scope",
+)
+
+
 def check_keywords(function: Callable[..., Any], keywords: Iterable[str]) -> None:
     """Refuse a keyword that a sampler lacks, before its operator does so and lists parameters of its own."""
     for name in keywords:
-        if name not in ("name", "attr", "ctx", "device") and not name.startswith("__"):
+        if name not in _COMMON_KEYWORDS and not name.startswith("__"):
             own = list(inspect.signature(function).parameters.values())[1:]
             known = ", ".join(each.name for each in own if each.kind is not each.VAR_KEYWORD)
             raise ArgumentTypeError(

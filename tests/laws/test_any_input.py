@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -95,3 +96,38 @@ def test_other_samplers(name, data, shape):
 def test_rearranging_keeps_any_values(name, block):
     result = getattr(nd.random, name)(block).asnumpy()
     np.testing.assert_array_equal(np.sort(result, None), np.sort(block, None))
+
+
+WITH_SERIES = {
+    **{name: [[parameter.example[1]] * 2 for parameter in DISTRIBUTIONS[name].parameters] for name in ELEMENTWISE},
+    "dirichlet": [[0.5, 2]],
+    "gumbel_softmax": [[0.5, 2], 0.5],
+    "multivariate_normal": [[0.5, 2], np.eye(2)],
+    "multinomial": [7, [0.5, 2]],
+}
+
+
+@pytest.mark.parametrize("name", [name for name, parameters in WITH_SERIES.items() if parameters])
+def test_a_series_is_an_array_and_a_mask_is_never_dropped(name):
+    def draws(convert):
+        arguments = [convert(value) if isinstance(value, list) else value for value in WITH_SERIES[name]]
+        return getattr(nd.random, name)(*arguments, shape=3, key=mx.random.key(0)).asnumpy()
+
+    np.testing.assert_array_equal(draws(lambda values: pd.Series(values, index=[7, 3])), draws(np.array))
+    with pytest.raises(mx.MXNetError, match="mask"):
+        draws(lambda values: np.ma.array(values, mask=[False, True]))
+
+
+@pytest.mark.parametrize(
+    ("call", "listed"),
+    [
+        (lambda: nd.random.normal([0], 1, axis=0), "normal: .* are: loc, scale, shape"),
+        (lambda: mx.np.random.gamma(1, axis=0), "gamma: .* are: shape, scale, size"),
+        (lambda: nd.random.bernoulli([0.5], axis=0), "^bernoulli: .* are: prob, shape"),
+        (lambda: nd.random.gumbel_softmax([0.5], axis=0), "^gumbel_softmax: .* are: logits, temperature, hard"),
+        (lambda: mx.np.random.multivariate_normal([0], [[1]], axis=0), "are: mean, cov, size"),
+    ],
+)
+def test_a_hint_names_the_arguments_of_the_function_that_was_called(call, listed):
+    with pytest.raises(TypeError, match=listed):
+        call()

@@ -1,5 +1,6 @@
 """A law's public functions. They are generated, so that they have real signatures and cost next to nothing."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from mxsample.engine.params import REQUIRED
 from mxsample.ops.random.declare.reparameterization import REPARAMETERIZE
 from mxsample.ops.random.declare.spelling import spelling_of
 from mxsample.ops.random.distribution import Distribution
-from mxsample.ops.random.front import Front
+from mxsample.ops.random.front import Front, check_keywords
 
 Function = Callable[..., Any]
 
@@ -30,6 +31,7 @@ def _function(law: Distribution, name: str, arguments: Sequence[str], body: list
     scope = {f"_default{index}": parameter.default for index, parameter in enumerate(law.parameters)}
     scope |= {"_is_number": is_number, "_default_dtype": default_dtype, "_check_choice": REPARAMETERIZE.parse}
     function = generate_function(name, ["F", *arguments, "**kwargs"], body, scope)
+    scope["_check_keywords"] = functools.partial(check_keywords, function)
     function.__module__, function.__doc__ = __name__, f"{law.doc.strip()}\n\n{doc}"
     return function
 
@@ -52,7 +54,8 @@ def _returning(call: str, keywords: Sequence[str]) -> list[str]:
     tests = [f"{name} is False" if name == "get_prob" else f"{name} is None" for name in keywords]
     # MXNet's graphs have no attribute get_prob, so False is left unset.
     passed = [f"{name}={name}{' or None' * (name == 'get_prob')}" for name in keywords]
-    return [f"if {' and '.join(tests)} and not kwargs: return {call})", f"return {call}{listed(passed)}**kwargs)"]
+    plain = f"if {' and '.join(tests)} and not kwargs: return {call})"
+    return [plain, "if kwargs: _check_keywords(kwargs)", f"return {call}{listed(passed)}**kwargs)"]
 
 
 def _describe(law: Distribution, names: Sequence[str]) -> str:

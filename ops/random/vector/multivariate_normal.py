@@ -25,7 +25,7 @@ from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.declare.shapes import Sizing
 from mxsample.ops.random.distribution import Distribution, Parameter
 from mxsample.ops.random.drivers.job import Job
-from mxsample.ops.random.front import Front, sampler
+from mxsample.ops.random.front import Front, check_keywords, sampler
 from mxsample.ops.random.vector.covariance import EXAMPLE_COV
 
 _FEWEST_SHARING = 16  # From this many draws with one root on, the cpu takes them a tile at a time.
@@ -146,6 +146,7 @@ def multivariate_normal(
     The batches broadcast together. `cov` must be symmetric and positive semi-definite, and may be singular. In its
     place, `scale_tril` is a lower triangular matrix L, for the covariance L L.T.
     """
+    check_keywords(multivariate_normal, kwargs)
     root = _root_of(F, mean, cov, scale_tril, ctx)
     return F._sample_multivariate_normal(root, mean, shape, dtype, ctx, out=out, key=key, **kwargs)
 
@@ -160,5 +161,6 @@ def np_multivariate_normal(
     `cov` may be singular. In its place, `scale_tril` is a lower triangular matrix L, for the covariance L L.T.
     `check_valid` and `tol` change nothing: a matrix that is no covariance is always refused.
     """
+    check_keywords(np_multivariate_normal, kwargs)
     root, size = _root_of(F, mean, cov, scale_tril, ctx), () if size is None and out is not None else size
     return F._npi_multivariate_normal(root, mean, size, ctx, dtype, out=out, key=key, **kwargs)
