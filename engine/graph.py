@@ -19,6 +19,8 @@ clock = itertools.count(1).__next__
 """Orders the creation of nodes and the in-place writes to arrays."""
 
 NO_PARAMS = Params()
+HINTS = frozenset({"ctx_group", "force_mirroring", "lr_mult", "mirror_stage", "profiler_scope", "wd_mult"})
+"""Attributes that any node may have. They are stored as `__key__`, and answer to both spellings."""
 
 
 class Node:

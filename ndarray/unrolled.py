@@ -15,7 +15,7 @@ from mxsample.engine.generator import generator
 from mxsample.engine.graph import clock
 from mxsample.engine.kernels.codegen import generate_function, indented, listed, numbered
 from mxsample.engine.params import ARRAY, INTEGER, NUMBER, REAL
-from mxsample.engine.prepare import quiet_context, values_of
+from mxsample.engine.prepare import Prepared, quiet_context, values_of
 from mxsample.engine.resources import TICKET
 from mxsample.engine.state import current_state
 from mxsample.ndarray.memory import note_write, overlap
@@ -44,6 +44,11 @@ _SCOPE = {
 _makers: BoundedCache[Callable[..., Any]] = BoundedCache(2048)
 
 
+def _is_quiet(prepared: Prepared) -> bool:
+    """Whether the kernel says that it leaves no arithmetic to NumPy, which could warn, at any shape."""
+    return getattr(prepared.kernel, "is_quiet", False)
+
+
 def function_maker(call: EagerCall, out: Any) -> Callable[..., Any]:
     """`make(call, kernel, *output_specs)`, which gives the function of any call that differs only in shapes.
 
@@ -60,7 +65,7 @@ def function_maker(call: EagerCall, out: Any) -> Callable[..., Any]:
         write = _Source.into_out
     else:
         write = _Source.general
-    resources = prepared.backend, prepared.draws, prepared.temp, prepared.call.keying
+    resources = prepared.backend, prepared.draws, prepared.temp, prepared.call.keying, _is_quiet(prepared)
     key: tuple[Any, ...] = (op, call.cls, write, len(call.outputs), call.visible, *resources, *inputs)
     key += tuple(map(type, values_of(op, call.params)))
     return _makers.get(key) or _makers.put(key, _Source(call, inputs).define(write))
@@ -108,7 +113,8 @@ class _Source:
         prepared = self.prepared
         stream = f"(0, key._data, {prepared.call.keying})" if prepared.keyed else f"(_take(), _no_keys, {TICKET})"
         resources = [stream] * prepared.draws + ["_temp"] * len(prepared.temp)
-        return f"_quiet().run(_kernel, {listed([*prepared.arrange(self.data, self.values), *outputs, *resources])})"
+        arguments = listed([*prepared.arrange(self.data, self.values), *outputs, *resources])
+        return f"_kernel({arguments})" if _is_quiet(prepared) else f"_quiet().run(_kernel, {arguments})"
 
     def general(self) -> None:
         self.lines.append(f"return _self.run({self.arguments})")

@@ -6,13 +6,12 @@ from inspect import Parameter, Signature
 from typing import Any
 
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
-from mxsample.engine.graph import Entry, Node
+from mxsample.engine.graph import HINTS, Entry, Node
 from mxsample.engine.params import ARRAY
 from mxsample.engine.registry import Operator, get_op
 from mxsample.engine.signature import default_of, docstring, public_params
 from mxsample.ndarray.base import is_array_like
 from mxsample.symbol.nodes import (
-    HINTS,
     is_annotation,
     is_input_when_absent,
     parameters_among,

@@ -11,13 +11,10 @@ from typing import Any, NamedTuple
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.dtypes import CODE_OF_DTYPE
 from mxsample.engine.errors import UnsupportedError
-from mxsample.engine.graph import Entry, Node, post_order
+from mxsample.engine.graph import HINTS, Entry, Node, post_order
 from mxsample.engine.params import ARRAY, REQUIRED, Marker, Param, Params
 from mxsample.engine.registry import Operator, find_op
 from mxsample.symbol.plan.graphs import Graph
-
-HINTS = frozenset({"ctx_group", "force_mirroring", "lr_mult", "mirror_stage", "profiler_scope", "wd_mult"})
-"""Attributes that any node may have. They are stored as `__key__`, and answer to both spellings."""
 
 EXACT_SHAPE, LEGACY_SHAPE = Params(zero_is_unknown=False), Params(zero_is_unknown=True)
 """The `params` of a variable whose declared shape has one meaning, whatever the present NumPy mode."""

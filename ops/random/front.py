@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
+from mxsample.engine.graph import HINTS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -75,23 +76,10 @@ def publish_samplers(scope: dict[str, Any], namespace: str, front: Front) -> tup
     return get, lambda: sorted(NAMESPACES[namespace])
 
 
-_COMMON_KEYWORDS = (
-    "name",
-    "attr",
-    "ctx",
-    "device",
-    "ctx_group",
-    "lr_mult",
-    "wd_mult",
-    "force_mirroring",
-    "profiler_scope",
-)
-
-
 def check_keywords(function: Callable[..., Any], keywords: Iterable[str]) -> None:
     """Refuse a keyword that a sampler lacks, before its operator does so and lists parameters of its own."""
     for name in keywords:
-        if name not in _COMMON_KEYWORDS and not name.startswith("__"):
+        if name not in ("name", "attr", "ctx", "device", *HINTS) and not name.startswith("__"):
             own = list(inspect.signature(function).parameters.values())[1:]
             known = ", ".join(each.name for each in own if each.kind is not each.VAR_KEYWORD)
             raise ArgumentTypeError(

@@ -27,6 +27,7 @@ OTHERS = {
     "categorical": (1, lambda data, shape: nd.random.categorical(data, shape)),
     "multinomial": (2, lambda n, p, shape: nd.random.multinomial(n=n, p=p, shape=shape)),
     "choice": (1, lambda p, shape: mx.np.random.choice(2, shape, p=p)),
+    "resample": (1, lambda weights, shape: nd.random.resample(weights, 3)),
     "rand_zipfian": (1, lambda classes, shape: nd.contrib.rand_zipfian(classes, 2, 10)[0]),
 }
 REARRANGING = ["shuffle", "permutation"]
@@ -53,7 +54,8 @@ def outcome(function, *arguments, **keywords):
 def test_no_sampler_is_left_out():
     ours = {name for space in NAMESPACES.values() for name, f in space.items() if f.__module__.startswith("mxsample")}
     spellings = {"rand", "randn", "uniform_n", "normal_n", *(name for name in ours if name.endswith("_like"))}
-    no_samplers = {"sobol", "key", "split", "fold_in", "filter_probs"}
+    no_samplers = {"sobol", "key", "split", "fold_in", "filter_probs", "refused_rows", "warm_up"}
+    no_samplers |= {"Table", "verify_draft"}  # They take no batch of parameters, and have tests of their own.
     assert ours - spellings - no_samplers - set(DISTRIBUTIONS) <= {*OTHERS, *REARRANGING}
 
 

@@ -241,5 +241,6 @@ def runner(job: Job) -> Runner:
     constant = run == output.size or run >= (_SHORTEST_RUN if job.sample is None else _SHORTEST_FORMULA_RUN)
     make = _runner_maker(job.law, output.dtype, job.sample, constant, *dtypes)
     kernel: Any = make(job, output.size, job.row_size, run * constant, *axes)
+    kernel.is_quiet = True
     kernel.at_size = lambda size: make(job, size, 1, size * constant, *map(endless, axes))
     return kernel
