@@ -59,6 +59,8 @@ class Family:
 
     def function_for(self, inputs: Sequence[Spec], lengths: Any, out: Any) -> Callable[..., Any] | None:
         """The function of a call, or None if it needs the full path. That also words any refusal raised here."""
+        if self.prepared.keyed and inputs[-1].shape[-1:] != self.prepared.inputs[-1].shape[-1:]:
+            return None  # A shard's key and a plain one address the stream differently.
         if self.serves and self.serves(inputs, lengths):
             return self.first_function
         if self.lengths is not None:

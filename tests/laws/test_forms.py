@@ -289,3 +289,11 @@ def test_a_refusal_at_a_new_size_names_its_position():
         bad[4, 5] = -1
         with pytest.raises(ValueError, match=rf"{name}\[4, 5\] is -1"):
             sampler(bad)
+
+
+def test_a_plain_key_after_a_shards_key_is_still_plain():
+    words = np.array([*mx.random.key(0).asnumpy(), 5, 0], np.uint32)
+    key = nd.from_numpy(words[:2])  # What lies behind it in memory is not 0.
+    nd.random.gumbel(shape=(3, 1, 1, 4), key=nd.from_numpy(words))
+    rows = [nd.random.gumbel(shape=(count, 1, 1, 4), key=key).asnumpy()[0] for count in (2, 5, 6)]
+    np.testing.assert_array_equal(rows[1:], rows[:-1])
