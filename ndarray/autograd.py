@@ -134,5 +134,5 @@ def grad(
                 result = function("broadcast_add", cls)(result, zero)
         results.append(result)
     if not (create_graph if retain_graph is None else retain_graph):
-        release(visited, list(gradients))
+        release(visited, gradients)
     return results

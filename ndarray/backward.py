@@ -167,7 +167,7 @@ def backward(heads: Sequence[ArrayBase], head_gradients: Sequence[Any], retain_g
     """Deliver each variable's gradient to its buffer. Nothing is written or freed unless the whole pass succeeds."""
     gradients, visited = run_backward(heads, head_gradients, train_mode, create_graph=False)
     if not retain_graph:
-        release(visited, list(gradients))
+        release(visited, gradients)
     shared = _sharing_memory(gradients) if len(gradients) > 1 else ()
     for node in shared:  # Cleared first and then added to, so that overlapping buffers hold the sum.
         if node.saved.request == "write":

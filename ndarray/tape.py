@@ -7,7 +7,7 @@ gradient, and all others are constants.
 
 import operator
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mxsample.engine.backend import backend_of
@@ -273,18 +273,20 @@ def _out_of_reach(origin: Any, wanted: int, values: Any, arrays: list[Array], st
     return arrays, stamps
 
 
-def release(visited: Sequence[Node], variables: Sequence[Node]) -> None:
+def release(visited: Sequence[Node], variables: Iterable[Node]) -> None:
     """Drop what the nodes of a backward pass, latest first, kept for it.
 
     Each remembers only which of the pass's `variables` it came from, as a bit mask in `params`.
     """
-    references = [node.saved.variable for node in variables]
-    sources = {node: 1 << index for index, node in enumerate(variables)}
-    sources[CONSTANT.node] = 0
+    references, sources, bit = [], {CONSTANT.node: 0}, 1
+    for node in variables:
+        references.append(node.saved.variable)
+        sources[node] = bit
+        bit <<= 1
     for node in reversed(visited):
         mask = 0
-        for source, _ in node.inputs:
-            mask |= sources.get(source, -1)
+        for entry in node.inputs:
+            mask |= sources.get(entry[0], -1)
         sources[node] = mask
         node.saved, node.inputs, node.params = None, (), (references, mask)  # type: ignore[assignment]
 
