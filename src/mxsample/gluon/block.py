@@ -284,7 +284,9 @@ class Block:
                 if param._has_shape:
                     param._finish_deferred_init()
             if is_numpy and param._data and not param._data[0]._has_scalars:
-                param._data[0].__class__ = numpy_class()
+                for array in (param._data[0].grad, param._data[0]):
+                    if array is not None:
+                        array.__class__ = numpy_class()
 
     def infer_shape(self, *args: Any) -> None:
         """Set the `shape` of the block's own parameters from its first inputs. A subclass may define it."""

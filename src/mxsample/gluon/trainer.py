@@ -67,7 +67,7 @@ class Trainer:
         for index, param in enumerate(self._params):
             if param._grad_req == "null" or (ignore_stale_grad and param._deferred):
                 continue
-            weight = param.data()
+            weight = param._data[0] if param._data else param.data()
             mark = mark_of(weight)
             if mark is not None and mark.fresh:
                 indices.append(index)
@@ -79,7 +79,7 @@ class Trainer:
                     "if the model leaves it out on purpose, pass ignore_stale_grad=True"
                 )
         self._optimizer.rescale_grad = self._scale / float(batch_size)
-        self._updater(indices, [weight.grad for weight in weights], weights)
+        self._updater(indices, [mark.gradient for mark in marks], weights)
         for mark in marks:
             mark.fresh = False
 

@@ -77,7 +77,9 @@ class DataLoader:
         """The default batch, with one look-up in each array."""
         cls, indices = numpy_class() if self._dataset._is_numpy else array_class(), np.array(batch, np.int64)
         fields = [
-            column._front.take(column, indices) if isinstance(column, NDArray) else _as_ours(column[indices], cls)
+            column._front.take(column, indices)
+            if isinstance(column, NDArray)
+            else _as_ours(column.take(indices, 0), cls)
             for column in self._dataset._data
         ]
         return fields[0] if len(fields) == 1 else fields
