@@ -6,7 +6,7 @@
 import math
 
 from mxsample.engine.kernels.language import Real, device
-from mxsample.ops.math.elementary import INFINITY, log, log1p, polynomial
+from mxsample.ops.math.elementary import INFINITY, LOG_2, log, log1p, log_positive, polynomial
 from mxsample.ops.math.stirling import DIGAMMA_SERIES, LOG_GAMMA_SERIES
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
@@ -35,7 +35,7 @@ def stirling_error(x: Real) -> Real:
     """log(x!) - log(sqrt(2 pi x) (x / e)**x), for any real x > 0."""
     y = x + _SHIFT if x < _SHIFT else x
     series = _stirling_series(1 / (y * y)) / y
-    shift = (y - 0.5) * log(y) - _SHIFT - log(_rising(x)[0]) - (x + 0.5) * log(x)
+    shift = (y - 0.5) * log_positive(y) - _SHIFT - log_positive(_rising(x)[0]) - (x + 0.5) * log(x)
     return series + shift if x < _SHIFT else series
 
 
@@ -80,7 +80,10 @@ def deviance(x: Real, mean: Real) -> Real:
     gap, ratio = x - mean, x / mean
     v = (0.5 * gap) / (0.5 * x + 0.5 * mean)
     near = v * (gap + x * (v * v) * _atanh_series(v * v))
-    logarithm = log(ratio) if 1e-300 < ratio < INFINITY else log(x) - log(mean)
+    # A ratio out of range is brought back into it, which is quicker than two more logarithms.
+    side = 1.0 if ratio == INFINITY else -1.0 if ratio < 1e-300 else 0.0
+    up, down = (2.0**540, 2.0**-540) if side > 0 else (2.0**-540, 2.0**540) if side < 0 else (1.0, 1.0)
+    logarithm = log(x * down / (mean * up)) + side * (1080 * LOG_2)
     far = x * logarithm - gap if x > 0 and mean < INFINITY else mean
     return near if abs(v) < 0.1 else far
 

@@ -106,6 +106,7 @@ register_distribution(
         derivative=_rate_derivative,
         log_density=_rate_log_density,
         score=_rate_score,
+        float32_density=False,
         forms=("operators", "density"),
     )
 )

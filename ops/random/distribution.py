@@ -115,6 +115,11 @@ class Distribution:
 
     By default they come from differentiating the source of `log_density`, as the higher ones come from this one's.
     """
+    is_possible: Scalar | bool | None = field(default=None, kw_only=True)
+    """`is_possible(x, *parameters)`: whether `log_density` is above -inf, or True if it always is. The gradient is 0
+    where it is not, and without this it has to evaluate `log_density` to know."""
+    float32_density: bool = field(default=False, kw_only=True)
+    """As `float32`, for `log_density` and `score`. It applies if the result and all parameters are float32."""
     sample_example: tuple[float, float] = (0.2, 0.8)
     """The range of x in the examples of its density."""
     density_doc: str = ""

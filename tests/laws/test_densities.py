@@ -1,5 +1,7 @@
 """`random_pdf_X` and its gradients, against SciPy and mpmath."""
 
+import itertools
+
 import mpmath
 import numpy as np
 import pytest
@@ -7,6 +9,8 @@ from laws.families import FAMILIES, INF, columns, difference, variables
 
 import mxsample as mx
 from mxsample import autograd, nd
+from mxsample.engine.kernels.precision import specialise
+from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 
 every_law = pytest.mark.parametrize("name", FAMILIES)
 QUANTILES = np.array([1e-3, 0.1, 0.4, 0.8, 0.99])
@@ -153,3 +157,43 @@ def test_a_parameter_sums_the_gradients_of_its_samples():
 def test_bad_parameters_are_refused(name, parameters, message):
     with pytest.raises(mx.MXNetError, match=message):
         density(name, nd.ones((2, 4)), *parameters)
+
+
+def scalar_laws(field):
+    return [
+        name
+        for name, law in DISTRIBUTIONS.items()
+        if getattr(law, field) and law.draw.__module__.startswith("mxsample.")
+    ]
+
+
+def log_prob_and_gradients(name, values, dtype):
+    marked = variables(values, dtype)
+    with autograd.record():
+        result = getattr(nd._internal, f"_npi_{name}_log_prob")(*marked)
+    result.backward()
+    return result.asnumpy(), np.array([array.grad.asnumpy() for array in marked])
+
+
+@pytest.mark.parametrize("name", scalar_laws("is_possible"))
+def test_a_law_that_says_what_is_possible_agrees_with_its_density(name):
+    law = DISTRIBUTIONS[name]
+    pools = [[v for v in (-INF, 0, 0.5, 1, 2, INF) if p.domain.low <= v <= p.domain.high] for p in law.parameters]
+    for place, parameter in enumerate(law.parameters):
+        pools[place] = [v for v in pools[place] if not (parameter.domain.whole and v % 1) and (v or law.discrete)]
+    values = columns(list(itertools.product([-1, 0, 1, 2, 3], *pools)))
+    found, gradients = log_prob_and_gradients(name, values, "float64")
+    claimed = True if law.is_possible is True else specialise(law.is_possible)(*values)
+    np.testing.assert_array_equal(found > -INF, claimed)
+    assert not gradients[:, found == -INF].any()
+
+
+@pytest.mark.parametrize("name", scalar_laws("float32_density"))
+def test_a_density_in_float32_is_that_in_float64_rounded(name):
+    law, generator = DISTRIBUTIONS[name], np.random.default_rng(0)
+    size = 10.0 ** generator.uniform(-15, 15, 2000) if not law.discrete else 1
+    x = generator.integers(-1, 3, 2000) if law.discrete else generator.normal(0, 3, 2000) * size
+    values = [np.float32(v) for v in (x, *(generator.uniform(*p.example, 2000) * size for p in law.parameters))]
+    (single, slopes), (double, exact_slopes) = (log_prob_and_gradients(name, values, t) for t in ("float32", "float64"))
+    np.testing.assert_allclose(single, double, rtol=4e-6, atol=1e-5)  # The scale's logarithm reaches 35.
+    np.testing.assert_allclose(slopes * size, exact_slopes * size, rtol=4e-6, atol=1e-6)

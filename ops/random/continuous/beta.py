@@ -19,6 +19,7 @@ from mxsample.ops.random.continuous.gamma import (
     gamma_attempt,
     gamma_constants,
     half,
+    is_above_zero,
     times_cube,
 )
 from mxsample.ops.random.continuous.implicit import logit_slope
@@ -80,6 +81,10 @@ def _beta_log_density(x: Real, a: Real, b: Real) -> Real:
     return _log_kernel(x, 1 - x, log_x, log_y, a, b) - log_x - log_y if 0 < x < 1 else at_ends
 
 
+def _beta_is_possible(x: Real, a: Real, b: Real) -> bool:
+    return is_above_zero(x, a) & is_above_zero(1 - x, b)
+
+
 def _beta_score(x: Real, a: Real, b: Real) -> tuple[Real, Real, Real]:
     by_x = ((a - 1) / x if a != 1 else 0.0) - ((b - 1) / (1 - x) if b != 1 else 0.0)
     return by_x, log(x) + digamma_step(a, b), log1p(-x) + digamma_step(b, a)
@@ -112,6 +117,7 @@ register_distribution(
         derivative=_beta_derivative,
         log_density=_beta_log_density,
         score=_beta_score,
+        is_possible=_beta_is_possible,
 
 cdf=lambda xp, x, a, b: xp.betainc(a, b, x, 1 - xp.wide(x)),
 entropy=_beta_entropy,
@@ -275,6 +281,7 @@ register_distribution(
         derivative=_t_derivative,
         log_density=_t_log_density,
         score=_t_score,
+        is_possible=True,
 
 cdf=_t_cdf,
 entropy=_t_entropy,

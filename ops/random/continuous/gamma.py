@@ -89,6 +89,15 @@ def _gamma_log_density(x: Real, alpha: Real, scale: Real) -> Real:
     return gamma_log_density_of_ratio(x, alpha, x / scale, log(scale))
 
 
+def is_above_zero(x: Real, alpha: Real) -> bool:
+    """Whether a density that goes as x**(alpha - 1) is, at x."""
+    return (x > 0) | ((x == 0) & (alpha <= 1))
+
+
+def _gamma_is_possible(x: Real, alpha: Real, scale: Real) -> bool:
+    return is_above_zero(x, alpha)
+
+
 def _gamma_score(x: Real, alpha: Real, scale: Real) -> tuple[Real, Real, Real]:
     by_x = ((alpha - 1) / x if alpha != 1 else 0.0) - 1 / scale
     return by_x, gamma_score_by_shape(x, alpha, log(scale)), (x / scale - alpha) / scale
@@ -114,6 +123,7 @@ gamma = register_distribution(
         derivative=_gamma_derivative,
         log_density=_gamma_log_density,
         score=_gamma_score,
+        is_possible=_gamma_is_possible,
         support=lambda *parameters: (0, INFINITY),
         cdf=lambda xp, x, shape, scale: xp.gammainc(shape, xp.wide(x) / scale),
         entropy=lambda xp, shape, scale: xp.gamma_entropy(shape) + xp.log(scale),

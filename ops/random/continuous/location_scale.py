@@ -13,6 +13,7 @@ from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.distribution import Affine, Condition, Distribution, Parameter
 
+_LOG_PI = math.log(math.pi)
 LOC = Parameter("loc", LOCATION, 0, "The location.", standard=0)
 SCALE_PARAMETER = Parameter("scale", SCALE, 1, "The scale.", (0.5, 1.5), standard=1)
 
@@ -34,11 +35,12 @@ def _is_ordered(low: Real, high: Real) -> bool:
 
 
 def _uniform_log_density(x: Real, low: Real, high: Real) -> Real:
-    return -log(high / 2 - low / 2) - LOG_2 if low <= x <= high else -INFINITY
+    return -log(high * real(0.5) - low * real(0.5)) - real(LOG_2) if low <= x <= high else real(-INFINITY)
 
 
 def _uniform_score(x: Real, low: Real, high: Real) -> tuple[Real, Real, Real]:
-    return 0.0, 1 / (high - low), -1 / (high - low)
+    slope = real(1) / (high - low)
+    return real(0), slope, -slope
 
 
 uniform = register_distribution(
@@ -59,6 +61,7 @@ uniform = register_distribution(
         derivative=Affine(lambda head, u: (head * (1 - u), head * u)),
         log_density=_uniform_log_density,
         score=_uniform_score,
+        float32_density=True,
         cdf=lambda xp, x, low, high: xp.clip((x - low) / (high - low), 0, 1),
         icdf=lambda xp, p, low, high: low + p * (high - low),
         entropy=lambda xp, low, high: xp.log(high - low),
@@ -79,11 +82,12 @@ def _register(name: str, doc: str, noise: Noise, variate: Any, log_shape: Any, s
 
     def score(x: Real, loc: Real, scale: Real) -> tuple[Real, Real, Real]:
         z = (x - loc) / scale
-        return slope(z) / scale, -slope(z) / scale, -(1 + z * slope(z)) / scale
+        return slope(z) / scale, -slope(z) / scale, -(real(1) + z * slope(z)) / scale
 
     derivative = Affine(lambda head, z: (head, head * z))
     parameters = parts.pop("parameters", (LOC, SCALE_PARAMETER))
     parts |= {"float32": True, "derivative": derivative, "log_density": log_density, "score": score}
+    parts |= {"is_possible": True, "float32_density": True}
     return register_distribution(Distribution(name, doc, parameters, draw, (noise,), **parts))
 
 
@@ -103,7 +107,7 @@ def _unchanged(z: Real) -> Real:
 
 
 def _normal_log_shape(z: Real) -> Real:
-    return -0.5 * z * z - LOG_ROOT_TWO_PI
+    return real(-0.5) * z * z - real(LOG_ROOT_TWO_PI)
 
 
 def _normal_slope(z: Real) -> Real:
@@ -133,11 +137,11 @@ def _laplace_variate(t: Real) -> Real:
 
 
 def _laplace_log_shape(z: Real) -> Real:
-    return -abs(z) - LOG_2
+    return -abs(z) - real(LOG_2)
 
 
 def _laplace_slope(z: Real) -> Real:
-    return 1.0 if z < 0 else -1.0 if z > 0 else 0.0
+    return real(1) if z < real(0) else real(-1) if z > real(0) else real(0)
 
 
 def _laplace_cdf(xp: Any, z: Any) -> Any:
@@ -163,11 +167,11 @@ def _logistic_variate(t: Real) -> Real:
 
 
 def _logistic_log_shape(z: Real) -> Real:
-    return -abs(z) - 2 * log1p(exp(-abs(z)))
+    return -abs(z) - real(2) * log1p(exp(-abs(z)))
 
 
 def _logistic_slope(z: Real) -> Real:
-    return 2 / (1 + exp(z)) - 1
+    return real(2) / (real(1) + exp(z)) - real(1)
 
 
 _register(
@@ -186,11 +190,11 @@ def _gumbel_variate(e: Real) -> Real:
 
 
 def _gumbel_log_shape(z: Real) -> Real:
-    return -z - exp(-z) if z > -INFINITY else z
+    return -z - exp(-z) if z > real(-INFINITY) else z
 
 
 def _gumbel_slope(z: Real) -> Real:
-    return exp(-z) - 1
+    return exp(-z) - real(1)
 
 
 def _gumbel_cdf(xp: Any, z: Any) -> Any:
@@ -214,11 +218,12 @@ def _cauchy_draw(t: Real) -> Real:
 
 
 def _cauchy_log_density(x: Real) -> Real:
-    return (-log1p(x * x) if abs(x) < 1e100 else -2 * log(abs(x))) - math.log(math.pi)
+    is_near = abs(x) < real(1e18)
+    return -log1p(x * x if is_near else abs(x)) * (real(1) if is_near else real(2)) - real(_LOG_PI)
 
 
 def _cauchy_score(x: Real) -> Real:
-    return -2 / (x + 1 / x)
+    return real(-2) / (x + real(1) / x)
 
 
 register_distribution(
@@ -231,6 +236,8 @@ register_distribution(
         float32=True,
         log_density=_cauchy_log_density,
         score=_cauchy_score,
+        is_possible=True,
+        float32_density=True,
         cdf=lambda xp, x: xp.arctan2(1.0, -x) / math.pi,
         icdf=lambda xp, p: xp.where(p < 0.5, -1.0, 1.0) / xp.tan(math.pi * xp.wide(xp.where(p < 0.5, p, 1 - p))),
         entropy=lambda xp: math.log(4 * math.pi),
@@ -286,11 +293,11 @@ register_distribution(
 
 
 def _exponential_log_density(x: Real, scale: Real) -> Real:
-    return -x / scale - log(scale) if x >= 0 else -INFINITY
+    return -x / scale - log(scale) if x >= real(0) else real(-INFINITY)
 
 
 def _exponential_score(x: Real, scale: Real) -> tuple[Real, Real]:
-    return -1 / scale, (x / scale - 1) / scale
+    return real(-1) / scale, (x / scale - real(1)) / scale
 
 
 exponential = register_distribution(
@@ -304,6 +311,7 @@ exponential = register_distribution(
         derivative=Affine(lambda head, z: (head * z,)),
         log_density=_exponential_log_density,
         score=_exponential_score,
+        float32_density=True,
         support=lambda scale: (0, INFINITY),
         cdf=lambda xp, x, scale: -xp.expm1(-xp.maximum(x, 0) / scale),
         icdf=lambda xp, p, scale: -scale * xp.log1p(-p),

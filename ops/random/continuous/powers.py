@@ -21,6 +21,10 @@ def _lognormal_log_density(x: Real, mean: Real, sigma: Real) -> Real:
     return -0.5 * z * z - log(x) - log(sigma) - LOG_ROOT_TWO_PI if x > 0 else -INFINITY
 
 
+def _lognormal_is_possible(x: Real, mean: Real, sigma: Real) -> bool:
+    return x > 0
+
+
 def _lognormal_score(x: Real, mean: Real, sigma: Real) -> tuple[Real, Real, Real]:
     z = (log(x) - mean) / sigma
     return -(1 + z / sigma) / x, z / sigma, (z * z - 1) / sigma
@@ -42,6 +46,7 @@ register_distribution(
         derivative=Affine(lambda head, z: (head, head * z), of_logarithm=True),
         log_density=_lognormal_log_density,
         score=_lognormal_score,
+        is_possible=_lognormal_is_possible,
         cdf=lambda xp, x, mean, sigma: xp.beyond(x, 0, lambda x: xp.ndtr((xp.log(x) - mean) / sigma), 0.0),
         icdf=lambda xp, p, mean, sigma: xp.exp(xp.ndtri(p) * sigma + mean),
         entropy=lambda xp, mean, sigma: mean + xp.log(sigma) + (LOG_ROOT_TWO_PI + 0.5),

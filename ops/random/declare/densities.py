@@ -73,7 +73,8 @@ class Density(AtSample):
         job = self.draw_job(params, inputs)
         if self.law.event:
             return job
-        return Job(formulas.density(self.law, getattr(params, "is_log", True)), job.operands, output, inputs[0].dtype)
+        formula = formulas.density(self.law, getattr(params, "is_log", True), job.operands)
+        return Job(formula, job.operands, output, inputs[0].dtype)
 
     def dtype(self, params: Params, sample: DType, *dtypes: DType) -> DType:
         if self.law.event and self.law.discrete:
@@ -140,9 +141,12 @@ class Slope(AtSample):
                 raise ArgumentError(f"by is {by}, but must be from {first} to {len(law.parameters)}")
         if params.of == "draw" and params.then:
             raise _no_second_derivative(law)
-        make = formulas.draw_slope if params.of == "draw" else formulas.log_density_slope
-        formula = make(law, params.by, *params.then)
-        return Job(formula, self.operands(params, inputs, 0), output, inputs[0].dtype)
+        operands = self.operands(params, inputs, 0)
+        if params.of == "draw":
+            return Job(formulas.draw_slope(law, params.by), operands, output, inputs[0].dtype)
+        return Job(
+            formulas.log_density_slope(law, operands, params.by, *params.then), operands, output, inputs[0].dtype
+        )
 
     def compute(self, call: Call) -> Kernel:
         return formulas.formula_kernel(self.job(call.params, call.inputs, call.output))

@@ -6,11 +6,12 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mxsample.engine.dtypes import FLOAT64
+from mxsample.engine.dtypes import FLOAT32, FLOAT64
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import same_shape
 from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered, unpack
 from mxsample.engine.kernels.language import device
+from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import FINITE, LOCATION, POSITIVE, SCALE
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.resources import TICKET
@@ -28,7 +29,8 @@ from mxsample.ops.tensor.formulas import ZERO, from_formula
 
 
 def _formula(law: Distribution, parameters: Sequence[Parameter], body: list[str], **parts: Any) -> Distribution:
-    scope = {"log_density": law.log_density, "score": law.score, "derivative": law.derivative}
+    scope: dict[str, Any] = {"log_density": law.log_density, "score": law.score, "derivative": law.derivative}
+    scope |= {"is_possible": law.is_possible, "real": real}
     draw = generate_device_function(
         "formula", ["x", *numbered("p", len(parameters))], body, exp=exp, INFINITY=INFINITY, clamp=clamp, **scope
     )
@@ -49,33 +51,53 @@ def _arguments(law: Distribution) -> str:
     return listed(numbered("p", len(law.parameters)))
 
 
-def _find_log_density(law: Distribution) -> list[str]:
-    """Source that sets `point` to a valid argument for the law's functions, and `value` to the log-density at x."""
+def _find_point(law: Distribution) -> list[str]:
+    """Source that sets `point` to a valid argument for the law's functions, which is x if that is `inside`."""
+    is_whole = " & (np.floor(given) == given)" * law.discrete
     return [
-        "inside = (abs(x) < INFINITY)" + " & (np.floor(x) == x)" * law.discrete,
-        "point = x if inside else 0.0",
-        f"value = np.float64(log_density(point, {_arguments(law)}))",
-        "value = value if inside else (-INFINITY if x == x else x)",
+        "given = real(x)",
+        f"inside = (abs(given) < real(INFINITY)){is_whole}",
+        "point = given if inside else real(0)",
     ]
 
 
-@functools.cache
-def density(law: Distribution, is_log: bool) -> Distribution:
-    body = [*_find_log_density(law), "return value" if is_log else "return exp(value)"]
-    return _formula(law, _with_a_density(law), body, conditions=law.conditions)
+def _in_float32(law: Distribution, operands: Sequence[Operand]) -> bool:
+    """A number keeps its double precision."""
+    return law.float32_density and all(operand.spec and operand.spec.dtype == FLOAT32 for operand in operands)
 
 
 @functools.cache
-def log_density_slope(law: Distribution, by: int, *then: int) -> Distribution:
-    slopes = numbered("d", len(law.parameters) + 1)[law.discrete :]
+def _density(law: Distribution, is_log: bool, float32: bool) -> Distribution:
+    body = [
+        *_find_point(law),
+        f"value = real(log_density(point, {_arguments(law)}))",
+        "value = value if inside else (real(-INFINITY) if given == given else given)",
+        "return value" if is_log else "return exp(value)",
+    ]
+    return _formula(law, _with_a_density(law), body, conditions=law.conditions, float32=float32)
+
+
+def density(law: Distribution, is_log: bool, operands: Sequence[Operand]) -> Distribution:
+    return _density(law, is_log, is_log and _in_float32(law, operands))
+
+
+@functools.cache
+def _log_density_slope(law: Distribution, float32: bool, by: int, *then: int) -> Distribution:
+    slopes, arguments = numbered("d", len(law.parameters) + 1)[law.discrete :], f"(point, {_arguments(law)})"
     if then:
         law = dataclasses.replace(law, score=functools.reduce(derivative, then, law.score))
+    test = f"is_possible{arguments}" if law.is_possible else f"log_density{arguments} != real(-INFINITY)"
     body = [
-        *_find_log_density(law),
-        unpack(slopes, f"score(point, {_arguments(law)})"),
-        f"return 0.0 if value == -INFINITY else d{by} if x == x else x",
+        *_find_point(law),
+        "counts = inside" if law.is_possible is True else f"counts = inside & ({test})",
+        unpack(slopes, f"score{arguments}"),
+        f"return real(d{by}) if counts else real(0) if given == given else given",
     ]
-    return _formula(law, _unchecked(law), body)
+    return _formula(law, _unchecked(law), body, float32=float32)
+
+
+def log_density_slope(law: Distribution, operands: Sequence[Operand], by: int, *then: int) -> Distribution:
+    return _log_density_slope(law, not then and _in_float32(law, operands), by, *then)
 
 
 @functools.cache
@@ -111,7 +133,7 @@ def density_kernel(job: Job, out: Spec, is_log: bool) -> Kernel:
     if law.density_kernel is not None:
         return law.density_kernel(job, out, is_log)
     if not law.event:
-        return formula_kernel(Job(density(law, is_log), job.operands, out, sample.dtype))
+        return formula_kernel(Job(density(law, is_log, job.operands), job.operands, out, sample.dtype))
     check = domain_checks(job, [parameter.domain for parameter in _with_a_density(law)])
     run = graph_kernel(_log_density_graph(law, is_log), [Operand("sample", sample, sample.shape), *job.operands], out)
 

@@ -75,6 +75,7 @@ def _check_functions(law: Distribution) -> None:
     _check_function("draw", law.draw, sources + (["state"] * law.num_states if has_states else names))
     optional = {"setup": names, "bounds": names, "log_density": ["x", *names], "score": ["x", *names]}
     optional |= {} if isinstance(law.derivative, Affine) else {"derivative": ["x", *names]}
+    optional |= {"is_possible": ["x", *names]} if callable(law.is_possible) else {}
     for role, arguments in optional.items():
         if getattr(law, role) is not None:
             _check_function(role, getattr(law, role), arguments)

@@ -13,15 +13,16 @@ import numpy as np
 from mxsample.engine.context import cpu
 from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.kernels.language import Index, Real, Word, device, device_routine
+from mxsample.engine.kernels.precision import real, specialise
 from mxsample.engine.kernels.validation import PROBABILITY, Domain
+from mxsample.ops.math.elementary import exp, log, log1p
 from mxsample.ops.random.bits.words import long_word, short_word
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.discrete import chances
-from mxsample.ops.random.discrete.masses import log1p, log_chance
-from mxsample.ops.random.discrete.variates import exp
 from mxsample.ops.random.distribution import Distribution, Parameter
 from mxsample.ops.random.drivers.job import tuned
 
+_exp64 = specialise(exp)
 FIRST_DIGITS = 65536.0
 _LOGIT = Domain(-math.inf, math.inf, "a number, or an infinity for a sure outcome")
 
@@ -46,7 +47,7 @@ def comes_up(digits: Word, key: Word, position: Index, value: Real, is_logit: In
     """A logit draws its rarer outcome, whose probability a float64 holds with full precision."""
     chance = np.float64(value)
     if is_logit != 0:
-        odds = exp(-abs(chance))
+        odds = _exp64(-abs(chance))
         chance = odds / (1.0 + odds)
     gap = chance * FIRST_DIGITS - np.float64((digits >> np.uint64(16 * (position & 3))) & np.uint64(0xFFFF))
     below = _settle(key, position, gap) if 0.0 < gap < 1.0 else gap >= 1.0
@@ -58,12 +59,11 @@ def _draw(key: Word, position: Index, prob: Real) -> Real:
 
 
 def _log_density(x: Real, prob: Real) -> Real:
-    chance = log_chance(prob if x > 0 else 1 - prob, 1 - prob if x > 0 else prob)
-    return chance if (x >= 0) & (x <= 1) else -math.inf
+    return log(prob) if x == real(1) else log1p(-prob) if x == real(0) else real(-math.inf)
 
 
 def _score(x: Real, prob: Real) -> Real:
-    return 1 / (prob + (x - 1))
+    return real(1) / (prob + (x - real(1)))
 
 
 def _logit_draw(key: Word, position: Index, logit: Real) -> Real:
@@ -71,13 +71,17 @@ def _logit_draw(key: Word, position: Index, logit: Real) -> Real:
 
 
 def _logit_log_density(x: Real, logit: Real) -> Real:
-    chance = min(logit if x > 0 else -logit, 0.0) - log1p(exp(-abs(logit)))
-    return chance if (x >= 0) & (x <= 1) else -math.inf
+    chance = min(logit if x > real(0) else -logit, real(0)) - log1p(exp(-abs(logit)))
+    return chance if (x >= real(0)) & (x <= real(1)) else real(-math.inf)
+
+
+def _is_possible_by_logit(x: Real, logit: Real) -> bool:
+    return ((x == real(1)) & (logit > real(-math.inf))) | ((x == real(0)) & (logit < real(math.inf)))
 
 
 def _logit_score(x: Real, logit: Real) -> Real:
-    sign = 2 * x - 1
-    return sign / (1 + exp(sign * logit))
+    sign = x + x - real(1)
+    return sign / (real(1) + exp(sign * logit))
 
 
 def _batch_routine(is_logit: bool) -> Any:
@@ -98,6 +102,7 @@ bernoulli = register_distribution(
         _draw,
         log_density=_log_density,
         score=_score,
+        float32_density=True,
         cpu_batch=functools.partial(_batch_routine, False),
         **_SHARED,
         **chances.bernoulli(chances.ByProbability),
@@ -111,6 +116,8 @@ bernoulli_by_logit = register_distribution(
         _logit_draw,
         log_density=_logit_log_density,
         score=_logit_score,
+        is_possible=_is_possible_by_logit,
+        float32_density=True,
         cpu_batch=functools.partial(_batch_routine, True),
         **_SHARED,
         **chances.bernoulli(chances.ByLogit),

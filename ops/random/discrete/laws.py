@@ -8,7 +8,7 @@ import numpy as np
 
 from mxsample.engine.kernels.language import Index, Real, Word
 from mxsample.engine.kernels.validation import NON_NEGATIVE, PROBABILITY, Domain
-from mxsample.ops.math.elementary import log1p
+from mxsample.ops.math.elementary import log1p, log_positive
 from mxsample.ops.random.bits.noise import EXPONENTIAL
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.discrete import chances
@@ -64,6 +64,10 @@ def _poisson_log_density(x: Real, rate: Real) -> Real:
     return log_poisson(x, rate, x - rate) if x >= 0 else -math.inf
 
 
+def _poisson_is_possible(x: Real, rate: Real) -> bool:
+    return (x == 0) | ((x > 0) & (rate > 0))
+
+
 def _poisson_score(x: Real, rate: Real) -> Real:
     return (x - rate) / rate if x > 0 else -1.0
 
@@ -78,6 +82,7 @@ register_distribution(
         cpu_batch=_on_cpu("fill_poisson"),
         log_density=_poisson_log_density,
         score=_poisson_score,
+        is_possible=_poisson_is_possible,
         **_COUNTS,
         support=lambda *parameters: (0, math.inf),
         cdf=lambda xp, x, lam: xp.beyond(chances.counts(xp, x), -1, lambda k: xp.gammaincc(k + 1, lam), 0.0),
@@ -105,6 +110,10 @@ def _binomial_log_density(x: Real, n: Real, p: Real) -> Real:
     return log_binomial(x, n - x, p, 1 - p) if min(x, n - x) >= 0 else -math.inf
 
 
+def _binomial_is_possible(x: Real, n: Real, p: Real) -> bool:
+    return ((x == 0) | ((x > 0) & (p > 0))) & ((x == n) | ((x < n) & (p < 1)))
+
+
 def _binomial_score(x: Real, n: Real, p: Real) -> tuple[Real, Real]:
     return 0.0, binomial_slope(x, n - x, p)
 
@@ -123,6 +132,7 @@ register_distribution(
         cpu_batch=_on_cpu("fill_binomial"),
         log_density=_binomial_log_density,
         score=_binomial_score,
+        is_possible=_binomial_is_possible,
         **_COUNTS,
         **chances.binomial(chances.ByProbability),
     )
@@ -230,7 +240,11 @@ def _geometric_draw(e: Real, scale: Real) -> Real:
 
 
 def _geometric_log_density(x: Real, p: Real) -> Real:
-    return log_chance(p, 1 - p) + ((x - 1) * log1p(-p) if x > 1 else 0.0) if x >= 1 else -math.inf
+    return log_positive(p) + ((x - 1) * log1p(-p) if x > 1 else 0.0) if x >= 1 else -math.inf
+
+
+def _geometric_is_possible(x: Real, p: Real) -> bool:
+    return (x == 1) | ((x > 1) & (p < 1))
 
 
 def _geometric_score(x: Real, p: Real) -> Real:
@@ -251,6 +265,7 @@ It is an exponential variate, rounded up (Devroye, "Non-uniform random variate g
         cannot_fail=True,
         log_density=_geometric_log_density,
         score=_geometric_score,
+        is_possible=_geometric_is_possible,
         sample_example=(1, 6),
         **chances.geometric(chances.ByProbability),
     )

@@ -39,7 +39,7 @@ def _held(logit: Real, successes: Real, failures: Real) -> tuple[Real, Real, Rea
 def _by_logit(name: str, domain: Domain, **parts: Any) -> None:
     law = DISTRIBUTIONS[name]
     logit = Parameter("logit", domain, 0, "The logarithm of the odds of a success.", (-1, 1))
-    parts |= getattr(chances, name)(chances.ByLogit)
+    parts = {"is_possible": None} | parts | getattr(chances, name)(chances.ByLogit)
     parameters = (*law.parameters[:-1], logit)
     register_distribution(
         dataclasses.replace(law, name=f"{name}_by_logit", parameters=parameters, forms=("class",), **parts)
@@ -55,6 +55,10 @@ def _binomial_log_density(x: Real, n: Real, logit: Real) -> Real:
     return log_binomial(x, n - x, p, q) + rest if min(x, n - x) >= 0 else -INFINITY
 
 
+def _binomial_is_possible(x: Real, n: Real, logit: Real) -> bool:
+    return ((x == 0) | ((x > 0) & (logit > -INFINITY))) & ((x == n) | ((x < n) & (logit < INFINITY)))
+
+
 def _binomial_score(x: Real, n: Real, logit: Real) -> tuple[Real, Real]:
     p, q = _chances(logit)
     return 0.0, x * q - (n - x) * p
@@ -66,6 +70,7 @@ _by_logit(
     setup=_binomial_setup,
     log_density=_binomial_log_density,
     score=_binomial_score,
+    is_possible=_binomial_is_possible,
 )
 
 

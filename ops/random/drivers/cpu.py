@@ -135,7 +135,7 @@ def _plan(
         "start": cpu_stages.start(program),
         "draw": 0 if program.law.cpu_batch else cpu_stages.draw(program, constant),
         "store": cpu_stages.store(program, out),
-        "widen": 0 if sample is None else cpu_stages.widen(sample),
+        "widen": 0 if sample is None else cpu_stages.widen(sample, program.precision),
         "noise_rows": rows.noise,
         "word_row": rows.words,
         "result_row": rows.results,

@@ -147,7 +147,8 @@ def _first_attempts(program: Program, state: list[str], shortcut: str | None) ->
         return f"for i in range(count): drawn[i] = attempt({listed([*sources, *state])})"
 
     if shortcut is None:
-        return [loop(state), *["interleave()"] * (not program.is_formula)]
+        is_long = program.is_formula and program.precision == FLOAT64  # Two at once would not fit the registers.
+        return [loop(state), *["interleave()"] * (not is_long)]
     place = program.law.draw.__code__.co_varnames.index(shortcut) - len(sources)
     with_zero = [f"np.{program.precision}(0)" if index == place else name for index, name in enumerate(state)]
     return [f"if {state[place]} == 0:", f"    {loop(with_zero)}", "else:", f"    {loop(state)}", "interleave()"]
@@ -231,6 +232,6 @@ def store(program: Program, dtype: DType) -> int:
     return compile_routine(function, BufferOf(program.precision), INT64, BufferOf(dtype), _DOUBLES)
 
 
-def widen(dtype: DType) -> int:
-    """`(sample, count, row, format)`: a formula's sample, as float64s in the place of noise."""
-    return compile_routine(_store, BufferOf(dtype), INT64, _DOUBLES, _DOUBLES)
+def widen(dtype: DType, precision: DType) -> int:
+    """`(sample, count, row, format)`: a formula's sample, in its precision and in the place of noise."""
+    return compile_routine(_store, BufferOf(dtype), INT64, BufferOf(precision), _DOUBLES)
