@@ -104,7 +104,7 @@ def portable(graph: Symbol) -> Symbol:
         index = node.params.index if node.op is get_op("_index") else ()
         if index and all(item.__class__ in (int, tuple) for item in index):
             spans = [item if isinstance(item, tuple) else (item, item + 1 or None, None) for item in index]
-            part = sym.slice(Symbol(inputs), *zip(*spans, strict=True), name=f"{node.name}_slice")
+            part = Symbol._front.slice(Symbol(inputs), *zip(*spans, strict=True), name=f"{node.name}_slice")
             codes = [_KEEP_AXIS if isinstance(item, tuple) else _DROP_AXIS for item in index]
             (copies[node.output],) = Symbol._front._npx_reshape(part, (*codes, _KEEP_THE_REST), name=node.name)._entries
         else:

@@ -15,7 +15,7 @@ from mxsample.symbol.inference import declared_shape
 _PARAMS = (
     Param("mode", one_of("lstm", "gru", "rnn_relu", "rnn_tanh")),
     Param("state_size", COUNT.where(bool, "1 or more")),
-    Param("num_layers", COUNT.where(lambda count: 1 <= count <= 1000, "from 1 to 1000")),
+    Param("num_layers", COUNT.where(lambda count: 1 <= count <= 100, "from 1 to 100")),
     Param("bidirectional", BOOLEAN, False),
     Param("p", REAL, 0.0),
     Param("state_outputs", BOOLEAN, False),
