@@ -12,7 +12,7 @@ from mxsample.engine.registry import Kernel, Operator, get_op
 from mxsample.ndarray.autograd import is_recording, is_training, pause
 from mxsample.ndarray.backward import changed_in_place
 from mxsample.ndarray.base import ArrayBase, as_array
-from mxsample.ndarray.tape import mark_of, place_of
+from mxsample.ndarray.tape import mark_of
 from mxsample.symbol.control.wiring import cut_out
 from mxsample.symbol.jit.handles import Handle, Memory, Status, TracingError, Value
 from mxsample.symbol.jit.numbers import Arithmetic
@@ -21,18 +21,9 @@ from mxsample.symbol.plan.graphs import outputs_of
 from mxsample.symbol.plan.lowering import Lowering, detached
 
 
-def request_of(array: Any) -> str | None:
-    """What backward does with the gradient of a real array: its request, or "passes" it on along the tape."""
-    if (mark := mark_of(array)) is not None:
-        return mark.request
-    return "passes" if (entry := place_of(array)) is not None and entry.node.needs_grad else None
-
-
 class Gradients(Recorder):
     def __init__(self, arithmetic: Arithmetic) -> None:
         super().__init__(arithmetic)
-        self.requests: dict[int, str | None] = {}
-        """For each input whose mark the function has asked about, by position, the answer that the graph relies on."""
         self.buffers: dict[int, int] = {}
         """For each input that is the gradient buffer of another, the other's position."""
         self.delivered: set[int] = set()
@@ -44,9 +35,8 @@ class Gradients(Recorder):
             return handle.mark
         if (position := handle.position) is None:
             return None, None
-        real = self.inputs[position].array
-        request = self.requests[position] = request_of(real)
-        if (mark := mark_of(real)) is None:
+        request = self.request_of(handle)
+        if (mark := mark_of(self.inputs[position].array)) is None:
             return None, request
         self.buffers[self.handle_of(mark.gradient).position or 0] = position
         return mark.gradient, request
@@ -65,15 +55,14 @@ class Gradients(Recorder):
             entry = detached(entry)
         elif memory.scope is not None or self.scope is not self.root:
             raise TracingError("a loop body or a branch calls attach_grad on an array from outside: call it on a copy")
-        memory.value, memory.leaves = Value(entry, Status.RECORDED), [entry]
+        memory.value, memory.is_variable, self.owners[entry] = Value(entry, Status.RECORDED), True, handle
         memory.version += memory.scope is not None  # Its views must read the new entry.
         handle.mark, handle.known = (gradient, request), None
 
     def _reached(self, heads: Sequence[Entry]) -> dict[Handle, list[Entry]]:
         """The arrays that backward would reach from `heads`, each with those of its leaves that it would."""
-        owners = {leaf: h for h in self.handles.values() if h.view is None for leaf in h.memory.leaves}
         reached: dict[Handle, list[Entry]] = {}
-        seen, pending = set(heads), list(heads)
+        owners, seen, pending = self.owners, set(heads), list(heads)
         for entry in pending:
             if entry in owners:
                 reached.setdefault(owners[entry], []).append(entry)

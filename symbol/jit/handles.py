@@ -57,15 +57,19 @@ class Scope:
 class Memory:
     """What an array and its views are on. Memory from outside a scope keeps its entry, and is written by a node."""
 
-    __slots__ = ("leaves", "origin", "scope", "value", "version", "written_at")
+    is_variable = has_constant_views = False
+    version = recorded_version = 0
+    """How often it has been written, and the version after the last write of recorded values."""
+    written_at = 0
+    """The time of the last write by a node."""
+    origin: "tuple[Handle, int] | None" = None
+    """For a view that became a variable: what it was before, and the version of that memory."""
 
     def __init__(self, value: Value, scope: Scope | None) -> None:
         self.value, self.scope = value, scope
-        self.version = self.written_at = 0
-        self.leaves: list[Entry] = []
-        """If it may be a variable's: the entries that it has had, at each of which a gradient ends."""
-        self.origin: tuple[Handle, int] | None = None
-        """For a view that became a variable: what it was before, and the version of that memory."""
+        self.views: list[Handle] = []
+        self.slices: list[tuple[Handle, Value, Scope]] = []
+        """The views that eager code may have made copies, each with the values and the scope that it would have."""
 
 
 class View(NamedTuple):
@@ -75,7 +79,8 @@ class View(NamedTuple):
     take: Callable[[Entry], Entry]
     put: Callable[[Entry, Entry], Entry]
     """From the parent's old values and the view's new ones, to the parent's new ones."""
-    is_recorded: bool
+    constant_until: float
+    """An unrecorded view is a constant, until recorded values are written after this version of the memory."""
 
 
 class Handle:

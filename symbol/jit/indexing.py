@@ -61,13 +61,13 @@ class Indexing(Recorder):
         if arrays or not _is_contiguous(index, array.shape):
             part = array._front._index(array, *arrays, index=index)
         elif np.prod(shape := select(index, array.shape).shape) == array.size:
-            part = self.new_view(type(array), array, lambda entry: entry.reshape(shape), put_whole)
+            part = self.new_slice(array, lambda entry: entry.reshape(shape), put_whole)
         else:
 
             def put(old: Entry, new: Entry) -> Entry:
                 return apply("_index_assign", old, new, index=index)
 
-            part = self.new_view(type(array), array, lambda entry: apply("_index", entry, index=index), put)
+            part = self.new_slice(array, lambda entry: apply("_index", entry, index=index), put)
         return part.reshape(1) if not part.shape and keeps_an_axis(array) else part
 
     def set_item(self, array: Any, key: Any, value: Any) -> None:
@@ -83,7 +83,7 @@ class Indexing(Recorder):
             index, arrays = self._template(array, key)
         given = self.value_of(value)
         given = given if current_state().recording else given._replace(status=min(given.status, Status.CUT))
-        (old, new, *indices), status = self.joined([self.read(handle), given, *map(self.value_of, arrays)], True)
+        (old, new, *indices), status = self.joined([self.old_value(handle), given, *map(self.value_of, arrays)], True)
         try:
             if index is None:
                 mask = indices[0].reshape(key.shape + (1,) * (spec.ndim - key.ndim))
@@ -94,8 +94,7 @@ class Indexing(Recorder):
                     entry, status = apply("_copy", given.entry.astype(spec.dtype)), given.status
         except MXNetError as error:
             raise error.within("x[key] = value") from None
-        is_variable = handle.memory.leaves and not current_state().recording
-        self.write(handle, Value(entry, Status.CUT if is_variable else status))
+        self.write(handle, Value(entry, status), given)
 
 
 def _label(item: Any) -> Any:

@@ -52,7 +52,7 @@ class Loops(Recorder):
             pairs = zip(arrays, data.values(), strict=False)
             slices = [row.reshape(1) if not row.shape and keeps_an_axis(whole) else row for row, whole in pairs]
             outputs, news = step(slices, arrays[len(data) :])
-            if any(memory.version and not memory.leaves for memory in [self.handle_of(x).memory for x in slices]):
+            if any(memory.version and not memory.is_variable for memory in [self.handle_of(x).memory for x in slices]):
                 raise TracingError("the body of foreach changes its slice of the data in place: write x = x + y")
             for index, (old, new) in enumerate(zip(states.values(), news, strict=True)):
                 if _differ(old, new):

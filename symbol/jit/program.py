@@ -13,7 +13,7 @@ from mxsample.engine.graph import zeros
 from mxsample.engine.spec import spec_of
 from mxsample.engine.state import current_state, set_state
 from mxsample.ndarray.base import ArrayBase
-from mxsample.ndarray.memory import overlap, overlapping
+from mxsample.ndarray.memory import overlapping
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ndarray.tape import check_writable, mark, mark_of
 from mxsample.ndarray.tracing import traced_by
@@ -21,10 +21,9 @@ from mxsample.ndarray.trees import Structure, flatten, paths, unflatten
 from mxsample.symbol.control.wiring import keeping
 from mxsample.symbol.jit.closure import Walk, reader
 from mxsample.symbol.jit.compiled import Compiled
-from mxsample.symbol.jit.gradients import request_of
 from mxsample.symbol.jit.handles import ESCAPED, TracingError, is_stand_in, stand_in
 from mxsample.symbol.jit.numbers import Arithmetic, Number, scalar_array
-from mxsample.symbol.jit.recorder import Input, as_recorded
+from mxsample.symbol.jit.recorder import Input, as_recorded, request_of
 from mxsample.symbol.jit.side_effects import Watch
 from mxsample.symbol.jit.tracer import Tracer
 from mxsample.symbol.plan.graphs import Graph
@@ -141,8 +140,7 @@ class Program:
             sources.append(real if foreign is None else foreign.source)
             if foreign is not None:
                 self.conversions.append((index, foreign.convert, entry.spec))
-            is_copy = foreign is not None and not overlap(real._data, foreign.convert(foreign.source)._data)
-            if (is_copy or id(real) in tracer.born) and id(real) not in after.first:
+            if ((foreign and foreign.is_copy) or id(real) in tracer.born) and id(real) not in after.first:
                 self.private.add(index)
         watch.check(after, [source for source in sources if id(source) not in tracer.born])
         self.read_closure = reader(watch.before, after, sources)
@@ -243,4 +241,4 @@ class Program:
 def _may_share(arrays: Sequence[Any]) -> bool:
     """Arrays on one memory have one stamp, unless they came from another library."""
     stamps = {id(array._stamp) for array in arrays}
-    return len(stamps) < len(arrays) or any(array._data.base is not None for array in arrays)
+    return len(stamps) < len(arrays) or any(x._data.base is not None or x.ctx.device_type == "gpu" for x in arrays)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +15,9 @@ from mxsample.engine.registry import Operator
 from mxsample.engine.spec import Spec, spec_of
 from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase
+from mxsample.ndarray.memory import overlap
 from mxsample.ndarray.pullback import recorded_params
+from mxsample.ndarray.tape import mark_of, place_of
 from mxsample.ndarray.tracing import traced_by
 from mxsample.ndarray.trees import flatten
 from mxsample.symbol.control.wiring import added, changed_inputs
@@ -52,6 +55,14 @@ class Foreign(NamedTuple):
 
     source: Any
     convert: Callable[[Any], Any]
+    is_copy: bool
+
+
+def request_of(array: Any) -> str | None:
+    """What backward does with the gradient of a real array: its request, or "passes" it on along the tape."""
+    if (mark := mark_of(array)) is not None:
+        return mark.request
+    return "passes" if (entry := place_of(array)) is not None and entry.node.needs_grad else None
 
 
 class Recorder:
@@ -63,6 +74,13 @@ class Recorder:
         self.root = self.scope = Scope()
         self.handles: dict[int, Handle] = {}
         self.inputs: list[Input] = []
+        self.owners: dict[Entry, Handle] = {}
+        """The entries at which a gradient ends, each with its array: an input, or one with `attach_grad`."""
+        self.requests: dict[int, str | None] = {}
+        """For each input that the graph relies on `request_of`, by position, the answer."""
+        self._history: dict[Entry, list[tuple[int, Entry]]] = {}
+        """For each entry that nodes have changed in place: when, and the entry of the new values."""
+        self._with_gradient: dict[Entry, bool] = {}
         self.born: dict[int, Any] = {}
         """The real arrays that the function itself has made, as `array([1, 2])` does."""
         self.foreign: dict[int, Foreign] = {}
@@ -76,67 +94,147 @@ class Recorder:
         entry, is_born = variable(real._spec), id(real) in self.born or id(real) in self.foreign
         value = Value(entry, Status.CONSTANT if is_born else Status.RECORDED)
         handle = self.handles[id(array)] = Handle(array, Memory(value, None))
-        handle.memory.leaves += [entry] * (not is_born)
+        if not is_born:
+            handle.memory.is_variable, self.owners[entry] = True, handle
         handle.position = len(self.inputs)
         self.inputs.append(Input(entry, real, handle))
         return handle
 
     def handle_of(self, array: Any) -> Handle:
         handle = self.handles.get(id(array))
-        if handle is None and not is_stand_in(array):
-            return self.add_input(array, array)
-        if handle is None or not (handle.memory.scope or self.root).is_open:
+        if handle is not None and (handle.memory.scope or self.root).is_open:
+            return handle
+        if is_stand_in(array) or (handle is not None and handle.memory.version):
             raise TracingError(ESCAPED)
-        return handle
+        return self.add_input(array, array)
 
     def new_array(self, cls: Any, value: Value) -> Any:
         array = stand_in(cls, value.entry.spec)
         self.handles[id(array)] = Handle(array, Memory(value, self.scope))
         return array
 
-    def new_view(self, cls: Any, array: Any, take: Any, put: Any, is_recorded: bool = True) -> Any:
+    def new_view(self, cls: Any, array: Any, take: Any, put: Any, constant_until: float | None = None) -> Any:
         parent = self.handle_of(array)
-        handle = Handle(None, parent.memory, View(parent, take, put, is_recorded and current_state().recording))
+        memory = self._memory_of(parent)
+        if constant_until is None:
+            constant_until = -1 if current_state().recording else memory.version
+        handle = Handle(None, memory, View(parent, take, put, constant_until))
         handle.array = stand_in(cls, self.read(handle).entry.spec)
         self.handles[id(handle.array)] = handle
+        memory.views.append(handle)
+        memory.has_constant_views |= 0 <= constant_until < math.inf
         return handle.array
 
+    def new_slice(self, array: Any, take: Any, put: Any) -> Any:
+        """Eager code gives a copy for a slice of what it is recording. Only a write makes that matter."""
+        view = self.new_view(type(array), array, take, put)
+        handle = self.handles[id(view)]
+        if current_state().recording and (value := self.read(handle)).status is Status.RECORDED:
+            handle.memory.slices.append(
+                (handle, Value(added("_copy", [value.entry], "copy"), value.status), self.scope)
+            )
+        return view
+
+    def _memory_of(self, handle: Handle, writes: bool = False) -> Memory:
+        """Its memory, once the slices that a write could tell from copies are known to be one or the other."""
+        memory = handle.memory
+        if memory.slices and (writes or memory.slices[0][2] is not self.scope):
+            slices, views, memory.slices, memory.views = memory.slices, memory.views, [], []
+            for view, value, scope in slices:
+                if scope.is_open and self.has_gradient(value.entry):
+                    view.memory, view.view = Memory(value, scope), None
+            for view in views:
+                if view.view is not None:
+                    view.memory = view.view.parent.memory
+                    view.memory.views.append(view)
+            for view in views:
+                view.known = None
+        return handle.memory
+
+    def request_of(self, handle: Handle) -> str | None:
+        """The graph then serves only the calls in which an input that it asks about is as it is now."""
+        if handle.mark is not None or handle.position is None:
+            return handle.mark and handle.mark[1]
+        return self.requests.setdefault(handle.position, request_of(self.inputs[handle.position].array))
+
+    def has_gradient(self, entry: Entry) -> bool:
+        """Whether eager code would be recording these values, given which inputs have a gradient in this call."""
+
+        def as_of(entry: Entry, time: int) -> Entry:
+            return next((new for written, new in reversed(self._history.get(entry, ())) if written < time), entry)
+
+        known, entry = self._with_gradient, as_of(entry, clock())
+        pending = [entry]
+        while pending:
+            last = pending.pop()
+            sources = () if hasattr(last.node.params, "detaches") else last.node.inputs
+            sources = [as_of(source, last.node.order) for source in sources]
+            if last in self.owners:
+                known[last] = self.request_of(self.owners[last]) not in (None, "null")
+            elif unknown := [source for source in sources if source not in known]:
+                pending += [last, *unknown]
+            else:
+                known[last] = any(map(known.get, sources))
+        return known[entry]
+
     def read(self, handle: Handle) -> Value:
-        memory, views = handle.memory, []
+        memory, views = self._memory_of(handle), []
         if memory.origin and memory.origin[0].memory.version != memory.origin[1]:
             raise TracingError("an array is changed under a view that has a gradient: call attach_grad on a copy")
         now = memory.version, self.scope
         while handle.view is not None and (handle.known is None or handle.known[:2] != now):
             views.append((handle, handle.view))
             handle = handle.view.parent
-        value = memory.value if handle.view is None or handle.known is None else handle.known[2]
+        value = self._whole(memory) if handle.view is None or handle.known is None else handle.known[2]
         for handle, view in reversed(views):
-            value = Value(view.take(value.entry), value.status if view.is_recorded else min(value.status, Status.CUT))
+            is_recorded = memory.recorded_version > view.constant_until
+            value = Value(view.take(value.entry), value.status if is_recorded else min(value.status, Status.CUT))
             handle.known = *now, value
         return value
+
+    def _whole(self, memory: Memory) -> Value:
+        """In a loop, a later statement of an earlier step may have written recorded values over constants."""
+        is_outer = self.scope is not self.root and memory.scope is not self.scope
+        may_be_recorded = is_outer and memory.value.status is Status.CONSTANT and current_state().recording
+        return memory.value._replace(status=Status.RECORDED) if may_be_recorded else memory.value
+
+    def old_value(self, handle: Handle) -> Value:
+        """What a write to a part leaves in place. That keeps its gradient, even under a view that has none."""
+        memory = self._memory_of(handle, writes=True)
+        return Value(self.read(handle).entry, self._whole(memory).status)
 
     def value_of(self, array: Any) -> Value:
         return self.read(self.handle_of(array))
 
-    def write(self, handle: Handle, value: Value) -> None:
-        """Give an array new values, which no other array has the entry of."""
-        memory = handle.memory
+    def write(self, handle: Handle, value: Value, part: Value | None = None) -> None:
+        """Give an array new values, which no other array has the entry of. Of these, only `part` may be new."""
+        memory = self._memory_of(handle, writes=True)
+        part = part or value
+        is_recorded = part.status is Status.RECORDED and current_state().recording
+        is_recorded = is_recorded and memory.has_constant_views and self.has_gradient(part.entry)
         while (view := handle.view) is not None:
-            (old, new), status = self.joined([self.read(view.parent), value], True)
+            (old, new), status = self.joined([self.old_value(view.parent), value], True)
             covers_all = old.spec.size == new.spec.size
             handle, value = view.parent, Value(view.put(old, new), value.status if covers_all else status)
         if memory.origin is not None:
             self.write(memory.origin[0], Value(added("_copy", [value.entry], "copy"), Status.CUT))
             memory.origin = memory.origin[0], memory.origin[0].memory.version
-        if memory.leaves and value.status is not Status.RECORDED:  # A variable stays one when it is updated.
+        if memory.is_variable and value.status is not Status.RECORDED:  # A variable stays one when it is updated.
             value = Value(detached(value.entry), Status.RECORDED)
         if memory.scope is self.scope:
             memory.value = value
-            memory.leaves += [value.entry] * bool(memory.leaves)
+            self.owners |= {value.entry: handle} if memory.is_variable else {}
         else:
+            if self.scope is not self.root and (memory.value.status, value.status) == (Status.CUT, Status.RECORDED):
+                raise TracingError("a loop or a branch fills a buffer that was not recorded: make it with zeros(shape)")
             self.scope.effects.append(added("_overwrite", [memory.value.entry, as_recorded(value)], "overwrite"))
-            memory.value, memory.written_at = memory.value._replace(status=value.status), clock()
+            self._history.setdefault(memory.value.entry, []).append((clock(), as_recorded(value)))
+            memory.value, memory.written_at = (
+                memory.value._replace(status=max(memory.value.status, value.status)),
+                clock(),
+            )
         memory.version += 1
+        memory.recorded_version = memory.version if is_recorded else memory.recorded_version
 
     def joined(self, values: Sequence[Value], recording: bool) -> tuple[list[Entry], Status]:
         """The entries for a node that takes `values`, and the status of its results."""
@@ -158,11 +256,14 @@ class Recorder:
         """Add the node of one call."""
         self._use_context(specs[0])
         handles = [self.handle_of(array) for array in arrays]
+        changed = changed_inputs(Node(op, params))
+        for place in changed:
+            self._memory_of(handles[place], writes=True)
         entries, status = self.joined([self.read(handle) for handle in handles], current_state().recording)
         node = Node(op, params, entries, specs, name=name or caller_name(op.name))
         # A node changes an entry. For a view, or for values that are not the memory's own entry, it gets a copy.
         copies = {}
-        for place in changed_inputs(node):
+        for place in changed:
             if entries[place] != handles[place].memory.value.entry:
                 entries[place] = copies[place] = added("_copy", [entries[place]], "copy")
             handles[place].memory.version += 1
@@ -170,6 +271,8 @@ class Recorder:
             node = Node(op, params, entries, specs, name=node.name)
         for place, copy in copies.items():
             self.write(handles[place], Value(added("_copy", [copy], "copy"), Status.CUT))
+        for place in changed:
+            self._history.setdefault(entries[place], []).append((clock(), detached(entries[place])))
         self.note_effects(node)
         return [Value(entry, status) for entry in outputs_of(node)]
 
@@ -205,29 +308,37 @@ class Recorder:
         return self.new_view(call.cls, array, take, put_whole)
 
     def as_class(self, array: Any, cls: Any) -> Any:
-        view = self.new_view(cls, array, lambda entry: entry, put_whole)
-        handle = self.handles[id(view)]
-        assert handle.view is not None
-        handle.view, handle.known = handle.view._replace(is_recorded=True), None  # It keeps its place in any mode.
-        return view
+        return self.new_view(cls, array, lambda entry: entry, put_whole, -1)  # It keeps its place in any mode.
 
     def detach(self, array: Any) -> Any:
-        return self.new_view(type(array), array, lambda entry: entry, put_whole, is_recorded=False)
+        return self.new_view(type(array), array, lambda entry: entry, put_whole, math.inf)
 
     def note_new(self, array: ArrayBase) -> None:
         self.born[id(array)] = array
+        if self.scope is not self.root and array._spec.ctx is self.ctx:
+            self._make_local(self.add_input(array, array))
+
+    def _make_local(self, handle: Handle) -> None:
+        """An array that a body makes is new in each step, whatever the step before did to it."""
+        handle.memory = Memory(Value(added("_copy", [handle.memory.value.entry], "copy"), Status.CONSTANT), self.scope)
 
     def convert(self, source: Any, convert: Callable[[Any], Any]) -> Any:
         """Our array for another library's, which each call converts afresh."""
         with traced_by(None):
             array = convert(source)
-        self.foreign[id(array)] = Foreign(source, convert)
-        return self.add_input(array, array).array
+            is_copy = not overlap(array._data, convert(source)._data)
+        self.foreign[id(array)] = Foreign(source, convert, is_copy)
+        handle = self.add_input(array, array)
+        if is_copy and self.scope is not self.root:
+            self._make_local(handle)
+        return array
 
     def number(self, place: int, beside: Spec) -> Any:
         key = place, spec_of((), beside.dtype, beside.ctx)
         if key not in self.numbers:
-            self.numbers[key], array = len(self.inputs), scalar_array(self.arithmetic.values[place], key[1])
+            with traced_by(None):
+                self.numbers[key], array = len(self.inputs), scalar_array(self.arithmetic.values[place], key[1])
+            self.born[id(array)] = array
             self.add_input(array, array)
         return self.inputs[self.numbers[key]].array
 
