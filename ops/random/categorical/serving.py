@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.background import compile_now
-from mxsample.engine.dtypes import BOOL
+from mxsample.engine.dtypes import BFLOAT16, BOOL
 from mxsample.engine.errors import UnsupportedError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import DTypes, Shapes
@@ -35,12 +35,14 @@ def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTyp
 
 
 def _refused(call: Call) -> Kernel:
-    spec, mask, masked = call.inputs[0], masked_rows(call), masked_value(call.params.is_logits)
+    spec, masked = call.inputs[0], masked_value(call.params.is_logits)
+    mask = masked_rows(call) if call.params.bitmask or spec.dtype == BFLOAT16 else None
 
-    def kernel(data: Array, *arguments: Any) -> None:
+    def kernel(rows: Array, *arguments: Any) -> None:
         *options, bitmask, out = arguments
-        rows = call.backend.empty(spec.shape, rules.probability_dtype(spec.dtype))
-        mask(data, bitmask, rows)
+        if mask:
+            given, rows = rows, call.backend.empty(spec.shape, rules.probability_dtype(spec.dtype))
+            mask(given, bitmask, rows)
         usable = ((rows >= masked) & (rows < INFINITY)).all(axis=-1) & (rows > masked).any(axis=-1)
         for option, value in zip(OPTIONS, options, strict=True):
             if call.input(option.param.name):
