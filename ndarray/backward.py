@@ -90,7 +90,8 @@ class _Pass:
     def _saved_arrays(self, node: Node) -> list[ArrayBase]:
         _, _, _, arrays, stamps = node.saved
         saved = [wrap(self.cls, data, node.specs[0].ctx, stamp) for data, stamp in zip(arrays, stamps, strict=True)]
-        for array, entry in zip(saved, (*node.inputs, *node.outputs), strict=True):
+        outputs = [Entry(node, slot) for slot in range(len(node.specs))]  # A recorded node has no parameters to ask.
+        for array, entry in zip(saved, (*node.inputs, *outputs), strict=True):
             array._entry = None if entry is CONSTANT else entry
         return saved
 

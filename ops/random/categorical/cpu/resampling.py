@@ -41,7 +41,7 @@ def _repeat(index: Index, out: Buffer, start: Index, stop: Index, length: Index)
 @device
 def _spaced(job: Job, first: Index, scale: Real, is_stratified: bool, out: Buffer, stream: Any, space: Space) -> None:
     uniforms, draws, weights = stack_buffer(np.float64, BATCH_ROOM), job.draws, space.weights
-    filled, begin, end, running, last = np.int64(0), np.int64(0), 0, 0.0, job.classes - 1
+    filled, begin, end, running, last = np.int64(0), np.int64(0), np.int64(0), 0.0, job.classes - 1
     while not weights[last] > 0:
         last -= 1
     for index in range(last):
