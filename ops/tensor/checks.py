@@ -106,7 +106,7 @@ def _all_within(call: Call) -> Kernel:
     if data.dtype != FLOAT32 or domain.whole:
         return checker(call, call.params.argument, data, domain)
     with np.errstate(over="ignore"):
-        low, high = np.float32([domain.low, domain.high])
+        low, high = np.array([domain.low, domain.high], FLOAT32)
     low = float(low if float(low) >= domain.low else np.nextafter(low, np.float32(math.inf)))
     high = float(high if float(high) <= domain.high else np.nextafter(high, np.float32(-math.inf)))
     run = for_each(call, _is_between, data.size, 0.15, BufferOf(FLOAT32), FLOAT32, FLOAT32, explain=_out_of_range(call))

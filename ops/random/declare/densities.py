@@ -15,6 +15,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values
 from mxsample.engine.resources import TEMP_SPACE
 from mxsample.engine.spec import Shape, Spec
+from mxsample.ops.math.differentiation import gradient
 from mxsample.ops.random.declare import formulas
 from mxsample.ops.random.declare.binding import Binding, example_arrays, example_axes, likelihood_dtype, value_params
 from mxsample.ops.random.declare.shapes import batch_and_event, batch_of
@@ -174,6 +175,18 @@ def _no_second_derivative(law: Distribution) -> UnsupportedError:
     return UnsupportedError(f"it has no gradient: the draws of the {law.name} law have only a first derivative")
 
 
+def _slope_example(binding: Slope, of: str) -> Example:
+    """Each float array in it costs the registry's tests a kernel for a second derivative, so only the sample is one.
+
+    A score that was itself made by differentiation is so slow to compile twice over that it gets integers.
+    """
+    law = binding.law
+    is_derived = getattr(law.score, "__name__", "") == gradient.__name__
+    sample = Values((3, 4), 1, 3, "int32") if is_derived else Values((3, 4), *law.sample_example, whole=law.discrete)
+    numbers = {name: p.example[1] for name, p in zip(binding.names, law.parameters, strict=True)}
+    return Example(sample, **numbers, of=of, by=len(numbers))
+
+
 def slope_operator(law: Distribution) -> Operator:
     """The operator that every gradient of a scalar law's draws and densities is built on."""
     quantities = ["draw"] * callable(law.derivative) + ["log_density"] * (law.score is not None)
@@ -187,5 +200,5 @@ def slope_operator(law: Distribution) -> Operator:
         doc=f"For each element of `sample`, one derivative of a draw from the {law.name} law, or of its log-density.",
         infer_type=type_from(binding.dtype),
         gradient=binding.gradient if law.score is not None else None,
-        **binding.shared_parts(of, by, then, batch=(3, 1), of=quantities[-1], by=min(len(law.parameters), 1)),
+        **binding.shared_parts(of, by, then, batch=()) | {"examples": (_slope_example(binding, quantities[-1]),)},
     )
