@@ -16,14 +16,14 @@ _INFINITY = np.float32(np.inf)
 
 
 @device
-def _limited(x: Real, limit: Real) -> Real:
+def limited(x: Real, limit: Real) -> Real:
     bound = choose(limit < ZERO, _INFINITY, limit)
     return clipped(x, -bound, bound)
 
 
 @device
 def _sgd(weight: Real, grad: Real, lr: Real, wd: Real, rescale: Real, limit: Real) -> Real:
-    return (ONE - lr * wd) * weight - lr * _limited(rescale * grad, limit)
+    return (ONE - lr * wd) * weight - lr * limited(rescale * grad, limit)
 
 
 @device
@@ -35,7 +35,7 @@ def _signsgd(weight: Real, grad: Real, lr: Real, wd: Real, rescale: Real, limit:
 def _sgd_mom(
     weight: Real, grad: Real, mom: Real, lr: Real, momentum: Real, wd: Real, rescale: Real, limit: Real
 ) -> Any:
-    step = momentum * mom - lr * wd * weight - lr * _limited(rescale * grad, limit)
+    step = momentum * mom - lr * wd * weight - lr * limited(rescale * grad, limit)
     return step, weight + step
 
 
@@ -43,7 +43,7 @@ def _sgd_mom(
 def _nag_mom(
     weight: Real, grad: Real, mom: Real, lr: Real, momentum: Real, wd: Real, rescale: Real, limit: Real
 ) -> Any:
-    descent = lr * (_limited(rescale * grad, limit) + wd * weight)
+    descent = lr * (limited(rescale * grad, limit) + wd * weight)
     step = momentum * mom - descent
     return step, weight + momentum * step - descent
 
@@ -62,7 +62,7 @@ def _adam(
     rescale: Real,
     limit: Real,
 ) -> Any:
-    g = _limited(rescale * grad + wd * weight, limit)
+    g = limited(rescale * grad + wd * weight, limit)
     first, second = beta1 * mean + (ONE - beta1) * g, beta2 * var + (ONE - beta2) * g * g
     return first, second, weight - lr * first / (np.sqrt(second) + epsilon)
 
@@ -80,58 +80,61 @@ def _rmsprop(
     limit: Real,
     weight_limit: Real,
 ) -> Any:
-    g = _limited(rescale * grad + wd * weight, limit)
+    g = limited(rescale * grad + wd * weight, limit)
     second = gamma1 * n + (ONE - gamma1) * g * g
-    return second, _limited(weight - lr * g / np.sqrt(second + epsilon), weight_limit)
+    return second, limited(weight - lr * g / np.sqrt(second + epsilon), weight_limit)
 
 
-_COMMON = (
+COMMON = (
     real("wd", 0.0, "The weight decay."),
     real("rescale_grad", 1.0, "What the gradient is multiplied by."),
     real("clip_gradient", -1.0, "The largest magnitude of the rescaled gradient, or a negative number for no limit."),
 )
 _LAZY = Param("lazy_update", BOOLEAN, True, "Ignored: arrays are always dense.")
 _MOMENTUM = real("momentum", 0.0, "The share of the last step that is kept.")
-_EPSILON = real("epsilon", 1e-8, "What keeps the divisor above 0.")
+EPSILON = real("epsilon", 1e-8, "What keeps the divisor above 0.")
 
 
-def _define(name: str, doc: str, formula: Any, state: tuple[str, ...], *params: Param) -> None:
+def define_update(
+    name: str, doc: str, formula: Any, state: tuple[str, ...], *params: Param, noisy: bool = False
+) -> None:
+    inputs = ("weight", "grad", *state, *["noise"] * noisy)
     define(
         f"{name}_update",
         f"The weights after a step of {doc}." + f" It updates {' and '.join(state)} in place." * bool(state),
         same_shape,
         from_formula(formula),
         infer_type=float_type,
-        inputs=("weight", "grad", *state),
+        inputs=inputs,
         params=(real("lr", doc="The learning rate."), *params),
         mutates=tuple(range(2, 2 + len(state))),
         elementwise=True,
-        examples=(Example(*[Values((2, 3))] * (2 + len(state)), lr=0.1, wd=0.01, clip_gradient=0.5),),
+        examples=(Example(*[Values((2, 3))] * len(inputs), lr=0.1, wd=0.01, clip_gradient=0.5),),
     )
 
 
-_define("sgd", "gradient descent", _sgd, (), *_COMMON, _LAZY)
-_define("signsgd", "descent along the gradient's signs", _signsgd, (), *_COMMON)
-_define("sgd_mom", "gradient descent with momentum", _sgd_mom, ("mom",), _MOMENTUM, *_COMMON, _LAZY)
-_define("nag_mom", "gradient descent with Nesterov's momentum", _nag_mom, ("mom",), _MOMENTUM, *_COMMON)
-_define(
+define_update("sgd", "gradient descent", _sgd, (), *COMMON, _LAZY)
+define_update("signsgd", "descent along the gradient's signs", _signsgd, (), *COMMON)
+define_update("sgd_mom", "gradient descent with momentum", _sgd_mom, ("mom",), _MOMENTUM, *COMMON, _LAZY)
+define_update("nag_mom", "gradient descent with Nesterov's momentum", _nag_mom, ("mom",), _MOMENTUM, *COMMON)
+define_update(
     "adam",
     "Adam (Kingma and Ba, 2015), whose correction of bias the caller puts into `lr`",
     _adam,
     ("mean", "var"),
     real("beta1", 0.9, "The decay of the first moment."),
     real("beta2", 0.999, "The decay of the second moment."),
-    _EPSILON,
-    *_COMMON,
+    EPSILON,
+    *COMMON,
     _LAZY,
 )
-_define(
+define_update(
     "rmsprop",
     "RMSProp",
     _rmsprop,
     ("n",),
     real("gamma1", 0.95, "The decay of the mean square."),
-    _EPSILON,
-    *_COMMON,
+    EPSILON,
+    *COMMON,
     real("clip_weights", -1.0, "The largest magnitude of a weight, or a negative number for no limit."),
 )

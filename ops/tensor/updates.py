@@ -4,20 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.inference import same_shape
 from mxsample.engine.kernels.language import Real, device
-from mxsample.engine.params import Param
-from mxsample.engine.registry import Example, Values
-from mxsample.ops.tensor.declare import define, float_type, real
-from mxsample.ops.tensor.formulas import HALF, ONE, from_formula
-from mxsample.ops.tensor.optimizers import _COMMON, _EPSILON, _limited
+from mxsample.ops.tensor.declare import real
+from mxsample.ops.tensor.formulas import HALF, ONE
+from mxsample.ops.tensor.optimizers import COMMON, EPSILON, define_update, limited
 
 
 @device
 def _adagrad(
     weight: Real, grad: Real, history: Real, lr: Real, epsilon: Real, wd: Real, rescale: Real, limit: Real
 ) -> Any:
-    g = _limited(rescale * grad, limit)
+    g = limited(rescale * grad, limit)
     total = history + g * g
     return total, weight - lr * (g / np.sqrt(total + epsilon) + wd * weight)
 
@@ -35,7 +32,7 @@ def _adadelta(
     rescale: Real,
     limit: Real,
 ) -> Any:
-    g = _limited(rescale * grad, limit)
+    g = limited(rescale * grad, limit)
     second = rho * gradients + (ONE - rho) * g * g
     step = np.sqrt(steps + epsilon) / np.sqrt(second + epsilon) * g
     return second, rho * steps + (ONE - rho) * step * step, weight - lr * (step + wd * weight)
@@ -55,7 +52,7 @@ def _decoupled_adam(
     rescale: Real,
     limit: Real,
 ) -> Any:
-    g = _limited(rescale * grad, limit)
+    g = limited(rescale * grad, limit)
     first, second = beta1 * mean + (ONE - beta1) * g, beta2 * var + (ONE - beta2) * g * g
     return first, second, weight - lr * (first / (np.sqrt(second) + epsilon) + wd * weight)
 
@@ -76,63 +73,47 @@ def _centred_rmsprop(
     limit: Real,
     weight_limit: Real,
 ) -> Any:
-    g = _limited(rescale * grad + wd * weight, limit)
+    g = limited(rescale * grad + wd * weight, limit)
     second, first = gamma1 * n + (ONE - gamma1) * g * g, gamma1 * mean + (ONE - gamma1) * g
     # Under a steady gradient, rounding can take the variance below 0.
     step = gamma2 * delta - lr * g / np.sqrt(np.abs(second - first * first) + epsilon)
-    return second, first, step, _limited(weight + step, weight_limit)
+    return second, first, step, limited(weight + step, weight_limit)
 
 
 @device
 def _sgld(weight: Real, grad: Real, noise: Real, lr: Real, wd: Real, rescale: Real, limit: Real) -> Real:
-    return weight - HALF * lr * (_limited(rescale * grad, limit) + wd * weight) + np.sqrt(lr) * noise
+    return weight - HALF * lr * (limited(rescale * grad, limit) + wd * weight) + np.sqrt(lr) * noise
 
 
-def _define(name: str, doc: str, formula: Any, state: tuple[str, ...], *params: Param, noisy: bool = False) -> None:
-    inputs = ("weight", "grad", *state, *["noise"] * noisy)
-    define(
-        f"{name}_update",
-        f"The weights after a step of {doc}." + f" It updates {' and '.join(state)} in place." * bool(state),
-        same_shape,
-        from_formula(formula),
-        infer_type=float_type,
-        inputs=inputs,
-        params=(real("lr", doc="The learning rate."), *params),
-        mutates=tuple(range(2, 2 + len(state))),
-        elementwise=True,
-        examples=(Example(*[Values((2, 3))] * len(inputs), lr=0.1, wd=0.01, clip_gradient=0.5),),
-    )
-
-
-_define("_adagrad", "AdaGrad", _adagrad, ("history",), _EPSILON, *_COMMON)
-_define(
+define_update("_adagrad", "AdaGrad", _adagrad, ("history",), EPSILON, *COMMON)
+define_update(
     "_adadelta",
     "AdaDelta",
     _adadelta,
     ("gradients", "steps"),
     real("rho", 0.9, "The decay of both mean squares."),
-    _EPSILON,
-    *_COMMON,
+    EPSILON,
+    *COMMON,
 )
-_define(
+define_update(
     "_decoupled_adam",
     "Adam with decoupled weight decay",
     _decoupled_adam,
     ("mean", "var"),
     real("beta1", 0.9, "The decay of the first moment."),
     real("beta2", 0.999, "The decay of the second moment."),
-    _EPSILON,
-    *_COMMON,
+    EPSILON,
+    *COMMON,
 )
-_define(
+define_update(
     "rmspropalex",
     "centred RMSProp (Graves, 2013)",
     _centred_rmsprop,
     ("n", "g", "delta"),
     real("gamma1", 0.95, "The decay of the mean and of the mean square."),
     real("gamma2", 0.9, "The share of the last step that is kept."),
-    _EPSILON,
-    *_COMMON,
+    EPSILON,
+    *COMMON,
     real("clip_weights", -1.0, "The largest magnitude of a weight, or a negative number for no limit."),
 )
-_define("_sgld", "Langevin dynamics, given standard normal noise", _sgld, (), *_COMMON, noisy=True)
+define_update("_sgld", "Langevin dynamics, given standard normal noise", _sgld, (), *COMMON, noisy=True)
