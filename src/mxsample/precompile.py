@@ -27,7 +27,7 @@ from mxsample.engine.errors import MXNetError
 from mxsample.engine.files import cache_directory
 from mxsample.engine.registry import Example, Operator, Values, operators
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS
-from mxsample.ops.random.drivers.cpu_single import single_draw
+from mxsample.ops.random.drivers.cpu_single import has_single_draw, single_draw
 from mxsample.ops.random.front import NAMESPACES
 from mxsample.rng.calls import integer_kernel
 from mxsample.test_utils.case import Case
@@ -65,7 +65,8 @@ def _run_example(op: Operator, example: Example) -> None:
 def _draw_indices(shape: tuple[int, int], dtype: str, options: dict[str, Any]) -> None:
     weights = nd.array(np.random.default_rng(0).dirichlet(np.ones(shape[1]), shape[0]), dtype=dtype)
     for index_dtype, name in itertools.product(("int32", "int64"), ("logits", "data")):
-        draw = functools.partial(nd.random.categorical, dtype=index_dtype, **options | {name: weights})
+        given: dict[str, Any] = {**options, name: weights, "dtype": index_dtype}
+        draw = functools.partial(nd.random.categorical, **given)
         draw()
         _with_backward(functools.partial(draw, get_prob=True), [weights])
 
@@ -106,7 +107,7 @@ def _works(dtypes: Sequence[str]) -> dict[str, list[Work]]:
     for name, work in itertools.chain.from_iterable(map(_large_calls, dtypes)):
         works.setdefault(name, []).append(work)
     for name, law in DISTRIBUTIONS.items():  # What `default_rng` draws single numbers with.
-        if name in works and law.draw and not law.event:
+        if name in works and has_single_draw(law):
             works[name].append(functools.partial(single_draw, law, INT64 if law.discrete else FLOAT64))
     works["randint"].append(integer_kernel)
     return works

@@ -11,6 +11,11 @@ from mxsample.ops.random.distribution import Distribution
 from mxsample.ops.random.drivers.program import MAX_ATTEMPTS, format_of, program_for
 
 
+def has_single_draw(law: Distribution) -> bool:
+    """Whether its scalar functions say all that there is to drawing and to refusing."""
+    return law.draw is not None and not law.event and law.checker is None
+
+
 @functools.cache
 def single_draw(law: Distribution, dtype: DType) -> Callable[..., float]:
     """`draw(key, *parameters)` is the first draw of a call with that key, or NaN if that call would be refused."""

@@ -111,7 +111,7 @@ def _backward(function: Function, arguments: Arguments, heads: Sequence[Any], na
     if used:
         autograd.backward([result for result, _ in used], [head for _, head in used])
     return [
-        as_tensor(gradient) if mark_of(variable).fresh else as_tensor(gradient).zero_()
+        as_tensor(gradient) if (mark := mark_of(variable)) and mark.fresh else as_tensor(gradient).zero_()
         for variable, gradient in zip(variables, gradients, strict=True)
     ]
 

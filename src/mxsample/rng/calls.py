@@ -22,6 +22,7 @@ from mxsample.ndarray.base import as_array, wrap
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ops.random.bits.words import integer_below
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS
+from mxsample.ops.random.distribution import Distribution
 from mxsample.ops.random.front import NAMESPACES, Front
 
 Sampler = Callable[..., Any]
@@ -107,13 +108,16 @@ def _leave_to_operator(ticket: int, *numbers: Any) -> float:
     return math.nan
 
 
-def _single_kernel(name: str, dtype: str) -> Callable[..., float]:
-    from mxsample.ops.random.drivers.cpu_single import single_draw  # It imports Numba.
+def law_named(name: str) -> Distribution | None:
+    """The declaration behind a function of `np.random`."""
+    return next((law for law in DISTRIBUTIONS.values() if (law.numpy_name or law.name) == name), None)
 
-    for law in DISTRIBUTIONS.values():
-        if (law.numpy_name or law.name) == name and law.draw and not law.event:
-            return single_draw(law, np.dtype(dtype))
-    return _leave_to_operator
+
+def _single_kernel(name: str, dtype: str) -> Callable[..., float]:
+    from mxsample.ops.random.drivers.cpu_single import has_single_draw, single_draw  # It imports Numba.
+
+    law = law_named(name)
+    return single_draw(law, np.dtype(dtype)) if law and has_single_draw(law) else _leave_to_operator
 
 
 @functools.cache

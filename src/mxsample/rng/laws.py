@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.kernels.codegen import generate_function, listed
-from mxsample.rng.calls import NUMBERS, SAMPLERS, draw, number_drawer
+from mxsample.rng.calls import NUMBERS, SAMPLERS, draw, law_named, number_drawer
 
 # NumPy lets the shape of these be 0, and the draw is then 0.
 _VANISHING = ("gamma", "weibull")
@@ -31,13 +31,12 @@ def draw_law(ticket: int, name: str, dtype: str, size: Any, *operands: Any) -> A
 
 
 def method_for(name: str) -> Callable[..., Any] | None:
-    """Draws are float64, or int64 if the sampler offers their log-probability, as every discrete one does."""
-    sampler = SAMPLERS.get(name)
+    sampler, law = SAMPLERS.get(name), law_named(name)
     signature = inspect.signature(sampler).parameters if sampler else {}
     if "size" not in signature or "dtype" not in signature:
         return None
     parameters = list(signature.values())[1 : list(signature).index("size")]
-    names, dtype = [parameter.name for parameter in parameters], "int64" if "get_prob" in signature else "float64"
+    names, dtype = [parameter.name for parameter in parameters], "int64" if law and law.discrete else "float64"
     scope = {"_NUMBERS": NUMBERS, "_drawer": number_drawer(name, dtype, len(names)), "_draw_law": draw_law}
     scope |= {f"_default_{parameter.name}": parameter.default for parameter in parameters}
     declared = [p.name if p.default is p.empty else f"{p.name}=_default_{p.name}" for p in parameters]
