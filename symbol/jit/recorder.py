@@ -144,11 +144,10 @@ class Recorder:
                 if scope.is_open and self.has_gradient(value.entry):
                     view.memory, view.view = Memory(value, scope), None
             for view in views:
+                view.known = None
                 if view.view is not None:
                     view.memory = view.view.parent.memory
                     view.memory.views.append(view)
-            for view in views:
-                view.known = None
         return handle.memory
 
     def request_of(self, handle: Handle) -> str | None:
@@ -229,10 +228,8 @@ class Recorder:
                 raise TracingError("a loop or a branch fills a buffer that was not recorded: make it with zeros(shape)")
             self.scope.effects.append(added("_overwrite", [memory.value.entry, as_recorded(value)], "overwrite"))
             self._history.setdefault(memory.value.entry, []).append((clock(), as_recorded(value)))
-            memory.value, memory.written_at = (
-                memory.value._replace(status=max(memory.value.status, value.status)),
-                clock(),
-            )
+            memory.value = memory.value._replace(status=max(memory.value.status, value.status))
+            memory.written_at = clock()
         memory.version += 1
         memory.recorded_version = memory.version if is_recorded else memory.recorded_version
 

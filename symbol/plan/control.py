@@ -203,17 +203,13 @@ def _loop_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
         reverse = not node.params.reverse
         pulled = loop(data, carries, bound.all(outputs), since=since, length=length, name=node.name, reverse=reverse)
 
-    stacks, (finals, totals) = (
-        data | dict(zip(outputs, pulled, strict=False)),
-        split(pulled[len(outputs) :], len(carried)),
-    )
-    gradients = {entry: stacks[gradient] for entry, gradient in sliced.items()} | dict(
-        zip(carried, finals, strict=True)
-    )
-    for entry, total in [
-        *((entry, total) for (entry, _), total in zip(sums, totals, strict=False)),
-        *((entry, over_all_steps(stacks[left], stacks[right])) for entry, left, right in products),
-    ]:
+    stacks = data | dict(zip(outputs, pulled, strict=False))
+    finals, totals = split(pulled[len(outputs) :], len(carried))
+    gradients = {entry: stacks[gradient] for entry, gradient in sliced.items()}
+    gradients.update(zip(carried, finals, strict=True))
+    parts = [(entry, total) for (entry, _), total in zip(sums, totals, strict=False)]
+    parts += [(entry, over_all_steps(stacks[left], stacks[right])) for entry, left, right in products]
+    for entry, total in parts:
         if total.spec.size != entry.spec.size:
             total = apply("_sum_to", total, shape=entry.shape)
         total = total.reshape(entry.shape)
