@@ -265,3 +265,14 @@ def test_a_saved_graph_keeps_its_own_numpy_mode():
             assert sym.load_json(text).infer_shape(y=(2, 3))[1] == [(2, 3)]
     for text in (empty, sym.load_json(empty).tojson()):
         assert sym.load_json(text).simple_bind(CPU).arg_dict["x"].shape == (0, 3)
+
+
+def test_the_mean_of_a_billion_draws_needs_constant_memory():
+    payoff = mx.jit(lambda count: np.maximum(np.random.normal(size=count), 0).mean())
+    payoff.compile(10**6)  # The compiler's own memory is not counted.
+    tracemalloc.start()
+    mean = payoff(10**9).item()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert abs(mean - (2 * onp.pi) ** -0.5) < 1e-4
+    assert peak < 32 << 20

@@ -5,6 +5,7 @@ import inspect
 import pytest
 from arrays import test_numpy
 from jit.agreement import assert_same, leaves_of
+from tiers import never_compiled
 
 import mxsample as mx
 from mxsample import nd, np
@@ -12,6 +13,7 @@ from mxsample.engine.registry import operators
 from mxsample.test_utils.case import Case
 
 
+@never_compiled()
 def test_every_operator():
     for op in operators():
         case = Case(op, op.examples[0], mx.cpu(), True)
