@@ -60,6 +60,13 @@ def test_laws_of_vectors():
     same_on_both(work)
 
 
+def test_cholesky_factors_have_the_cpus_bits_and_a_singular_matrix_its_root():
+    cov = np.cov(np.random.default_rng(0).normal(size=(21, 60)))
+    same_on_both(lambda: nd.random.multivariate_normal(np.zeros(21), cov, 40, "float64"), tolerance=0)
+    same_on_both(lambda: nd.random.multivariate_normal([0, 0], [np.eye(2), [[1, 0], [0, -1e-16]]], 5))
+    same_refusal(lambda: nd.random.multivariate_normal([0, 0], scale_tril=[[1, 2], [0, 1]]))
+
+
 def test_a_list_of_covariances_goes_to_the_device_of_the_draws(gpu):
     assert nd.random.multivariate_normal(nd.zeros(2, gpu), np.eye(2).tolist()).context == gpu
     assert nd.random.multivariate_normal([0, 0], np.eye(2).tolist(), ctx=gpu).context == gpu
