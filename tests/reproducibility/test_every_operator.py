@@ -40,7 +40,9 @@ def test_a_key_takes_the_place_of_the_generator(op):
 
 
 def test_other_keys_give_other_draws(op):
-    assert any(len({with_key(case, key)[0].tobytes() for key in keys(0, 8)}) > 1 for case in cases_of(op))
+    # A loop or a branch draws only if its body does, and the bodies of their examples do not.
+    draws = "subgraphs" not in op.param_named
+    assert any(len({with_key(case, key)[0].tobytes() for key in keys(0, 8)}) > 1 for case in cases_of(op)) == draws
 
 
 def test_a_row_depends_on_no_key_but_its_own(op):

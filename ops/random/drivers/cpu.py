@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numba.core.errors import NumbaError
 
+from mxsample.engine.cpu import parallel
 from mxsample.engine.cpu.background import Compilation, compiler_lock
 from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer
-from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, in_parts
 from mxsample.engine.cpu.routines import address_of, buffer_at, call
 from mxsample.engine.dtypes import FLOAT64, INT64, UINT8, UINT64, DType
 from mxsample.engine.errors import ArgumentTypeError, MXNetError
@@ -190,7 +190,7 @@ def _cause(law: Distribution, error: Exception) -> str:
 
 
 def _on_threads(entry: Callable[..., int], size: int, cost_ns: float) -> Callable[..., int]:
-    parts = in_parts(entry, size, cost_ns, TILE)
+    parts = parallel.in_parts(entry, size, cost_ns, TILE)
     return lambda start, stop, *arguments: parts(*arguments)
 
 
@@ -216,7 +216,7 @@ def _runner_maker(
     passed = [f"{name}, {name}_axes" if f"{name}_axes" in axes else f"{name} * 1.0" for name in names]
     cost = _cost_ns(program, len(axes))
     body = [
-        f"launch = entry if size < {THREADING_THRESHOLD_NS / cost} else on_threads(entry, size, {cost})",
+        f"launch = entry if size * {cost} < parallel.THREADING_THRESHOLD_NS else on_threads(entry, size, {cost})",
         f"def draw({listed([*names, 'out', 'stream', 'temp', *last])}):",
         "    ticket, keys, keying = stream",
         f"    try: result = launch(0, size, plan, run, row_size, {listed([*passed, *last])}out, ticket, keys, keying)",
@@ -224,7 +224,14 @@ def _runner_maker(
         f"    if result: raise refusal(job, result, out, {listed(names)})",
         "return waiting(draw)" if batch else "return draw",
     ]
-    scope = {"entry": entry, "plan": plan[0], "kept_alive": plan, "on_threads": _on_threads, "refusal": _refusal}
+    scope = {
+        "entry": entry,
+        "plan": plan[0],
+        "kept_alive": plan,
+        "parallel": parallel,
+        "on_threads": _on_threads,
+        "refusal": _refusal,
+    }
     scope |= {"waiting": batch.waiting} if batch else {}
     return generate_function(f"prepare_{law.name}", ["job", "size", "row_size", "run", *axes], body, scope)
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu import parallel
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
-from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, in_parts
+from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, UINT64, DType
 from mxsample.engine.kernels.broadcasting import gather
 from mxsample.engine.kernels.devices import STREAM, bits_of
@@ -141,7 +142,7 @@ def _loop_between(low: int, high: int, dtype: DType) -> tuple[Callable[..., Any]
 def _between_numbers(dtype: DType, size: int, row_size: int = 1) -> Runner:
     def kernel(low: int, high: int, out: Array, stream: Stream, temp: Any) -> None:
         (loop, cost, first, span), (ticket, keys, keying) = _loop_between(low, high, dtype), stream
-        if size * cost < THREADING_THRESHOLD_NS:
+        if size * cost < parallel.THREADING_THRESHOLD_NS:
             loop(0, size, row_size, first, span, out, ticket, keys, keying)
         else:
             in_parts(loop, size, cost, 64)(row_size, first, span, out, ticket, keys, keying)
