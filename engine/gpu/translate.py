@@ -24,6 +24,7 @@ from mxsample.engine.kernels.language import BufferOf, Primitive, free_values, i
 
 _MODE = "numpy"  # Python's literals are int64 and float64, as in Numba.
 _LEAST_RESIDENT = 512  # Threads, which leaves each 128 registers.
+_LONG_SOURCE = 20_000  # Characters. A longer kernel may take all the registers that one block can have.
 
 
 class _Pointer(PointerBase):
@@ -256,7 +257,8 @@ def translate(function: Callable[..., Any], signature: tuple[Any, ...], name: st
     """The CUDA C++ of a kernel called `name`, to follow the prelude."""
     ctypes = [_Pointer(item.dtype) if isinstance(item, BufferOf) else Scalar(item) for item in signature]
     unit = _Unit()
+    _define(function, name, 'extern "C" __global__ __launch_bounds__()', ctypes, unit)
+    source = "\n".join(unit.codes)
     # Unless it is told how few blocks will do, the assembler spills registers so that more fit on a multiprocessor.
-    bounds = f"{max_threads}, {max(_LEAST_RESIDENT // max_threads, 1)}"
-    _define(function, name, f'extern "C" __global__ __launch_bounds__({bounds})', ctypes, unit)
-    return "\n".join(unit.codes)
+    blocks = max(_LEAST_RESIDENT // max_threads, 1) if len(source) < _LONG_SOURCE else 1
+    return source.replace("__launch_bounds__()", f"__launch_bounds__({max_threads}, {blocks})")

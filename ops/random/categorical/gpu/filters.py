@@ -26,7 +26,6 @@ from mxsample.ops.random.categorical.definition import INFINITY, masked_value, v
 from mxsample.ops.random.categorical.gpu.rows import (
     REALS,
     RULE_SIZE,
-    WIDEST_BLOCK,
     diagnose,
     explain_rows,
     option_of,
@@ -180,15 +179,17 @@ class RuleFinder:
         """The temp space for `rules` and `surveys`."""
         self.options = [GpuOption(call, index, data) for index in range(len(OPTIONS))]
         self.explain = self._explainer(explain_rows(call))
-        self.geometry = blocks_for(self.rows, 1), THREADS if self.spans else threads_for(self.rows, self.classes)
         weighing, of_options = weighing_of(data.dtype, is_logits), [x for o in self.options for x in o.signature]
+        # Selecting takes more registers than the threads of the widest block have, and most in float64.
+        widest = 3 * THREADS // 2 if weighing.real is np.float32 and not self.spans else THREADS
+        self.geometry = blocks_for(self.rows, 1), min(threads_for(self.rows, self.classes), widest)
         self.shortlister = Shortlister(call, weighing, is_logits, self.spans, of_options[:9])
         signature = BufferOf(data.dtype), REALS, REALS, FLAG, *self.shortlister.signature, *[INT64] * 3, *of_options
 
         @functools.cache
         def launcher(may_select: bool) -> Callable[..., None]:
             kernel = _rules_kernel(weighing, is_logits, may_select, self.spans > 0)
-            return compile_kernel(kernel, *signature, max_threads=THREADS if self.spans else WIDEST_BLOCK)
+            return compile_kernel(kernel, *signature, max_threads=widest)
 
         self.launcher = launcher
 
