@@ -17,6 +17,7 @@ from mxsample.engine.kernels.language import Real
 from mxsample.engine.kernels.validation import POSITIVE, Domain
 from mxsample.engine.params import ARRAY, BOOLEAN, REAL, REAL_TUPLE, Param, Params, Role
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import Term
 from mxsample.engine.registry import Example, Kernel, Values, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE
 from mxsample.engine.spec import Spec, spec_of
@@ -31,10 +32,11 @@ from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.declare.reparameterization import REPARAMETERIZE
 from mxsample.ops.random.declare.shapes import Sizing
 from mxsample.ops.random.discrete.bernoulli import bernoulli, bernoulli_by_logit
-from mxsample.ops.random.discrete.integers import log_probability_of_draws, randint
+from mxsample.ops.random.discrete.integers import log_probability_of_draws, randint, term_between
 from mxsample.ops.random.distribution import Distribution, Parameter
 from mxsample.ops.random.drivers.job import Job, Operand
 from mxsample.ops.random.front import NAMESPACES, Front, check_keywords, exact_list, sampler
+from mxsample.ops.random.tickets import key_term
 from mxsample.ops.random.vector.counts import multinomial, multinomial_filling_last
 from mxsample.ops.random.vector.simplex import dirichlet, gumbel_softmax, hard_gumbel_softmax
 
@@ -222,6 +224,11 @@ def nd_bernoulli(
 
 
 class _Randint(Form):
+    def formula(self, call: Call, *operands: Any) -> list[Term] | None:
+        if call.inputs or len(call.outputs) > 1:
+            return None
+        return [term_between(operands[0].value, operands[1].value, key_term(operands[-1]), call.output)]
+
     def likelihood_kernel(self, job: Job, out: Spec) -> Kernel:
         return log_probability_of_draws(job, out)
 

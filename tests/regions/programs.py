@@ -64,6 +64,12 @@ def moves(table):
     return joined + 1, nd.take(c, index - 50, mode="wrap") + nd.take(b, c * 40, mode="clip") + a[index - 2]
 
 
+def integers(table):
+    spans = {"int8": (-100, 100), "int32": (-5, 70_000), "int64": (-(2**40), 2**50)}
+    draws = [R.randint(low, high, shape=2500, dtype=dtype) + 1 for dtype, (low, high) in spans.items()]
+    return *draws, nd.take(table[:, 0], R.randint(0, 40, shape=(7, 300))).mean(axis=1)
+
+
 def few_chains(table):
     def step(_, x):
         proposal = x + 0.5 * R.normal(shape=(5, 2))
@@ -155,7 +161,7 @@ def early_stop(table):
     return outputs, *states
 
 
-REGIONS = {each.__name__.replace("_", " "): each for each in (payoff, columns, other_laws, moves)}
+REGIONS = {each.__name__.replace("_", " "): each for each in (payoff, columns, other_laws, integers, moves)}
 LOOPS = {
     each.__name__.replace("_", " "): each
     for each in (

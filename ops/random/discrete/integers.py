@@ -10,12 +10,16 @@ from mxsample.engine.dtypes import FLOAT64, INT64, UINT64, DType, largest_exact_
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.inference import broadcast
 from mxsample.engine.kernels.broadcasting import geometry, offset_of
+from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.kernels.validation import Domain
+from mxsample.engine.regions.addressing import strided
+from mxsample.engine.regions.terms import Apply, Constant, Place, Term, Tiled
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array, Spec
 from mxsample.ops.math.elementary import log
+from mxsample.ops.random.bits.words import integer_below
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.distribution import Condition, Distribution, Parameter
 from mxsample.ops.random.drivers.job import Job, domain_checks, tuned
@@ -35,6 +39,19 @@ def low_and_span(low: int, high: int, dtype: DType) -> tuple[int, int]:
     if high > most + 1:
         raise ArgumentError(f"high is {high}, but must be at most {most + 1} for dtype {dtype}")
     return low % 2**64, (high - low) % 2**64
+
+
+def term_between(low: int, high: int, key: Term, output: Spec) -> Term:
+    """One draw between two numbers, for generated kernels."""
+    first, span = low_and_span(low, high, output.dtype)
+    if output.ctx.device_type == "gpu":
+        offset = Apply(integer_below, [key, Place(strided([output.size], [1])), Constant(span, UINT64)], UINT64)
+        return Apply("{0} + {1}", [Constant(first, UINT64), offset], UINT64).astype(output.dtype)
+
+    def write(*arguments: Any) -> Any:
+        return on_device(output.ctx, __package__, "integers").write_tile(first, span, *arguments)
+
+    return Tiled(write, [key], UINT64, 0.8).astype(output.dtype)
 
 
 def _bound_domain(spec: Spec | None, dtype: DType, offset: int) -> Domain:

@@ -1,20 +1,23 @@
 """Uniform integers on the cpu, with the values that the functions of `words` give one by one."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mxsample.engine.cpu import parallel
-from mxsample.engine.cpu.compiler import compile_kernel
+from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.cpu.routines import address_of, call
 from mxsample.engine.dtypes import INT64, UINT64, DType
 from mxsample.engine.kernels.broadcasting import gather
+from mxsample.engine.kernels.codegen import listed
 from mxsample.engine.kernels.devices import STREAM, bits_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device, leading_zeros, multiply_high
-from mxsample.engine.resources import Stream
+from mxsample.engine.regions.cpu import CpuSource
+from mxsample.engine.resources import TICKET, Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits import words
 from mxsample.ops.random.bits.cpu import fill_blocks
@@ -128,15 +131,29 @@ def _kernel(draw: Any, per_block: int) -> Any:
     return randint
 
 
+def _loop_for(span: int, dtype: DType) -> tuple[Any, tuple[Any, ...], float]:
+    """The kernel's function, its signature, and its cost for a draw."""
+    draw, per_block = (
+        (_pairs, 8) if 0 < span <= words.PAIRED_SPAN else (_singles, 4) if 0 < span <= 2**32 else (_longs, 2)
+    )
+    return _kernel(draw, per_block), (INT64, INT64, INT64, UINT64, UINT64, bits_of(dtype), *STREAM), 3 / per_block
+
+
 @functools.lru_cache(maxsize=256)
 def _loop_between(low: int, high: int, dtype: DType) -> tuple[Callable[..., Any], float, int, int]:
     """The kernel for a range, its cost, and the low and the span that it takes."""
     first, span = low_and_span(low, high, dtype)
-    draw, per_block = (
-        (_pairs, 8) if 0 < span <= words.PAIRED_SPAN else (_singles, 4) if 0 < span <= 2**32 else (_longs, 2)
-    )
-    signature = (INT64, INT64, INT64, UINT64, UINT64, bits_of(dtype), *STREAM)
-    return compile_kernel(_kernel(draw, per_block), *signature), 3 / per_block, first, span
+    function, signature, cost = _loop_for(span, dtype)
+    return compile_kernel(function, *signature), cost, first, span
+
+
+def write_tile(low: int, span: int, source: CpuSource, arguments: Sequence[str], varies: Any) -> tuple[list[str], str]:
+    """For a generated kernel: a tile of draws as uint64s, from the key that is the one argument."""
+    (function, signature, _), tile = _loop_for(span, UINT64), source.buffer(UINT64)
+    out = f"{source.applied(address_of, tile)} - {UINT64.itemsize} * first"  # It indexes from the call's start.
+    bounds = source.number(low, UINT64), source.number(span, UINT64)
+    given = listed(["first", "first + count", "count", *bounds, out, arguments[0], tile, f"np.int64({TICKET})"])
+    return [source.applied(call, source.number(compile_routine(function, *signature)), f"({given})")], tile
 
 
 def _between_numbers(dtype: DType, size: int, row_size: int = 1) -> Runner:
