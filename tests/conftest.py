@@ -1,6 +1,9 @@
+import math
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from mxsample.engine.cpu import background
 from mxsample.engine.generator import generator
 from mxsample.random import set_reparameterize
 
@@ -13,6 +16,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# Most kernels would be ready only after their test had ended. A test that wants them uses `tiers.compiled`.
+background._WORTH_COMPILING_NS = math.inf
 
 
 @pytest.fixture(autouse=True)
