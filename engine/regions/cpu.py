@@ -40,6 +40,12 @@ class CpuSource(Source):
         self.opening.append(f"{name} = {self.function(stack_buffer)}({type_source(dtype)}, {length})")
         return name
 
+    def scratch(self, dtype: DType, length: int) -> str:
+        """A buffer that all who ask for it share, since none needs it for longer than one call."""
+        if (dtype, length) not in self.names:
+            self.names[dtype, length] = self.buffer(dtype, length)
+        return self.names[dtype, length]
+
     def view(self, buffer: str, like: DType | str) -> str:
         return f"{self.function(view)}({buffer}, {like if isinstance(like, str) else type_source(like)})"
 

@@ -74,7 +74,7 @@ class _Writer:
 
     def _memory(self, size: int, dtype: Any, is_shared: bool) -> str:
         source = self.source
-        if not is_shared and size <= TILE:
+        if not is_shared and (self.is_split or size <= TILE):
             memory = source.buffer(UINT64, -(-size * dtype.itemsize // 8))
         else:
             memory = f"memory + {source.number(self.nbytes)}"

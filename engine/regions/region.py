@@ -31,6 +31,13 @@ def is_in_order(term: Term) -> bool:
     return isinstance(term, Load) and term.addressing.is_contiguous and not term.addressing.offset
 
 
+def count_buffers(terms: Sequence[Term]) -> int:
+    """Roughly how many tiles of the stack a cpu kernel needs for them. Each takes up to 8 KiB."""
+    spread = [term.addressing for term in terms if isinstance(term, Load | Place)]
+    own = sum(isinstance(term, Tiled | Folded) for term in terms)
+    return 2 * own + sum(not (each.is_contiguous or each.is_uniform) for each in spread)
+
+
 @dataclass(eq=False)
 class Region:
     size: int

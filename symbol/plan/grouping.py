@@ -12,7 +12,7 @@ from mxsample.engine.graph import Entry, Node
 from mxsample.engine.params import ARRAY
 from mxsample.engine.prepare import Call, values_of
 from mxsample.engine.regions.kernels import size_of
-from mxsample.engine.regions.region import Region, is_in_order
+from mxsample.engine.regions.region import Region, count_buffers, is_in_order
 from mxsample.engine.regions.terms import (
     ArrayOperand,
     Blocks,
@@ -27,8 +27,8 @@ from mxsample.engine.regions.terms import (
 from mxsample.engine.resources import ONE_KEY, keying_of
 from mxsample.symbol.plan.graphs import Renaming, nodes_of, outputs_of
 
-_MOST_MEMBERS = 96
-"""The time to compile a kernel grows faster than its length."""
+_MOST_MEMBERS, _MOST_BUFFERS = 96, 64
+"""The time to compile a kernel grows faster than its length, and a thread's stack may have only a megabyte."""
 
 
 def terms_of(node: Node, owners: Renaming) -> Sequence[Term] | None:
@@ -106,14 +106,17 @@ class Group:
     members: list[Member] = field(default_factory=list)
     stored: list[Entry] = field(default_factory=list)
     blocks: Blocks | None = None
+    buffers: int = 0
 
     def admits(self, member: Member) -> bool:
         blocks = member.term.blocks if isinstance(member.term, Folded) else None
         agrees = blocks is None or self.blocks in (None, blocks)
-        return agrees and member.size == self.size and len(self.members) < _MOST_MEMBERS
+        has_room = len(self.members) < _MOST_MEMBERS and self.buffers < _MOST_BUFFERS
+        return agrees and has_room and member.size == self.size
 
     def add(self, member: Member, is_stored: bool) -> None:
         self.members.append(member)
+        self.buffers += count_buffers(in_order([member.term]))
         self.stored += [member.entry] * is_stored
         if isinstance(member.term, Folded):
             self.blocks = member.term.blocks

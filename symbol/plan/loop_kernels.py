@@ -8,7 +8,7 @@ from mxsample.engine.errors import MXNetError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.prepare import prepare, values_of
 from mxsample.engine.regions.loops import Branch, LoopKernel, RoutineCall, Statement
-from mxsample.engine.regions.region import Region
+from mxsample.engine.regions.region import Region, count_buffers
 from mxsample.engine.regions.terms import ArrayOperand, Name, NumberOperand, Term
 from mxsample.engine.registry import find_op
 from mxsample.engine.spec import Spec
@@ -17,7 +17,7 @@ from mxsample.symbol.plan.grouping import Group, expanded, grouped
 from mxsample.symbol.plan.loops import BRANCH, Loop, split
 from mxsample.symbol.plan.simplify import find_views
 
-_MOST_STATEMENTS = 40
+_MOST_STATEMENTS, _MOST_BUFFERS = 40, 96
 
 
 def _routine_call(node: Node, owners: Renaming) -> RoutineCall | None:
@@ -90,10 +90,12 @@ def loop_of(node: Node) -> LoopKernel | None:
     statements, (outputs, new_states) = found[0], split(found[1], len(loop.step_outputs))
 
     # A step's output is written straight into its stack if it can be. Other results are copied at the end of the step.
+    # A routine may use its output as scratch memory, so threads must not share that.
+    generated = {name for each in statements if isinstance(each, Region) for name in each.results}
     stacked: list[Name] = []
     copies: dict[Name, Entry] = {old: new for old, new in zip(loop.states, new_states, strict=True) if new != old}
     for place, entry in enumerate(outputs):
-        is_direct = entry.node.op is not None and entry not in stacked
+        is_direct = entry in generated and entry not in stacked
         stacked.append(entry if is_direct else ("output", place))
         if not is_direct:
             specs[stacked[-1]], copies[stacked[-1]] = entry.spec, entry
@@ -108,4 +110,5 @@ def loop_of(node: Node) -> LoopKernel | None:
         reverse=loop.params.reverse,
         stops_early=loop.stops_early,
     )
-    return kernel if kernel.pays(node.specs[0].ctx) else None
+    buffers = sum(count_buffers(each.terms) for each in kernel.work if isinstance(each, Region))
+    return kernel if buffers <= _MOST_BUFFERS and kernel.pays(node.specs[0].ctx) else None

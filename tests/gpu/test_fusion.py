@@ -7,7 +7,9 @@ from regions.programs import LOOPS, REGIONS, kernels_of, results_of
 import mxsample as mx
 from mxsample import nd
 
-PROGRAMS = {name: program for name, program in (REGIONS | LOOPS).items() if name != "totals of many lanes"}
+PROGRAMS = {
+    name: program for name, program in (REGIONS | LOOPS).items() if name not in ("regimes", "totals of many lanes")
+}
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

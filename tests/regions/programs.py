@@ -96,6 +96,14 @@ def wide_lanes(table):
     return foreach(step, table, nd.ones((70, 3)))
 
 
+def regimes(table):
+    def step(row, x):
+        chances = nd.softmax(row)
+        return chances, x + R.gamma(2, shape=20_000) * R.categorical(chances).astype("float32")
+
+    return foreach(step, table, nd.zeros(20_000))
+
+
 def totals_of_many_lanes(table):
     def step(row, ill):
         ill = R.binomial(ill + 5, 0.5 * row[0] + 0 * ill)
@@ -168,6 +176,7 @@ LOOPS = {
         few_chains,
         many_lanes,
         wide_lanes,
+        regimes,
         totals_of_many_lanes,
         particles,
         resampled,

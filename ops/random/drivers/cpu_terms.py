@@ -104,7 +104,7 @@ def write_noise(
 ) -> tuple[list[str], str]:
     routines = cpu_stages.fill_words(), cpu_stages.transform(program.noise[substream], program.precision)
     given = [*map(source.number, routines), arguments[0], f"np.int64({substream})", "first", "count"]
-    given += [source.buffer(UINT64, 2 * _MOST_BLOCKS), source.buffer(program.precision, TILE + 2 * program.group)]
+    given += [source.scratch(UINT64, 2 * _MOST_BLOCKS), source.buffer(program.precision, TILE + 2 * program.group)]
     if source.is_in_loop:
         memo = source.buffer(UINT64, _MEMO_WORDS)
         source.opening += [f"for i in range({_MEMO_WORDS}): {memo}[i] = 0"]
@@ -118,7 +118,7 @@ def write_draws(
     """The arguments are the reason to refuse, the key, the state and the noise."""
     rows, precision, states = Rows(program), program.precision, len(program.state)
     is_constant = not any(varies[2 : 2 + states])
-    scratch, result = source.buffer(precision, rows.end // precision.itemsize), source.buffer(precision)
+    scratch, result = source.scratch(precision, rows.end // precision.itemsize), source.buffer(precision)
     starts = [*(rows.state + row * ROW_BYTES for row in range(states))]
     starts += [rows.noise + row * ROW_BYTES for row in range(len(program.noise))]
     lines, copies = [f"length = min({cpu_stages.TILE}, count - part)"], []
