@@ -1,5 +1,6 @@
 """Index draws at the limits of a dtype and of memory, and the words of their refusals."""
 
+import functools
 import tracemalloc
 
 import numpy as np
@@ -35,7 +36,10 @@ def test_a_list_of_logits_keeps_its_digits():
 
 @pytest.mark.parametrize("options", [{}, {"temperature": 1}], ids=str)
 @pytest.mark.parametrize("shape", [(2**20, 4), (2**10, 2**12), (32, 2**17)])
-def test_integer_weights_are_not_widened_all_at_once(shape, options):
+def test_integer_weights_are_not_widened_all_at_once(shape, options, request):
+    # Another thread might take its first part, and with it its temp space, only in the call that is measured.
+    request.addfinalizer(functools.partial(mx.set_num_threads, mx.get_num_threads()))
+    mx.set_num_threads(1)
     counts, key = np.random.default_rng(0).integers(1, 200, shape, np.uint8), mx.random.key(1)
     dtype = "uint8" if shape[1] < 256 else "int32"
     expected = categorical(counts.astype(np.float64), dtype=dtype, key=key, **options)
@@ -44,7 +48,7 @@ def test_integer_weights_are_not_widened_all_at_once(shape, options):
     drawn = categorical(counts, dtype=dtype, key=key, **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < counts.size + mx.get_num_threads() * 2**21
+    assert peak < counts.size + 2**21
     np.testing.assert_array_equal(drawn.asnumpy(), expected.asnumpy())
 
 
