@@ -28,6 +28,8 @@ from mxsample.symbol.plan.simplify import find_constants, find_views
 _LARGEST_LITERAL = 8
 _LARGEST_UNFUSED = 1 << 26
 """Beyond this many elements, the arrays between the nodes would take too much memory to go on without the kernel."""
+_MOST_SMALL_NODES, _SMALL = 30_000, 1024
+"""Fusing more nodes than this, on small arrays, would add seconds to binding and take hundreds of kernels."""
 _LIKELY_STEPS = 300
 """Of a loop that ends by a condition, whose limit says little."""
 _NS_PER_NODE, _SLOWDOWN_UNFUSED = 3000, 4
@@ -35,6 +37,8 @@ _NS_PER_NODE, _SLOWDOWN_UNFUSED = 3000, 4
 
 def fuse(nodes: Sequence[Node], kept: Collection[Entry]) -> tuple[list[Node], dict[Entry, Entry]]:
     """The nodes to run in the place of `nodes`, and the new entry for each of the `kept` ones."""
+    if len(nodes) > _MOST_SMALL_NODES and all(spec.size < _SMALL for node in nodes for spec in node.specs):
+        return list(nodes), {}
     nodes, wanted = expanded(nodes, list(kept))
     owners, new = find_views(nodes), Renaming()
     run_once = {node for node in find_constants(nodes) if node.inputs}
