@@ -1,7 +1,7 @@
 """The declaration of a distribution, from which all its operators, functions and kernels are made."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import InitVar, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from mxsample.engine.graph import Entry
@@ -89,7 +89,7 @@ class Distribution:
     """`setup(*parameters)` is the work that draws with the same parameters share."""
     rejects: bool = False
     """Whether `draw` may return NaN, to be called again with new noise."""
-    shortcut_at_zero: str | None = None
+    often_zero: str | None = None
     """The name of a state at whose 0 `draw` skips work. Unless it is named, a vectorised loop does that work anyway."""
     conditions: tuple[Condition, ...] = ()
     bounds: Scalar | None = None
@@ -175,11 +175,6 @@ class Distribution:
     """
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For some of its operators' names, further names."""
-    often_zero: InitVar[str | None] = None
-    """The name that `shortcut_at_zero` had in version 0.1.0."""
-
-    def __post_init__(self, often_zero: str | None) -> None:
-        object.__setattr__(self, "shortcut_at_zero", often_zero or self.shortcut_at_zero)
 
     @property
     def num_states(self) -> int:

@@ -96,7 +96,6 @@ def too_few(t, u):
         ({"event": "K!"}, "letters or digits"),
         ({"event": "2"}, "drop standard="),
         ({"combine": too_few}, "add event="),
-        ({"shortcut_at_zero": "t"}, "must name an argument"),
         ({"often_zero": "t"}, "must name an argument"),
         ({"derivative": None}, "add derivative="),
         ({"discrete": True}, "no derivative"),

@@ -109,7 +109,7 @@ register_distribution(
         _beta_setup,
         rejects=True,
         cannot_fail=True,
-        shortcut_at_zero="steepness",
+        often_zero="steepness",
         float32=True,
         bounds=between(0.0, 1.0, 2),
         excludes_low=True,

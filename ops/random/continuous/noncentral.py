@@ -118,7 +118,7 @@ register_distribution(
         _chisquare_setup,
         rejects=True,
         cannot_fail=True,
-        shortcut_at_zero="power",
+        often_zero="power",
         float32=True,
         bounds=between(0.0, INFINITY, 2),
         excludes_low=True,

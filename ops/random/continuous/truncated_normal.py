@@ -177,7 +177,7 @@ The method is rejection from a normal or a truncated exponential: Robert, "Simul
         _setup,
         rejects=True,
         cannot_fail=True,
-        shortcut_at_zero="kept",
+        often_zero="kept",
         conditions=(Condition(_is_ordered, "high", "at least low"),),
         bounds=_bounds,
         float32=True,

@@ -81,8 +81,8 @@ def _check_functions(law: Distribution) -> None:
             _check_function(role, getattr(law, role), arguments)
     for condition in law.conditions:
         _check_function("a condition", condition.holds, names)
-    if law.shortcut_at_zero not in (None, *law.draw.__code__.co_varnames[len(sources) : arity(law.draw)]):
-        raise ArgumentError(f"shortcut_at_zero is {law.shortcut_at_zero!r:.100}, but must name an argument of draw")
+    if law.often_zero not in (None, *law.draw.__code__.co_varnames[len(sources) : arity(law.draw)]):
+        raise ArgumentError(f"often_zero is {law.often_zero!r:.100}, but must name an argument of draw")
     if law.derivative is None and law.parameters and not law.discrete:
         raise ArgumentError("add derivative=, which gives the draw's derivative by each parameter, or discrete=True")
     if law.derivative is not None and law.discrete:

@@ -177,7 +177,7 @@ def draw(program: Program, constant: bool, batched: bool = True) -> int:
             count = "count if max(-least, most) > 2048 else 0" if constant else "count"
             body.append(f"for i in range({count}): drawn[i] = clamp(drawn[i], {listed(state('i')[-2:])})")
     else:
-        body += _first_attempts(program, state("i"), law.shortcut_at_zero if constant else None)
+        body += _first_attempts(program, state("i"), law.often_zero if constant else None)
     if law.rejects:
         scope |= {"again": program.again, "stack_buffer": stack_buffer, "find": _find_rejected, "settle": _settle}
         body += [

@@ -101,7 +101,7 @@ def _on_cpu(program: Program, key: Term, state: Sequence[Term], reason: Term) ->
         Tiled(_writer("write_noise", program, substream), [key], precision, cost, (kind, substream, precision, *keys))
         for substream, kind in enumerate(program.noise)
     ]
-    if not (law.rejects or law.addressed or law.shortcut_at_zero):
+    if not (law.rejects or law.addressed or law.often_zero):
         return Apply(program.attempt, [*noise, *state], precision)
     return Tiled(_writer("write_draws", program), [reason, key, *state, *noise], precision, _ADDRESSED_NS)
 
