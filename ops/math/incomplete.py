@@ -11,7 +11,7 @@ from typing import Any
 
 from mxsample.engine.kernels.language import Real, device, device_routine
 from mxsample.ops.math.elementary import INFINITY, exp, expm1, log, log1p
-from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, stirling_error
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, log_beta_kernel, stirling_error
 
 _LARGE_SHAPE = 30.0
 _LEAD = 3.0  # A fraction for an upper tail converges fast only from this far above the shape.
@@ -69,14 +69,6 @@ def gammaincc(a: Real, x: Real) -> Real:
     return _gamma_tails(a, x)[1]
 
 
-@device
-def log_beta_kernel(x: Real, y: Real, a: Real, b: Real) -> Real:
-    """log(x**a y**b / B(a, b)), where y = 1 - x."""
-    n = a + b
-    errors = stirling_error(n) - stirling_error(a) - stirling_error(b)
-    return 0.5 * (log(a) + log(b / n)) - LOG_ROOT_TWO_PI + errors - deviance(a, n * x) - deviance(b, n * y)
-
-
 @device_routine
 def _beta_fraction(x: Real, p: Real, q: Real, gap: Real) -> Real:
     """That of DiDonato and Morris, "Algorithm 708" (1992), in which nothing cancels."""
@@ -94,7 +86,7 @@ def betainc(a: Real, b: Real, x: Real, y: Real) -> Any:
     """The chance that a beta variate of shapes a and b is below x. y is 1 - x, which the caller may know better."""
     if not ((x > 0) & (y > 0)):
         return 0.0 if x <= 0 else 1.0 if y <= 0 else x + y
-    tail, gap = exp(log_beta_kernel(x, y, a, b)), a * y - b * x
+    tail, gap = exp(log_beta_kernel(x, y, log(x), log(y), a, b)), a * y - b * x
     is_lower = gap > (_LEAD * (x - y) if min(a, b) < _LARGE_SHAPE else 0.0)
     if min(a, b) < _LARGE_SHAPE:
         tail /= _beta_fraction(x, a, b, gap) if is_lower else _beta_fraction(y, b, a, -gap)

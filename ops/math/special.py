@@ -96,6 +96,15 @@ def deviance_by_log(x: Real, mean: Real, log_mean: Real) -> Real:
 
 
 @device
+def log_beta_kernel(x: Real, y: Real, log_x: Real, log_y: Real, a: Real, b: Real) -> Real:
+    """log(x**a y**b / B(a, b)), where y = 1 - x. Either logarithm needs to be exact only where it is far below 0."""
+    n = a + b
+    errors = stirling_error(n) - stirling_error(a) - stirling_error(b)
+    distance = deviance_by_log(a, n * x, log(n) + log_x) + deviance_by_log(b, n * y, log(n) + log_y)
+    return 0.5 * (log(a) + log(b) - log(n)) - LOG_ROOT_TWO_PI + errors - distance
+
+
+@device
 def times_log(weight: Real, x: Real) -> Real:
     """weight log(x), which is 0 if the weight is."""
     return weight * log(x) if weight != 0 else 0.0

@@ -10,7 +10,7 @@ from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import POSITIVE
 from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, log, log1p
-from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance_by_log, digamma_step, stirling_error
+from mxsample.ops.math.special import LOG_ROOT_TWO_PI, digamma_step, log_beta_kernel, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous.gamma import (
     METHOD,
@@ -67,18 +67,10 @@ def _beta_derivative(x: Real, a: Real, b: Real) -> tuple[Real, Real]:
     return x * (1 - x) * logit_slope(x, 1 - x, a, b), -x * (1 - x) * logit_slope(1 - x, x, b, a)
 
 
-def _log_kernel(x: Real, y: Real, log_x: Real, log_y: Real, a: Real, b: Real) -> Real:
-    """log(x**a y**b / B(a, b)), where y = 1 - x. Either logarithm needs to be exact only where it is far below 0."""
-    n = a + b
-    errors = stirling_error(n) - stirling_error(a) - stirling_error(b)
-    distance = deviance_by_log(a, n * x, log(n) + log_x) + deviance_by_log(b, n * y, log(n) + log_y)
-    return 0.5 * (log(a) + log(b) - log(n)) - LOG_ROOT_TWO_PI + errors - distance
-
-
 def _beta_log_density(x: Real, a: Real, b: Real) -> Real:
     at_ends = at_zero(a, log(b)) if x == 0 else at_zero(b, log(a)) if x == 1 else -INFINITY
     log_x, log_y = log(x), log(1 - x)
-    return _log_kernel(x, 1 - x, log_x, log_y, a, b) - log_x - log_y if 0 < x < 1 else at_ends
+    return log_beta_kernel(x, 1 - x, log_x, log_y, a, b) - log_x - log_y if 0 < x < 1 else at_ends
 
 
 def _beta_is_possible(x: Real, a: Real, b: Real) -> bool:
@@ -168,7 +160,7 @@ def _f_derivative(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real]:
 def _f_log_density(x: Real, dfnum: Real, dfden: Real) -> Real:
     odds, log_odds = _odds(x, dfnum, dfden)
     share, rest = shares(odds)
-    value = _log_kernel(share, rest, min(log_odds, 0.0), min(-log_odds, 0.0), dfnum / 2, dfden / 2) - log(x)
+    value = log_beta_kernel(share, rest, min(log_odds, 0.0), min(-log_odds, 0.0), dfnum / 2, dfden / 2) - log(x)
     return value if x > 0 else at_zero(dfnum / 2, 0.0) if x == 0 else -INFINITY
 
 
