@@ -33,5 +33,4 @@ from mxsample.ops.tensor import (
     special,
     triangular,
     unary,
-    updates,
 )
