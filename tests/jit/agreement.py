@@ -1,5 +1,7 @@
 """Comparing a compiled function with the plain one."""
 
+import functools
+
 import numpy as onp
 from numpy.testing import assert_allclose
 
@@ -46,3 +48,15 @@ def assert_agrees(function, *args, closed_over=(), gradients=True):
             assert_same(found, expected)
             assert found_state == state
     return compiled
+
+
+def counted(function):
+    """The compiled function, and a list with an item for each time that it was traced."""
+    traces = []
+
+    @functools.wraps(function)
+    def counting(*args, **kwargs):
+        traces.append(None)
+        return function(*args, **kwargs)
+
+    return mx.jit(counting), traces

@@ -1,20 +1,16 @@
-"""What `mx.jit` takes, returns and closes over."""
+"""What `mx.jit` takes and returns, and the graph that it makes."""
 
 import collections
 import copy
 import dataclasses
-import functools
 import math
 import pickle
-import queue
 import threading
-import types
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as onp
 import pytest
-from jit.agreement import assert_agrees, assert_same
+from jit.agreement import assert_agrees, assert_same, counted
 from numpy.testing import assert_allclose, assert_array_equal
 from processes import run_source
 
@@ -22,18 +18,6 @@ import mxsample as mx
 from mxsample import autograd, nd, np, npx, sym
 
 Pair = collections.namedtuple("Pair", "left right")
-
-
-def counted(function):
-    """The compiled function, and a list with an item for each time that it was traced."""
-    traces = []
-
-    @functools.wraps(function)
-    def counting(*args, **kwargs):
-        traces.append(None)
-        return function(*args, **kwargs)
-
-    return mx.jit(counting), traces
 
 
 def test_it_traces_once_for_each_signature():
@@ -190,248 +174,6 @@ def test_other_threads_run_as_usual_while_one_traces():
     assert mx.jit(function)(nd.ones(1)).asscalar() == 4
 
 
-# What it closes over
-
-
-def test_an_array_is_read_afresh_and_gets_its_gradient():
-    weight = np.array([[1.0, 2.0], [3.0, 4.0]])
-    function = assert_agrees(lambda x: x * (weight * 2)[0] + weight.T.reshape(4)[1:3], np.ones(2), closed_over=[weight])
-    weight[:] = 0
-    assert function(np.ones(2)).tolist() == [0, 0]
-
-
-SCALE = nd.ones(1)
-
-
-def test_a_replaced_array_is_seen_without_another_trace(monkeypatch):
-    local, table, holder = nd.ones(1), {"rows": [nd.ones(1)]}, types.SimpleNamespace(weight=nd.ones(1))
-
-    def helper():
-        return local * SCALE
-
-    product, traces = counted(lambda: helper() * table["rows"][0] * holder.weight)
-    assert product().asscalar() == 1
-    local, table["rows"], holder.weight = nd.array([2]), [nd.array([3])], nd.array([5])
-    monkeypatch.setitem(globals(), "SCALE", nd.array([7]))
-    assert (product().asscalar(), len(traces)) == (210, 1)
-    local = nd.array([1, 2])
-    assert (product().tolist(), len(traces)) == ([105, 210], 2)
-
-
-def test_two_names_for_one_array_may_part():
-    first = second = nd.ones(1)
-    function = mx.jit(lambda: first + 10 * second)
-    function()
-    second = nd.zeros(1)
-    assert function().asscalar() == 1
-
-
-class Model:
-    activation = staticmethod(nd.relu)
-
-    def __init__(self):
-        self.layers, self.rate = [nd.array([2])], 1
-
-    def scaled(self, x):
-        return x * self.rate
-
-    @mx.jit
-    def __call__(self, x):
-        for layer in self.layers:
-            x = x * layer
-        return self.activation(self.scaled(x))
-
-
-def test_a_method_follows_its_object(monkeypatch):
-    model, other, one = Model(), Model(), nd.ones(1)
-    assert model(one).asscalar() == 2
-    model.rate = 3
-    assert (model(one).asscalar(), other(one).asscalar()) == (6, 2)
-    model.layers.append(nd.array([-1]))
-    assert model(one).asscalar() == 0
-    monkeypatch.setattr(Model, "activation", staticmethod(nd.abs))
-    assert model(one).asscalar() == 6
-
-
-def test_a_changed_number_is_seen():
-    rate = 2
-    function = mx.jit(lambda x: x * rate)
-    function(nd.ones(1))
-    rate = 3
-    assert function(nd.ones(1)).asscalar() == 3
-
-
-@pytest.mark.parametrize("use", [lambda a: a, nd.array, lambda a: a * 1, lambda a: a[0], lambda a: a[::-1]])
-def test_a_numpy_array_is_never_stale(use):
-    table = onp.ones(2)
-    function = mx.jit(lambda x: x * use(table))
-    function(nd.ones(2))
-    table[:] = 2
-    assert function(nd.ones(2)).tolist() == [2, 2]
-    table = onp.full(2, 3.0)
-    assert function(nd.ones(2)).tolist() == [3, 3]
-
-
-def test_it_keeps_no_argument_alive():
-    function, x = mx.jit(lambda x: x.sum()), np.ones(3)
-    function(x)
-    memory = weakref.ref(x._data)
-    del x
-    assert memory() is None
-
-
-# Refusals
-
-KEPT, OUTER = [], nd.ones(1)
-
-
-def draws_with_numpy(x):
-    return x + onp.random.normal()
-
-
-@pytest.mark.parametrize(
-    ("function", "message"),
-    [
-        *((read, "no values") for read in (float, bool, onp.asarray, nd.NDArray.asnumpy, nd.NDArray.asscalar)),
-        (lambda x: x * OUTER.asscalar(), "closes over"),
-        (lambda x: x.as_np_ndarray()[x.as_np_ndarray() > 0], "where"),
-        (lambda x: mx.random.seed(1), "before the call"),
-        (draws_with_numpy, "NumPy's or Python's generator"),
-        (lambda x: KEPT.append(x + 1), "escaped"),
-        (lambda x: autograd.set_training(True), "another mode"),
-        (lambda x: x.as_in_context(mx.cpu(1)), "mx.jit"),
-    ],
-)
-def test_what_a_trace_would_lose_is_refused(function, message):
-    with pytest.raises(mx.MXNetError, match=message):
-        mx.jit(function)(nd.ones(1))
-    assert not KEPT
-    assert not autograd.is_training()
-    assert (nd.ones(1) + 1).asscalar() == 2
-
-
-def counts_steps():
-    state = types.SimpleNamespace(steps=0)
-
-    def function(x):
-        state.steps += 1
-        return x / state.steps
-
-    return function
-
-
-def swaps():
-    first, second = nd.zeros(1), nd.ones(1)
-
-    def function(x):
-        nonlocal first, second
-        first, second = second, first
-        return x * first
-
-    return function
-
-
-def iterates():
-    batches = iter([nd.zeros(1), nd.ones(1)])
-    return lambda x: x * next(batches)
-
-
-def writes_with_numpy():
-    counts = onp.zeros(1)
-    return lambda x: counts.__iadd__(1) is None or x
-
-
-def draws_with_a_generator_object():
-    rng = mx.default_rng(0)
-    return lambda x: x + rng.normal()
-
-
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (counts_steps, "changes 'steps' and also reads it"),
-        (swaps, "puts another array in"),
-        (iterates, "iterator"),
-        (writes_with_numpy, "changes the NumPy array 'counts'"),
-        (draws_with_a_generator_object, "generator"),
-    ],
-)
-def test_python_state_that_would_go_stale_is_refused(make, message):
-    with pytest.raises(mx.MXNetError, match=message):
-        mx.jit(make())(nd.ones(1))
-
-
-def test_counting_traces_is_allowed():
-    count, table = 0, {"count": 0}
-
-    @mx.jit
-    def function(x):
-        nonlocal count
-        count += 1
-        table["count"] = table["count"] + 1
-        return x + 1
-
-    for size in (1, 2, 1, 2):
-        function(nd.ones(size))
-    assert (count, table["count"]) == (2, 2)
-
-
-@pytest.mark.parametrize("ending", [lambda x: x, float])
-def test_a_refused_trace_leaves_no_stand_in_behind(ending):
-    total = first = nd.ones(1)
-    holder = types.SimpleNamespace(log=[first])
-
-    def function(x):
-        nonlocal total
-        total = total + x
-        holder.new = x
-        holder.log.append({"x": x})
-        return ending(x)
-
-    with pytest.raises(mx.MXNetError, match=r"escaped|no values"):
-        mx.jit(function)(first)
-    assert total is first
-    assert (list(vars(holder)), len(holder.log)) == (["log"], 1)
-
-
-def test_changing_a_container_among_the_arguments_is_refused():
-    with pytest.raises(mx.MXNetError, match="changes a list or a dict"):
-        mx.jit(lambda state: state.update(x=state["x"] + 1))({"x": nd.ones(1)})
-
-
-def test_an_array_that_escaped_unseen_says_so():
-    box = queue.SimpleQueue()
-    mx.jit(lambda x: box.put(x + 1))(nd.ones(1))
-    with pytest.raises(mx.MXNetError, match="escaped"):
-        box.get() + 1
-
-
-def test_a_bad_value_names_the_line_and_the_position():
-    def function(scale):
-        return nd.random.uniform(shape=3) + np.random.normal(0, scale)
-
-    compiled = mx.jit(function)
-    line = function.__code__.co_firstlineno + 1
-    with pytest.raises(ValueError, match=rf"test_calls.py:{line}.*scale\[1\] is -1"):
-        compiled(np.array([1, -1, 1]))
-    assert compiled(np.ones(3)).shape == (3,)
-    with pytest.raises(ValueError, match="node 'pick'"):
-        mx.jit(lambda p: nd.random.categorical(p, name="pick"))(-nd.ones(2))
-
-
-def test_a_check_whose_result_is_unused_still_runs():
-    def function(x):
-        def body(row, total):
-            npx.constraint_check(row > 0, "rows must be positive")
-            return [], total + row
-
-        return npx.foreach(body, x, np.zeros(()))[1]
-
-    assert mx.jit(function)(np.ones(3)) == 3
-    with pytest.raises(ValueError, match=r"rows must be positive.*step 1"):
-        mx.jit(function)(np.array([1, -1, 1]))
-
-
 # The graph
 
 
@@ -513,12 +255,3 @@ def test_a_scripts_function_pickles():
         print(pickle.loads(pickle.dumps(scaled))(mx.np.ones(1)).item())
     """
     assert float(run_source(source)) == 3
-
-
-@pytest.mark.parametrize("length", [3, 300])
-def test_a_changed_list_of_numbers_is_seen(length):
-    numbers = [1.0] * length
-    total = mx.jit(lambda: np.array(numbers).sum())
-    total()
-    numbers[-1] = 2.0
-    assert total().item() == length + 1
