@@ -94,9 +94,3 @@ def gradient_through(composite: Callable[..., Sequence[Entry]]) -> FGradient:
         return list(reached.values())
 
     return gradient
-
-
-def gradient_graph(outputs: Sequence[Entry], heads: Sequence[Entry | None]) -> dict[Node, Entry | None]:
-    """The gradient of each variable that needs one and that `outputs` depend on, as new nodes."""
-    seeds = [(output, head) for output, head in zip(outputs, heads, strict=True) if output.needs_grad]
-    return backpropagate(seeds, input_gradients, lambda total, gradient, spec: total + gradient)
