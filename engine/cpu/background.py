@@ -162,8 +162,9 @@ class _Helper:
     def compile(self, job: Callable[[], bytes]) -> bytes | None:
         try:
             if self._process is None:
+                flags = ["-P", "-B"] if sys.dont_write_bytecode else ["-P"]
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+                    [sys.executable, *flags, "-c", f"from {__name__} import serve; serve()"],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,

@@ -1,6 +1,8 @@
 """Kernels are compiled beside the program, which goes on in a slower way until they are ready."""
 
-from processes import run_source
+import textwrap
+
+from processes import output_of, run_source, start_python
 
 PROGRAM = """
     import os, sys, time
@@ -44,3 +46,17 @@ def test_the_calling_process_builds_nothing_and_a_forked_child_goes_on(tmp_path)
     """
     assert run_source(PROGRAM + source, MXSAMPLE_CACHE_DIR=tmp_path).split() == ["0"]
     assert len(list(tmp_path.glob("region-*"))) == 1
+
+
+def test_the_helper_writes_no_bytecode_if_the_program_does_not(tmp_path):
+    source = """
+    for _ in range(30_000):
+        if compilation.result is not None:
+            break
+        nd.digamma(x)
+        time.sleep(0.002)
+    assert compilation.result
+    """
+    folders = {"MXSAMPLE_CACHE_DIR": tmp_path / "cache", "PYTHONPYCACHEPREFIX": tmp_path / "bytecode"}
+    output_of(start_python("-B", "-c", textwrap.dedent(PROGRAM + source), PYTHONDONTWRITEBYTECODE="", **folders))
+    assert [path.name for path in tmp_path.iterdir()] == ["cache"]
