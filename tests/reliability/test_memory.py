@@ -114,17 +114,32 @@ def test_a_dropped_tape_frees_its_arrays_at_once(no_collector, backward):
 
 
 def test_a_graph_bound_before_its_kernels_were_compiled_leaves_nothing_behind():
+    """Neither before they are, nor after. The test says when that is: importing Numba in between would count."""
     growth = run_source("""
+        import math
         import sys
         import mxsample as mx
+        from mxsample.engine.cpu import background
 
+        background._WORTH_COMPILING_NS = math.inf
         graph = mx.sym.softmax(mx.sym.tanh(mx.sym.var("x"))).simple_bind(mx.cpu(), x=(4, 4))
-        blocks = []
-        for _ in range(2):
-            for _ in range(5000):
+
+        def blocks_after(steps):
+            for _ in range(steps):
                 graph.forward(is_train=True)
                 graph.backward()
-            blocks.append(sys.getallocatedblocks())
-        print(blocks[1] - blocks[0])
+            return sys.getallocatedblocks()
+
+        def growth():
+            settled = blocks_after(5000)
+            return blocks_after(5000) - settled
+
+        print(growth())
+        with mx.compile_now():
+            blocks_after(1)
+        assert "numba" in sys.modules
+        print(growth())
     """)
-    assert int(growth) < 1000
+    before, after = map(int, growth.split())
+    assert before < 1000
+    assert after < 1000
