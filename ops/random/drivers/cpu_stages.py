@@ -12,7 +12,7 @@ import numpy as np
 from mxsample.engine.cpu.compiler import compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.routines import MASK_BITS, interleave_loops_above, nan_mask
-from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
+from mxsample.engine.dtypes import FLOAT64, INT64, UINT64, DType
 from mxsample.engine.kernels import broadcasting
 from mxsample.engine.kernels.codegen import generate_device_function, listed, unpack
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
@@ -102,13 +102,17 @@ def fill_words() -> int:
 def transform(noise: Noise, precision: DType) -> int:
     """`(words, blocks, row)`: the noise that some Philox blocks give."""
     count = noise.values * precision.itemsize // 4
-    halves = ["words[{0} * i + {1}] & LOW_WORD", "words[{0} * i + {1}] >> WORD_BITS"]
-    words = ["words[i]"] if count == 1 else [halves[word % 2].format(count // 2, word // 2) for word in range(count)]
+    # The widest type in a loop sets how many lanes its vectors have, so words are read as wide as the results.
+    if precision == FLOAT64:
+        pairs = [f"words[{noise.values} * i + {value}]" for value in range(noise.values)]
+        words = [f"{pair} {half}" for pair in pairs for half in ("& LOW_WORD", ">> WORD_BITS")]
+    else:
+        words = [f"words[{count} * i + {word}]" for word in range(count)]
     values = [f"row[{noise.values} * i + {value}]" for value in range(noise.values)]
     body = [f"for i in range(blocks * {4 // count}):", f"    {unpack(values, f'make({listed(words)})')}"]
     body += ["interleave()", "return FINE"]
     scope = {"make": noise.from_words(precision), "LOW_WORD": LOW_WORD, "WORD_BITS": WORD_BITS}
-    arguments = {"words": BufferOf(UINT32 if count == 1 else UINT64), "blocks": INT64, "row": BufferOf(precision)}
+    arguments = {"words": BufferOf(np.dtype(f"u{precision.itemsize}")), "blocks": INT64, "row": BufferOf(precision)}
     return _stage("transform", arguments, body, **scope)
 
 
