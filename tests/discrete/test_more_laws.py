@@ -11,6 +11,8 @@ from scipy import special, stats
 
 import mxsample as mx
 from mxsample import autograd, nd
+from mxsample.engine.cpu.compiler import compile_kernel
+from mxsample.engine.dtypes import FLOAT64
 from mxsample.ops.random.discrete import hypergeometric
 
 DRAWS = 100_000
@@ -22,8 +24,8 @@ def urn(ngood, nbad, nsample):
 
 # Each of the table's four cells is the least in one of the first four.
 URNS = [(7, 30, 9), (30, 7, 9), (7, 30, 25), (30, 7, 25), (1, 1, 1), (3, 10**6, 2000), (5000, 7000, 4000), (2, 50, 1)]
-# Both sides of each switch from inversion to rejection.
-URNS += [(32, 90, 60), (33, 90, 60), (100, 9900, 299), (100, 9900, 301), (90, 33, 70)]
+# Both sides of the switch from inversion to rejection.
+URNS += [(80, 80, 80), (81, 81, 81), (1000, 99_000, 4000), (1000, 99_000, 4001), (300, 70, 140)]
 
 
 @pytest.mark.parametrize("parameters", URNS)
@@ -55,6 +57,45 @@ def test_urns_that_leave_no_choice_or_are_too_small():
     np.testing.assert_allclose(log_probs.asnumpy(), 0, atol=1e-14)
     with pytest.raises(ValueError, match=r"nsample is 11.*at most ngood \+ nbad"):
         nd.random.hypergeometric(4, 6, 11)
+
+
+def test_arrays_of_urns_draw_what_numbers_draw():
+    """Numbers go through a table, and arrays through lanes, here with neighbours on both branches."""
+    key, size = mx.random.key(3), 1001
+    mixed = nd.random.hypergeometric(*columns(URNS, size), dtype="int64", key=key).asnumpy()
+    for place, parameters in enumerate(URNS):
+        alone = nd.random.hypergeometric(*parameters, shape=mixed.size, dtype="int64", key=key).asnumpy()
+        np.testing.assert_array_equal(mixed[place :: len(URNS)], alone[place :: len(URNS)])
+
+
+_start, _log_mass = hypergeometric.LEAST_CELL.inversion.start, hypergeometric.LEAST_CELL.log_mass
+
+
+def _probe(k, row, column, rest):
+    return _start((row, column, rest))[0], _log_mass(k, (row, column, rest))
+
+
+def log_ways(k, row, column, rest):
+    return -sum(mpmath.loggamma(cell + 1) for cell in (k, row - k, column - k, rest + k))
+
+
+@mpmath.workdps(50)
+def test_the_hypergeometric_masses_keep_their_precision():
+    probe = compile_kernel(_probe, *[FLOAT64] * 4)
+    for law in itertools.product(
+        [1, 7, 80, 81, 5000, 10**9, 2 * 10**15], [3, 80, 90, 10**6, 10**15], [0, 5, 10**4, 10**15]
+    ):
+        (row, column, rest), total = law, sum(law)
+        mean = row * column // total
+        if row * column <= 40 * total:
+            margins = sum(mpmath.loggamma(count + 1) for count in (row, column, rest + row, rest + column))
+            exact = mpmath.exp(log_ways(0, *law) + margins - mpmath.loggamma(total + 1))
+            assert 2 * max(row, column) > total or probe(0, *law)[0] == pytest.approx(float(exact), rel=4e-14, abs=0)
+        elif 2 * max(row, column) <= total:
+            k, peak = mean + int(mean**0.5), probe((row + 1) * (column + 1) // (total + 2), *law)[1]
+            gap = probe(k, *law)[1] - probe(mean, *law)[1]
+            assert gap == pytest.approx(float(log_ways(k, *law) - log_ways(mean, *law)), abs=1e-12 + 2e-15 * mean**0.5)
+            assert -0.03 < peak < 0
 
 
 def test_the_hypergeometric_hat_covers_every_mass():
@@ -110,8 +151,10 @@ def test_masses_and_their_gradients(name, law, values):
     np.testing.assert_allclose(marked.grad.asnumpy(), difference(law.logpmf, [x, values], 1, values * 1e-4), rtol=1e-6)
 
 
-# Colours of up to 48 items are inverted, and so are large ones of a small mean; the others are drawn by rejection.
-@pytest.mark.parametrize(("colors", "nsample"), [([3, 1, 9, 5], 7), ([48, 49, 70], 110), ([10**9, 60, 10**8], 10**7)])
+# Inversion alone, both branches with a number of colours that halves unevenly, and a large urn.
+@pytest.mark.parametrize(
+    ("colors", "nsample"), [([3, 1, 9, 5], 7), ([148, 49, 270, 0, 6], 210), ([10**9, 60, 10**8], 10**7)]
+)
 def test_multivariate_hypergeometric(colors, nsample):
     draws, log_probs = mx.np.random.multivariate_hypergeometric(colors, nsample, DRAWS // 2, get_prob=True)
     draws, wanted = draws.asnumpy(), np.full(DRAWS // 2, nsample)
@@ -121,17 +164,37 @@ def test_multivariate_hypergeometric(colors, nsample):
     if max(colors) > 1000:
         assert_follows(draws[:, 1], urn(60, sum(colors) - 60, nsample))
         return
-    for place, count in enumerate(colors[:-1]):
+    for place, count in enumerate(filter(None, colors[:-1])):
         usual = np.bincount(wanted).argmax()
         assert_follows(draws[wanted == usual, place], urn(count, sum(colors[place + 1 :]), usual))
         assert_follows(draws[:, place], urn(count, sum(colors) - count, nsample))
         wanted = wanted - draws[:, place]
 
 
+def test_urns_in_lanes_draw_what_they_draw_one_by_one():
+    """A draw of fewer than 16 colours is made alone, as on a gpu."""
+    rng, keys = np.random.default_rng(0), mx.random.key(list(range(700)))
+    colors = np.floor(10 ** rng.uniform(-0.5, 3, (700, 13)))
+    nsample = np.floor(colors.sum(1) * rng.random(700))
+    together = nd.random.multivariate_hypergeometric(colors, nsample, key=keys).asnumpy()
+    for row in range(0, 700, 7):
+        alone = nd.random.multivariate_hypergeometric(colors[row], nsample[row], key=keys[row])
+        np.testing.assert_array_equal(alone.asnumpy(), together[row])
+    many = nd.random.multivariate_hypergeometric(colors[0], nsample[0], shape=700, key=keys[0]).asnumpy()
+    np.testing.assert_array_equal(many[0], together[0])
+
+
+def test_an_urn_of_many_colours():
+    draws = mx.np.random.multivariate_hypergeometric(np.full(5001, 9), 20_000, 20).asnumpy()
+    assert (draws.sum(1) == 20_000).all()
+    assert_follows(draws[:, ::5].ravel(), urn(9, 45_000, 20_000))
+
+
 @pytest.mark.parametrize(
     ("colors", "nsample", "message"),
     [
         ([3, 4], 8, "at most the sum"),
+        ([1] * 20, 21, "at most the sum"),
         ([3, -1], 1, r"colors\[1\] is -1"),
         ([3, 4], 1.5, "whole"),
         ([2**24] * 2, 2**25, "fit"),

@@ -26,12 +26,12 @@ UNIFORMS = np.linspace(-0.49999, 0.49999, 20_001)
 
 @functools.cache
 def prober(variate):
-    shape, log_mass = variate.shape, variate.log_mass
+    shape, log_mass = variates.poisson_shape if variate is POISSON else variates.binomial_shape, variate.log_mass
 
     def probe(count, n, p, uniforms, out):
         for i in range(count):
             k, hat = propose(uniforms[i], n * p, shape(p))
-            out[i], out[count + i], out[2 * count + i] = k, hat, log_mass(k, n, p)
+            out[i], out[count + i], out[2 * count + i] = k, hat, log_mass(k, (n, p))
             out[3 * count + i] = sure_below(uniforms[i], n * p, shape(p))
 
     return compile_kernel(probe, INT64, FLOAT64, FLOAT64, REALS, REALS)
@@ -88,7 +88,7 @@ _draw_poisson = POISSON.draw
 
 def one_by_one(key, count, rate, out):
     for position in range(count):
-        out[position] = _draw_poisson(key, position, SUBSTREAM, rate, 1.0)
+        out[position] = _draw_poisson(key, position, SUBSTREAM, (rate, 1.0))
 
 
 @pytest.mark.parametrize("rate", [0.003, 7, 39.5, 41, 1e9])

@@ -30,6 +30,7 @@ def with_every_keying(draw, rows):
         ("binomial", [SIZES, CHANCES]),
         ("negative_binomial", [SIZES / 3, CHANCES]),
         ("geometric", [CHANCES**7]),
+        ("hypergeometric", [SIZES, SIZES[::-1], np.floor(SIZES * CHANCES)]),
     ],
 )
 def test_laws(name, parameters):
@@ -48,6 +49,15 @@ def test_counts(rows, classes, shape):
         return nd.random.multinomial(array(SIZES[:rows]), array(weights), shape, "int64", key=key)
 
     same_on_both(lambda: with_every_keying(draw, rows))
+
+
+def test_urns():
+    colors = np.floor(10 ** np.random.default_rng(0).uniform(-0.5, 3, (40, 7)))
+
+    def draw(key):
+        return nd.random.multivariate_hypergeometric(array(colors), array(colors.sum(1) // 3), 3, "int64", key=key)
+
+    same_on_both(lambda: with_every_keying(draw, len(colors)))
 
 
 @pytest.mark.parametrize("n", [0, 3, 4, 4 * 10**15])

@@ -1,7 +1,6 @@
 """The laws of counts: Poisson, binomial, their gamma mixtures, and the geometric law."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,7 @@ from mxsample.ops.random.discrete.variates import (
     TRIALS,
     draw_mixture,
     log_near,
+    on_cpu,
 )
 from mxsample.ops.random.distribution import Condition, Distribution, Parameter
 
@@ -43,21 +43,12 @@ _COUNTS: dict[str, Any] = {"addressed": True, "discrete": True, "cannot_fail": T
 _poisson, _binomial = POISSON.draw, BINOMIAL.draw
 
 
-def _on_cpu(name: str) -> Callable[[], Any]:
-    def routine() -> Any:
-        from mxsample.ops.random.discrete.cpu import variates as cpu_variates
-
-        return getattr(cpu_variates, name)
-
-    return routine
-
-
 def _poisson_setup(rate: Real) -> tuple[Real, Real]:
     return rate, 1.0
 
 
 def _poisson_draw(key: Word, position: Index, n: Real, p: Real) -> Real:
-    return _poisson(key, position, SUBSTREAM, n, p)
+    return _poisson(key, position, SUBSTREAM, (n, p))
 
 
 def _poisson_log_density(x: Real, rate: Real) -> Real:
@@ -79,7 +70,7 @@ register_distribution(
         (Parameter("lam", _MEAN, 1, "The rate.", (1, 6)),),
         _poisson_draw,
         setup=_poisson_setup,
-        cpu_batch=_on_cpu("fill_poisson"),
+        cpu_batch=on_cpu("fill_poisson"),
         log_density=_poisson_log_density,
         score=_poisson_score,
         is_possible=_poisson_is_possible,
@@ -98,7 +89,7 @@ def _binomial_setup(n: Real, p: Real) -> tuple[Real, Real, Real]:
 
 
 def _binomial_draw(key: Word, position: Index, n: Real, rarer: Real, counts_failures: Real) -> Real:
-    k = _binomial(key, position, SUBSTREAM, n, rarer)
+    k = _binomial(key, position, SUBSTREAM, (n, rarer))
     return n - k if counts_failures > 0 else k
 
 
@@ -129,7 +120,7 @@ register_distribution(
         _binomial_draw,
         setup=_binomial_setup,
         bounds=_binomial_bounds,
-        cpu_batch=_on_cpu("fill_binomial"),
+        cpu_batch=on_cpu("fill_binomial"),
         log_density=_binomial_log_density,
         score=_binomial_score,
         is_possible=_binomial_is_possible,
@@ -176,7 +167,7 @@ register_distribution(
         draw_mixture,
         setup=_negative_binomial_setup,
         conditions=(Condition(_negative_binomial_fits, "p", f"large enough to keep draws below {LARGEST_COUNT:g}"),),
-        cpu_batch=_on_cpu("fill_mixture"),
+        cpu_batch=on_cpu("fill_mixture"),
         log_density=_negative_binomial_log_density,
         score=_negative_binomial_score,
         **_COUNTS,
@@ -220,7 +211,7 @@ register_distribution(
         draw_mixture,
         setup=_generalized_setup,
         conditions=(Condition(_generalized_fits, "alpha", f"small enough to keep draws below {LARGEST_COUNT:g}"),),
-        cpu_batch=_on_cpu("fill_mixture"),
+        cpu_batch=on_cpu("fill_mixture"),
         log_density=_generalized_log_density,
         score=_generalized_score,
         **_COUNTS,

@@ -1,6 +1,6 @@
 """Exact Poisson, binomial and negative binomial variates, for any mean up to `LARGEST_COUNT`.
 
-Each law is written in terms of (n, p), with mean n p. A Poisson's n is its rate, and p = 1. A binomial has p <= 1/2. A
+Each *law* is a tuple (n, p), with mean n p. A Poisson's n is its rate, and p = 1. A binomial has p <= 1/2. A
 negative binomial is a mixture: a Poisson whose rate is a gamma variate of shape n and scale p.
 
 Below a mean of `INVERSION_LIMIT` a draw is the inverse CDF of a 53-bit uniform, summed upwards from 0 (Devroye,
@@ -10,8 +10,10 @@ is rearranged so that no large terms cancel, and has no branch, so that it vecto
 """
 
 import dataclasses
+import importlib
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +38,7 @@ LARGEST_INVERTED_SCALE = 20.0
 LAST_STEP = 1024
 """Inversion draws again beyond this value, whose tail has a mass below 1e-20, so that rounding cannot stall it."""
 REJECTED = -1.0
+Law = tuple[Real, ...]
 
 exp, log_near, log_positive = map(specialise, (elementary.exp, elementary.log_near, elementary.log_positive))
 _stirling_series = specialise(elementary.polynomial(*LOG_GAMMA_SERIES[:3]))
@@ -44,7 +47,8 @@ _gamma_state, _gamma_attempt = _gamma.start, _gamma.again
 
 
 @device
-def is_inverted(n: Real, p: Real) -> bool:
+def is_inverted(law: Law) -> bool:
+    n, p = law
     return (n * p < INVERSION_LIMIT) & (p <= LARGEST_INVERTED_SCALE)
 
 
@@ -56,37 +60,50 @@ def inversion_uniform(key: Word, position: Index, substream: Index, attempt: Ind
 
 
 @device
-def next_mass(mass: Real, a: Real, b: Real, k: Index) -> Real:
-    """The mass at k, from that at k - 1."""
+def _next_mass(mass: Real, a: Real, b: Real, law: Law, k: Index) -> Real:
     return mass * fma(a, 1.0 / k, b)
 
 
 @device
-def _poisson_start(n: Real, p: Real) -> tuple[Real, Real, Real, Real]:
-    return exp(-n), n, 0.0, np.float64(LAST_STEP)
+def _poisson_start(law: Law) -> tuple[Real, Real, Real, Real]:
+    return exp(-law[0]), law[0], 0.0, np.float64(LAST_STEP)
 
 
 @device
-def _binomial_start(n: Real, p: Real) -> tuple[Real, Real, Real, Real]:
+def _binomial_start(law: Law) -> tuple[Real, Real, Real, Real]:
+    n, p = law
     odds = p / (1.0 - p)
     return exp(n * log_near(1.0 - p, -p)), (n + 1.0) * odds, -odds, min(n, np.float64(LAST_STEP))
 
 
 @device
-def mixture_start(n: Real, p: Real) -> tuple[Real, Real, Real, Real]:
+def _mixture_start(law: Law) -> tuple[Real, Real, Real, Real]:
+    n, p = law
     failure = p / (1.0 + p)
     return exp(-n * log_near(1.0 + p, p)), (n - 1.0) * failure, failure, np.float64(LAST_STEP)
 
 
-def _inversion(start: Any) -> Any:
+class Inversion(NamedTuple):
+    """The device functions with which the variates of a small mean are drawn."""
+
+    start: Any
+    """`start(law)`: the mass at 0, the `a` and `b` of `next_mass`, and the last value that may be drawn."""
+    next_mass: Any = _next_mass
+    """`next_mass(mass, a, b, law, k)`: the mass at k, from that at k - 1."""
+    applies: Any = is_inverted
+
+
+def _attempts_of(inversion: Inversion) -> Any:
+    start, next_mass, _ = inversion
+
     @device
-    def try_inversion(key: Word, position: Index, substream: Index, attempt: Index, n: Real, p: Real) -> Real:
+    def try_inversion(key: Word, position: Index, substream: Index, attempt: Index, law: Law) -> Real:
         u = inversion_uniform(key, position, substream, attempt)
-        mass, a, b, last = start(n, p)
+        mass, a, b, last = start(law)
         total, k = mass, 0
         while u >= total and k <= last:
             k += 1
-            mass = next_mass(mass, a, b, k)
+            mass = next_mass(mass, a, b, law, k)
             total += mass
         return np.float64(k) if k <= last else REJECTED
 
@@ -101,7 +118,7 @@ def rejection_uniforms(key: Word, position: Index, substream: Index, attempt: In
 
 
 @device
-def _excess(k: Real, mean: Real) -> Real:
+def excess(k: Real, mean: Real) -> Real:
     """log(sqrt(2 pi mean) mean**k exp(-mean) / k!), by Stirling's series at k + 1.
 
     Its rounding error grows only as |k - mean|. The series is cut where, for the means that rejection serves, no mass
@@ -134,74 +151,90 @@ def sure_below(u: Real, mean: Real, shape: Real) -> Real:
 
 
 @device
-def _poisson_shape(p: Real) -> Real:
+def poisson_shape(p: Real) -> Real:
+    """By what part of the mean the variance falls short of it."""
     return 0.0
 
 
 @device
-def _binomial_shape(p: Real) -> Real:
+def binomial_shape(p: Real) -> Real:
     return p
 
 
-@device
-def _poisson_log_mass(k: Real, n: Real, p: Real) -> Real:
-    excess = _excess(k, n)
-    return excess if k >= 0.0 else -math.inf
+def _under_hat(shape: Any) -> Any:
+    @device
+    def candidate(u: Real, height: Real, law: Law) -> tuple[Real, Real]:
+        k, hat = propose(u, law[0] * law[1], shape(law[1]))
+        return k, height * hat
+
+    return candidate
 
 
 @device
-def _binomial_log_mass(k: Real, n: Real, p: Real) -> Real:
-    excess = _excess(k, n * p) + _excess(n - k, n - n * p)
-    return excess if min(k, n - k) >= 0.0 else -math.inf
+def _poisson_log_mass(k: Real, law: Law) -> Real:
+    log_mass = excess(k, law[0])
+    return log_mass if k >= 0.0 else -math.inf
+
+
+@device
+def _binomial_log_mass(k: Real, law: Law) -> Real:
+    n, p = law
+    log_mass = excess(k, n * p) + excess(n - k, n - n * p)
+    return log_mass if min(k, n - k) >= 0.0 else -math.inf
 
 
 class Variate:
-    """The device functions of the Poisson or the binomial law.
+    """The device functions of a family of laws.
 
-    - `start(n, p)`: the mass at 0, the `a` and `b` of `next_mass`, and the last value that inversion may give.
-    - `shape(p)`: by what part of the mean the variance falls short of it.
-    - `log_mass(k, n, p)`, on the scale of the hat.
-    - `draw(key, position, substream, n, p)`.
+    - `candidate(u, height, law)`: from the `rejection_uniforms`, a value and the mass that it needs to be accepted.
+    - `log_mass(k, law)`, on the same scale.
+    - `draw(key, position, substream, law)`.
     """
 
-    def __init__(self, start: Any, shape: Any, log_mass: Any) -> None:
-        try_inversion = _inversion(start)
+    def __init__(self, inversion: Inversion, candidate: Any, log_mass: Any) -> None:
+        try_inversion, inverts = _attempts_of(inversion), inversion.applies
 
         @device_routine
-        def draw(key: Word, position: Index, substream: Index, n: Real, p: Real) -> Real:
+        def draw(key: Word, position: Index, substream: Index, law: Law) -> Real:
             k, attempt = REJECTED, 0
             while k == REJECTED:
-                if is_inverted(n, p):
-                    k = try_inversion(key, position, substream, attempt, n, p)
+                if inverts(law):
+                    k = try_inversion(key, position, substream, attempt, law)
                 else:
                     u, height = rejection_uniforms(key, position, substream, attempt)
-                    candidate, hat = propose(u, n * p, shape(p))
-                    k = candidate if log_positive(height * hat) <= log_mass(candidate, n, p) else REJECTED
+                    value, needed = candidate(u, height, law)
+                    k = value if log_positive(needed) <= log_mass(value, law) else REJECTED
                 attempt += 1
             return k
 
-        self.start, self.shape, self.log_mass, self.draw = start, shape, log_mass, draw
+        self.inversion, self.candidate, self.log_mass, self.draw = inversion, candidate, log_mass, draw
 
 
-POISSON = Variate(_poisson_start, _poisson_shape, _poisson_log_mass)
-BINOMIAL = Variate(_binomial_start, _binomial_shape, _binomial_log_mass)
-_draw_poisson, _invert_mixture = POISSON.draw, _inversion(mixture_start)
+POISSON = Variate(Inversion(_poisson_start), _under_hat(poisson_shape), _poisson_log_mass)
+BINOMIAL = Variate(Inversion(_binomial_start), _under_hat(binomial_shape), _binomial_log_mass)
+MIXTURE = Inversion(_mixture_start)
+_draw_poisson, _invert_mixture = POISSON.draw, _attempts_of(MIXTURE)
 
 
 @device
-def try_rate(key: Word, position: Index, attempt: Index, n: Real, p: Real) -> Real:
-    state = _gamma_state(n, p, 0.0, 0.0)
+def try_rate(key: Word, position: Index, attempt: Index, law: Law) -> Real:
+    state = _gamma_state(law[0], law[1], 0.0, 0.0)
     rate = _gamma_attempt(key, position, attempt, state[0], state[1], state[2], state[3])
     return rate if rate >= 0.0 else REJECTED
 
 
 @device
 def draw_mixture(key: Word, position: Index, n: Real, p: Real) -> Real:
-    found, attempt = REJECTED, 0
+    found, attempt, law = REJECTED, 0, (n, p)
     while found == REJECTED:
-        if is_inverted(n, p):
-            found = _invert_mixture(key, position, SUBSTREAM, attempt, n, p)
+        if is_inverted(law):
+            found = _invert_mixture(key, position, SUBSTREAM, attempt, law)
         else:
-            found = try_rate(key, position, attempt, n, p)
+            found = try_rate(key, position, attempt, law)
         attempt += 1
-    return found if is_inverted(n, p) else _draw_poisson(key, position, SUBSTREAM, found, 1.0)
+    return found if is_inverted(law) else _draw_poisson(key, position, SUBSTREAM, (found, 1.0))
+
+
+def on_cpu(name: str) -> Callable[[], Any]:
+    """A law's `cpu_batch`, which is the routine of that name in `cpu.variates`."""
+    return lambda: getattr(importlib.import_module(f"{__package__}.cpu.variates"), name)

@@ -1,4 +1,9 @@
-"""The multivariate hypergeometric law: each colour in turn is hypergeometric, given those before it."""
+"""The multivariate hypergeometric law.
+
+The colours are halved again and again, and one hypergeometric variate divides the items that a range of them gives
+between its halves. Unlike a chain of colours, the ranges of one length do not wait for each other. A range's count is
+kept in the place of its first colour, and a variate's position is that of its second half's first count.
+"""
 
 import functools
 import math
@@ -10,70 +15,65 @@ from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, apply
 from mxsample.engine.kernels.broadcasting import offset_of
-from mxsample.engine.kernels.devices import STREAM, row_size_of
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, device_routine
+from mxsample.engine.kernels.devices import STREAM, on_device, row_size_of
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.philox import locate
 from mxsample.ops.random.declare.registration import register_distribution
-from mxsample.ops.random.discrete import hypergeometric
-from mxsample.ops.random.discrete.variates import LARGEST_COUNT, TRIALS, inversion_uniform
+from mxsample.ops.random.discrete.hypergeometric import LEAST_CELL, hypergeometric, least_cell
+from mxsample.ops.random.discrete.variates import LARGEST_COUNT, SUBSTREAM, TRIALS
 from mxsample.ops.random.distribution import Distribution, Parameter
 from mxsample.ops.random.drivers.job import Job, domain_checks
-from mxsample.ops.random.drivers.program import format_of, program_for
+from mxsample.ops.random.drivers.program import format_of
 
-_FEW = 48  # Up to so many factors, the mass at 0 is quicker as a product.
+NODE_NS = 25
+_draw_least_cell = LEAST_CELL.draw
 
 
-@functools.cache
-def _body() -> Any:
-    program = program_for(hypergeometric.hypergeometric, FLOAT64)
-    start, again, least_cell = program.start, program.again, hypergeometric.least_cell
+@device
+def is_drawable(sums: Buffer, colours: Index, wanted: Real, most: Real) -> bool:
+    """`sums` has an urn's items before each colour, and then its total."""
+    return (wanted >= 0) & (wanted <= min(sums[colours], most)) & (sums[colours] <= LARGEST_COUNT)
 
-    @device_routine
-    def one_colour(key: Word, position: Index, ngood: Real, nbad: Real, nsample: Real) -> Real:
-        """The law's own inversion has a fixed length, to be vectorised. One draw is quicker if it stops early."""
-        row, column, offset, sign = least_cell(ngood, nbad, nsample)
-        few, many, total, k = min(row, column), max(row, column), ngood + nbad, 0.0
-        if few <= _FEW:
-            mass, u = 1.0, inversion_uniform(key, position, 0, 0)
-            for i in range(np.int64(few)):
-                mass *= (total - many - i) / (total - i)
-            while (u >= mass) & (k < few):
-                u, k = u - mass, k + 1
-                mass *= (few - k + 1) * (many - k + 1) / (k * (total - many - few + k))
-            return offset + sign * k
-        s, k, attempt = start(ngood, nbad, nsample, 0.0, 0.0), math.nan, 0
-        while k != k:
-            attempt += 1
-            k = again(key, position, attempt, s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7])
-        return k
 
-    @device
-    def share_out(
-        draw: Index, count: Index, row_size: Index, most: Real, urn_axes: Buffer, size_axes: Buffer, colors: Buffer,
-        sizes: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index,
-    ) -> tuple[bool, Real]:  # fmt: skip
-        urn, wanted, left = colors + offset_of(urn_axes, draw) * count, sizes[offset_of(size_axes, draw)], 0.0
-        for colour in range(count):
-            left += urn[colour] if urn[colour] >= 0 else math.nan
-        if not ((wanted >= 0) & (wanted <= min(left, most)) & (left <= LARGEST_COUNT)):
-            return False, wanted
-        key, position = locate(ticket, keys, keying, row_size, draw)
-        for colour in range(count):
-            left -= urn[colour]
-            taken = one_colour(key, position * count + colour, urn[colour], left, wanted) if left > 0 else wanted
-            out[draw * count + colour] = taken
-            wanted -= taken
-        return True, wanted
+@device
+def second_half(sums: Buffer, colours: Index, middle: Index, half: Index, taken: Real) -> Any:
+    """The `least_cell` of the items that the `half` colours from `middle` on give, if with as many before `taken`."""
+    return least_cell(sums[min(middle + half, colours)] - sums[middle], sums[middle] - sums[middle - half], taken)
 
-    return share_out
+
+@device
+def _share_out(
+    draw: Index, colours: Index, widest: Index, row_size: Index, most: Real, urn_axes: Buffer, size_axes: Buffer,
+    urns: Buffer, sizes: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index,
+) -> tuple[bool, Real]:  # fmt: skip
+    sums, wanted = urns + offset_of(urn_axes, draw) * (colours + 1), sizes[offset_of(size_axes, draw)]
+    if not is_drawable(sums, colours, wanted, most):
+        return False, wanted
+    key, position = locate(ticket, keys, keying, row_size, draw)
+    counts, half = out + draw * colours, widest
+    counts[0] = wanted
+    while half > 0:
+        for middle in range(half, colours, 2 * half):
+            taken, k = np.float64(counts[middle - half]), 0.0
+            row, column, rest, offset, sign = second_half(sums, colours, middle, half, taken)
+            # A gpu runs this even after it has refused the colours, which must not make it hang.
+            if (min(row, column) >= 1) & (rest >= 0) & (row + column + rest <= LARGEST_COUNT):
+                k = _draw_least_cell(key, position * colours + middle, SUBSTREAM, (row, column, rest))
+            second = max(min(offset + sign * k, taken), 0.0) if row >= 0 else 0.0
+            counts[middle - half] = taken - second
+            counts[middle] = second
+        half >>= 1
+    return True, wanted
 
 
 def _draw(job: Job) -> Kernel:
-    out, count, backend = job.output, job.output.shape[-1], job.backend
+    out, colours, xp = job.output, job.output.shape[-1], job.backend.xp
     most = 2.0 ** (np.finfo(out.dtype).nmant + 1) if out.dtype.kind == "f" else format_of(out.dtype)[1]
+    widest = (1 << (colours - 1).bit_length()) >> 1
+    fixed = colours, widest, row_size_of(out, 1), float(most), job.axes(0), job.axes(1)
 
     def explain(draw: int, value: Any) -> ArgumentError:
         return ArgumentError(
@@ -81,17 +81,21 @@ def _draw(job: Job) -> Kernel:
             f"which must be at most {LARGEST_COUNT:g}"
         )
 
-    buffers = map(BufferOf, (INT64, INT64, FLOAT64, FLOAT64, out.dtype))
-    loop = for_each(
-        job, _body(), math.prod(job.draws), 50 * count, INT64, INT64, FLOAT64, *buffers, *STREAM, explain=explain
+    signature = INT64, INT64, INT64, FLOAT64, *map(BufferOf, (INT64, INT64, FLOAT64, FLOAT64, out.dtype)), *STREAM
+    one_by_one = functools.cache(
+        lambda: for_each(job, _share_out, math.prod(job.draws), 4 * NODE_NS * colours, *signature, explain=explain)
     )
-    run = functools.partial(loop, count, row_size_of(out, 1), float(most), job.axes(0), job.axes(1))
+    in_lanes = out.ctx.device_type != "gpu" and on_device(out.ctx, __package__, "urn").in_lanes(job, signature)
     check = domain_checks(job, [TRIALS, TRIALS])
 
     def kernel(colors: Array, nsample: Any, result: Array, stream: Any, temp: Any) -> None:
         check(colors, nsample)
-        sizes = nsample.astype(FLOAT64) if job.operands[1].spec else backend.xp.full(1, nsample, FLOAT64)
-        run(colors.astype(FLOAT64), sizes, result, *stream)
+        sums = xp.zeros((*colors.shape[:-1], colours + 1), FLOAT64)
+        sums[..., 1:] = colors.cumsum(-1, FLOAT64)
+        sizes = nsample.astype(FLOAT64) if job.operands[1].spec else xp.full(1, nsample, FLOAT64)
+        arguments = *fixed, sums, sizes, result, *stream
+        if not (in_lanes and in_lanes(temp, *arguments)):
+            one_by_one()(*arguments)
 
     return kernel
 
@@ -127,7 +131,7 @@ register_distribution(
         log_density=_log_density,
         sample_example=(0, 4),
         support=lambda colors, nsample: (0, colors),
-        mean=_marginals(hypergeometric.hypergeometric.mean),
-        variance=_marginals(hypergeometric.hypergeometric.variance),
+        mean=_marginals(hypergeometric.mean),
+        variance=_marginals(hypergeometric.variance),
     )
 )

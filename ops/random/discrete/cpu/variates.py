@@ -11,18 +11,22 @@ import numpy as np
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine
 from mxsample.ops.random.bits.cpu import fill_blocks
+from mxsample.ops.random.discrete.hypergeometric import LEAST_CELL
 from mxsample.ops.random.discrete.variates import (
     BINOMIAL,
     LAST_STEP,
+    MIXTURE,
     POISSON,
     REJECTED,
     SUBSTREAM,
+    Inversion,
+    Law,
     Variate,
+    binomial_shape,
     inversion_uniform,
     is_inverted,
     log_positive,
-    mixture_start,
-    next_mass,
+    poisson_shape,
     propose,
     rejection_uniforms,
     sure_below,
@@ -33,8 +37,8 @@ LANES = 512
 _GROUP = 32  # Lanes that take the steps of inversion together, until the last has its value.
 _STEPS = 8  # Steps between two looks at whether it has.
 _ROOM = LANES + _GROUP
-QUEUE = 3 * _ROOM
-"""The float64s of a queue, which holds the lanes' positions, then their n and then their p."""
+QUEUE = 4 * _ROOM
+"""The float64s of a queue, which holds the lanes' positions, and then each of their laws' two or three numbers."""
 
 _GUIDE_BITS = 9
 _GUIDE, _TABLE, _WORDS = 1 << _GUIDE_BITS, LAST_STEP + 2, 512
@@ -43,18 +47,30 @@ _TABLED_MASS = 1 - 2.0**-24
 
 
 @device
-def put(queue: Buffer, lane: Index, position: Index, n: Real, p: Real) -> None:
+def put(queue: Buffer, lane: Index, position: Index, law: Law) -> None:
     view(queue, np.int64)[lane] = position
-    queue[_ROOM + lane] = n
-    queue[2 * _ROOM + lane] = p
+    for place in range(len(law)):
+        queue[(place + 1) * _ROOM + lane] = law[place]
 
 
 @device
-def _get(queue: Buffer, lane: Index) -> tuple[Index, Real, Real]:
-    return view(queue, np.int64)[lane], queue[_ROOM + lane], queue[2 * _ROOM + lane]
+def _position(queue: Buffer, lane: Index) -> Index:
+    return view(queue, np.int64)[lane]
 
 
-def _inversion(start: Any) -> Any:
+@device
+def _pair(queue: Buffer, lane: Index) -> Law:
+    return queue[_ROOM + lane], queue[2 * _ROOM + lane]
+
+
+@device
+def _triple(queue: Buffer, lane: Index) -> Law:
+    return queue[_ROOM + lane], queue[2 * _ROOM + lane], queue[3 * _ROOM + lane]
+
+
+def _inverting(inversion: Inversion, law_of: Any) -> Any:
+    start, next_mass, _ = inversion
+
     @device
     def invert(key: Word, substream: Index, attempt: Index, count: Index, queue: Buffer, drawn: Buffer) -> None:
         uniforms, masses = stack_buffer(np.float64, _GROUP), stack_buffer(np.float64, _GROUP)
@@ -63,10 +79,9 @@ def _inversion(start: Any) -> Any:
         values = stack_buffer(np.int64, _GROUP)
         for first in range(0, count, _GROUP):
             for i in range(_GROUP):
-                uniforms[i] = inversion_uniform(key, _get(queue, first + i)[0], substream, attempt)
+                uniforms[i] = inversion_uniform(key, _position(queue, first + i), substream, attempt)
             for i in range(_GROUP):
-                _, n, p = _get(queue, first + i)
-                masses[i], slopes[i], offsets[i], lasts[i] = start(n, p)
+                masses[i], slopes[i], offsets[i], lasts[i] = start(law_of(queue, first + i))
                 totals[i], values[i] = masses[i], 0
             done, unfinished = 0, 1
             while unfinished and done <= LAST_STEP:
@@ -75,7 +90,7 @@ def _inversion(start: Any) -> Any:
                     u, mass, total, value = uniforms[i], masses[i], totals[i], values[i]
                     for step in range(_STEPS):
                         value += u >= total
-                        mass = next_mass(mass, slopes[i], offsets[i], done + step + 1)
+                        mass = next_mass(mass, slopes[i], offsets[i], law_of(queue, first + i), done + step + 1)
                         total += mass
                     masses[i], totals[i], values[i] = mass, total, value
                     unfinished += u >= total
@@ -87,24 +102,21 @@ def _inversion(start: Any) -> Any:
     return invert
 
 
-def _rejection(variate: Variate) -> Any:
-    shape, log_mass = variate.shape, variate.log_mass
+def _rejecting(variate: Variate, law_of: Any) -> Any:
+    candidate, log_mass = variate.candidate, variate.log_mass
 
     @device
     def reject(key: Word, substream: Index, attempt: Index, count: Index, queue: Buffer, drawn: Buffer) -> None:
         firsts, heights = stack_buffer(np.float64, _ROOM), stack_buffer(np.float64, _ROOM)
         lanes = (count + 7) & -8
         for lane in range(lanes):
-            firsts[lane], heights[lane] = rejection_uniforms(key, _get(queue, lane)[0], substream, attempt)
+            firsts[lane], heights[lane] = rejection_uniforms(key, _position(queue, lane), substream, attempt)
         for lane in range(lanes):
-            _, n, p = _get(queue, lane)
-            firsts[lane], hat = propose(firsts[lane], n * p, shape(p))
-            heights[lane] *= hat
+            firsts[lane], heights[lane] = candidate(firsts[lane], heights[lane], law_of(queue, lane))
         for lane in range(lanes):
             heights[lane] = log_positive(heights[lane])
         for lane in range(lanes):
-            _, n, p = _get(queue, lane)
-            drawn[lane] = firsts[lane] if heights[lane] <= log_mass(firsts[lane], n, p) else REJECTED
+            drawn[lane] = firsts[lane] if heights[lane] <= log_mass(firsts[lane], law_of(queue, lane)) else REJECTED
 
     return reject
 
@@ -112,96 +124,103 @@ def _rejection(variate: Variate) -> Any:
 @device
 def _try_rates(key: Word, substream: Index, attempt: Index, count: Index, queue: Buffer, drawn: Buffer) -> None:
     for lane in range((count + 7) & -8):
-        position, n, p = _get(queue, lane)
-        drawn[lane] = try_rate(key, position, attempt, n, p)
+        drawn[lane] = try_rate(key, _position(queue, lane), attempt, _pair(queue, lane))
 
 
-@device
-def _separate(count: Index, queue: Buffer, other: Buffer) -> Index:
-    """Leave the lanes that are inverted in the queue and count them. Unless that is none, move the rest to `other`."""
-    small = 0
-    for lane in range(count):
-        _, n, p = _get(queue, lane)
-        small += is_inverted(n, p)
-    if 0 < small < count:
+def _drain(inversion: Inversion, for_large: Any, law_of: Any) -> Any:
+    for_small, is_small = _inverting(inversion, law_of), inversion.applies
+    idle = (0.0,) * (3 if law_of is _triple else 2)
+
+    @device
+    def separate(count: Index, queue: Buffer, other: Buffer) -> Index:
+        """Leave the inverted lanes in the queue and count them. Unless that is none, move the rest to `other`."""
         small = 0
         for lane in range(count):
-            position, n, p = _get(queue, lane)
-            put(other, lane - small, position, n, p)
-            put(queue, small, position, n, p)
-            small += is_inverted(n, p)
-    return small
+            small += is_small(law_of(queue, lane))
+        if 0 < small < count:
+            small = 0
+            for lane in range(count):
+                position, law = _position(queue, lane), law_of(queue, lane)
+                put(other, lane - small, position, law)
+                put(queue, small, position, law)
+                small += is_small(law)
+        return small
 
-
-def _drain(for_small: Any, for_large: Any) -> Any:
     @device_routine
     def drain(key: Word, substream: Index, count: Index, queue: Buffer, out: Buffer, origin: Index) -> None:
         """Set `out[position - origin]` for each of the queue's lanes."""
         other, drawn = stack_buffer(np.float64, QUEUE), stack_buffer(np.float64, _ROOM)
         rejected = stack_buffer(np.int64, _ROOM)
-        small = _separate(count, queue, other)
+        small = separate(count, queue, other)
         for inverts in range(2):
             lanes = queue if inverts or small == 0 else other
             waiting, attempt = small if inverts else count - small, 0
             while waiting:
                 for lane in range(waiting, waiting + _GROUP):  # Whole vectors leave no slow remainder loop.
-                    put(lanes, lane, 0, 0.0, 0.0)
+                    put(lanes, lane, 0, idle)
                 if inverts:
                     for_small(key, substream, attempt, waiting, lanes, drawn)
                 else:
                     for_large(key, substream, attempt, waiting, lanes, drawn)
                 left = 0
                 for lane in range(waiting):
-                    out[_get(lanes, lane)[0] - origin] = drawn[lane]
+                    out[_position(lanes, lane) - origin] = drawn[lane]
                     rejected[left] = lane
                     left += drawn[lane] < 0.0
                 for lane in range(left):
-                    position, n, p = _get(lanes, rejected[lane])
-                    put(lanes, lane, position, n, p)
+                    put(lanes, lane, _position(lanes, rejected[lane]), law_of(lanes, rejected[lane]))
                 waiting, attempt = left, attempt + 1
 
     return drain
 
 
-drain_binomial = _drain(_inversion(BINOMIAL.start), _rejection(BINOMIAL))
-_drain_poisson = _drain(_inversion(POISSON.start), _rejection(POISSON))
-_drain_mixture = _drain(_inversion(mixture_start), _try_rates)
+drain_binomial = _drain(BINOMIAL.inversion, _rejecting(BINOMIAL, _pair), _pair)
+drain_least_cell = _drain(LEAST_CELL.inversion, _rejecting(LEAST_CELL, _triple), _triple)
+_drain_poisson = _drain(POISSON.inversion, _rejecting(POISSON, _pair), _pair)
+_drain_mixture = _drain(MIXTURE, _try_rates, _pair)
 
 
-@device_routine
-def _look_up(key: Word, position: Index, count: Index, start: Any, out: Buffer) -> bool:
-    """Inversion for consecutive positions with one law, whose CDF is summed once and searched through a guide table.
+def _tabling(inversion: Inversion) -> Any:
+    start, next_mass, applies = inversion
 
-    It returns False if a draw lies beyond the table.
-    """
-    edges, guide = stack_buffer(np.int64, _TABLE), stack_buffer(np.uint16, _GUIDE)
-    words, values = stack_buffer(np.uint64, _WORDS), stack_buffer(np.int32, _WORDS)
-    mass, a, b, last = start
-    total, size, cell = 0.0, 0, 0
-    while size <= last and total < _TABLED_MASS:
-        total += mass
-        edges[size] = np.int64(np.ceil(total * 2.0**53))
-        while cell << (53 - _GUIDE_BITS) < edges[size] and cell < _GUIDE:
-            guide[cell] = size
-            cell += 1
-        size += 1
-        mass = next_mass(mass, a, b, size)
-    edges[size] = 2**53
-    greatest: Index = np.int32(0)
-    for first in range(-(position & 1), count, _WORDS):
-        length = min(count - first, _WORDS)
-        fill_blocks(key, (position + first) >> 1, (length + 1) >> 1, SUBSTREAM, 0, words)
-        for i in range(length):
-            u = np.int64(words[i] >> np.uint64(11))
-            k = np.int64(guide[u >> (53 - _GUIDE_BITS)])
-            k += u >= edges[k]
-            while u >= edges[k]:
-                k += 1
-            values[i] = k
-        for i in range(max(-first, 0), length):
-            out[first + i] = values[i]
-            greatest = max(greatest, values[i])
-    return greatest < size
+    @device_routine
+    def look_up(key: Word, position: Index, count: Index, law: Law, out: Buffer) -> bool:
+        """Inversion for consecutive positions with one law, whose CDF is summed once and searched through a guide.
+
+        It returns False if that does not apply or pay, or if a draw lies beyond the table.
+        """
+        if count < _SHORTEST_TABLE_RUN or not applies(law):
+            return False
+        edges, guide = stack_buffer(np.int64, _TABLE), stack_buffer(np.uint16, _GUIDE)
+        words, values = stack_buffer(np.uint64, _WORDS), stack_buffer(np.int32, _WORDS)
+        mass, a, b, last = start(law)
+        total, size, cell = 0.0, 0, 0
+        while size <= last and total < _TABLED_MASS:
+            total += mass
+            edges[size] = np.int64(np.ceil(total * 2.0**53))
+            while cell << (53 - _GUIDE_BITS) < edges[size] and cell < _GUIDE:
+                guide[cell] = size
+                cell += 1
+            size += 1
+            mass = next_mass(mass, a, b, law, size)
+        edges[size] = 2**53
+        greatest: Index = np.int32(0)
+        for first in range(-(position & 1), count, _WORDS):
+            length = min(count - first, _WORDS)
+            fill_blocks(key, (position + first) >> 1, (length + 1) >> 1, SUBSTREAM, 0, words)
+            for i in range(length):
+                u = np.int64(words[i] >> np.uint64(11))
+                k = np.int64(guide[u >> (53 - _GUIDE_BITS)])
+                k += u >= edges[k]
+                while u >= edges[k]:
+                    k += 1
+                values[i] = k
+            for i in range(max(-first, 0), length):
+                out[first + i] = values[i]
+                greatest = max(greatest, values[i])
+        return greatest < size
+
+    return look_up
 
 
 @device_routine
@@ -220,14 +239,14 @@ def _accept_sure(key: Word, position: Index, count: Index, mean: Real, shape: Re
     return left
 
 
-def _fill(variate: Variate, drain: Any) -> Any:
-    start, shape = variate.start, variate.shape
+def _fill(variate: Variate, shape: Any, drain: Any) -> Any:
+    look_up = _tabling(variate.inversion)
 
     @device
     def fill(key: Word, position: Index, count: Index, stride: Index, n: Buffer, p: Buffer, out: Buffer) -> None:
         is_fixed = stride == 0 and count >= _SHORTEST_TABLE_RUN
-        is_small = is_inverted(n[0], p[0])
-        if is_fixed and is_small and _look_up(key, position, count, start(n[0], p[0]), out):
+        is_small = is_inverted((n[0], p[0]))
+        if is_fixed and look_up(key, position, count, (n[0], p[0]), out):
             return
         queue = stack_buffer(np.float64, QUEUE)
         positions, lanes = view(queue, np.int64), 0
@@ -249,7 +268,9 @@ def _fill(variate: Variate, drain: Any) -> Any:
     return fill
 
 
-fill_poisson, _fill_binomial = _fill(POISSON, _drain_poisson), _fill(BINOMIAL, drain_binomial)
+fill_poisson = _fill(POISSON, poisson_shape, _drain_poisson)
+_fill_binomial = _fill(BINOMIAL, binomial_shape, drain_binomial)
+_look_up_mixture, _look_up_least_cell = _tabling(MIXTURE), _tabling(LEAST_CELL.inversion)
 
 
 @device
@@ -263,16 +284,31 @@ def fill_binomial(
 
 @device
 def fill_mixture(key: Word, position: Index, count: Index, stride: Index, n: Buffer, p: Buffer, out: Buffer) -> None:
-    is_tabled = stride == 0 and count >= _SHORTEST_TABLE_RUN and is_inverted(n[0], p[0])
-    if is_tabled and _look_up(key, position, count, mixture_start(n[0], p[0]), out):
+    if stride == 0 and _look_up_mixture(key, position, count, (n[0], p[0]), out):
         return
     queue = stack_buffer(np.float64, QUEUE)
     for first in range(0, count, LANES):
         stop, lanes = min(first + LANES, count), 0
         for i in range(first, stop):
-            put(queue, i - first, position + i, n[i * stride], p[i * stride])
+            put(queue, i - first, position + i, (n[i * stride], p[i * stride]))
         _drain_mixture(key, SUBSTREAM, stop - first, queue, out, position)
         for i in range(first, stop):
-            put(queue, lanes, position + i, out[i], 1.0)
-            lanes += not is_inverted(n[i * stride], p[i * stride])
+            put(queue, lanes, position + i, (out[i], 1.0))
+            lanes += not is_inverted((n[i * stride], p[i * stride]))
         _drain_poisson(key, SUBSTREAM, lanes, queue, out, position)
+
+
+@device
+def fill_hypergeometric(
+    key: Word, position: Index, count: Index, stride: Index,
+    row: Buffer, column: Buffer, rest: Buffer, offset: Buffer, sign: Buffer, out: Buffer,
+) -> None:  # fmt: skip
+    if stride or not _look_up_least_cell(key, position, count, (row[0], column[0], rest[0]), out):
+        queue = stack_buffer(np.float64, QUEUE)
+        for first in range(0, count, LANES):
+            stop = min(first + LANES, count)
+            for i in range(first, stop):
+                put(queue, i - first, position + i, (row[i * stride], column[i * stride], rest[i * stride]))
+            drain_least_cell(key, SUBSTREAM, stop - first, queue, out, position)
+    for i in range(count):
+        out[i] = offset[i * stride] + sign[i * stride] * out[i]

@@ -176,7 +176,7 @@ def _divide(
         for node in range(level, stop):
             for i in range(count):
                 n, p = counts[starts[i] + node], lighter_share(trees + their_roots[i], node)
-                put(queue, lanes, origin + starts[i] + 2 * node, n, p)
+                put(queue, lanes, origin + starts[i] + 2 * node, (n, p))
                 lanes += (n > 0.0) & (p > 0.0)
             if lanes + count > LANES or node + 1 == stop:
                 drain_binomial(key, NODE_SUBSTREAM, lanes, queue, counts, origin)

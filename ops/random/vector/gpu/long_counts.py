@@ -63,7 +63,7 @@ def lighter_count(tree: Buffer, node: Index, trials: Index, key: Word, position:
     """How many of a node's trials go to its lighter child."""
     share = lighter_share(tree, node)
     if trials > 0 and 0.0 < share <= 0.5:
-        return np.int64(_binomial(key, 2 * (position * classes + node), NODE_SUBSTREAM, np.float64(trials), share))
+        return np.int64(_binomial(key, 2 * (position * classes + node), NODE_SUBSTREAM, (np.float64(trials), share)))
     return 0
 
 
