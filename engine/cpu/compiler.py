@@ -14,6 +14,8 @@ from mxsample.engine.files import cache_directory, write_atomically
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _loaded: dict[str, Any] = {}
+compiled_kernels: dict[Callable[..., Any], Any] = {}
+"""Numba's record of each result of `compile_kernel`."""
 
 
 def compile_kernel(function: Callable[..., Any], *signature: Any) -> Callable[..., Any]:
@@ -22,7 +24,9 @@ def compile_kernel(function: Callable[..., Any], *signature: Any) -> Callable[..
     The result releases the GIL and checks nothing: each buffer must be a C-contiguous NumPy array of its dtype. Make
     specialised functions in a factory under `functools.cache`, so that each is hashed once.
     """
-    return _compile(function, signature, True).entry_point
+    result = _compile(function, signature, True)
+    compiled_kernels[result.entry_point] = result
+    return result.entry_point
 
 
 def compile_routine(function: Callable[..., Any], *signature: Any) -> int:

@@ -10,17 +10,23 @@ import operator
 import os
 import queue
 import threading
+import types
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.background import Compilation
 from mxsample.engine.cpu.limits import usable_processors
 from mxsample.engine.errors import ArgumentError
 
 THREADING_THRESHOLD_NS = 120_000
 """Below this much work, waking a thread costs more than it gains."""
-_SHORTEST_PART_NS = 50_000
+SHARING_THRESHOLD_NS = 25_000
+"""The same for a compiled kernel, which threads share without the GIL (see `sharing`)."""
+WANTED, WATCHING = range(2)
+"""Where the board of `sharing` says how many workers should watch it, and how many do."""
+_SHORTEST_PART_NS, _SHORTEST_SHARED_PART_NS = 50_000, 10_000
 _LONGEST_PART_NS = 20_000_000  # Ctrl-C is noticed between parts.
 _PARTS_PER_THREAD = 4  # Lets the early threads take over from one that woke late.
 _MAX_THREADS = 1024
@@ -100,24 +106,25 @@ class _Pool:
         self.reset()
 
     def reset(self) -> None:
-        self.jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
+        self.jobs: queue.SimpleQueue[Callable[[], Any]] = queue.SimpleQueue()
+        self.board = np.zeros(16, np.int64)
         self.workers = 0
         self.lock = threading.Lock()
 
-    def offer(self, job: _Job, helpers: int) -> None:
+    def offer(self, job: Callable[[], Any], helpers: int, already: int = 0) -> None:
         if self.workers < helpers:
             with self.lock:
                 while self.workers < helpers:
                     threading.Thread(target=self._serve, name="mxsample", daemon=True).start()
                     self.workers += 1
-        for _ in range(helpers):
+        for _ in range(already, helpers):
             self.jobs.put(job)
 
     def _serve(self) -> None:
         _in_task.active = True
         np.seterr(all="ignore")
         while True:
-            self.jobs.get().help()
+            self.jobs.get()()
 
 
 _in_task = _InTask()
@@ -126,16 +133,23 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.reset)
 
 
+def _step(count: int, cost_ns: float, multiple: int, threads: int, shortest_ns: float) -> int:
+    """The length of a part."""
+    part_ns = count * cost_ns / (threads * _PARTS_PER_THREAD if threads > 1 else 1)
+    return (int(min(max(part_ns, shortest_ns), _LONGEST_PART_NS) / cost_ns - 1e-6) // multiple + 1) * multiple
+
+
 def _run_parts(task: Callable[..., Any], count: int, cost_ns: float, multiple: int, *arguments: Any) -> int:
+    if count * cost_ns < THREADING_THRESHOLD_NS:
+        return task(0, count, *arguments)
     nested = _in_task.active
     threads = 1 if nested else _num_threads
-    part_ns = count * cost_ns / (threads * _PARTS_PER_THREAD if threads > 1 else 1)
-    part_ns = min(max(part_ns, _SHORTEST_PART_NS), _LONGEST_PART_NS)
-    step = (int(part_ns / cost_ns - 1e-6) // multiple + 1) * multiple
+    step = _step(count, cost_ns, multiple, threads, _SHORTEST_PART_NS)
     job = _Job(task, arguments, count, step)
     try:
         _in_task.active = True
-        _pool.offer(job, min(threads, -(-count // step)) - 1)
+        _pool.board[WANTED] = 0
+        _pool.offer(job.help, min(threads, -(-count // step)) - 1)
         job.work()
     finally:
         _in_task.active = nested
@@ -145,12 +159,42 @@ def _run_parts(task: Callable[..., Any], count: int, cost_ns: float, multiple: i
     return max(job.statuses)
 
 
+@functools.cache
+def _sharing(task: Callable[..., Any]) -> Compilation:
+    def build() -> Any:
+        from mxsample.engine.cpu.sharing import shared
+
+        return shared(task)
+
+    return Compilation(build)
+
+
+def _share_parts(task: Callable[..., Any], count: int, cost_ns: float, multiple: int, *arguments: Any) -> int:
+    threads, board = _num_threads, _pool.board
+    if (
+        threads > 1
+        and not _in_task.active
+        and (ready := _sharing(task).result or _sharing(task).after(count * cost_ns))
+    ):
+        (watch, post), step = ready, _step(count, cost_ns, multiple, threads, _SHORTEST_SHARED_PART_NS)
+        board[WANTED], helpers = threads - 1, min(threads, -(-count // step)) - 1
+        if (watching := board.item(WATCHING)) < helpers:
+            _pool.offer(functools.partial(watch, board), helpers, watching + _pool.jobs.qsize())
+        if (status := post(board, count, step, *arguments)) is not None:
+            return status
+    return _run_parts(task, count, cost_ns, multiple, *arguments)
+
+
 def in_parts(task: Callable[..., Any], count: int, cost_ns: float, multiple: int = 1) -> Callable[..., Any]:
     """A function of `*arguments` that runs `task(start, stop, *arguments)` over parts of range(count).
 
     `cost_ns` estimates the time for one item, and parts start at multiples of `multiple`. A task returns nothing or a
     status that is 0 for success; the function returns the largest. Results must not depend on where the parts fall.
     """
-    if count * cost_ns < THREADING_THRESHOLD_NS or count <= multiple:
-        return functools.partial(task, 0, count)
-    return functools.partial(_run_parts, task, count, cost_ns, multiple)
+    work_ns = count * cost_ns
+    if count > multiple:
+        if SHARING_THRESHOLD_NS <= work_ns <= _LONGEST_PART_NS and task.__class__ is types.BuiltinFunctionType:
+            return functools.partial(_share_parts, task, count, cost_ns, multiple)
+        if work_ns >= THREADING_THRESHOLD_NS:
+            return functools.partial(_run_parts, task, count, cost_ns, multiple)
+    return functools.partial(task, 0, count)

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -7,8 +8,11 @@ from hypothesis import strategies as st
 
 import mxsample as mx
 from mxsample import nd
+from mxsample.engine.cpu import parallel
+from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.cpu.tiling import SMALLEST_TILED_SIZE
+from mxsample.engine.kernels.language import BufferOf
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +43,34 @@ def test_an_error_in_a_part_reaches_the_caller():
 
     with pytest.raises(KeyError, match="5"):
         in_parts(task, 9, 1e9)()
+
+
+def _add_up(start, stop, whole, short, single, out, double, flag):
+    for i in range(start, stop):
+        out[i] += (whole >> np.uint64(60)) + short * single + double + flag
+    return 7 if start <= 4321 < stop else 1
+
+
+def _compiled_add_up():
+    kinds = map(np.dtype, ("int64", "int64", "uint64", "int32", "float32"))
+    return compile_kernel(_add_up, *kinds, BufferOf(np.dtype("float64")), np.dtype("float64"), np.dtype("bool"))
+
+
+def test_threads_that_share_compiled_kernels_at_once_each_get_every_part(monkeypatch):
+    def call_often(number):
+        out = np.zeros(20_000 + number)
+        kernel = in_parts(_compiled_add_up(), out.size, 10, 16)
+        statuses = {kernel(2**64 - 1, -3, 0.5, out, number, True) for _ in range(300)}
+        return statuses, set(out / 300 - number)
+
+    monkeypatch.setattr(parallel, "_run_parts", None)
+    with mx.compile_now(), ThreadPoolExecutor(3) as callers:
+        assert list(callers.map(call_often, range(3))) == [({7}, {14.5})] * 3
+
+
+def test_an_argument_that_does_not_fit_is_refused_as_by_the_kernel_itself():
+    with mx.compile_now(), pytest.raises(OverflowError):
+        in_parts(_compiled_add_up(), 100, 1000)(0, 2**70, 0.0, np.zeros(100), 0.0, True)
 
 
 @pytest.mark.parametrize("count", [0, -1, 1.5, "2", 10**6])
