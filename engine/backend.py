@@ -34,6 +34,10 @@ class Backend(ABC):
         """As `empty`, for a result of a graph, whose next run will want the same again."""
         return self.empty(shape, dtype)
 
+    def empty_for(self, spec: Spec) -> Callable[[Shape, DType], Array]:
+        """The quicker of `empty` and `empty_result`, for a call's results of this size."""
+        return self.empty
+
     def check_fits(self, spec: Spec) -> None:
         """Refuse an array that the system might promise to hold and later kill the process for."""
         if max((spec.nbytes, *spec.shape)) > self.capacity:

@@ -6,6 +6,8 @@ from typing import Any
 
 from mxsample.engine.backend import backend_of
 from mxsample.engine.caches import BoundedCache
+from mxsample.engine.cpu.copying import copy_into, fill
+from mxsample.engine.cpu.recycling import owns_memory
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.gradient import backpropagate
 from mxsample.engine.graph import Entry, Node
@@ -122,8 +124,8 @@ def _without_ones(shape: Shape) -> list[int]:
 
 def filled(spec: Spec, value: int) -> Array:
     backend = backend_of(spec.ctx)
-    array = backend.empty(spec.shape, spec.dtype)
-    backend.guard(array.fill)(value)
+    array = backend.empty_for(spec)(spec.shape, spec.dtype)
+    backend.guard(fill)(array, value)
     return array
 
 
@@ -146,7 +148,7 @@ def _add(total: Array, gradient: Array, spec: Spec) -> Array:
     if gradient.__class__ is SparseSum:
         return gradient.include(total, _add)
     # Never in place, since either may be a saved array or another input's gradient.
-    result = backend_of(spec.ctx).empty(spec.shape, spec.dtype)
+    result = backend_of(spec.ctx).empty_for(spec)(spec.shape, spec.dtype)
     (_adders.get(spec) or _adder(spec))(total, gradient, result)
     return result
 
@@ -196,8 +198,10 @@ def backward(heads: Sequence[ArrayBase], head_gradients: Sequence[Any], retain_g
         ):
             buffer._data = gradients[node]
             del buffer._stamp[1:]
+        elif gradients[node] is None:
+            backend_of(spec.ctx).guard(fill)(buffer._data, 0)
         else:
-            backend_of(spec.ctx).guard(buffer._data.__setitem__)(..., 0 if gradients[node] is None else gradients[node])
+            backend_of(spec.ctx).guard(copy_into)(buffer._data, gradients[node])
 
 
 def _sharing_memory(variables: Iterable[Node]) -> set[Node]:
@@ -216,7 +220,7 @@ def _can_adopt(buffer: ArrayBase, gradients: dict[Node, Array], node: Node) -> b
 
     A view, an executor, a DLPack consumer and the tape each hold a reference. A raw GPU pointer would not.
     """
-    if buffer._spec.ctx.device_type == "gpu" or buffer._data.base is not None or gradients[node].base is not None:
+    if buffer._spec.ctx.device_type == "gpu" or not (owns_memory(buffer._data) and owns_memory(gradients[node])):
         return False
     alone = sys.getrefcount([object()][0]) + 1
     return sys.getrefcount(buffer._data) == sys.getrefcount(gradients[node]) == alone

@@ -61,7 +61,7 @@ class EagerCall:
             if index < len(targets) and not recorded and self._can_write_directly(targets, index, arrays):
                 results.append(targets[index])
             else:
-                results.append(wrap(self.cls, prepared.backend.empty(spec.shape, spec.dtype), ctx))
+                results.append(wrap(self.cls, prepared.backend.empty_for(spec)(spec.shape, spec.dtype), ctx))
         if recorded:  # The gradient may need the old value of an input that is about to be overwritten.
             inputs = [_preserved(a) if any(a._stamp is other._stamp for other in changed) else a for a in inputs]
         prepared.run(arrays, values, [result._data for result in results])

@@ -57,7 +57,7 @@ class Pullback:
         self.run = backend.guard(self._generate(backend))
 
     def _generate(self, backend: Backend) -> Any:
-        scope: dict[str, Any] = {"empty": backend.empty, "temp": backend.temp}
+        scope: dict[str, Any] = {"temp": backend.temp}
 
         def constant(value: Any) -> str:
             scope[f"c{len(scope)}"] = value
@@ -70,7 +70,8 @@ class Pullback:
         def allocated(entries: Sequence[Entry]) -> list[str]:
             for entry in entries:
                 names[entry] = f"t{len(names)}"
-                lines.append(f"{names[entry]} = empty({constant(entry.shape)}, {constant(entry.dtype)})")
+                empty = constant(backend.empty_for(entry.spec))
+                lines.append(f"{names[entry]} = {empty}({constant(entry.shape)}, {constant(entry.dtype)})")
             return [names[entry] for entry in entries]
 
         def values_for(step: Node) -> list[str]:

@@ -76,7 +76,7 @@ class _Source:
         self.call, self.prepared, op = call, call.prepared, call.op
         backend = self.prepared.backend
         self.on_host = backend.ctx.device_type != "gpu"
-        self.scope: dict[str, Any] = _SCOPE | {"_cls": call.cls, "_empty": backend.empty, "_guard": backend.guard}
+        self.scope: dict[str, Any] = _SCOPE | {"_cls": call.cls, "_for": backend.empty_for, "_guard": backend.guard}
         self.scope |= {"_temp": backend.temp, "_no_keys": backend.no_keys}
         self.lines: list[str] = []
         self.values = []
@@ -102,6 +102,7 @@ class _Source:
         refuse = "except _MXNetError as _error: raise _error.within(_self.op.name) from None"
         body = [
             *["_kernel = _guard(_kernel)"] * (not self.on_host),
+            "_empty = _for(_spec0)",
             f"def call_{op.name}({listed(arguments)}key=None, out=None):",
             *indented(["try:", *indented(self.lines), refuse]),
             f"call_{op.name}.call = _self",

@@ -10,7 +10,7 @@ from mxsample.engine.cpu import recycling
 from mxsample.engine.cpu.blas import shorten_spinning
 from mxsample.engine.cpu.limits import usable_memory
 from mxsample.engine.resources import aligned_bytes
-from mxsample.engine.spec import Array
+from mxsample.engine.spec import Array, Spec
 
 shorten_spinning()
 
@@ -22,6 +22,9 @@ class CpuBackend(Backend):
     empty_result: Any = staticmethod(recycling.recycled)
     release_unused: Any = staticmethod(recycling.release)
     capacity = usable_memory()
+
+    def empty_for(self, spec: Spec) -> Any:
+        return np.empty if spec.nbytes < recycling.SMALLEST_RECYCLED else recycling.recycled
 
     def from_host(self, array: np.ndarray) -> Array:
         return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
