@@ -12,7 +12,7 @@ import numpy as np
 from mxsample.engine.backend import Backend, backend_of
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.context import Context
-from mxsample.engine.cpu.tiling import Cut, cut_of, tiled
+from mxsample.engine.cpu.tiling import tiled
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
 from mxsample.engine.generator import generator
 from mxsample.engine.inference import DTypes, Shapes, is_known, merge_dtypes, merge_shapes
@@ -163,17 +163,12 @@ class Prepared:
         compute = op.gpu if backend.ctx.device_type == "gpu" else op.cpu
         if compute is None:
             raise UnsupportedError(f"it has no gpu compute function, so it cannot run on {backend.ctx}")
-        # Samplers, and whatever asks for temp space, use the threads themselves.
-        cut = None if op.is_random or self.temp else cut_of(self.call)
-        self.kernel = compute(self.call) if cut is None else self._spread(cut)
+        # Samplers, operators that have formulas, and whatever asks for temp space, use the threads themselves.
+        self.kernel = compute(self.call) if op.is_random or op.formula or self.temp else tiled(self.call, compute)
         self.refuses_late |= bool(self.call.late_refusals)
         if self._honoured != self._requests:
             self.kernel = self._supply_requests(self.kernel, self._requests)
         self.kernel = observed(self.call, self.kernel)
-
-    def _spread(self, cut: Cut) -> Kernel:
-        self.refuses_late |= not self.op.elementwise
-        return tiled(cut, [*self.arrange(self.call.inputs, [None] * len(self.op.value_params)), *self.outputs])
 
     def _supply_requests(self, kernel: Kernel, requests: Sequence[str]) -> Kernel:
         """Honour "add" and "null" for a kernel that only writes, by letting it write elsewhere."""

@@ -66,8 +66,8 @@ def copy_into(out: Array, data: Array) -> None:
     """`out[...] = data`, on either device, for arrays that do not overlap unless they are the same."""
     is_large = out.size >= LARGE and out.__class__ is data.__class__ is np.ndarray
     if is_large and out is not data and out.dtype == data.dtype and out.ndim >= data.ndim and out.flags.writeable:
-        source = data if data.shape == out.shape else np.broadcast_to(data, out.shape)
-        word_bytes, pieces, table = _plan(out.shape, out.strides, source.strides, out.itemsize)
+        source = data if data.shape == out.shape or not data.ndim else np.broadcast_to(data, out.shape)
+        word_bytes, pieces, table = _plan(out.shape, out.strides, source.strides or (0,) * out.ndim, out.itemsize)
         if kernel := _compilation(word_bytes).after(out.size):
             in_parts(kernel, pieces, out.nbytes / pieces * _NS_PER_BYTE)(word_bytes, table, out, source)
             return
@@ -76,11 +76,7 @@ def copy_into(out: Array, data: Array) -> None:
 
 def fill(out: Array, value: Any) -> None:
     """`out.fill(value)`, on all threads if it is large."""
-    if out.size >= LARGE and out.__class__ is np.ndarray and out.flags.c_contiguous:
-        flat = out.reshape(-1)
-        flat = flat.view(np.uint8) if value == 0 and math.copysign(1, value) > 0 else flat  # NumPy then uses memset.
-        in_parts(lambda start, stop: flat[start:stop].fill(value), flat.size, flat.itemsize * _NS_PER_BYTE, 64)()
-    elif out.size >= LARGE and out.__class__ is np.ndarray:
+    if out.size >= LARGE and out.__class__ is np.ndarray:
         copy_into(out, np.array(value, out.dtype))
     else:
         out.fill(value)

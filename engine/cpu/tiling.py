@@ -1,6 +1,6 @@
-"""Spreading a large call over the threads, for an operator whose own kernel uses one.
+"""Spreading a large call over the threads, for array code, which uses only one.
 
-Nothing is compiled for this. The operator's compute function is asked for a kernel of a tile's shape.
+Nothing is compiled for this. The compute function is asked for a kernel of a tile's shape.
 """
 
 from __future__ import annotations
@@ -10,21 +10,24 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from mxsample.engine.cpu.background import until_compiled
 from mxsample.engine.cpu.parallel import get_num_threads, in_parts
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.spec import Spec, spec_of
 
 if TYPE_CHECKING:
     from mxsample.engine.prepare import Call
-    from mxsample.engine.registry import Kernel
+    from mxsample.engine.registry import Compute, Kernel
 
-SMALLEST_TILED_SIZE = 1 << 18
+SMALLEST_TILED_SIZE = 1 << 17
 _SMALLEST_TILE, _LARGEST_TILE = 1 << 17, 1 << 19
 """In elements. With smaller tiles the threads would queue for the GIL between kernels."""
 _NS_PER_ELEMENT = 0.5
 
 
-class Cut(NamedTuple):
+class _Cut(NamedTuple):
     """A way to cut a call: along the first axis of its arrays, or with `flat` along all their elements."""
 
     call: Call
@@ -42,7 +45,7 @@ class Cut(NamedTuple):
         return spec_of((rows, *shape[1:]) if self.divides(spec) else shape, spec.dtype, spec.ctx)
 
 
-def cut_of(call: Call) -> Cut | None:
+def _cut_of(call: Call) -> _Cut | None:
     """None if the call is small, or if its operator does not allow it."""
     op, result, sizes = call.op, call.output, [spec.size for spec in (*call.inputs, *call.outputs)]
     if max(sizes) < SMALLEST_TILED_SIZE or not min(sizes) or not call.inputs or not result.ndim:
@@ -50,21 +53,22 @@ def cut_of(call: Call) -> Cut | None:
     if result.ctx.device_type == "gpu" or op.mutates:
         return None
     if op.elementwise and set(sizes) <= {1, result.size}:
-        return Cut(call, True, result.size)
+        return _Cut(call, True, result.size)
     by_rows = result.shape[0] > 1 and (op.elementwise or bool(op.rowwise and op.rowwise(call)))
-    return Cut(call, False, result.shape[0]) if by_rows else None
+    return _Cut(call, False, result.shape[0]) if by_rows else None
 
 
-def _tile_kernel(cut: Cut, specs: Sequence[Spec | None], rows: int) -> Kernel:
+def _tile_kernel(cut: _Cut, compute: Compute, rows: int) -> Kernel:
     """`kernel(first row, arguments)`, for tiles of one length."""
     call = cut.call
     inputs, outputs = (tuple(cut.part(spec, rows) for spec in each) for each in (call.inputs, call.outputs))
-    kernel = call.op.cpu(dataclasses.replace(call, inputs=inputs, outputs=outputs))
-    arrays = [(place, cut.part(spec, rows).shape, cut.divides(spec)) for place, spec in enumerate(specs) if spec]
+    kernel = compute(dataclasses.replace(call, inputs=inputs, outputs=outputs))
+    arrays = [(cut.part(spec, rows).shape, cut.divides(spec)) for spec in (*call.inputs, *call.outputs)]
 
     def run(first: int, arguments: Sequence[Any]) -> None:
         own = list(arguments)
-        for place, shape, is_cut in arrays:
+        places = [place for place, argument in enumerate(own) if isinstance(argument, np.ndarray)]
+        for place, (shape, is_cut) in zip(places, arrays, strict=True):
             own[place] = (
                 own[place].reshape(-1, *shape[1:])[first : first + rows] if is_cut else own[place].reshape(shape)
             )
@@ -73,13 +77,21 @@ def _tile_kernel(cut: Cut, specs: Sequence[Spec | None], rows: int) -> Kernel:
     return run
 
 
-def tiled(cut: Cut, specs: Sequence[Spec | None]) -> Kernel:
-    """The kernel of a call, given the spec of each of its arguments that is an array."""
-    largest = max(spec.size for spec in specs if spec)
+def tiled(call: Call, compute: Compute) -> Kernel:
+    """`compute(call)`, which works a tile at a time if the call is large and its operator allows it.
+
+    A kernel that has a `threaded_loop`, which is a Compilation, does so only until that is ready.
+    """
+    whole, cut = compute(call), _cut_of(call)
+    if cut is None:
+        return whole
+    if not call.op.elementwise:
+        call.late_refusals.append("data")  # Another tile may have written by then.
+    largest = max(spec.size for spec in (*call.inputs, *call.outputs))
     size = min(max(_SMALLEST_TILE, -(-largest // get_num_threads())), _LARGEST_TILE)
     step = -(-cut.rows // (2 * -(-largest // (2 * size))))
     count = -(-cut.rows // step)
-    tiles = {rows: _tile_kernel(cut, specs, rows) for rows in {step, cut.rows - (count - 1) * step}}
+    tiles = {rows: _tile_kernel(cut, compute, rows) for rows in {step, cut.rows - (count - 1) * step}}
 
     # Operators differ a hundredfold in cost, so whether threads pay is judged from the last run.
     tile_ns = largest / count * _NS_PER_ELEMENT
@@ -97,7 +109,8 @@ def tiled(cut: Cut, specs: Sequence[Spec | None]) -> Kernel:
             in_parts(task, count, tile_ns)(arguments)
         except MXNetError:
             # A tile's refusal counts positions from its own start, and need not be the first.
-            _tile_kernel(cut, specs, cut.rows)(0, arguments)
+            whole(*arguments)
             raise
 
-    return kernel
+    loop = getattr(whole, "threaded_loop", None)
+    return until_compiled(kernel, largest, loop, lambda compiled: whole) if loop else kernel

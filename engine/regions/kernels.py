@@ -8,6 +8,7 @@ from typing import Any
 from mxsample.engine.backend import Backend
 from mxsample.engine.cpu.background import Compilation, until_compiled
 from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.cpu.tiling import tiled
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.prepare import Call, structure_of, values_of
@@ -93,7 +94,7 @@ def generated_kernel(call: Call, formula: Formula, array_code: Compute) -> Kerne
         found = _region_of(call, formula)
         return kernel_of(*found, call.backend) if found else array_code(call)
 
-    slow = array_code(call)
+    slow = tiled(call, array_code)
     if call.op.elementwise and all(spec.size in (1, size) for spec in specs):
 
         def bind(compiled: Any) -> Kernel:

@@ -13,13 +13,13 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.kernels.codegen import generate_device_function
 from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.prepare import Call
-from mxsample.engine.regions.kernels import generated_kernel
 from mxsample.engine.regions.terms import Apply, ArrayOperand, NumberOperand, Operand, Term
 from mxsample.engine.registry import Compute, Kernel
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import on_cpu, working_type
 from mxsample.ops.tensor.formulas import (
     ONE,
+    Generated,
     as_result,
     by_precision,
     exp32,
@@ -183,10 +183,7 @@ class _Binary:
         return alike and first.dtype != FLOAT16 and self.ufunc in _ARITHMETIC
 
     def __call__(self, call: Call) -> Kernel:
-        if on_cpu(call) and self._is_as_fast_in_numpy(call):
-            kernel = self._array_code(call)
-        else:
-            kernel = generated_kernel(call, self.formula, self._array_code)
+        kernel = Generated(self.formula, self._array_code, self._is_as_fast_in_numpy)(call)
         dtype = call.output.dtype
         if dtype.kind == "f" and self._has_exponent(call):
             common = functools.cache(lambda exponent: _common_power(exponent)(call))

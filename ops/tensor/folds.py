@@ -172,14 +172,14 @@ def _small_sums(blocks: Index, count: Index, inner: Index, divisor: Real, data: 
             out[block * inner + j] = totals[j] / divisor
 
 
-def running_totals(blocks: Index, count: Index, inner: Index, data: Buffer, out: Buffer) -> None:
+def running_totals(start: Index, stop: Index, count: Index, inner: Index, data: Buffer, out: Buffer) -> None:
     totals = stack_buffer(np.float64, COLUMNS)
-    for block in range(blocks if inner == 1 else 0):
+    for block in range(start, stop if inner == 1 else 0):
         total = -0.0
         for i in range(block * count, (block + 1) * count):
             total += data[i]
             out[i] = total
-    for block in range(0 if inner == 1 else blocks):
+    for block in range(start, 0 if inner == 1 else stop):
         for left in range(0, inner, COLUMNS):
             first, width = block * count * inner + left, min(COLUMNS, inner - left)
             for j in range(width):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.tiling import SMALLEST_TILED_SIZE
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
 from mxsample.engine.kernels import codegen
 from mxsample.engine.kernels.array_code import for_arrays
@@ -64,10 +65,10 @@ class Generated:
     formula: Formula
     array_code: Compute
     is_as_fast: Callable[[Call], bool] | None = None
-    """Whether a call is best left to the array code on the cpu, unless it is fused."""
+    """Whether a call is best left to the array code on the cpu, unless it is fused or large enough for threads."""
 
     def __call__(self, call: Call) -> Kernel:
-        if self.is_as_fast and on_cpu(call) and self.is_as_fast(call):
+        if self.is_as_fast and on_cpu(call) and call.output.size < SMALLEST_TILED_SIZE and self.is_as_fast(call):
             return self.array_code(call)
         return generated_kernel(call, self.formula, self.array_code)
 

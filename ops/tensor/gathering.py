@@ -234,10 +234,10 @@ define(
 )
 
 
-def _pick_loop(outer: Index, length: Index, inner: Index, data: Buffer, at: Buffer, out: Buffer) -> bool:
-    if any_outside(at, outer * inner, length):
+def _pick_loop(first: Index, last: Index, length: Index, inner: Index, data: Buffer, at: Buffer, out: Buffer) -> bool:
+    if any_outside(at + first * inner, (last - first) * inner, length):
         return True
-    for block in range(outer):
+    for block in range(first, last):
         for j in range(inner):
             out[block * inner + j] = data[(block * length + position_at(at, block * inner + j)) * inner + j]
     return False
@@ -294,7 +294,7 @@ def _picking(call: Call, block: tuple[int, int, int], name: str, mode: str) -> K
     def plain(data: Array, index: Array, out: Array) -> None:
         out[...] = data.take(locate(index)).reshape(out.shape)
 
-    return tiered(call, plain, _pick_loop, *block, checks=True)
+    return tiered(call, plain, _pick_loop, *block[1:], checks=True, parts=block[0])
 
 
 def _pick_formula(call: Call, data: ArrayOperand, index: ArrayOperand) -> list[Term] | None:
@@ -378,10 +378,10 @@ define(
 )
 
 
-def _one_hot_loop(count: Index, depth: Index, at: Buffer, on: Real, off: Real, out: Buffer) -> None:
-    for i in range(count * depth):
+def _one_hot_loop(first: Index, last: Index, depth: Index, at: Buffer, on: Real, off: Real, out: Buffer) -> None:
+    for i in range(first * depth, last * depth):
         out[i] = off
-    for i in range(count):
+    for i in range(first, last):
         if at[i] > -1 and at[i] < depth:
             out[i * depth + position_at(at, i)] = on
 
@@ -398,7 +398,7 @@ def _one_hot(call: Call) -> Kernel:
         out.fill(off)
         out.reshape(count, depth)[rows, places[rows].astype(INT64)] = on
 
-    return tiered(call, plain, _one_hot_loop, count, depth) if dtype.kind == "f" else plain
+    return tiered(call, plain, _one_hot_loop, depth, parts=count) if dtype.kind == "f" else plain
 
 
 define(

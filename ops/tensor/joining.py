@@ -28,6 +28,7 @@ from mxsample.ops.tensor.declare import (
     shapeless,
     size_of,
 )
+from mxsample.ops.tensor.formulas import Generated
 from mxsample.ops.tensor.indexing import WHOLE, unindex
 from mxsample.ops.tensor.moves import joined, viewed
 from mxsample.ops.tensor.tiers import tiered
@@ -117,7 +118,6 @@ def _define_concat(name: str, doc: str, axis_of: Any, *params: Param, **parts: A
         params=(NUM_ARGS, *params),
         formula=lambda call, *pieces: joined(call, pieces, math.prod(call.output.shape[: axis_of(call.params) or 0])),
         gradient=lambda node, heads: _concat_gradient(axis_of(node.params), node, heads),
-        rowwise=lambda call: axis_of(call.params) is not None and axis_of(call.params) % call.output.ndim > 0,
         **parts,
     )
 
@@ -178,7 +178,6 @@ define(
     gradient=lambda node, heads: as_list(
         apply("_split_v2", heads[0], sections=len(node.inputs), axis=node.params.axis, squeeze_axis=True)
     ),
-    rowwise=lambda call: call.params.axis % call.output.ndim > 0,
     examples=(Example(_MATRIX, _MATRIX), Example(_MATRIX, _MATRIX, _MATRIX, axis=-1)),
 )
 
@@ -258,7 +257,6 @@ _SPLIT: dict[str, Any] = {
     "num_outputs": _count_parts,
     "gradient": _split_gradient,
     "formula": lambda call, data: [viewed(data, operator.itemgetter(key)) for key in _split_keys(call)],
-    "rowwise": lambda call: call.params.axis % call.inputs[0].ndim > 0,
 }
 define(
     "SliceChannel",
@@ -313,8 +311,7 @@ define(
     "add_n",
     "The sum of arrays of one shape.",
     same_shape,
-    _add_n,
-    formula=_add_n_formula,
+    Generated(_add_n_formula, _add_n, lambda call: True),
     variadic=True,
     params=(NUM_ARGS,),
     aliases=("ElementWiseSum", "_npx_add_n"),

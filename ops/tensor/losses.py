@@ -155,12 +155,14 @@ def _softmax_output(call: Call) -> Kernel:
     return normalizing_at_one(call, _block(call.params, call.output.shape))
 
 
-def _cross_entropy_loop(rows: Index, count: Index, scale: Real, result: Buffer, label: Buffer, out: Buffer) -> bool:
-    if any_outside(label, rows, count):
+def _cross_entropy_loop(
+    first: Index, last: Index, count: Index, scale: Real, result: Buffer, label: Buffer, out: Buffer
+) -> bool:
+    if any_outside(label + first, last - first, count):
         return True
-    for i in range(rows * count):
+    for i in range(first * count, last * count):
         out[i] = result[i] * scale
-    for row in range(rows):
+    for row in range(first, last):
         place = row * count + position_at(label, row)
         out[place] = (result[place] - np.float32(1)) * scale
     return False
@@ -193,7 +195,7 @@ def _backward_softmax_output(call: Call) -> Kernel:
 
     if params.use_ignore or alpha or inner != 1 or result.dtype != FLOAT32:
         return plain
-    return tiered(call, plain, _cross_entropy_loop, outer, classes, scale, checks=True)
+    return tiered(call, plain, _cross_entropy_loop, classes, scale, checks=True, parts=outer)
 
 
 def _output_gradient(node: Node, head: Entry) -> Entry:

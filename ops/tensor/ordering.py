@@ -66,15 +66,15 @@ def _beats(x: Real, best: Real, sign: Real) -> Any:
     return (sign * x > sign * best) | ((x != x) & (best == best))
 
 
-def _extreme_loop(blocks: Index, count: Index, inner: Index, sign: Real, data: Buffer, out: Buffer) -> None:
+def _extreme_loop(first: Index, last: Index, count: Index, inner: Index, sign: Real, data: Buffer, out: Buffer) -> None:
     best, places = stack_buffer(np.float32, COLUMNS), stack_buffer(np.int32, COLUMNS)
-    for row in range(blocks if inner == 1 else 0):
+    for row in range(first, last if inner == 1 else 0):
         value, place = data[row * count], 0
         for i in range(1, count):
             wins = _beats(data[row * count + i], value, sign)
             value, place = choose(wins, data[row * count + i], value), choose(wins, i, place)
         out[row] = place
-    for block in range(0 if inner == 1 else blocks):
+    for block in range(first, 0 if inner == 1 else last):
         for left in range(0, inner, COLUMNS):
             source, width = data + (block * count * inner + left), min(COLUMNS, inner - left)
             for j in range(width):
@@ -119,7 +119,8 @@ def _define_extreme(name: str, function: str, is_numpy: bool, fixed: Params | No
             or (dtype == FLOAT32 and inner == 1 and count > _SHORT_ROW)
         ):
             return plain
-        return tiered(call, plain, _extreme_loop, blocks, count, inner, np.float32(1 if function == "argmax" else -1))
+        sign = np.float32(1 if function == "argmax" else -1)
+        return tiered(call, plain, _extreme_loop, count, inner, sign, parts=blocks)
 
     define(
         name,
@@ -294,14 +295,18 @@ def _insert_best(row: Buffer, count: Index, k: Index, ascends: Any, best: Buffer
                 best[j], places[j] = row[i], i
 
 
-def _top_both(rows: Index, count: Index, k: Index, ascends: Any, data: Buffer, values: Buffer, indices: Buffer) -> None:
-    for row in range(rows):
+def _top_both(
+    first: Index, last: Index, count: Index, k: Index, ascends: Any, data: Buffer, values: Buffer, indices: Buffer
+) -> None:
+    for row in range(first, last):
         _insert_best(data + row * count, count, k, ascends, values + row * k, indices + row * k)
 
 
-def _top_indices(rows: Index, count: Index, k: Index, ascends: Any, data: Buffer, indices: Buffer) -> None:
+def _top_indices(
+    first: Index, last: Index, count: Index, k: Index, ascends: Any, data: Buffer, indices: Buffer
+) -> None:
     best = view(stack_buffer(np.int64, _FEW), data)
-    for row in range(rows):
+    for row in range(first, last):
         _insert_best(data + row * count, count, k, ascends, best, indices + row * k)
 
 
@@ -344,7 +349,8 @@ def _topk(call: Call) -> Kernel:
     if kind != "mask" and inner > 1 and call.inputs[0].size >= LARGE:
         return _topk_of_columns(call, (rows, count, inner), k)
     if kind != "mask" and inner == 1 and k <= _FEW and call.inputs[0].size:
-        return tiered(call, plain, _top_indices if kind == "indices" else _top_both, rows, count, k, params.is_ascend)
+        loop = _top_indices if kind == "indices" else _top_both
+        return tiered(call, plain, loop, count, k, params.is_ascend, parts=rows)
     return plain if call.inputs[0].size else do_nothing
 
 

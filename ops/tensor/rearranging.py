@@ -51,14 +51,11 @@ def _define_permutation(name: str, doc: str, order_of: Callable[[Params, int], S
     def gradient(node: Node, g: Entry) -> Entry:
         return apply("transpose", g, axes=np.argsort(order_of(node.params, len(g.shape))).tolist())
 
-    def keeps_rows(call: Call) -> bool:
-        return order_of(call.params, call.output.ndim)[:1] == (0,)
-
     def formula(call: Call, data: ArrayOperand) -> list[Term] | None:
         order = order_of(call.params, call.output.ndim)
         return [viewed(data, lambda array: array.transpose(order))] if call.output.size < _LARGE else None
 
-    define(name, doc, rule, compute, gradient=first_only(gradient), rowwise=keeps_rows, formula=formula, **parts)
+    define(name, doc, rule, compute, gradient=first_only(gradient), formula=formula, **parts)
 
 
 def _transposed(params: Params, ndim: int) -> Shape:

@@ -382,7 +382,8 @@ def _cumsum(call: Call) -> Kernel:
 
     if dtype.kind != "f":
         return plain
-    return tiered(call, plain, running_totals, *around(call.output.shape, (axis or 0) % call.output.ndim))
+    blocks, count, inner = around(call.output.shape, (axis or 0) % call.output.ndim)
+    return tiered(call, plain, running_totals, count, inner, parts=blocks)
 
 
 def _cumsum_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:

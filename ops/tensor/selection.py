@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.tiling import tiled
 from mxsample.engine.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64, DType
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
@@ -205,7 +206,7 @@ def _clip(call: Call) -> Kernel:
         low, high = _whole_bounds(dtype, low, high)
         xp.minimum(xp.maximum(data, low), high, out=out)
 
-    return on_integers
+    return tiled(call, lambda tile: on_integers)
 
 
 def _clip_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:

@@ -70,10 +70,12 @@ def _exp_for(dtype: DType) -> Any:
 def _rows_loop(dtype: DType, log: bool) -> Callable[..., None]:
     shift, exp, real = _shifter(_largest32 if dtype == FLOAT32 else _largest64), _exp_for(dtype), dtype.type
 
-    def softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer) -> None:
+    def softmax_rows(
+        start: Index, stop: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer
+    ) -> None:
         lanes, scale, step = stack_buffer(np.float64, LANES), real(1 / temperature), max(1, _BLOCK // count)
-        for first in range(0, rows, step):
-            height, block = min(step, rows - first), out + first * count
+        for first in range(start, stop, step):
+            height, block = min(step, stop - first), out + first * count
             shift(height, count, sign, scale, data + first * count, block)
             for j in range(height * count):
                 block[j] = exp(block[j])
@@ -83,11 +85,13 @@ def _rows_loop(dtype: DType, log: bool) -> Callable[..., None]:
                 for j in range(count):
                     weights[j] *= share
 
-    def log_softmax_rows(rows: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer) -> None:
+    def log_softmax_rows(
+        start: Index, stop: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer
+    ) -> None:
         lanes, totals = stack_buffer(np.float64, LANES), stack_buffer(np.float64, _BLOCK)
         scale, step = real(1 / temperature), max(1, _BLOCK // count)
-        for first in range(0, rows, step):
-            height, block, scores = min(step, rows - first), out + first * count, data + first * count
+        for first in range(start, stop, step):
+            height, block, scores = min(step, stop - first), out + first * count, data + first * count
             shift(height, count, sign, scale, scores, block)
             weights = stack_buffer(real, _BLOCK) if count <= _BLOCK else block
             for j in range(height * count):
@@ -187,9 +191,9 @@ def normalizing(call: Call, shape: Block, log: bool = False, sign: int = 1) -> K
 
     inner, factor = retyped(call, working), working.type(sign)
     if shape[2] == 1:
-        kernel = tiered(inner, plain, _rows_loop(working, log), *shape[:2], factor)
+        kernel = tiered(inner, plain, _rows_loop(working, log), shape[1], factor, parts=shape[0])
         if call.op.rowwise and getattr(call.params, "axis", 0) in (-1, call.output.ndim - 1):
-            offer_resized(kernel, lambda data: ([data.shape], (math.prod(data.shape[:-1]), data.shape[-1])))
+            offer_resized(kernel, lambda data: ([data.shape], (0, math.prod(data.shape[:-1]), data.shape[-1])))
     else:
         loop, strips = _columns_loop(working, log), _strips(shape)
         kernel = tiered(inner, plain, loop, *shape[1:], *strips, factor, parts=shape[0] * strips[0])
@@ -206,10 +210,12 @@ def normalizing_at_one(call: Call, shape: Block, log: bool = False) -> Kernel:
 def _backward_loop(dtype: DType, log: bool, along_rows: bool) -> Callable[..., None]:
     exp, real = _exp_for(dtype), dtype.type
 
-    def backward_rows(rows: Index, count: Index, head: Buffer, result: Buffer, scale: Real, out: Buffer) -> None:
+    def backward_rows(
+        start: Index, stop: Index, count: Index, head: Buffer, result: Buffer, scale: Real, out: Buffer
+    ) -> None:
         lanes, step = stack_buffer(np.float64, LANES), max(1, _BLOCK // count)
-        for first in range(0, rows, step):
-            last = min(first + step, rows)
+        for first in range(start, stop, step):
+            last = min(first + step, stop)
             for j in range(first * count, last * count):
                 out[j] = exp(result[j]) if log else head[j] * result[j]
             for row in range(first, last):
@@ -259,7 +265,7 @@ def backward(call: Call, shape: Block, log: bool) -> Kernel:
 
     inner, loop, strips = retyped(call, working), _backward_loop(working, log, shape[2] == 1), _strips(shape)
     if shape[2] == 1:
-        kernel = tiered(inner, plain, loop, *shape[:2], values=working)
+        kernel = tiered(inner, plain, loop, shape[1], values=working, parts=shape[0])
     else:
         kernel = tiered(inner, plain, loop, *shape[1:], *strips, values=working, parts=shape[0] * strips[0])
     return in_working_type(call, kernel)

@@ -5,13 +5,14 @@ of a formula. Both tiers do the same arithmetic in the same order, so the move c
 """
 
 import functools
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mxsample.engine.cpu.background import Compilation, until_compiled
-from mxsample.engine.cpu.parallel import THREADING_THRESHOLD_NS, in_parts
+from mxsample.engine.cpu.parallel import SHARING_THRESHOLD_NS, in_parts
 from mxsample.engine.cpu.tiling import SMALLEST_TILED_SIZE
 from mxsample.engine.dtypes import FLOAT64, DType
 from mxsample.engine.kernels.language import BufferOf, Primitive
@@ -64,7 +65,7 @@ def tiered(
     dtypes[len(call.inputs) : len(call.inputs)] = [values.type] * len(call.op.value_params)
     compilation = _compilation_for(loop, (*[int] * (2 if parts else 0), *kinds), *dtypes)
     work = call.output.size if checks else max(sizes)  # A look-up reads only a part of its input.
-    if checks and parts and work * _NS_PER_ELEMENT >= THREADING_THRESHOLD_NS:
+    if checks and parts and work * _NS_PER_ELEMENT >= SHARING_THRESHOLD_NS:
         call.late_refusals.append("indices")  # Another part may have written by then.
 
     def bind(kernel: Any) -> Kernel:
@@ -76,15 +77,16 @@ def tiered(
     ready = compilation.result
     kernel: Any = bind(ready) if ready else until_compiled(plain, array_code_ns(call), compilation, bind)
     kernel.routine = lambda: Routine(loop, (0, parts, *constants) if parts else constants, values, checks)
+    kernel.threaded_loop = compilation if parts > 1 else None
     return kernel
 
 
 def offer_resized(kernel: Any, lengths_of: Callable[..., Any]) -> None:
-    """Let a compiled result of `tiered`, without `parts` or `checks`, serve new shapes (see ndarray/families.py).
+    """Let a compiled result of `tiered`, without `checks`, serve new shapes (see ndarray/families.py).
 
-    `lengths_of(*input_specs)` gives the outputs' shapes and the loop's first constants, or None.
+    `lengths_of(*input_specs)` gives the outputs' shapes and the loop's first arguments, or None.
     """
-    if not isinstance(kernel, functools.partial):
+    if not isinstance(getattr(kernel, "func", None), types.BuiltinFunctionType):
         return
     loop, constants = kernel.func, kernel.args
 
@@ -92,7 +94,7 @@ def offer_resized(kernel: Any, lengths_of: Callable[..., Any]) -> None:
         found = lengths_of(*inputs) if lengths is None and 0 < inputs[0].size < SMALLEST_TILED_SIZE else None
         return found and (found[0], functools.partial(loop, *found[1], *constants[len(found[1]) :]))
 
-    kernel.resized = resized  # type: ignore[attr-defined]
+    kernel.resized = resized
 
 
 @functools.lru_cache(maxsize=None, typed=True)
