@@ -25,8 +25,8 @@ def _centred_32(word: Word) -> Real:
 def _centred_64(low: Word, high: Word) -> Real:
     # The words go through the mantissas of constants, because AVX2 cannot convert 64-bit integers.
     coarse = float64_from_bits(np.uint64(0x4130000080000000) ^ np.uint64(high)) - 1048576.5
-    fine = float64_from_bits(np.uint64(0x3F30000000000000) | np.uint64(low)) - 2.0**-12
-    return coarse + (fine + 2.0**-65)
+    fine = float64_from_bits(np.uint64(0x3F30000000000000) | np.uint64(low)) - (2.0**-12 - 2.0**-65)
+    return coarse + fine
 
 
 _centred = ByPrecision(_centred_32, _centred_64)
@@ -34,7 +34,7 @@ _centred = ByPrecision(_centred_32, _centred_64)
 
 @device
 def _wrapped(t: Real) -> Real:
-    return t + (real(1) if t < real(0) else real(0))
+    return t - np.floor(t)
 
 
 @device
