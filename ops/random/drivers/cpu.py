@@ -21,6 +21,7 @@ from mxsample.engine.kernels.devices import STREAM, record_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.kernels.precision import calls_through_modules
 from mxsample.engine.spec import Array
+from mxsample.ops.random.bits.noise import CENTRED, UNIFORM
 from mxsample.ops.random.bits.philox import locate, run_end
 from mxsample.ops.random.distribution import MAX_PARAMETERS, Distribution
 from mxsample.ops.random.drivers import cpu_stages
@@ -179,7 +180,8 @@ def _cost_ns(program: Program, arrays: int) -> float:
     """Roughly, of one element."""
     if program.is_formula or program.law.addressed:
         return 3.0
-    return 0.1 * program.precision.itemsize * len(program.noise) * (2 if program.law.rejects else 1) + 0.25 * arrays
+    noise = sum(0.1 if each in (CENTRED, UNIFORM) else 0.2 for each in program.noise)
+    return noise * program.precision.itemsize * (2 if program.law.rejects else 1) + 0.25 * arrays
 
 
 def _cause(law: Distribution, error: Exception) -> str:

@@ -16,8 +16,9 @@ from mxsample.engine.dtypes import FLOAT64, INT64, UINT64, DType
 from mxsample.engine.kernels import broadcasting
 from mxsample.engine.kernels.codegen import generate_device_function, listed, unpack
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
+from mxsample.engine.kernels.precision import specialise
 from mxsample.ops.random.bits.cpu import fill_many_blocks
-from mxsample.ops.random.bits.noise import Noise
+from mxsample.ops.random.bits.noise import CENTRED, UNIFORM, Noise
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS
 from mxsample.ops.random.drivers.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, Program, clamp
 
@@ -101,17 +102,16 @@ def fill_words() -> int:
 @functools.cache
 def transform(noise: Noise, precision: DType) -> int:
     """`(words, blocks, row)`: the noise that some Philox blocks give."""
-    count = noise.values * precision.itemsize // 4
-    # The widest type in a loop sets how many lanes its vectors have, so words are read as wide as the results.
-    if precision == FLOAT64:
-        pairs = [f"words[{noise.values} * i + {value}]" for value in range(noise.values)]
-        words = [f"{pair} {half}" for pair in pairs for half in ("& LOW_WORD", ">> WORD_BITS")]
-    else:
-        words = [f"words[{count} * i + {word}]" for word in range(count)]
+    # A logarithm's chain of dependent steps is so long that turns overlap better if the uniforms have their own loop.
+    is_short, count = noise in (CENTRED, UNIFORM), 16 // precision.itemsize
+    words = "words[i] & LOW_WORD, words[i] >> WORD_BITS" if precision == FLOAT64 else "words[i]"
     values = [f"row[{noise.values} * i + {value}]" for value in range(noise.values)]
-    body = [f"for i in range(blocks * {4 // count}):", f"    {unpack(values, f'make({listed(words)})')}"]
+    body = [f"for i in range(blocks * {count}): row[i] = make({words})"]
+    if not is_short:
+        body.append(f"for i in range(blocks * {count // noise.values}): {unpack(values, f'finish({listed(values)})')}")
     body += ["interleave()", "return FINE"]
-    scope = {"make": noise.from_words(precision), "LOW_WORD": LOW_WORD, "WORD_BITS": WORD_BITS}
+    scope = {"make": (noise if is_short else CENTRED).from_words(precision), "LOW_WORD": LOW_WORD}
+    scope |= {"finish": specialise(noise.transform, precision), "WORD_BITS": WORD_BITS}
     arguments = {"words": BufferOf(np.dtype(f"u{precision.itemsize}")), "blocks": INT64, "row": BufferOf(precision)}
     return _stage("transform", arguments, body, **scope)
 
