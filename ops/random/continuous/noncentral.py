@@ -13,14 +13,13 @@ import numpy as np
 from mxsample.engine.kernels.language import Real, device_routine, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import Domain
-from mxsample.ops.math.elementary import INFINITY, exp, log, log1p
+from mxsample.ops.math.elementary import INFINITY, NAN, exp, log, log1p
 from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, stirling_error
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous import beta  # noqa: F401 (it registers the central law)
 from mxsample.ops.random.continuous.beta import shares
 from mxsample.ops.random.continuous.gamma import METHOD, gamma_attempt, gamma_constants, times_cube
 from mxsample.ops.random.continuous.implicit import gamma_log_slope, logit_slope
-from mxsample.ops.random.continuous.loggamma import log_gamma_attempt, log_gamma_constants
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS, register_distribution
 from mxsample.ops.random.distribution import Distribution, Parameter, between
 
@@ -131,22 +130,25 @@ register_distribution(
 
 
 def _f_setup(dfnum: Real, dfden: Real, nonc: Real) -> tuple[Real, ...]:
-    d1, c1, power1, offset1 = log_gamma_constants(dfnum / 2, dfnum / 2)
-    d2, c2, power2, offset2 = log_gamma_constants(dfden / 2, dfden / 2)
-    return d1, c1, power1, offset1, d2, c2, power2, offset2, nonc, 1 / dfnum
+    """The last two are the square roots of the factors of the central part and of the added one."""
+    (d1, c1, power1), (d2, c2, power2) = gamma_constants(dfnum / 2), gamma_constants(dfden / 2)
+    root = math.sqrt(dfden / (dfnum * (d2 + d2)))
+    return d1, c1, power1 / 2, d2, c2, power2 / 2, power1 + power2, nonc, root * math.sqrt(d1 + d1), root
 
 
 # fmt: off
 def _f_draw(
     above: Real, e1: Real, below: Real, e2: Real, time: Real, z1: Real, z2: Real,
-    d1: Real, c1: Real, power1: Real, offset1: Real, d2: Real, c2: Real, power2: Real, offset2: Real,
-    nonc: Real, share: Real,
+    d1: Real, c1: Real, power1: Real, d2: Real, c2: Real, power2: Real, powers: Real, nonc: Real,
+    root1: Real, root2: Real,
 ) -> Real:
     # fmt: on
-    denominator = log_gamma_attempt(below, e2, d2, c2, power2, offset2)
-    added = _added(time, z1, z2, nonc) * share
-    central = exp(log_gamma_attempt(above, e1, d1, c1, power1, offset1) - denominator)
-    return central + (added * exp(-denominator) if added > real(0) else real(0))
+    (y1, excess1), (y2, excess2) = gamma_attempt(above, e1, d1, c1), gamma_attempt(below, e2, d2, c2)
+    if powers != real(0):  # As square roots, the factors leave the range of floats only if the result does.
+        root1, root2 = root1 * exp(excess2 * power2 - excess1 * power1), root2 * exp(excess2 * power2)
+    added, inverse = _added(time, z1, z2, nonc), real(1) / times_cube(real(1), y2)
+    x = times_cube(inverse, y1) * root1 * root1 + (added * inverse * root2 * root2 if added > real(0) else real(0))
+    return x if excess1 + excess2 > real(0) else real(NAN)
 
 
 def _f_term(j: Real, x: Real, a: Real, b: Real, h: Real) -> Real:
@@ -190,6 +192,7 @@ register_distribution(
         _f_setup,
         rejects=True,
         cannot_fail=True,
+        often_zero="powers",
         float32=True,
         bounds=between(0.0, INFINITY, 3),
         excludes_low=True,
