@@ -222,7 +222,7 @@ def gumbel_softmax(logits: Any, temperature: Any = 1.0, hard: bool = False, shap
 def hypergeometric(ngood: Any, nbad: Any, nsample: Any, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, get_prob: Any = False, key: Any = None, **kwargs: Any) -> NDArray | Any:
     """Draw the number of good items among `nsample`, taken without replacement from `ngood + nbad`.
 
-    Small counts are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
+    Small means are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
     random variates" (1990).
 
     The parameters are numbers or arrays, and broadcast together. `shape` goes after their axes.
@@ -233,7 +233,7 @@ def hypergeometric(ngood: Any, nbad: Any, nsample: Any, shape: int | Sequence[in
 def hypergeometric_like(data: Any, ngood: Any, nbad: Any, nsample: Any, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
     """Draw the number of good items among `nsample`, taken without replacement from `ngood + nbad`.
 
-    Small counts are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
+    Small means are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
     random variates" (1990).
 
     The parameters are numbers, and the result has the shape and the dtype of `data`.

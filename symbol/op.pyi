@@ -366,7 +366,7 @@ def random_gumbel(loc: float | None = 0, scale: float | None = 1, shape: int | S
 def random_hypergeometric(ngood: float | None = ..., nbad: float | None = ..., nsample: float | None = ..., shape: int | Sequence[int] | None = None, ctx: Context | str | None = None, dtype: DTypeLike | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw the number of good items among `nsample`, taken without replacement from `ngood + nbad`.
 
-    Small counts are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
+    Small means are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
     random variates" (1990).
 
     The parameters are numbers.
@@ -1233,7 +1233,7 @@ def sample_gumbel(loc: float | Symbol | None = ..., scale: float | Symbol | None
 def sample_hypergeometric(ngood: float | Symbol | None = ..., nbad: float | Symbol | None = ..., nsample: float | Symbol | None = ..., shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, get_prob: bool | None = False, name: str | None = None, attr: dict[str, str] | None = None, *, key: Symbol | None = None, device: Context | str | None = None, **kwargs: Any) -> Symbol:
     """Draw the number of good items among `nsample`, taken without replacement from `ngood + nbad`.
 
-    Small counts are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
+    Small means are drawn by inversion, and others as in Stadlober, "The ratio of uniforms approach for generating discrete
     random variates" (1990).
 
     The parameters broadcast together, and each of their elements gets draws of `shape`.

@@ -59,6 +59,17 @@ def test_a_shuffle_is_fisher_yates_with_unbiased_partners():
     assert retries
 
 
+@pytest.mark.parametrize("shape", [(700, 1), (333, 7), (3, 2500)])
+def test_rows_are_shuffled_with_the_words_of_their_places(shape):
+    key, rows = mx.random.key(0), np.arange(math.prod(shape)).reshape(shape)
+    found = nd._internal._shuffle_rows(array(rows), key=key).asnumpy()
+    products = philox_words(key, rows.size, np.uint32).reshape(shape) * np.arange(1, shape[1] + 1, dtype=np.uint64)
+    for row, partners in zip(rows, products >> 32, strict=True):
+        for place, partner in enumerate(partners):
+            row[place], row[partner] = row[partner], row[place]
+    np.testing.assert_array_equal(found, rows)
+
+
 def test_swapping_with_any_place_fails():
     rng, orders = np.random.default_rng(0), [list(range(4)) for _ in range(20_000)]
     for order in orders:

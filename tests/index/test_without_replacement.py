@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from discrete.support import philox_words
 from exact import assert_counts
 from index_reference import (
     array,
@@ -159,6 +160,15 @@ def test_many_distinct_uniform_draws_are_the_start_of_a_permutation(classes, dra
     key = mx.random.key(draws)
     expected = mx.np.random.permutation(classes, key=key).asnumpy()[:draws]
     np.testing.assert_array_equal(choice(classes, draws, replace=False, key=key).asnumpy(), expected)
+
+
+@pytest.mark.parametrize("classes", [8000, 2**18 - 1, 2**18])
+def test_a_few_distinct_uniform_draws_are_the_first_candidates_that_differ(classes):
+    """Repeats are found by a bit for each class, or from 2**18 classes on by a hash table."""
+    key = mx.random.key(0)
+    candidates = [word * classes >> 64 for word in philox_words(key, 1200, np.uint64).tolist()]
+    expected = list(dict.fromkeys(candidates))[:1000]
+    assert choice(classes, 1000, replace=False, key=key).tolist() == expected != candidates[:1000]
 
 
 def test_choice_takes_an_array_without_axes_for_a_number():

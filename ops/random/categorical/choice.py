@@ -30,9 +30,11 @@ from mxsample.ops.random.categorical.rules import (
 from mxsample.ops.random.declare.binding import CTX
 from mxsample.ops.random.front import Front, check_keywords, sampler
 
-_DENSE_SHARE = 8
-"""Distinct uniform draws of more than one class in so many are the start of a permutation. Fewer skip the repeats
-among `definition.candidate`s, so that their cost does not grow with the classes."""
+_DENSE_SHARE = Param(
+    "dense_share", COUNT.where(lambda share: share >= 2, "a whole number, 2 or more"), 8,
+    "Distinct draws of more than one class in so many are the start of a permutation.",
+)  # fmt: skip
+"""Fewer skip the repeats among `definition.candidate`s, so that their cost does not grow with the classes."""
 _SHORT_START = 2**17
 """So many draws lie in the first few buckets of a permutation, and the others need not be made."""
 _NUMBERS = (int, numbers.Number)  # An abstract class alone is slow to test.
@@ -116,13 +118,14 @@ def _uniform(call: Call) -> Kernel:
 
         return with_replacement
     check_one_key(call)
+    share = getattr(call.params, _DENSE_SHARE.name, _DENSE_SHARE.default)
     sparse = functools.cache(lambda: on_first_use("distinct", "distinct_integers")(call))
     dense = functools.cache(lambda: _start_of_permutation(call))
 
     def distinct(classes: int, out: Array, stream: Stream, temp: TempSpace) -> None:
         if classes < draws:
             _check_population(classes, draws, replace)
-        (sparse if draws * _DENSE_SHARE <= classes else dense)()(classes, out, stream, temp)
+        (sparse if draws * share <= classes else dense)()(classes, out, stream, temp)
 
     return distinct
 
@@ -143,7 +146,7 @@ register(
         "_npi_choice_below",
         doc="The uniform draws of `_npi_choice` below the number `a`, which may change from call to call at no cost.",
         inputs=(),
-        params=(Param("a", _CLASSES, doc="The number of classes.", role=Role.VALUE), _SIZE, REPLACE, CTX),
+        params=(Param("a", _CLASSES, doc="The number of classes.", role=Role.VALUE), _SIZE, REPLACE, _DENSE_SHARE, CTX),
         infer_shape=lambda params, inputs, outputs: ([], [params.size]),
         infer_type=_type,
         resources=(RANDOM, TEMP_SPACE),
@@ -228,7 +231,7 @@ def choice(
         a = a.item()
     if isinstance(a, _NUMBERS):
         if p is None and not F.symbolic:
-            return F._npi_choice_below(a, size, replace, ctx, out, key=key, **kwargs)
+            return F._npi_choice_below(a, size, replace, None, ctx, out, key=key, **kwargs)
         return F._npi_choice(None, p, a, size, replace, p is not None, ctx, out=out, key=key, **kwargs)
     a, name = _population(F, a), kwargs.pop("name", None)
     if out is not None and size is None:

@@ -5,7 +5,7 @@ import numpy as np
 from mxsample.engine.dtypes import INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.inference import Shapes, same_shape
-from mxsample.engine.kernels.devices import STREAM, bits_of, on_device, row_size_of
+from mxsample.engine.kernels.devices import STREAM, on_device, row_size_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.params import Params
@@ -41,12 +41,12 @@ def _shuffle_row(
 
 def _compute(call: Call) -> Kernel:
     output = call.output
-    width, row_size = output.shape[-1], row_size_of(output)
+    width, row_size, elements = output.shape[-1], row_size_of(output), BufferOf(output.dtype)
+    rows = output.size // max(width, 1)
     if output.ctx.device_type == "gpu":
-        body, elements = _shuffle_row, BufferOf(output.dtype)
+        loop = for_each(call, _shuffle_row, rows, 20 + 2 * width, INT64, INT64, elements, elements, *STREAM)
     else:
-        body, elements = on_device(output.ctx, __package__, "shuffle").shuffle_row, bits_of(output.dtype)
-    loop = for_each(call, body, output.size // max(width, 1), 20 + 2 * width, INT64, INT64, elements, elements, *STREAM)
+        loop = on_device(output.ctx, __package__, "shuffle").shuffle_rows(call, rows)
     return lambda data, out, stream: loop(width, row_size, data, out, *stream)
 
 

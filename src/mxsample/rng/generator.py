@@ -233,6 +233,8 @@ class Generator(np.random.Generator):
 
 
 def _choose(front: Any, count: int, weights: Any, **keywords: Any) -> Any:
+    if weights is None:  # This share is quicker than the one on which the seeded draws of `np.random.choice` rest.
+        return front._npi_choice_below(count, dense_share=3, **keywords)
     return SAMPLERS["choice"](front, count, p=weights, **keywords)
 
 

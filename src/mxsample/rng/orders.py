@@ -20,16 +20,21 @@ def _shuffle_rows(front: Any, rows: Any, key: Any) -> Any:
     return front._shuffle_rows(rows, key=key)
 
 
+def _shuffle_along(front: Any, words: Any, axis: int, key: Any) -> Any:
+    return front.take(words, SAMPLERS["permutation"](front, words.shape[axis], key=key), axis)
+
+
 def order_of(ticket: int, length: Any) -> np.ndarray:
     return draw(ticket, SAMPLERS["permutation"], length)
 
 
 def shuffled(ticket: int, array: np.ndarray, axis: int) -> np.ndarray:
     """A copy whose slices along `axis` are in random order."""
-    words = _as_words(array) if axis == 0 and array.size else None
+    words = _as_words(array) if array.size else None
     if words is None:
         return array.take(order_of(ticket, array.shape[axis]), axis)
-    return draw(ticket, SAMPLERS["permutation"], words).view(array.dtype)
+    drawn = draw(ticket, _shuffle_along, words, axis) if axis else draw(ticket, SAMPLERS["permutation"], words)
+    return drawn.view(array.dtype)
 
 
 def shuffled_apart(ticket: int, array: np.ndarray, axis: int) -> np.ndarray:

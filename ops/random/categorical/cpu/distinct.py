@@ -8,7 +8,7 @@ from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.dtypes import INT32, INT64, UINT8
 from mxsample.engine.kernels.devices import STREAM
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, multiply_high
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device, multiply_high
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
@@ -23,27 +23,42 @@ from mxsample.ops.random.permutation.shuffle import BUCKET_SUBSTREAM, buckets_fo
 _WORDS = 128
 
 
+@device
+def _is_new_bit(value: Index, slots: Index, seen: Buffer) -> bool:
+    """`seen` has a bit for each class, which is cleared once it is drawn. That takes no branch."""
+    word = seen[value >> 6]
+    seen[value >> 6] = word & ~(1 << (value & 63))
+    return (word >> (value & 63)) & 1 != 0
+
+
+@device
+def _is_new_entry(value: Index, slots: Index, seen: Buffer) -> bool:
+    """`seen` is a hash table with open addressing. The values are uniform, so their low bits serve as their hashes."""
+    slot = value & (slots - 1)
+    while seen[slot] >= 0 and seen[slot] != value:
+        slot = (slot + 1) & (slots - 1)
+    is_new, seen[slot] = seen[slot] < 0, value
+    return is_new
+
+
 def _skip_repeats(
     classes: Index, draws: Index, slots: Index, seen: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index
 ) -> None:
-    """`seen` is a hash table with open addressing. The values are uniform, so their low bits serve as their hashes."""
-    key = locate(ticket, keys, keying, 1, 0)[0]
-    for slot in range(slots):
+    key, has_bits = locate(ticket, keys, keying, 1, 0)[0], classes >> 6 < slots
+    for slot in range(min(slots, (classes >> 6) + 1)):
         seen[slot] = -1
     words, span = stack_buffer(np.uint64, _WORDS), np.uint64(classes)
     drawn = position = 0
     while drawn < draws:
-        if position % _WORDS == 0:
-            fill_blocks(key, position >> 1, np.int64(_WORDS // 2), np.int64(0), np.int64(0), words)
-        word = words[position % _WORDS]
-        value = np.int64(multiply_high(word, span)) if word * span >= span else candidate(key, position, span)
-        position += 1
-        slot = value & (slots - 1)
-        while seen[slot] >= 0 and seen[slot] != value:
-            slot = (slot + 1) & (slots - 1)
-        if seen[slot] < 0:
-            seen[slot] = out[drawn] = value
-            drawn += 1
+        fill_blocks(key, position >> 1, np.int64(_WORDS // 2), np.int64(0), np.int64(0), words)
+        for i in range(_WORDS):
+            word = words[i]
+            value = np.int64(multiply_high(word, span)) if word * span >= span else candidate(key, position + i, span)
+            out[drawn] = value
+            drawn += _is_new_bit(value, slots, seen) if has_bits else _is_new_entry(value, slots, seen)
+            if drawn == draws:
+                break
+        position += _WORDS
 
 
 def distinct_integers(call: Call) -> Kernel:
@@ -75,7 +90,7 @@ def _shuffle_first_buckets(
         start = count
         for first in range(0, classes, BLOCK):
             count += list_lanes(bytes_equal(bucket_of + first, np.uint8(bucket)), first, order + count)
-        fisher_yates(key, start, count, order)
+        fisher_yates(key, start, count, draws - start, order)
         bucket += 1
     for draw in range(draws):
         out[draw] = order[draw]

@@ -17,7 +17,7 @@ from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.cpu import fill_blocks
-from mxsample.ops.random.bits.philox import LOW_WORD, locate
+from mxsample.ops.random.bits.philox import LOW_WORD, locate, run_end
 from mxsample.ops.random.bits.words import accepted_short_word, scale_short
 from mxsample.ops.random.permutation.shuffle import BUCKET_SUBSTREAM, count_buckets
 
@@ -37,7 +37,8 @@ def _number(source: Buffer, index: Index) -> Word:
 
 
 @device
-def fisher_yates(key: Word, start: Index, stop: Index, out: Buffer) -> None:
+def fisher_yates(key: Word, start: Index, stop: Index, kept: Index, out: Buffer) -> None:
+    """Only the first `kept` places come out right. Nothing moves to those from a later one that has had its turn."""
     buffer = stack_buffer(np.uint64, _LONG_WORDS)
     partners, mine = stack_buffer(np.uint32, _SHORT_WORDS), out + start
     first = start
@@ -53,20 +54,41 @@ def fisher_yates(key: Word, start: Index, stop: Index, out: Buffer) -> None:
             word, bound = np.uint64(words[i]), np.uint64(done + i + 1)
             if (word * bound) & LOW_WORD < bound:
                 partners[i] = scale_short(accepted_short_word(key, first + i, bound), bound)
-        for i in range(count):
-            mine[done + i], mine[partners[i]] = mine[partners[i]], mine[done + i]
+        if done < kept:
+            for i in range(count):
+                mine[done + i], mine[partners[i]] = mine[partners[i]], mine[done + i]
+        else:
+            for i in range(count):
+                mine[min(np.int64(partners[i]), kept)] = mine[done + i]
         first += count
 
 
-@device
-def shuffle_row(
-    row: Index, width: Index, row_size: Index, data: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index
-) -> None:
-    first = row * width
-    key, position = locate(ticket, keys, keying, row_size, first)
-    for index in range(first, first + width):
-        out[index] = data[index]
-    fisher_yates(key, position, position + width, out + (first - position))
+def _shuffle_rows(
+    start: Index, stop: Index, width: Index, row_size: Index, data: Buffer, out: Buffer,
+    ticket: Word, keys: Buffer, keying: Index,
+) -> None:  # fmt: skip
+    """The words are made across the ends of rows, so that a narrow row costs no more for each element."""
+    buffer, first, place = stack_buffer(np.uint64, _LONG_WORDS), start * width, 0
+    while first < stop * width:
+        key, position = locate(ticket, keys, keying, row_size, first)
+        count = min(run_end(keying, row_size, first, stop * width) - first, _SHORT_WORDS - (position & 3))
+        fill_blocks(key, position >> 2, ((position & 3) + count + 3) >> 2, 0, 0, buffer)
+        words = view(buffer, np.uint32) + (position & 3)
+        for i in range(count):
+            word, bound, element = np.uint64(words[i]), np.uint64(place + 1), data[first + i]
+            if (word * bound) & LOW_WORD < bound:
+                word = accepted_short_word(key, position + i, bound)
+            partner = first + i - place + np.int64(scale_short(word, bound))
+            out[first + i] = out[partner]
+            out[partner] = element
+            place = place + 1 if place + 1 < width else 0
+        first += count
+
+
+def shuffle_rows(call: Call, rows: int) -> Callable[..., None]:
+    elements = bits_of(call.output.dtype)
+    loop = compile_kernel(_shuffle_rows, *[INT64] * 4, elements, elements, *STREAM)
+    return in_parts(loop, rows, 1.5 * call.output.shape[-1])
 
 
 @functools.cache
@@ -74,7 +96,7 @@ def _whole(read: Any) -> Any:
     def shuffle(length: Index, source: Buffer, out: Buffer, ticket: Word, keys: Buffer, keying: Index) -> None:
         for index in range(length):
             out[index] = read(source, index)
-        fisher_yates(locate(ticket, keys, keying, 1, 0)[0], 0, length, out)
+        fisher_yates(locate(ticket, keys, keying, 1, 0)[0], 0, length, length, out)
 
     return shuffle
 
@@ -116,7 +138,8 @@ def _shuffle_buckets(
 ) -> None:
     key = locate(ticket, keys, keying, 1, 0)[0]
     for bucket in range(start, stop):
-        fisher_yates(key, places[bucket * _SEGMENTS], places[(bucket + 1) * _SEGMENTS], out)
+        first, end = places[bucket * _SEGMENTS], places[(bucket + 1) * _SEGMENTS]
+        fisher_yates(key, first, end, end - first, out)
 
 
 def _shuffler(call: Call, read: Any, dtype: DType) -> Kernel:
