@@ -28,7 +28,10 @@ def _move(typing: Any, out: Any, data: Any, offset: Any, count: Any) -> Any:
 
 @device
 def _copy_runs(lines: Index, size: Index, out: Buffer, step: Index, data: Buffer, data_step: Index) -> None:
-    """A short run of `size` bytes is two moves of a fixed size, which may overlap, in the place of a call."""
+    """A run of `size` bytes is moves of a fixed size, of which the last may overlap the one before.
+
+    The C library's `memcpy` would cost a call, and on some processors is ten times slower for some alignments.
+    """
     if size <= 2 * _CHUNK:
         for i in range(lines):
             _move(out + i * step, data + i * data_step, 0, _CHUNK)
@@ -39,7 +42,9 @@ def _copy_runs(lines: Index, size: Index, out: Buffer, step: Index, data: Buffer
             _move(out + i * step, data + i * data_step, size - 2 * _CHUNK, 2 * _CHUNK)
     else:
         for i in range(lines):
-            _move(out + i * step, data + i * data_step, 0, size)
+            for offset in range(0, size - 4 * _CHUNK, 4 * _CHUNK):
+                _move(out + i * step, data + i * data_step, offset, 4 * _CHUNK)
+            _move(out + i * step, data + i * data_step, size - 4 * _CHUNK, 4 * _CHUNK)
 
 
 @device
