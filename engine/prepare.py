@@ -57,6 +57,14 @@ class Call:
         return dict(zip(self.op.input_names(self.params), self.inputs, strict=False)).get(name)
 
 
+def wrapped(wrap: Callable[..., Any], *kernels: Any) -> Any:
+    """`wrap(*kernels)`, which has `at_size` for new shapes (see ndarray/families.py) if they all have it."""
+    kernel = wrap(*kernels)
+    if all(hasattr(each, "at_size") for each in kernels):
+        kernel.at_size = lambda size: wrap(*[each.at_size(size) for each in kernels])
+    return kernel
+
+
 def _infer(op: Operator, params: Params, rule: Any, merge: Any, inputs: Any, outputs: Any) -> tuple[Any, Any]:
     count = len(inputs) - op.is_keyed(params)
     concluded_inputs, concluded_outputs = rule(params, inputs[:count], outputs)

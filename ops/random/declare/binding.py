@@ -10,13 +10,13 @@ from mxsample.engine.dtypes import FLOAT32, FLOAT64, FLOATS, DType, promote
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.kernels.codegen import generate_function, listed, numbered
 from mxsample.engine.params import ARRAY, CONTEXT, INTEGER, NUMBER, REQUIRED, Param, Params, Role
-from mxsample.engine.prepare import Call
+from mxsample.engine.prepare import Call, wrapped
 from mxsample.engine.regions.terms import Term
 from mxsample.engine.registry import Kernel, Operator, Values
 from mxsample.engine.spec import Shape, Spec
 from mxsample.ops.random.declare.shapes import aligned
 from mxsample.ops.random.distribution import Distribution
-from mxsample.ops.random.drivers.job import Job, Operand, wrapped
+from mxsample.ops.random.drivers.job import Job, Operand
 from mxsample.ops.random.drivers.terms import job_term
 from mxsample.ops.random.tickets import key_term
 

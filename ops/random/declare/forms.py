@@ -13,7 +13,7 @@ from mxsample.engine.graph import Entry, Node, apply, typed_node
 from mxsample.engine.inference import DTypes, Shapes, broadcast, merge_shapes
 from mxsample.engine.kernels.codegen import generate_device_function, generate_function, listed, numbered
 from mxsample.engine.params import ARRAY, BOOLEAN, SHAPE, Param, Params, Role, dtype_among
-from mxsample.engine.prepare import Call
+from mxsample.engine.prepare import Call, wrapped
 from mxsample.engine.regions.terms import Term
 from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op
 from mxsample.engine.resources import PARALLEL_RANDOM, RANDOM, ROW_KEYS, SHARD_KEY, TEMP_SPACE
@@ -33,7 +33,7 @@ from mxsample.ops.random.declare.reparameterization import REPARAMETERIZE, is_re
 from mxsample.ops.random.declare.shapes import Sizing, batch_and_event, batch_of
 from mxsample.ops.random.declare.spelling import spelling_of
 from mxsample.ops.random.distribution import Affine, Distribution, Graph
-from mxsample.ops.random.drivers.job import Job, Operand, domain_checks, runner, tuned_for, wrapped
+from mxsample.ops.random.drivers.job import Job, Operand, domain_checks, runner, tuned_for
 from mxsample.ops.random.drivers.terms import job_term
 
 GET_PROB = Param("get_prob", BOOLEAN, False, "Whether to return the draws' log-likelihoods too.")

@@ -13,6 +13,7 @@ from mxsample.engine.kernels.codegen import generate_device_function, listed, nu
 from mxsample.engine.kernels.language import device
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import FINITE, LOCATION, POSITIVE, SCALE
+from mxsample.engine.prepare import wrapped
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.resources import TICKET
 from mxsample.engine.spec import Spec
@@ -22,7 +23,7 @@ from mxsample.ops.random.bits.noise import SAMPLE
 from mxsample.ops.random.declare.graphs import as_entries, graph_gradients, graph_kernel
 from mxsample.ops.random.declare.spelling import spelling_of
 from mxsample.ops.random.distribution import Distribution, Graph, Parameter
-from mxsample.ops.random.drivers.job import Job, Operand, domain_checks, runner, wrapped
+from mxsample.ops.random.drivers.job import Job, Operand, domain_checks, runner
 from mxsample.ops.random.drivers.program import clamp
 from mxsample.ops.tensor.declare import define
 from mxsample.ops.tensor.formulas import ZERO, from_formula

@@ -8,13 +8,13 @@ from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import DTypes, Shapes, merge_shapes, normalize_axis, promoted_type
 from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.params import BOOLEAN, INTEGER_TUPLE, REAL, Param, Params, Role, one_of
-from mxsample.engine.prepare import Call, prepare
+from mxsample.engine.prepare import Call, prepare, wrapped
 from mxsample.engine.regions.terms import Apply, ArrayOperand, Constant, NumberOperand, Term
 from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op, register
 from mxsample.engine.resources import PARALLEL_RANDOM, ROW_KEYS, Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.discrete.bernoulli import bernoulli
-from mxsample.ops.random.drivers.job import Job, Operand, wrapped
+from mxsample.ops.random.drivers.job import Job, Operand
 from mxsample.ops.random.drivers.terms import job_term
 from mxsample.ops.random.tickets import key_term
 

@@ -172,11 +172,3 @@ def domain_checks(job: Job, domains: Sequence[Any]) -> Callable[..., None]:
             check_one(values[place])
 
     return check
-
-
-def wrapped(wrap: Callable[..., Any], *kernels: Any) -> Any:
-    """`wrap(*kernels)`, which has `at_size` for new shapes if they all have it."""
-    kernel = wrap(*kernels)
-    if all(hasattr(each, "at_size") for each in kernels):
-        kernel.at_size = lambda size: wrap(*[each.at_size(size) for each in kernels])
-    return kernel
