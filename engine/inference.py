@@ -46,13 +46,13 @@ def broadcast(*shapes: tuple[Any, ...]) -> tuple[Any, ...]:
     """NumPy's broadcasting, on shapes that may have unknown dimensions."""
     if shapes and shapes.count(shapes[0]) == len(shapes):
         return shapes[0]
-    ndim = max(map(len, shapes), default=0)
-    result = []
-    for dimensions in zip(*((1,) * (ndim - len(shape)) + shape for shape in shapes), strict=True):
-        sizes = set(dimensions) - {1, None}
-        if len(sizes) > 1:
-            raise ArgumentError(f"shapes {' and '.join(map(str, shapes))} do not broadcast together")
-        result.append(sizes.pop() if sizes else None if None in dimensions else 1)
+    result: list[Any] = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, length in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1 or (result[axis] is None and length != 1):
+                result[axis] = length
+            elif length not in (1, None, result[axis]):
+                raise ArgumentError(f"shapes {' and '.join(map(str, shapes))} do not broadcast together")
     return tuple(result)
 
 
@@ -75,8 +75,9 @@ def shape_from(compute: Callable[..., Any], partial: bool = False) -> ShapeRule:
     """
 
     def rule(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
-        if any(shape is None or (not partial and None in shape) for shape in inputs):
-            return inputs, outputs
+        for shape in inputs:
+            if shape is None or (not partial and None in shape):
+                return inputs, outputs
         result = compute(params, *inputs)
         return inputs, result if isinstance(result, list) else [result] * len(outputs)
 

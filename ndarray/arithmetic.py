@@ -165,9 +165,10 @@ def sign(binary: Binary, reflected: bool = False) -> Method:
     def method(self: Any, other: Any) -> Any:
         call = cache.get((self._spec, getattr(other, "_spec", other.__class__)))
         if call is None:
-            if is_equality and (other is None or isinstance(other, str)):
-                return NotImplemented  # So that `x in [None, ...]` is False, and no error.
-            other = _operand(binary, self, other)
+            if other.__class__ is not self.__class__ and other.__class__ is not float:
+                if is_equality and (other is None or isinstance(other, str)):
+                    return NotImplemented  # So that `x in [None, ...]` is False, and no error.
+                other = _operand(binary, self, other)
             key = self._spec, getattr(other, "_spec", other.__class__)
             call = cache.get(key) or cache.put(key, _prepare(binary, self, other, reflected))
         return call(self, other)

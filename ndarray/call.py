@@ -26,11 +26,11 @@ class EagerCall:
         self.outputs: Sequence[Spec] = prepared.outputs
         self.visible = self.op.count_visible_outputs(self.params)
 
-    def resized(self, inputs: Sequence[Spec], outputs: Sequence[Spec], changes: Any) -> "EagerCall":
+    def resized(self, inputs: Sequence[Spec], outputs: tuple[Spec, ...], changes: Any) -> "EagerCall":
         """This call for other shapes, and with `changes` to its parameters. It is prepared only if something asks."""
         call = object.__new__(EagerCall)
         call.op, call.cls, call.visible = self.op, self.cls, self.visible
-        call.inputs, call.outputs, call._origin = inputs, tuple(outputs), (self, changes)
+        call.inputs, call.outputs, call._origin = inputs, outputs, (self, changes)
         return call
 
     @functools.cached_property

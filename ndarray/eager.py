@@ -51,20 +51,24 @@ class _Dispatcher:
         params = [f"{param.name}=_default_{param.name}" for param in self.params]
         keyed = ["key=None"] * op.is_random
         # The inputs in the order of Operator.input_names.
-        arrays = listed([*(["*_arrays"] if op.variadic else op.inputs), *op.operand_names, *["key"] * op.is_random])
+        arrays = [*(["*_arrays"] if op.variadic else op.inputs), *op.operand_names]
+        specs = (
+            f"[_array._spec for _array in ({listed(arrays + ['key'] * op.is_random)}) if _isinstance(_array, _Array)]"
+        )
+        if not (op.variadic or op.select_inputs or op.operand_names):  # A comprehension would cost a call.
+            specs = f"({listed(f'{name}._spec' for name in arrays)})"
+            specs += " + (() if key is None else (key._spec,))" * op.is_random
+        resize = f"_family.function_for({specs}, {lengths_name(op)}, out)"
+        # Source that sets _call, or leaves it None.
+        look_up = [
+            "try:",
+            f"    _call = _cache.get(_key := {key})",
+            f"    if _call is None and (_family := _families.get({family_key})) and (_call := {resize}):",
+            "        _cache.put(_key, _call)",
+            "except (AttributeError, TypeError, _MXNetError): _call = None",
+        ]
         self.look_up = scope["_look_up"] = generate_function(
-            f"look_up_{op.name}",
-            [*inputs, *params, *keyed, "out=None"],
-            [
-                "try:",
-                f"    _call = _cache.get(_key := {key})",
-                f"    if _call is None and (_family := _families.get({family_key})):",
-                f"        _specs = [_array._spec for _array in ({arrays}) if _isinstance(_array, _Array)]",
-                f"        if _call := _family.function_for(_specs, {lengths_name(op)}, out): _cache.put(_key, _call)",
-                "    return _call",
-                "except (AttributeError, TypeError, _MXNetError): return None",
-            ],
-            scope,
+            f"look_up_{op.name}", [*inputs, *params, *keyed, "out=None"], [*look_up, "return _call"], scope
         )
 
         first = ["*data"] if op.variadic else inputs
@@ -75,8 +79,9 @@ class _Dispatcher:
             [*signature, "**kwargs"],
             [
                 *["_arrays = data"] * op.variadic,
-                f"try: _call = None if kwargs else _cache.get({key}) or _look_up({listed(names)})",
-                "except (AttributeError, TypeError): _call = None",
+                "if kwargs: _call = None",
+                "else:",
+                *indented(look_up),
                 "if _call is None:",
                 *indented(self._with_numpy_arrays(names, passed)),
                 f"    return _miss({{{listed(f'{name!r}: {name}' for name in names)}}}, kwargs)",

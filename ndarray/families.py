@@ -10,6 +10,8 @@ function. A kernel can spare a new shape some of that, by having one of these at
 - `resized(inputs, lengths)` takes the new specs and the parsed `shape` or `size` (else None). It gives a shape for each
   output and the kernel, or None to leave the call, and any refusal, to the compute function.
 - `serves(inputs, lengths)`, with `lengths` as given, says whether the same outputs, kernel and gradient fit those too.
+- `stand_in` is a slower kernel for any shapes that inference accepts and that are not empty. It may return True to
+  leave a call to the real one. Once a family has had many shapes, it runs the first few calls of each new one.
 """
 
 import math
@@ -19,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.tiling import SMALLEST_TILED_SIZE
-from mxsample.engine.params import Params
+from mxsample.engine.params import SHAPE, Params
 from mxsample.engine.prepare import MAX_DIMENSIONS, Prepared, infer_shapes
 from mxsample.engine.registry import Kernel, Operator
 from mxsample.engine.spec import Shape, Spec, spec_of
@@ -27,6 +29,8 @@ from mxsample.ndarray.call import EagerCall
 from mxsample.ndarray.unrolled import function_maker
 
 Resized = tuple[Sequence[Shape], Kernel] | None
+
+_MANY_SHAPES, _CALLS_STOOD_IN = 32, 16
 
 
 def lengths_name(op: Operator) -> str | None:
@@ -39,17 +43,21 @@ class Family:
         self.first, self.op, self.prepared = first, first.op, first.prepared
         self.lengths = self.op.param_named.get(lengths_name(self.op) or "")
         self.make_function = function_maker(first, out)
-        self.dtypes, self.ctx = [spec.dtype for spec in first.outputs], first.outputs[0].ctx
+        self.dtypes, self.contexts = [spec.dtype for spec in first.outputs], [spec.ctx for spec in first.outputs]
         self.resized: Callable[[Sequence[Spec], Any], Resized] | None = None
         self.shapeless: Kernel | None = None
+        self.stand_in: Kernel | None = None
+        self.num_prepared = 0
         self._learn_from(first.prepared)
         self.serves = getattr(first.prepared.kernel, "serves", None) if out is None else None
         self.first_function = self.serves and first.function(None)
 
     def _learn_from(self, prepared: Prepared) -> None:
-        kernel = prepared.kernel
+        kernel, self.num_prepared = prepared.kernel, self.num_prepared + 1
         is_ufunc = self.op.elementwise and isinstance(kernel, np.ufunc)
-        if getattr(kernel, "is_shapeless", False):
+        if self.num_prepared > _MANY_SHAPES:
+            self.stand_in = kernel if is_ufunc else getattr(kernel, "stand_in", self.stand_in)
+        if getattr(kernel, "is_shapeless", False) and prepared.outputs[0].size:
             self.shapeless = kernel
         elif hasattr(kernel, "resized"):
             self.resized = kernel.resized
@@ -64,15 +72,21 @@ class Family:
         if self.serves and self.serves(inputs, lengths):
             return self.first_function
         if self.lengths is not None:
-            lengths = self.lengths.parse(lengths)
-        found = self.resized and self.resized(inputs, lengths)
-        shapes, kernel = found or (self._infer(inputs, lengths), self.shapeless)
+            is_length = lengths.__class__ is int and lengths >= 0 and self.lengths.kind is SHAPE
+            lengths = (lengths,) if is_length else self.lengths.parse(lengths)
+        shapes, kernel = (self.resized and self.resized(inputs, lengths)) or (
+            self._infer(inputs, lengths),
+            self.shapeless,
+        )
         if shapes is None:
             return None
-        outputs = [spec_of(shape, dtype, self.ctx) for shape, dtype in zip(shapes, self.dtypes, strict=True)]
-        if kernel and 0 < outputs[0].size < SMALLEST_TILED_SIZE and (out is None or out._spec is outputs[0]):
+        outputs = tuple(map(spec_of, shapes, self.dtypes, self.contexts))
+        if 0 < outputs[0].size < SMALLEST_TILED_SIZE and (out is None or out._spec is outputs[0]):
             call = self.first.resized(inputs, outputs, self.lengths and {self.lengths.name: lengths})
-            return self.make_function(call, kernel, *outputs)
+            if kernel is None and out is None and self.stand_in:
+                kernel = _deferred(self.stand_in, call)
+            if kernel:
+                return self.make_function(call, kernel, *outputs)
         prepared = self.prepared.resized(self._params(lengths), inputs, outputs)
         self._learn_from(prepared)
         call = EagerCall(prepared, self.first.cls)
@@ -80,8 +94,10 @@ class Family:
         return self.make_function(call, prepared.kernel, *outputs) if is_alike else call.function(out)
 
     def _infer(self, inputs: Sequence[Spec], lengths: Any) -> Any:
-        params, given = self._params(lengths), [spec.shape for spec in inputs]
-        shapes = infer_shapes(self.op, params, given, [None] * len(self.dtypes))[1]
+        params, given, unknown = self._params(lengths), [spec.shape for spec in inputs], [None] * len(self.dtypes)
+        concluded, shapes = (None, unknown) if self.prepared.keyed else self.op.infer_shape(params, given, unknown)
+        if concluded != given:
+            shapes = infer_shapes(self.op, params, given, unknown)[1]
         for shape in shapes:
             if shape is None or None in shape or len(shape) > MAX_DIMENSIONS:
                 return None
@@ -90,6 +106,22 @@ class Family:
     def _params(self, lengths: Any) -> Params:
         params = self.prepared.params
         return params if self.lengths is None else Params(**vars(params) | {self.lengths.name: lengths})
+
+
+def _deferred(stand_in: Kernel, call: EagerCall) -> Kernel | None:
+    """A kernel that has the call prepared only once it has been used often enough to pay for that."""
+    calls_left = _CALLS_STOOD_IN
+
+    def kernel(*arguments: Any) -> None:
+        nonlocal calls_left
+        calls_left -= 1
+        if calls_left < 0 or stand_in(*arguments) is True:
+            call.prepared.kernel(*arguments)
+
+    for spec in call.inputs:
+        if not 0 < spec.size < SMALLEST_TILED_SIZE:
+            return None
+    return kernel
 
 
 def _flat(prepared: Prepared, old_lengths: Any, at_size: Callable[[int], Kernel]) -> Any:
@@ -105,14 +137,18 @@ def _flat(prepared: Prepared, old_lengths: Any, at_size: Callable[[int], Kernel]
     if (old_lengths != old_shape or prepared.call.inputs) if leader is None else old_lengths:
         return None
 
+    others = [(place, None if is_full[place] else old.shape) for place, old in enumerate(old_inputs) if place != leader]
+
     def resized(inputs: Sequence[Spec], lengths: Any) -> Resized:
-        shape = lengths if leader is None else inputs[leader].shape
-        if leader is not None and lengths != old_lengths:
-            return None
-        for spec, old, full in zip(inputs, old_inputs, is_full, strict=True):
-            if spec.shape != (shape if full else old.shape):
+        if leader is None:
+            shape, size = lengths, math.prod(lengths) if lengths and len(lengths) <= MAX_DIMENSIONS else 0
+        else:
+            shape, size = inputs[leader].shape, inputs[leader].size * (lengths == old_lengths)
+        for place, own in others:
+            if inputs[place].shape != (shape if own is None else own):
                 return None
-        size = math.prod(shape) if shape and len(shape) <= MAX_DIMENSIONS else 0
-        return ([own or shape for own in fixed], at_size(size)) if 1 < size < SMALLEST_TILED_SIZE else None
+        if not 1 < size < SMALLEST_TILED_SIZE:
+            return None
+        return (shape,) if len(fixed) == 1 else [own or shape for own in fixed], at_size(size)
 
     return resized

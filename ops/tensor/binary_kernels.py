@@ -16,7 +16,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.regions.terms import Apply, ArrayOperand, NumberOperand, Operand, Term
 from mxsample.engine.registry import Compute, Kernel
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import on_cpu, working_type
+from mxsample.ops.tensor.declare import on_cpu, with_stand_in, working_type
 from mxsample.ops.tensor.formulas import (
     ONE,
     Generated,
@@ -188,7 +188,9 @@ class _Binary:
         if dtype.kind == "f" and self._has_exponent(call):
             common = functools.cache(lambda exponent: _common_power(exponent)(call))
             return lambda data, scalar, out: (common(scalar) if scalar in _POWERS else kernel)(data, scalar, out)
-        if len(call.inputs) == 2 or dtype.kind == "f" or self.is_truth:
+        if len(call.inputs) == 2:
+            return with_stand_in(kernel, self._function(call)) if on_cpu(call) else kernel
+        if dtype.kind == "f" or self.is_truth:
             return kernel
         lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
 

@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from mxsample.engine.cpu.copying import copy_into
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, DType, promote
 from mxsample.engine.errors import ArgumentError
@@ -75,7 +77,9 @@ def result_type(compute: Callable[[Params, DType], DType]) -> TypeRule:
 
 
 def distinct_axes(axes: Sequence[int], ndim: int, name: str = "axis") -> tuple[int, ...]:
-    normalized = tuple(normalize_axis(axis, ndim, name) for axis in axes)
+    if len(axes) == 1:
+        return (normalize_axis(axes[0], ndim, name),)
+    normalized = tuple([normalize_axis(axis, ndim, name) for axis in axes])
     if len(set(normalized)) < len(normalized):
         raise ArgumentError(f"{name} is {tuple(axes)}, which repeats an axis")
     return normalized
@@ -91,19 +95,27 @@ def around(shape: Shape, axis: int) -> tuple[int, int, int]:
     return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
 
 
-def size_of(shape: Sequence[int | None]) -> int | None:
-    return None if None in shape else math.prod(length or 0 for length in shape)
-
-
-def assign(data: Array, out: Array) -> None:
-    """The kernel that copies, with broadcasting and casting."""
-    copy_into(out, data)
+def size_of(shape: Sequence[Any]) -> int | None:
+    return None if None in shape else math.prod(shape)
 
 
 def shapeless(kernel: Any) -> Kernel:
     """Mark a kernel that serves every shape of its family (see ndarray/families.py)."""
     kernel.is_shapeless = True
     return kernel
+
+
+def with_stand_in(kernel: Any, stand_in: Kernel) -> Kernel:
+    """Give a kernel a slower one for the first calls of any new shape (see ndarray/families.py)."""
+    if not isinstance(kernel, np.ufunc):  # That serves as its own.
+        kernel.stand_in = stand_in
+    return kernel
+
+
+@shapeless
+def assign(data: Array, out: Array) -> None:
+    """The kernel that copies, with broadcasting and casting."""
+    copy_into(out, data)
 
 
 def do_nothing(*arguments: Any) -> None:

@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.tiling import SMALLEST_TILED_SIZE
 from mxsample.engine.dtypes import BOOL, FLOAT64, INT32, INT64, UINT64, DType
 from mxsample.engine.kernels.array_code import for_arrays
 from mxsample.engine.kernels.language import Buffer, Index, Real
 from mxsample.engine.prepare import Call
 from mxsample.engine.regions.addressing import broadcast_strides, strided
 from mxsample.engine.regions.kernels import generated_kernel
-from mxsample.engine.regions.summation import LANES, TILE, fold_blocks, fold_rows, row_folder
+from mxsample.engine.regions.summation import LANES, TILE, band_of, fold_blocks, fold_rows, row_folder
 from mxsample.engine.regions.terms import Apply, ArrayOperand, Blocks, Fold, Folded, Term
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array, Shape, Spec
-from mxsample.ops.tensor.declare import on_cpu, working_type
+from mxsample.ops.tensor.declare import on_cpu, with_stand_in, working_type
 from mxsample.ops.tensor.formulas import larger, smaller
 from mxsample.ops.tensor.tiers import offer_resized, stack_buffer, tiered
 
-_FEW = 4096
 COLUMNS = 1024
 """How many columns a loop down them takes at a time."""
 
@@ -126,7 +126,7 @@ class Reduction:
             else:
                 totals = in_any_order(values)
             totals = totals if self.divisor == 1 else totals / self.divisor
-            arrays[-1][...] = (xp.sqrt(totals) if self.takes_root else totals).reshape(call.output.shape)
+            arrays[-1][...] = (xp.sqrt(totals) if self.takes_root else totals).reshape(arrays[-1].shape)
 
         return kernel
 
@@ -134,40 +134,60 @@ class Reduction:
         data, block = call.inputs[0], as_block(call.inputs[0].shape, self.axes)
         is_plain_sum = self.name == "sum" and not (self.term or self.takes_root) and len(call.inputs) == 1
         is_plain_sum &= data.dtype.kind == call.output.dtype.kind == "f" and not call.op.value_params
-        if is_plain_sum and on_cpu(call) and block and 0 < data.size <= _FEW:
+        if not on_cpu(call):
+            return generated_kernel(call, self.formula, self.array_code)
+        if is_plain_sum and block and 0 < data.size < SMALLEST_TILED_SIZE and block[1] <= COLUMNS:
             # One loop serves every small shape, where a generated kernel would be built for each.
             blocks, divisor = Blocks(data.size // math.prod(block), *block), float(self.divisor)
-            kernel = tiered(call, self.array_code(call), _small_sums, *blocks, divisor)
-            kept = data.ndim - len(self.axes)
-            if blocks.count > 1 and min(self.axes) == kept:
-                offer_resized(kernel, functools.partial(_resized_sums, kept, call.output.shape[kept:], divisor > 1))
+            kernel = tiered(call, self.array_code(call), _small_sums, *blocks, band_of(blocks), divisor)
+            if blocks.count > 1 and len(self.axes) == (last := max(self.axes) + 1) - (first := min(self.axes)):
+                ones = (1,) * (call.output.ndim - data.ndim + len(self.axes))
+                offer_resized(kernel, functools.partial(_resized_sums, first, last, ones, divisor > 1))
             return kernel
-        return generated_kernel(call, self.formula, self.array_code)
+        kernel = generated_kernel(call, self.formula, self.array_code)
+        return kernel if self.name in ("sum", "prod") else with_stand_in(kernel, self.array_code(call))
 
 
-def _resized_sums(kept: int, rest: Shape, is_mean: bool, data: Spec) -> Any:
-    """The result's shape and the constants of `_small_sums`, for a fold of all but the first `kept` axes."""
-    count = math.prod(data.shape[kept:])
-    constants = data.size // count, count, 1, float(count if is_mean else 1)
-    return ([data.shape[:kept] + rest], constants) if data.size <= _FEW else None
+def _resized_sums(first: int, last: int, ones: Shape, is_mean: bool, data: Spec) -> Any:
+    """The result's shape and the constants of `_small_sums`, for a fold of the axes from `first` up to `last`."""
+    before, after = data.shape[:first], data.shape[last:]
+    outer, inner = math.prod(before), math.prod(after)
+    blocks = Blocks(outer, data.size // (outer * inner), inner)
+    constants = *blocks, band_of(blocks), float(blocks.count if is_mean else 1)
+    return ([before + ones + after], constants) if inner <= COLUMNS else None
 
 
-def _small_sums(blocks: Index, count: Index, inner: Index, divisor: Real, data: Buffer, out: Buffer) -> None:
-    """In the order of `summation`, which at this size has one tile in each band of a row, and one band of columns."""
-    lanes, totals = stack_buffer(np.float64, LANES), stack_buffer(np.float64, _FEW)
+def _small_sums(
+    blocks: Index, count: Index, inner: Index, band: Index, divisor: Real, data: Buffer, out: Buffer
+) -> None:
+    """In the order of `summation`, which at this size has one tile in each band of a row."""
+    lanes, totals = stack_buffer(np.float64, LANES), stack_buffer(np.float64, COLUMNS)
+    parts = stack_buffer(np.float64, COLUMNS)
+    tiles = (count + TILE - 1) // TILE
+    if inner == tiles == 1:
+        for row in range(blocks):
+            out[row] = total_of(data + row * count, count, lanes) / divisor
+        return
     for block in range(blocks):
         source = data + block * count * inner
         if inner == 1:
-            tiles = (count + TILE - 1) // TILE
             for tile in range(tiles):
                 totals[tile] = total_of(source + tile * TILE, min(TILE, count - tile * TILE), lanes)
             out[block] = total_of(totals, tiles, lanes) / divisor
             continue
         for j in range(inner):
-            totals[j] = 0.0
-        for i in range(count):
+            totals[j] = parts[j] = 0.0
+        for top in range(0, count, band):
+            bottom = min(top + band, count)
+            for i in range(top, bottom - 3, 4):  # The same order, with a quarter of the loads and stores of totals.
+                row = source + i * inner
+                for j in range(inner):
+                    parts[j] = parts[j] + row[j] + row[inner + j] + row[2 * inner + j] + row[3 * inner + j]
+            for i in range(bottom - (bottom - top) % 4, bottom):
+                for j in range(inner):
+                    parts[j] += source[i * inner + j]
             for j in range(inner):
-                totals[j] += source[i * inner + j]
+                totals[j], parts[j] = totals[j] + parts[j], 0.0
         for j in range(inner):
             out[block * inner + j] = totals[j] / divisor
 

@@ -34,7 +34,7 @@ from mxsample.ops.tensor.gpu import lookups
 from mxsample.ops.tensor.moves import looked_up
 from mxsample.ops.tensor.positions import FROM_END, MODE, any_outside, position_at, positions
 from mxsample.ops.tensor.scattering import SMALL, add_small, slice_adder
-from mxsample.ops.tensor.tiers import tiered
+from mxsample.ops.tensor.tiers import offer_stand_in, tiered
 
 _BLOCK = Values((2, 3, 4))
 _ANY_MODE = Param("mode", one_of("raise", "clip", "wrap", FROM_END), "raise")
@@ -67,9 +67,9 @@ def _take_loop(
 
 
 def _embedding_loop(
-    first: Index, last: Index, length: Index, inner: Index, count: Index, at: Buffer, table: Buffer, out: Buffer
+    first: Index, last: Index, length: Index, inner: Index, at: Buffer, table: Buffer, out: Buffer
 ) -> bool:
-    return _take_loop(first, last, 1, length, inner, count, table, at, out)
+    return _take_loop(first, last, 1, length, inner, last, table, at, out)
 
 
 def _taker(call: Call, block: tuple[int, int, int], which: int, name: str, mode: str) -> Kernel:
@@ -99,10 +99,15 @@ def _define_take(name: str, doc: str, axis: Param, raising: str, **parts: Any) -
         return raising if params.mode == "raise" else params.mode
 
     def compute(call: Call) -> Kernel:
-        block = _take_block(call.params.axis, call.inputs[0].shape)
-        plain = _taker(call, block, 1, "indices", mode_of(call.params))
-        count = call.inputs[1].size
-        return tiered(call, plain, _take_loop, *block, count, checks=True, parts=block[0] if block[0] > 1 else count)
+        axis = call.params.axis
+        plain = _taker(call, _take_block(axis, call.inputs[0].shape), 1, "indices", mode_of(call.params))
+
+        def lengths_of(data: Any, indices: Any, *_: Any) -> tuple[int, ...]:
+            block = _take_block(axis, data.shape)
+            return 0, block[0] if block[0] > 1 else indices.size, *block, indices.size
+
+        _, parts, *lengths = lengths_of(*call.inputs)
+        return offer_stand_in(tiered(call, plain, _take_loop, *lengths, checks=True, parts=parts), lengths_of)
 
     def formula(call: Call, data: ArrayOperand, indices: ArrayOperand) -> list[Term] | None:
         outer, length, inner = _take_block(call.params.axis, data.spec.shape)
@@ -203,7 +208,8 @@ def _embedding(call: Call) -> Kernel:
     def plain(data: Array, weight: Array, out: Array) -> None:
         take(weight, data, out)
 
-    return tiered(call, plain, _embedding_loop, *table, call.inputs[0].size, checks=True, parts=call.inputs[0].size)
+    kernel = tiered(call, plain, _embedding_loop, *table, checks=True, parts=call.inputs[0].size)
+    return offer_stand_in(kernel, lambda data, weight, out: (0, data.size))
 
 
 def _embedding_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
@@ -286,7 +292,8 @@ def _pick_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes
     return [data, inputs[1] if inputs[1] is not None else index or (1,)], [lines or (1,)]
 
 
-def _picking(call: Call, block: tuple[int, int, int], name: str, mode: str) -> Kernel:
+def _picking(call: Call, axis: int | None, name: str, mode: str) -> Kernel:
+    block = _take_block(axis, call.inputs[0].shape)
     if not on_cpu(call):
         return positions(call, name, call.inputs[1], block[1], mode).picker(block)
     locate = flat_positions(call, block, name, mode)
@@ -294,7 +301,8 @@ def _picking(call: Call, block: tuple[int, int, int], name: str, mode: str) -> K
     def plain(data: Array, index: Array, out: Array) -> None:
         out[...] = data.take(locate(index)).reshape(out.shape)
 
-    return tiered(call, plain, _pick_loop, *block[1:], checks=True, parts=block[0])
+    kernel = tiered(call, plain, _pick_loop, *block[1:], checks=True, parts=block[0])
+    return offer_stand_in(kernel, lambda data, index, out: (0, *_take_block(axis, data.shape)))
 
 
 def _pick_formula(call: Call, data: ArrayOperand, index: ArrayOperand) -> list[Term] | None:
@@ -310,7 +318,7 @@ define(
     "pick",
     "One element of each line of `data` along an axis, at that line's `index`.",
     _pick_shape,
-    lambda call: _picking(call, _take_block(call.params.axis, call.inputs[0].shape), "index", call.params.mode),
+    lambda call: _picking(call, call.params.axis, "index", call.params.mode),
     infer_type=type_of_inputs(0),
     inputs=("data", "index"),
     params=(Param("axis", INTEGER, -1, "The axis, or None to flatten `data`.", nullable=True), KEEPDIMS, MODE),
@@ -341,7 +349,7 @@ define(
     "batch_take",
     "One element of each row of `a`, at that row's index.",
     _batch_take_shape,
-    lambda call: _picking(call, _take_block(-1, call.inputs[0].shape), "indices", "raise"),
+    lambda call: _picking(call, -1, "indices", "raise"),
     infer_type=type_of_inputs(0),
     inputs=("a", "indices"),
     gradient=first_only(lambda node, g: _unpick(g, node.inputs[1], node.inputs[0].shape, -1, "raise")),
@@ -398,7 +406,8 @@ def _one_hot(call: Call) -> Kernel:
         out.fill(off)
         out.reshape(count, depth)[rows, places[rows].astype(INT64)] = on
 
-    return tiered(call, plain, _one_hot_loop, depth, parts=count) if dtype.kind == "f" else plain
+    kernel = tiered(call, plain, _one_hot_loop, depth, parts=count) if dtype.kind == "f" else plain
+    return offer_stand_in(kernel, lambda indices, *_: (0, indices.size))
 
 
 define(

@@ -16,7 +16,7 @@ from mxsample.engine.params import BOOLEAN, COUNT, INTEGER, INTEGER_TUPLE, Param
 from mxsample.engine.prepare import Call
 from mxsample.engine.regions.terms import Apply, ArrayOperand, Term
 from mxsample.engine.registry import Example, Kernel, Values
-from mxsample.engine.spec import Array
+from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import (
     NUM_ARGS,
     as_list,
@@ -27,6 +27,7 @@ from mxsample.ops.tensor.declare import (
     replaced,
     shapeless,
     size_of,
+    with_stand_in,
 )
 from mxsample.ops.tensor.formulas import Generated
 from mxsample.ops.tensor.indexing import WHOLE, unindex
@@ -48,10 +49,31 @@ def _fill_in(lengths: list[Any], total: int | None) -> tuple[list[Any], int | No
     return lengths, total
 
 
+def _joined_if_known(axis: int, inputs: Any) -> Shape | None:
+    """The usual case, in a fraction of the time."""
+    first, total = inputs[0], 0
+    if not first or not -len(first) <= axis < len(first):
+        return None
+    before, after = first[:axis], first[axis:][1:]
+    for shape in inputs:
+        if (
+            not shape
+            or None in shape
+            or len(shape) != len(first)
+            or shape[:axis] != before
+            or shape[axis:][1:] != after
+        ):
+            return None
+        total += shape[axis]
+    return *before, total, *after
+
+
 def _joined_shape(axis: int | None, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
     if axis is None:
         sizes = [None if shape is None else size_of(shape) for shape in inputs]
         return inputs, [(_fill_in(sizes, None)[1],)]
+    if (result := _joined_if_known(axis, inputs)) is not None:
+        return inputs, [result]
     known = [shape for shape in dict.fromkeys((*inputs, *outputs)) if shape is not None]
     if not known:
         return inputs, outputs
@@ -99,7 +121,7 @@ def _concatenating(call: Call, axis: int | None) -> Kernel:
     if axis is None or [spec.dtype for spec in call.inputs] != [call.output.dtype] * 2:
         return shapeless(plain)
     widths = [math.prod(spec.shape[axis:]) for spec in call.inputs]
-    return tiered(call, plain, _join_pair, math.prod(call.output.shape[:axis]), *widths)
+    return with_stand_in(tiered(call, plain, _join_pair, math.prod(call.output.shape[:axis]), *widths), plain)
 
 
 def _concat_gradient(axis: int | None, node: Node, heads: Sequence[Entry]) -> list[Entry]:
@@ -155,15 +177,18 @@ def _stack(call: Call) -> Kernel:
     axis = normalize_axis(call.params.axis, len(shape) + 1)
     if on_cpu(call) and call.inputs[0].size >= LARGE:
         return _side_by_side(call, math.prod(shape[:axis]))
-    if axis < len(shape):  # The same elements in the same order as when joined along the axis that follows.
-        longer = replaced(shape, axis, shape[axis] * len(call.inputs))
-        return lambda *arrays: concatenate(arrays[:-1], axis, arrays[-1].reshape(longer), casting="unsafe")
+
+    def inner_axis(*arrays: Array) -> None:
+        """The same elements in the same order as when joined along the axis that follows."""
+        lengths = arrays[0].shape
+        longer = replaced(lengths, axis, lengths[axis] * (len(arrays) - 1))
+        concatenate(arrays[:-1], axis, arrays[-1].reshape(longer), casting="unsafe")
 
     def last_axis(*arrays: Array) -> None:
         for index, array in enumerate(arrays[:-1]):
             arrays[-1][..., index] = array
 
-    return last_axis
+    return shapeless(inner_axis if axis < len(shape) else last_axis)
 
 
 define(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.copying import LARGE, copy_into
+from mxsample.engine.cpu.tiling import SMALLEST_TILED_SIZE
 from mxsample.engine.dtypes import FLOAT16, FLOAT32, INT64, UINT32, UINT64, DType, largest_exact_integer
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
@@ -27,7 +28,9 @@ from mxsample.ops.tensor.declare import (
     first_only,
     on_cpu,
     replaced,
+    shapeless,
     size_of,
+    with_stand_in,
 )
 from mxsample.ops.tensor.folds import COLUMNS
 from mxsample.ops.tensor.formulas import choose
@@ -104,23 +107,21 @@ def _define_extreme(name: str, function: str, is_numpy: bool, fixed: Params | No
         if not lines[place]:
             raise ArgumentError(f"data has shape {call.inputs[0].shape}, and an empty axis has no {function[3:]}imum")
         _check_holds(call.output.dtype, lines[place])
-        find, result = getattr(call.xp.ndarray, function), call.output.shape
+        find = getattr(call.xp.ndarray, function)
 
         def plain(data: Array, out: Array) -> None:
-            out[...] = find(data) if axis is None else find(data, axis).reshape(result)
+            out[...] = find(data) if axis is None else find(data, axis).reshape(out.shape)
 
         (blocks, count, inner), dtype = around(lines, place), call.inputs[0].dtype
         if on_cpu(call) and 1 < inner <= _SHORT_ROW < count and call.inputs[0].size >= LARGE:
-            return lambda data, out: assign(find(_as_rows(data, (blocks, count, inner)), 2).reshape(result), out)
-        # NumPy's own is vectorised along float32 rows.
-        if (
-            dtype not in (FLOAT16, FLOAT32)
-            or count >= 2**31
-            or (dtype == FLOAT32 and inner == 1 and count > _SHORT_ROW)
-        ):
-            return plain
-        sign = np.float32(1 if function == "argmax" else -1)
-        return tiered(call, plain, _extreme_loop, count, inner, sign, parts=blocks)
+            return lambda data, out: assign(find(_as_rows(data, (blocks, count, inner)), 2).reshape(out.shape), out)
+        kernel: Kernel = plain
+        is_vectorised = dtype == FLOAT32 and inner == 1 and count > _SHORT_ROW  # As NumPy's own loop is.
+        if dtype in (FLOAT16, FLOAT32) and count < 2**31 and not is_vectorised:
+            sign = np.float32(1 if function == "argmax" else -1)
+            kernel = tiered(call, plain, _extreme_loop, count, inner, sign, parts=blocks)
+        holds_any = largest_exact_integer(call.output.dtype) >= SMALLEST_TILED_SIZE
+        return with_stand_in(kernel, plain) if holds_any else kernel
 
     define(
         name,
@@ -184,13 +185,13 @@ def _sorted_shape(params: Params, shape: Lengths) -> Lengths:
 
 
 def _sort(call: Call) -> Kernel:
-    sort, (shape, axis) = call.xp.sort, _lines(call.params.axis, call.inputs[0].shape)
+    sort, axis = call.xp.sort, _lines(call.params.axis, call.inputs[0].shape)[1]
     key = (*[slice(None)] * axis, slice(None, None, 1 if call.params.is_ascend else -1))
 
     def kernel(data: Array, out: Array) -> None:
-        out[...] = sort(data.reshape(shape), axis=axis)[key]
+        out[...] = sort(data.reshape(out.shape), axis=axis)[key]
 
-    return kernel
+    return shapeless(kernel)
 
 
 def _argsort(call: Call) -> Kernel:

@@ -27,6 +27,7 @@ from mxsample.ops.tensor.declare import (
     retyped,
     shapeless,
     size_of,
+    with_stand_in,
     working_type,
 )
 
@@ -36,7 +37,7 @@ _SMALL_PRODUCT = 1 << 18
 
 def _multiplier(call: Call, left: Shape, right: Shape, flip_left: bool = False, flip_right: bool = False) -> Kernel:
     """`kernel(a, b, out)` for operands seen as the matrices `left` and `right`, which are transposed if flipped."""
-    kernel: Any = functools.partial(_array_code(call, left, right, flip_left, flip_right))
+    kernel: Any = _array_code(call, left, right, flip_left, flip_right)
     if call.output.dtype in (FLOAT32, FLOAT64):
         kernel.routine = functools.partial(product_routine, left, right, (flip_left, flip_right), call.output.dtype)
     return kernel
@@ -315,6 +316,8 @@ def _dense(call: Call) -> Kernel:
 
     if hasattr(multiply, "routine"):
         with_bias.routine = functools.partial(multiply.routine, adds_bias=True)  # type: ignore[attr-defined]
+    if data.ndim == 2 and on_cpu(call):
+        with_stand_in(with_bias, lambda data, weight, bias, out: np.add(data.dot(weight.T, out), bias.ravel(), out))
     return in_working_type(call, with_bias)
 
 

@@ -29,7 +29,7 @@ from mxsample.ops.tensor.declare import (
 )
 from mxsample.ops.tensor.folds import Reduction, kept_shape, running_totals
 from mxsample.ops.tensor.formulas import Depending
-from mxsample.ops.tensor.tiers import tiered
+from mxsample.ops.tensor.tiers import offer_stand_in, tiered
 
 Axes = tuple[int, ...]
 Reducer = Callable[[Call, Axes], Compute]
@@ -40,7 +40,7 @@ Derivative = Callable[[Entry, Entry, Entry, Axes, Params], Entry]
 def _mxnet_axes(params: Params, ndim: int) -> Axes:
     named = distinct_axes(params.axis or (), ndim)
     exclude = getattr(params, "exclude", False)
-    return tuple(axis for axis in range(ndim) if not named or (axis in named) != exclude)
+    return tuple([axis for axis in range(ndim) if not named or (axis in named) != exclude])
 
 
 def _numpy_axes(params: Params, ndim: int) -> Axes:
@@ -52,9 +52,7 @@ def _count(shape: Shape, axes: Axes) -> int:
 
 
 def _reduced(shape: Shape, axes: Axes, keepdims: bool) -> Shape:
-    return (
-        kept_shape(shape, axes) if keepdims else tuple(length for axis, length in enumerate(shape) if axis not in axes)
-    )
+    return kept_shape(shape, axes) if keepdims else tuple([n for axis, n in enumerate(shape) if axis not in axes])
 
 
 def _aligned(entry: Entry, shape: Shape, axes: Axes) -> Entry:
@@ -382,8 +380,10 @@ def _cumsum(call: Call) -> Kernel:
 
     if dtype.kind != "f":
         return plain
-    blocks, count, inner = around(call.output.shape, (axis or 0) % call.output.ndim)
-    return tiered(call, plain, running_totals, count, inner, parts=blocks)
+    place = (axis or 0) % call.output.ndim
+    blocks, count, inner = around(call.output.shape, place)
+    kernel = tiered(call, plain, running_totals, count, inner, parts=blocks)
+    return offer_stand_in(kernel, lambda data, out: (0, *around(out.shape, place)))
 
 
 def _cumsum_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:

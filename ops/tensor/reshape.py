@@ -10,7 +10,16 @@ from mxsample.engine.inference import PartialShape, ShapeRule, Shapes, normalize
 from mxsample.engine.params import BOOLEAN, INTEGER, INTEGER_TUPLE, SHAPE, Kind, Param, Params, one_of
 from mxsample.engine.registry import Example, Values
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import PAIR, Lengths, define, distinct_axes, shapeless, size_of, type_of_inputs
+from mxsample.ops.tensor.declare import (
+    PAIR,
+    Lengths,
+    define,
+    distinct_axes,
+    replaced,
+    shapeless,
+    size_of,
+    type_of_inputs,
+)
 
 _EMPTY, _DROP = -5, -6  # Codes for what only npx can ask: a length of 0, and an axis of length 1 less.
 
@@ -28,10 +37,9 @@ def _completed(shape: PartialShape, other: PartialShape) -> PartialShape:
     """`shape`, with its one unknown length worked out from `other`, which has as many elements."""
     if shape is None or other is None or shape.count(None) != 1:
         return shape
-    size, rest = size_of(other), size_of([length for length in shape if length is not None])
-    if size is None or not rest:
-        return shape
-    return tuple(size // rest if length is None else length for length in shape)
+    axis = shape.index(None)
+    size, rest = size_of(other), size_of(replaced(shape, axis))
+    return shape if size is None or not rest else replaced(shape, axis, size // rest)
 
 
 def _define(name: str, doc: str, new_shape: Any, backward: Any = None, **parts: Any) -> None:

@@ -14,12 +14,22 @@ from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, Shapes, broadcast_shape, merge_shapes, promoted_type, same_shape
 from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import BOOLEAN, NUMBER, REQUIRED, Param, Params, Role
-from mxsample.engine.prepare import Call
+from mxsample.engine.prepare import Call, wrapped
+from mxsample.engine.regions.kernels import generated_kernel
 from mxsample.engine.regions.terms import Apply, ArrayOperand, Constant, NumberOperand, Operand, Term, select
 from mxsample.engine.registry import Example, Kernel, Values
-from mxsample.engine.spec import Array, Shape
+from mxsample.engine.spec import Array
 from mxsample.ops.tensor.binary import combine
-from mxsample.ops.tensor.declare import as_float, assign, define, fitting, type_of_inputs, working_type
+from mxsample.ops.tensor.declare import (
+    as_float,
+    assign,
+    define,
+    fitting,
+    on_cpu,
+    type_of_inputs,
+    with_stand_in,
+    working_type,
+)
 from mxsample.ops.tensor.formulas import Generated, choose, fits_kernel, from_formula
 
 _CONDITION, _DATA = Values((2, 3), 0, 2, whole=True), Values((2, 3))
@@ -48,22 +58,23 @@ def _selecting(call: Call, condition: Term, x: Operand, y: Operand) -> list[Term
     return [select(condition, first, second)]
 
 
-def _condition_shape(call: Call) -> Shape:
-    shape = call.inputs[0].shape
-    by_rows = call.op.name == "where" and _by_rows(shape, call.output.shape)
-    return shape + (1,) * (call.output.ndim - 1) * by_rows
+def _new_axes(call: Call) -> int:
+    """How many axes the condition lacks, if it has one value for each row."""
+    return (call.output.ndim - 1) * (call.op.name == "where" and _by_rows(call.inputs[0].shape, call.output.shape))
 
 
 def _where_formula(call: Call, condition: ArrayOperand, x: ArrayOperand, y: ArrayOperand) -> list[Term] | None:
-    return _selecting(call, condition.elements(shape=_condition_shape(call)), x, y)
+    return _selecting(call, condition.elements(shape=condition.spec.shape + (1,) * _new_axes(call)), x, y)
 
 
 def _where_array_code(call: Call) -> Kernel:
-    where, shape = call.xp.where, _condition_shape(call)
-    return lambda condition, x, y, out: assign(where(condition.reshape(shape), x, y), out)
+    where, key = call.xp.where, (..., *[None] * _new_axes(call))
+    return lambda condition, x, y, out: assign(where(condition[key], x, y), out)
 
 
-_where = Generated(_where_formula, _where_array_code)
+def _where(call: Call) -> Kernel:
+    kernel = generated_kernel(call, _where_formula, _where_array_code)
+    return with_stand_in(kernel, _where_array_code(call)) if on_cpu(call) else kernel
 
 
 def _where_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
@@ -84,6 +95,7 @@ def _where_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes
 
 
 _WHERE: dict[str, Any] = {"infer_type": _where_type, "inputs": ("condition", "x", "y"), "gradient": _where_gradient}
+_WHERE["formula"] = _where_formula
 define(
     "where",
     "`x` where `condition` is not zero, and `y` elsewhere. `condition` has their shape, or one value for each row.",
@@ -196,11 +208,14 @@ def _whole_bounds(dtype: DType, low: float | None, high: float | None) -> list[A
     return [dtype.type(min(max(bound, lowest), highest)) for bound in _bounds(low, high)]
 
 
+def _with_bounds(kernel: Kernel) -> Kernel:
+    return lambda data, low, high, out: kernel(data, *_bounds(low, high), out)
+
+
 def _clip(call: Call) -> Kernel:
     xp, dtype = call.xp, call.output.dtype
     if dtype.kind == "f":
-        kernel = _clip_floats(call)
-        return lambda data, low, high, out: kernel(data, *_bounds(low, high), out)
+        return wrapped(_with_bounds, _clip_floats(call))
 
     def on_integers(data: Array, low: float, high: float, out: Array) -> None:
         low, high = _whole_bounds(dtype, low, high)

@@ -15,7 +15,16 @@ from mxsample.engine.regions.terms import ArrayOperand, Term
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import PAIR, Lengths, around, copying, define, first_only, type_of_inputs
+from mxsample.ops.tensor.declare import (
+    PAIR,
+    Lengths,
+    around,
+    copying,
+    define,
+    first_only,
+    type_of_inputs,
+    with_stand_in,
+)
 from mxsample.ops.tensor.indexing import WHOLE, Template, assignment_gradients, select, unindex
 from mxsample.ops.tensor.moves import viewed
 from mxsample.ops.tensor.tiers import tiered
@@ -30,12 +39,12 @@ def _copy_rows(rows: Index, width: Index, first: Index, stride: Index, data: Buf
             out[row * width + j] = data[first + row * stride + j]
 
 
-def _slicing(call: Call, index: Template) -> Kernel:
+def _slicing(call: Call, index: Template, plain: Kernel) -> Kernel:
     """NumPy pays a function call for each row, so short rows that are cut from one axis get a loop of their own."""
     shape = call.inputs[0].shape
-    plain, spans = copying(select(index, shape).key), [range(n)[slice(*s)] for n, s in zip(shape, index, strict=False)]
+    spans = [range(n)[slice(*s)] for n, s in zip(shape, index, strict=False)]
     cut = [axis for axis, span in enumerate(spans) if span != range(shape[axis])]
-    if len(call.inputs) > 1 or len(cut) != 1 or spans[cut[0]].step != 1:
+    if len(cut) != 1 or spans[cut[0]].step != 1:
         return plain
     span, (rows, length, inner) = spans[cut[0]], around(shape, cut[0])
     if len(span) * inner > _SHORT_ROW or call.output.size >= LARGE:
@@ -47,7 +56,9 @@ def _define(name: str, doc: str, index_of: Callable[..., Template], **parts: Any
     """Register the selection `index_of(params, *input shapes)` of the first input."""
 
     def compute(call: Call) -> Kernel:
-        return _slicing(call, index_of(call.params, *(spec.shape for spec in call.inputs)))
+        index = index_of(call.params, *(spec.shape for spec in call.inputs))
+        plain = copying(select(index, call.inputs[0].shape).key)
+        return with_stand_in(_slicing(call, index, plain), plain) if len(call.inputs) == 1 else plain
 
     def gradient(node: Node, g: Entry) -> Entry:
         shapes = [entry.shape for entry in node.inputs]

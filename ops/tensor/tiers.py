@@ -5,7 +5,6 @@ of a formula. Both tiers do the same arithmetic in the same order, so the move c
 """
 
 import functools
-import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,7 +20,7 @@ from mxsample.engine.regions.kernels import array_code_ns
 from mxsample.engine.regions.terms import Routine
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Spec
-from mxsample.ops.tensor.declare import on_cpu
+from mxsample.ops.tensor.declare import on_cpu, with_stand_in
 
 _NS_PER_ELEMENT = 0.3
 
@@ -68,8 +67,9 @@ def tiered(
     if checks and parts and work * _NS_PER_ELEMENT >= SHARING_THRESHOLD_NS:
         call.late_refusals.append("indices")  # Another part may have written by then.
 
+    numbers = [value.item() if isinstance(value, np.generic) else value for value in constants]
+
     def bind(kernel: Any) -> Kernel:
-        numbers = [value.item() if isinstance(value, np.generic) else value for value in constants]
         whole = in_parts(kernel, parts, work * _NS_PER_ELEMENT / parts) if parts else kernel
         bound = functools.partial(whole, *numbers)
         return (lambda *arguments: bound(*arguments) and plain(*arguments)) if checks else bound
@@ -78,6 +78,7 @@ def tiered(
     kernel: Any = bind(ready) if ready else until_compiled(plain, array_code_ns(call), compilation, bind)
     kernel.routine = lambda: Routine(loop, (0, parts, *constants) if parts else constants, values, checks)
     kernel.threaded_loop = compilation if parts > 1 else None
+    kernel.loop = ready and functools.partial(ready, *(0, parts) * (parts > 0), *numbers)
     return kernel
 
 
@@ -86,15 +87,25 @@ def offer_resized(kernel: Any, lengths_of: Callable[..., Any]) -> None:
 
     `lengths_of(*input_specs)` gives the outputs' shapes and the loop's first arguments, or None.
     """
-    if not isinstance(getattr(kernel, "func", None), types.BuiltinFunctionType):
-        return
-    loop, constants = kernel.func, kernel.args
 
     def resized(inputs: Sequence[Spec], lengths: Any) -> Any:
         found = lengths_of(*inputs) if lengths is None and 0 < inputs[0].size < SMALLEST_TILED_SIZE else None
-        return found and (found[0], functools.partial(loop, *found[1], *constants[len(found[1]) :]))
+        return found and (found[0], functools.partial(loop.func, *found[1], *loop.args[len(found[1]) :]))
 
-    kernel.resized = resized
+    loop: Any = getattr(kernel, "loop", None)
+    if loop:
+        kernel.resized = resized
+
+
+def offer_stand_in(kernel: Any, lengths_of: Callable[..., Sequence[int]]) -> Kernel:
+    """As `offer_resized`, for a loop that leaves shapes to inference. `lengths_of` takes the kernel's arguments."""
+
+    def stand_in(*arguments: Any) -> Any:
+        lengths = lengths_of(*arguments)
+        return loop.func(*lengths, *loop.args[len(lengths) :], *arguments)
+
+    loop: Any = getattr(kernel, "loop", None)
+    return with_stand_in(kernel, stand_in) if loop else kernel
 
 
 @functools.lru_cache(maxsize=None, typed=True)

@@ -8,6 +8,7 @@ import mxsample as mx
 from mxsample import autograd, nd
 from mxsample.engine.caches import clear_all
 from mxsample.engine.prepare import Prepared
+from mxsample.ndarray import families
 
 CALLS = {
     "add": lambda a, b: a + b,
@@ -24,7 +25,19 @@ CALLS = {
     "normal": lambda a, b: a * nd.random.normal(shape=b.shape) + mx.np.random.normal(a, nd.abs(b)).as_nd_ndarray(),
     "bernoulli": lambda a, b: a * nd.random.bernoulli(nd.sigmoid(b)) + nd.random.randint(0, 9, b.shape),
     "categorical": lambda a, b: nd.random.categorical(logits=a, get_prob=True)[1],
+    "stack": lambda a, b: nd.stack(a, b, axis=1).sum(axis=1) + nd.stack(b, a, axis=2).max(axis=2),
+    "where": lambda a, b: nd.where(a.sum(axis=1) > 0, a, b).clip(-1, 1),
+    "take": lambda a, b: nd.take(a, b.argmax(axis=1), axis=1, mode="wrap").sum() + nd.take(a, b.argmin(axis=0)),
+    "pick": lambda a, b: nd.pick(a, b.argmax(axis=1)) + nd.one_hot(b.argmin(axis=1), 3).sum(axis=1),
+    "order": lambda a, b: nd.cumsum(nd.sort(a), axis=0) * nd.slice_axis(b, axis=1, begin=-2, end=-1),
+    "dense": lambda a, b: nd.FullyConnected(a, b[:2], b[:2, 0], num_hidden=2),
+    "embedding": lambda a, b: nd.Embedding(a.argmax(axis=0), b[:1, :1].tile((3, 2)), 3, 2),
 }
+
+
+@pytest.fixture(autouse=True)
+def early_stand_ins(monkeypatch):
+    monkeypatch.setattr(families, "_MANY_SHAPES", 2)
 
 
 def outcome(call, *arrays):
@@ -62,3 +75,26 @@ def test_a_new_length_calls_no_compute_function(monkeypatch, call):
             call(array)
     monkeypatch.setattr(Prepared, "_compute", None)
     assert call(arrays[3]).shape in ((1,), (504,))
+
+
+@pytest.mark.parametrize(
+    ("ours", "numpys"),
+    [
+        (lambda x: nd.concat(x, x), lambda x: np.hstack([x, x])),
+        (lambda x: x * x[:1], lambda x: x * x[:1]),
+        (lambda x: x.max(axis=1), lambda x: x.max(1)),
+        (lambda x: x.take(x[0]), lambda x: x[x[0].astype(int)]),
+        (lambda x: nd.dot(x, x[:3]), lambda x: x @ x[:3]),
+    ],
+)
+def test_one_of_many_shapes_is_prepared_only_if_it_comes_often(monkeypatch, ours, numpys):
+    *earlier, last = (np.arange(3.0 * rows, dtype=np.float32).reshape(rows, 3) for rows in range(20, 26))
+    with compiled():
+        for data in earlier:
+            ours(nd.array(data))
+    array = nd.array(last)
+    with monkeypatch.context() as patch:
+        patch.setattr(Prepared, "_compute", None)
+        np.testing.assert_array_equal(ours(array).asnumpy(), numpys(last))
+    for _ in range(families._CALLS_STOOD_IN + 1):
+        np.testing.assert_array_equal(ours(array).asnumpy(), numpys(last))
