@@ -648,11 +648,13 @@ def wald_like(data: Any, mean: Any, scale: Any, out: Any = None, *, key: Any = N
         mean (from 1e-30 to 1e30): The mean.
         scale (from 1e-30 to 1e30): The shape, often called lambda.
     """
-def warm_up(logits: Any) -> None:
+def warm_up(logits: Any, draft: Any = None, draft_probs: Any = None) -> None:
     """Compile what `categorical` needs to draw one token a row from such logits, so that no request waits for it.
 
     Pass logits of the shape, dtype and device that the model gives. That covers every option, as a number or as a
     float32 array (`top_k`: int32 or int64), with a bitmask and log-probabilities too. The generator is left as it is.
+
+    With a `draft`, and `draft_probs` if the server has them, it does the same for `verify_draft` instead.
     """
 def weibull(a: Any = 1, shape: int | Sequence[int] | None = None, dtype: DTypeLike | None = None, ctx: Context | str | None = None, out: Any = None, *, key: Any = None, **kwargs: Any) -> NDArray:
     """Draw from the Weibull law of scale 1, by inversion.

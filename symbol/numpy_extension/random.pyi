@@ -54,9 +54,11 @@ def verify_draft(draft: Any, data: Any = None, *, logits: Any = None, draft_prob
     Returns `(tokens, accepted)`. A sequence's `k + 1` tokens are its `accepted` draft tokens, one new token, and then
     -1. They have the law of `categorical` with these options, each of which is a number or one for each sequence.
     """
-def warm_up(logits: Any) -> None:
+def warm_up(logits: Any, draft: Any = None, draft_probs: Any = None) -> None:
     """Compile what `categorical` needs to draw one token a row from such logits, so that no request waits for it.
 
     Pass logits of the shape, dtype and device that the model gives. That covers every option, as a number or as a
     float32 array (`top_k`: int32 or int64), with a bitmask and log-probabilities too. The generator is left as it is.
+
+    With a `draft`, and `draft_probs` if the server has them, it does the same for `verify_draft` instead.
     """

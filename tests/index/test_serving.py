@@ -159,3 +159,15 @@ def test_nothing_is_compiled_after_a_warm_up():
     with pytest.raises(ValueError):
         categorical(logits=logits, top_p=0.9, bitmask=packed(allowed) * 0)
     assert compiler._compile.cache_info().currsize == compiled
+
+
+def test_a_warm_up_with_a_draft_covers_its_verification():
+    logits, allowed = (each.reshape(2, 3, -1) for each in rows_and_mask(1001))
+    draft, probs = np.int32([[1, 1], [1, -1]]), np.ones((2, 2, 1001), np.float32)
+    compiler._compile.cache_clear()
+    caches.clear_all()
+    nd.random.warm_up(logits, draft, probs)
+    compiled = compiler._compile.cache_info().currsize
+    for options in ({}, {"top_k": [5, 0], "temperature": 0.3, "bitmask": packed(allowed)}):
+        nd.random.verify_draft(draft, logits=logits, draft_probs=probs, **options)
+    assert compiler._compile.cache_info().currsize == compiled

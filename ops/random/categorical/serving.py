@@ -22,6 +22,7 @@ from mxsample.ops.random.categorical.filtered import FILTER_PARAMS, filtered_sha
 from mxsample.ops.random.categorical.functions import categorical, refused_rows
 from mxsample.ops.random.categorical.masking import masked_rows
 from mxsample.ops.random.categorical.options import OPTIONS, WORD_CLASSES, aligned_shape, option_types
+from mxsample.ops.random.categorical.speculative import verify_draft
 from mxsample.ops.random.front import Front, sampler
 
 
@@ -72,25 +73,31 @@ register(
 
 
 @sampler("random", "npx")
-def warm_up(F: Front, logits: Any) -> None:
+def warm_up(F: Front, logits: Any, draft: Any = None, draft_probs: Any = None) -> None:
     """Compile what `categorical` needs to draw one token a row from such logits, so that no request waits for it.
 
     Pass logits of the shape, dtype and device that the model gives. That covers every option, as a number or as a
     float32 array (`top_k`: int32 or int64), with a bitmask and log-probabilities too. The generator is left as it is.
+
+    With a `draft`, and `draft_probs` if the server has them, it does the same for `verify_draft` instead.
     """
     if F.symbolic:
         raise UnsupportedError("warm_up takes an array of logits: for a graph, run it once")
-    *batch, classes = logits.shape
+    *rows, classes = logits.shape
+    batch = rows if draft is None else rows[:-1]
     numbers = {"temperature": 0.5, "top_k": 2, "top_p": 0.5, "min_p": 0.125}
     arrays = {
         name: np.full(batch, value, np.int32 if name == "top_k" else np.float32) for name, value in numbers.items()
     }
     choices: list[dict[str, Any]] = [{}, *({name: value} for name, value in numbers.items()), numbers, arrays]
     choices.append(arrays | {"top_k": arrays["top_k"].astype(np.int64)})
-    bitmask, key = np.full((*batch, math.ceil(classes / WORD_CLASSES)), -1, np.int32), np.zeros(2, np.uint32)
+    bitmask, key = np.full((*rows, math.ceil(classes / WORD_CLASSES)), -1, np.int32), np.zeros(2, np.uint32)
     with compile_now():
-        for options, mask, get_prob, get_raw_prob in itertools.product(choices, (None, bitmask), *[(False, True)] * 2):
-            categorical(
-                F, logits=logits, bitmask=mask, get_prob=get_prob, get_raw_prob=get_raw_prob, key=key, **options
-            )
+        for options, mask in itertools.product(choices, (None, bitmask)):
+            given = {"logits": logits, "bitmask": mask, "key": key, **options}
+            if draft is not None:
+                verify_draft(F, draft, draft_probs=draft_probs, **given)
+                continue
+            for get_prob, get_raw_prob in itertools.product((False, True), repeat=2):
+                categorical(F, get_prob=get_prob, get_raw_prob=get_raw_prob, **given)
         refused_rows(F, logits=logits, bitmask=bitmask)
