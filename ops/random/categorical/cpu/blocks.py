@@ -155,6 +155,18 @@ def mass_above(builder: Any, block: Any, bound: Any, weights: Any, of_the_rest: 
     return _total(builder, builder.bitcast(chosen, weights.type)), builder.bitcast(flags, INT64)
 
 
+@intrinsic_of(types.float64, None, types.int64, types.float64)
+def rough_mass_from(builder: Any, weights: Any, blocks: Any, least: Any) -> Any:
+    """About the sum of those among some blocks of float32 weights that are at least `least`."""
+    zeros = ir.VectorType(FLOAT, 2 * STRIP)(0.0)
+    sums, bound = cgutils.alloca_once_value(builder, zeros), splat(builder, least, zeros)
+    with cgutils.for_range_slice(builder, INT64(0), builder.mul(blocks, INT64(BLOCK)), INT64(2 * STRIP)) as (first, _):
+        strip = load(builder, weights, 2 * STRIP, first)
+        counted = builder.select(builder.fcmp_ordered(">=", strip, bound), strip, zeros)
+        builder.store(builder.fadd(builder.load(sums), counted), sums)
+    return fold(builder, builder.load(sums), builder.fadd)
+
+
 @intrinsic_of(types.int64, types.uint64)
 def count_lanes(builder: Any, lanes: Any) -> Any:
     return builder.ctpop(lanes)

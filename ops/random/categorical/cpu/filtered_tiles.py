@@ -157,22 +157,27 @@ def _take_first(tile: Tile, cut: Cut, count: Lanes) -> Cut:
 def _bisect(tile: Tile, cut: Cut, masses: Buffer, need: Lanes) -> Cut:
     """Keep the first classes whose entries in `masses` reach `need`. A row that needs 0 stays as it is.
 
-    The floor lies from `low` to `high`, each of which moves to the value next to the pivot, so that they meet.
+    The floor lies from `low` to `high`, one of which moves to the pivot. Once few values are likely to be left between
+    them, it moves on to the value next to the pivot, which costs more but makes them meet.
     """
     masked, above = spread(masked_value(tile.is_logits)), spread(0)
     low, high = spread(INFINITY), entry(tile.laws, PEAK)
     for index in range(tile.classes):
         low = lesser(where(entry(tile.values, index) > masked, entry(tile.values, index), INFINITY), low)
     low = where(need > 0, low, high)
+    between = tile.classes
     while in_any(low < high):
         pivot = low * 0.5 + high * 0.5
         pivot = where((pivot > low) & (pivot < high), pivot, low)
-        mass, next_up, next_down = spread(0), high, low
+        mass, next_up, next_down, between = spread(0), pivot, pivot, between >> 1
         for index in range(tile.classes):
-            value = entry(tile.values, index)
-            mass += where(value > pivot, entry(masses, index), 0.0)
-            next_up = lesser(where(value > pivot, value, INFINITY), next_up)
-            next_down = greater(where(value > pivot, -INFINITY, value), next_down)
+            mass += where(entry(tile.values, index) > pivot, entry(masses, index), 0.0)
+        if not between:
+            next_up, next_down = high, low
+            for index in range(tile.classes):
+                value = entry(tile.values, index)
+                next_up = lesser(where(value > pivot, value, INFINITY), next_up)
+                next_down = greater(where(value > pivot, -INFINITY, value), next_down)
         low, high, above = (
             where(mass < need, low, next_up),
             where(mass < need, next_down, high),

@@ -12,7 +12,15 @@ import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.vectors import LOG2_E
-from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
+from mxsample.engine.kernels.language import (
+    Buffer,
+    Index,
+    Real,
+    device,
+    device_routine,
+    float32_bits,
+    float32_from_bits,
+)
 from mxsample.ops.random.categorical.cpu.blocks import (
     block_sum,
     count_lanes,
@@ -22,6 +30,7 @@ from mxsample.ops.random.categorical.cpu.blocks import (
     list_lanes,
     mass_above,
     prefetch_block,
+    rough_mass_from,
     weigh_roughly,
 )
 from mxsample.ops.random.categorical.cpu.inverse import count_blocks
@@ -30,6 +39,7 @@ from mxsample.ops.random.categorical.definition import BLOCK, INFINITY, Switch, 
 
 _UNIT = 2.0**-24
 _LAST_LANE = np.uint64(1 << 63)
+_LONGEST_BISECTED, _MOST_UNBISECTED = 8192, 24
 
 
 @device
@@ -113,6 +123,19 @@ def _guess_floor(weight: Real, law: Law) -> Real:
     return law.peak + gap if law.is_logits else law.peak * math.exp(gap)
 
 
+@device
+def _bisect(weights: Buffer, classes: Index, need: Real, total: Real) -> tuple[Real, Real]:
+    """Two weights that very likely have a cut between them, and few other values. It halves the range of their bits."""
+    low, high = np.int64(float32_bits((total - need) / classes)), np.int64(float32_bits(1.0)) + 1
+    between = classes
+    while between:
+        middle = (low + high) >> 1
+        mass = rough_mass_from(weights, count_blocks(classes), float32_from_bits(middle))
+        is_enough, between = np.int64(mass >= need), between >> 1  # A branch would often be mispredicted.
+        low, high = low + (middle - low) * is_enough, middle + (high - middle) * is_enough
+    return float32_from_bits(low) * (1 - 2.0**-16), float32_from_bits(high) * (1 + 2.0**-16)
+
+
 @device_routine
 def cut_row(
     row: Row, law: Law, share: Real, total: Real, precision: Index, space: Space
@@ -122,6 +145,8 @@ def cut_row(
     It lies between a *wide* cut and a *narrow* one. A round lists a sample of the classes between the two, cuts the
     sample at a share that leaves the true cut on the smaller side, and sums what that keeps of the row (as in Floyd and
     Rivest, "Expected time bounds for selection", 1975). The samples grow denser, until one takes every class.
+
+    A sample costs too much beside a short row. There the two cuts come from bisecting the rough weights.
     """
     need, masked, blocks = share * total, masked_value(law.is_logits), count_blocks(row.classes)
     wide, narrow, trial = space.marks, space.marks + blocks, space.marks + 2 * blocks
@@ -130,6 +155,7 @@ def cut_row(
     wanted, stride, of_the_rest = max(np.int64(2 * math.sqrt(row.classes)), BLOCK), blocks, np.bool_(False)
     weight = min((total - need) / 64, 1.0)  # In a peaked row, the classes from about this weight up are enough and few.
     floor, last = _guess_floor(weight, law), row.classes
+    is_first, bisects, greater = True, precision == ROUGH and row.classes <= _LONGEST_BISECTED, 0.0
     while True:
         if floor > masked:
             summed, kept = sum_kept(row, floor, last, of_the_rest, precision, trial, space)
@@ -138,7 +164,7 @@ def cut_row(
             mass = total - summed if of_the_rest else summed
             if mass >= need:
                 wide, trial, wide_floor, wide_last, wide_mass, wide_count = trial, wide, floor, last, mass, kept
-            elif stride == blocks and 2 * mass > need and 4 * kept < wanted and weight > (total - need) / 4000:
+            elif weight > (total - need) / 4000 and is_first and 2 * mass > need and 4 * kept < wanted:
                 weight /= 12
                 floor = _guess_floor(weight, law)
                 continue
@@ -146,6 +172,16 @@ def cut_row(
                 narrow, trial, narrow_mass, narrow_count = trial, narrow, mass, kept
                 # The rest is summed with the ties in the last's block, which are then taken out.
                 rounded = summed + (total - need + BLOCK * weight if of_the_rest else need)
+        is_first = False
+        if wide_count - narrow_count > _MOST_UNBISECTED and (bisects or greater):
+            if bisects:
+                rough = view(space.row_weights, np.float32)
+                weight, greater = _bisect(rough, row.classes, need, total)
+            else:
+                weight, greater = greater, 0.0
+            floor, bisects = _guess_floor(weight, law), False
+            continue
+        bisects, greater = False, 0.0
         stride, count = min((wide_count - narrow_count) // wanted, stride >> 1), np.int64(0)
         stride = stride if stride > 2 else 1
         for block in range(stride >> 1, blocks, stride):
