@@ -14,6 +14,7 @@ from index_reference import (
     ordered_logits,
     softmax,
 )
+from tiers import never_compiled
 
 import mxsample as mx
 from mxsample import nd, sym
@@ -48,6 +49,23 @@ def assert_agrees_with_a_sort(name, values, options, draws=1):
 @pytest.mark.parametrize("classes", [1, 5, 65, 256, 257, 1000, 8191])
 def test_logits_of_every_kind(classes, options):
     assert_agrees_with_a_sort("logits", logits_of_every_kind(classes), options)
+
+
+@pytest.mark.parametrize("classes", [5, 1000])
+def test_the_stand_in_of_a_first_call_draws_what_the_kernel_does(classes):
+    logits = logits_of_every_kind(classes)
+    rows, keys = np.arange(len(logits)), mx.random.split(mx.random.key(0), len(logits))
+    own = {"temperature": rows % 3, "top_k": rows % 4 * 3, "top_p": 1 - rows / 20, "min_p": rows % 2 / 9}
+
+    def draws():
+        return [categorical(logits=logits, shape=3, key=keys, **options).asnumpy() for options in (*OPTIONS, own)]
+
+    with never_compiled():
+        first = draws()
+        for bad in (np.nan, np.inf, -np.inf):
+            with pytest.raises(ValueError, match=r"logits\[1"):
+                categorical(logits=np.where(rows[:, None] == 1, bad, logits), top_p=0.5)
+    np.testing.assert_array_equal(first, draws())
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float64"])

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.background import Compilation, until_compiled
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.cpu.vectors import STRIP
-from mxsample.engine.dtypes import FLOAT64, INT64
+from mxsample.engine.dtypes import FLOAT64, FLOATS, INT64
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.kernels.validation import checker
 from mxsample.engine.prepare import Call
@@ -17,7 +18,7 @@ from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array, Spec
 from mxsample.ops.random.categorical import refusals
-from mxsample.ops.random.categorical.cpu import few_draws, filtered_rows, filtered_tiles
+from mxsample.ops.random.categorical.cpu import few_draws, filtered_rows, filtered_tiles, stand_in
 from mxsample.ops.random.categorical.cpu.filters import ALL_FILTERS
 from mxsample.ops.random.categorical.cpu.inverse import BATCH
 from mxsample.ops.random.categorical.cpu.jobs import NUMBERS, REALS, WORDS, Job, Method, for_any_length, job_of
@@ -34,6 +35,7 @@ from mxsample.ops.random.categorical.rules import data_name, probability_dtype, 
 EXTRA = REALS, WORDS, REALS, REALS
 """The `extra` arrays of the draws' kernels: the options, the bitmask, the summary and the raw summary."""
 _OPTION_COUNT = len(OPTIONS)
+_LOOKED_FOR_NS = 1e7  # Enough for a kernel to be loaded at once if it is in the disk cache, and else to be compiled.
 
 
 @functools.lru_cache(256)
@@ -93,7 +95,7 @@ def method_of(call: Call, stride: int = 0) -> Method:
     has_extras = params.get_raw_prob or job.mask_stride >= 0
     if suits_tiles(sizes) and (draws <= MOST_TILED_DRAWS or not params.replace) and not has_extras:
         factory = filtered_tiles.with_replacement if params.replace else filtered_tiles.without_replacement
-        class_ns = (0.6 if params.replace else 3) + bool(filters) + 0.08 * draws
+        class_ns = (1.2 if params.replace else 3) + 2 * bool(filters) + 0.08 * draws
         return Method(factory(bool(filters)), job, 0, classes * class_ns + 2 * draws, STRIP * draws)
     if not params.replace:
         source = filtered_rows.without_replacement(bool(filters))
@@ -109,6 +111,18 @@ def method_of(call: Call, stride: int = 0) -> Method:
     together = min(draws, 16 * max(classes, BATCH))
     source = filtered_rows.with_replacement(bool(filters))
     return Method(source, job._replace(cells=cells), room_for(classes, cells), row_ns, together)
+
+
+def _runner(call: Call, method: Method) -> Callable[..., int]:
+    """`Method.in_parts`. A call that only wants filtered tokens does not wait for the compiler."""
+    params, spec, job = call.params, call.inputs[0], method.job
+    is_usual = params.is_logits and params.replace and len(call.outputs) == 1 and job.mask_stride < 0
+    if not (is_usual and given_filters(params) and spec.dtype in FLOATS):
+        return method.in_parts(call, *EXTRA)
+    compilation = Compilation(lambda: method.in_parts(call, *EXTRA))
+    compilation.after(_LOOKED_FOR_NS)
+    call_ns = spec.size * (stand_in.CLASS_NS + stand_in.ROW_NS / job.classes)
+    return until_compiled(stand_in.by_sorting(job), call_ns, compilation, lambda run: run)
 
 
 def sample_filtered(call: Call) -> Kernel:
@@ -152,7 +166,7 @@ def sample_filtered(call: Call) -> Kernel:
         return kernel
 
     kernel_of = with_logs if len(call.outputs) > 1 else without_logs
-    result: Any = kernel_of(method_of(call, stride).in_parts(call, *EXTRA))
+    result: Any = kernel_of(_runner(call, method_of(call, stride)))
     if params.replace and not fill_raw and (resized := for_any_length(call, method_of, kernel_of, *EXTRA)):
         result.resized = resized
     return result
