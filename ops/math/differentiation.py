@@ -42,6 +42,8 @@ def _sincospi_tangent(x: Real, tangent: Real) -> Any:
 
 _HELPERS = {"ad_times": _times, "ad_math": math, "ad_digamma": specialise(special.digamma)}
 _HELPERS |= {"ad_exp": specialise(elementary.exp), "ad_log": specialise(elementary.log)}
+_HELPERS |= {"ad_exponent": specialise(elementary.exponent_of)}
+_IS_NEAR = "ad_exponent({a}) == -{b}"  # Where `log_shortfall` reads its last argument alone.
 
 
 def _key(function: Any) -> Any:
@@ -54,8 +56,16 @@ _SLOPES: dict[Any, Sequence[str | None]] = {
     for functions, *slopes in (
         ((elementary.exp, math.exp, np.exp), "{y}"),
         ((elementary.expm1, math.expm1, np.expm1), "ad_exp({a})"),
-        ((elementary.log, elementary.log_positive, math.log, np.log), "1 / {a}"),
-        ((elementary.log_near,), "1 / {a}", None),
+        ((elementary.log, elementary.log_finite, elementary.log_positive, math.log, np.log), "1 / {a}"),
+        ((elementary.log_near, elementary.log_scaled), "1 / {a}", None),
+        (
+            (elementary.log_shortfall,),
+            f"0.0 if {_IS_NEAR} else 1 / {{a}}",
+            None,
+            f"-{{c}} / (1 + {{c}}) if {_IS_NEAR} else -1.0",
+        ),
+        ((elementary.mantissa_of,), "{y} / {a} if {a} > 0 else 0.0"),
+        ((elementary.ldexp,), "{y} / {a}", None),
         ((elementary.log1p, math.log1p, np.log1p), "1 / (1 + {a})"),
         ((special.times_log,), "ad_log({b})", "ad_times({a}, 1 / {b})"),
         ((math.sqrt, np.sqrt), "0.5 / {y}"),
@@ -72,7 +82,7 @@ _SLOPES: dict[Any, Sequence[str | None]] = {
         ((min,), "1.0 if {a} <= {b} else 0.0", "0.0 if {a} <= {b} else 1.0"),
         ((max,), "1.0 if {a} >= {b} else 0.0", "0.0 if {a} >= {b} else 1.0"),
         ((float, np.float64, np.float32), "1.0"),
-        ((int, np.int64, math.floor, math.ceil, np.floor, np.ceil, np.rint), None),
+        ((int, np.int64, math.floor, math.ceil, np.floor, np.ceil, np.rint, elementary.exponent_of), None),
         ((fma,), "{b}", "{a}", "1.0"),
         ((ast.Add,), "1.0", "1.0"),
         ((ast.Sub,), "1.0", "-1.0"),

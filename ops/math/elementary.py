@@ -51,7 +51,7 @@ _log_series_32 = polynomial(
     -0.4999999764977098, 0.33333330028354796, -0.25000781239812697, 0.20001234461093456, -0.16626645629127462,
     0.14204855952571013, -0.1312755565128765, 0.1272267278801096, -0.07673641501674025,
 )
-_log_series_64 = polynomial(
+log_series = polynomial(
     0.666666666666667, 0.3999999999989889, 0.28571428626253836, 0.22222211089379496, 0.18182892432536873,
     0.15331611722054964, 0.1461780715341778,
 )
@@ -107,7 +107,7 @@ def _join_32(exponent: Real, f: Real) -> Real:
 @device
 def _join_64(exponent: Real, f: Real) -> Real:
     s = f / (2.0 + f)
-    return fma(exponent, LOG_2, fma(s, fma(s * s, _log_series_64(s * s), -f), f))
+    return fma(exponent, LOG_2, fma(s, fma(s * s, log_series(s * s), -f), f))
 
 
 _split = ByPrecision(_split_32, _split_64)
@@ -138,11 +138,54 @@ def _with_log_limits(x: Real, logarithm: Real) -> Real:
 
 
 @device
+def _split_any(x: Real) -> tuple[Real, Real]:
+    tiny = x < SMALLEST_NORMAL
+    exponent, f = _split(x * (real(2.0**64) if tiny else real(1)))
+    return exponent - (real(64) if tiny else real(0)), f
+
+
+@device
+def log_finite(x: Real) -> Real:
+    """log(x) for a finite x > 0, such as a scale."""
+    exponent, f = _split_any(real(x))
+    return _join(exponent, f)
+
+
+@device
 def log(x: Real) -> Real:
-    value = real(x)
-    tiny = value < SMALLEST_NORMAL
-    exponent, f = _split(value * (real(2.0**64) if tiny else real(1)))
-    return _with_log_limits(value, _join(exponent - (real(64) if tiny else real(0)), f))
+    return _with_log_limits(real(x), log_finite(x))
+
+
+@device
+def exponent_of(x: Real) -> Real:
+    """The whole number nearest to log2(x), for a finite x > 0."""
+    return _split_any(real(x))[0]
+
+
+@device
+def mantissa_of(x: Real) -> Real:
+    """x / 2**exponent_of(x)."""
+    return _split_any(real(x))[1] + real(1)
+
+
+@device
+def _join_less(exponent: Real, f: Real, less: Real) -> Real:
+    s = f / (2.0 + f)
+    return fma(s, fma(s * s, log_series(s * s), -f), fma(exponent, LOG_2, f - less))
+
+
+@device
+def log_scaled(x: Real, power: Real) -> Real:
+    """log(x 2**power) in float64, for a normal, finite x > 0 and a whole power."""
+    exponent, f = _split_64(x)
+    return _join_less(exponent + power, f, 0.0)
+
+
+@device
+def log_shortfall(x: Real, power: Real, excess: Real) -> Real:
+    """`log_scaled(x, power) - excess`, where `excess` is x 2**power - 1. Near 0 it keeps its digits."""
+    exponent, f = _split_64(x)
+    return _join_less(exponent + power, excess if exponent == -power else f, excess)
 
 
 @device
@@ -162,6 +205,14 @@ def _power_of_two_64(k: Real) -> Real:
 
 
 _power_of_two = ByPrecision(_power_of_two_32, _power_of_two_64)
+
+
+@device
+def ldexp(x: Real, power: Real) -> Real:
+    """x 2**power in float64, for a whole power of any size."""
+    k = min(max(power, -2040.0), 2040.0)
+    half = np.floor(0.5 * k)
+    return x * _power_of_two_64(half) * _power_of_two_64(k - half)
 
 
 @device

@@ -11,7 +11,7 @@ from typing import Any
 
 from mxsample.engine.kernels.language import Real, device, device_routine
 from mxsample.ops.math.elementary import INFINITY, exp, expm1, log, log1p
-from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, log_beta_kernel, stirling_error
+from mxsample.ops.math.special import log_beta_kernel, log_poisson, scaled
 
 _LARGE_SHAPE = 30.0
 _LEAD = 3.0  # A fraction for an upper tail converges fast only from this far above the shape.
@@ -43,7 +43,7 @@ def _gamma_tails(a: Real, x: Real) -> tuple[Real, Real]:
     if not 0 < x < INFINITY:
         return (0.0, 1.0) if x <= 0 else (1.0, 0.0) if x > 0 else (x, x)
     is_lower = x < (a + _LEAD if a < _LARGE_SHAPE else a)
-    tail = exp(0.5 * log(a) - LOG_ROOT_TWO_PI - stirling_error(a) - deviance(a, x))
+    tail = exp(log(a) + log_poisson(a, x, a - x))
     if a >= _LARGE_SHAPE:
         tail *= _tail(a, x, 0.0, _unit(a - x, x))
     elif is_lower:
@@ -86,7 +86,7 @@ def betainc(a: Real, b: Real, x: Real, y: Real) -> Any:
     """The chance that a beta variate of shapes a and b is below x. y is 1 - x, which the caller may know better."""
     if not ((x > 0) & (y > 0)):
         return 0.0 if x <= 0 else 1.0 if y <= 0 else x + y
-    tail, gap = exp(log_beta_kernel(x, y, log(x), log(y), a, b)), a * y - b * x
+    tail, gap = exp(log_beta_kernel(a, b, scaled(x), scaled(y), scaled(1.0))), a * y - b * x
     is_lower = gap > (_LEAD * (x - y) if min(a, b) < _LARGE_SHAPE else 0.0)
     if min(a, b) < _LARGE_SHAPE:
         tail /= _beta_fraction(x, a, b, gap) if is_lower else _beta_fraction(y, b, a, -gap)

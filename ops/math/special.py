@@ -1,107 +1,201 @@
 """The gamma function's relatives in float64, without branches, and arranged so that large arguments cancel nothing.
 
-`stirling_error` and `deviance` are those of Loader, "Fast and accurate computation of binomial probabilities" (2000).
+Densities are made of Poisson terms, as in Loader, "Fast and accurate computation of binomial probabilities" (2000).
+Logarithms are most of their cost, so a term comes in two parts, `value + log(factor)`: a caller multiplies the factors,
+and takes one logarithm of them all.
 """
 
 import math
 
-from mxsample.engine.kernels.language import Real, device
-from mxsample.ops.math.elementary import INFINITY, LOG_2, log, log1p, log_positive, polynomial
-from mxsample.ops.math.stirling import DIGAMMA_SERIES, LOG_GAMMA_SERIES
+from mxsample.engine.kernels.language import Real, device, fma
+from mxsample.ops.math.elementary import (
+    INFINITY,
+    LOG_2,
+    exponent_of,
+    log,
+    log_near,
+    log_positive,
+    log_scaled,
+    log_shortfall,
+    mantissa_of,
+    polynomial,
+)
+from mxsample.ops.math.stirling import DIGAMMA_SERIES, HALF_STEP_SERIES, LOG_GAMMA_SERIES
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 EULER = 0.5772156649015329
-_LEAST_MEAN = 1e-100
-_LOG_LEAST_MEAN = math.log(_LEAST_MEAN)
-_SHIFT = 10.0  # The asymptotic series are exact from here on. A smaller argument is raised by as much.
+LIFT, LIFT_POWER = 2.0**200, 200.0
+"""Keeps a factor's product with the least shape normal. `log_scaled` takes it off exactly."""
+_SHIFT = 8.0  # The asymptotic series are exact from here on, so an argument is raised by as much.
 
-_stirling_series = polynomial(*LOG_GAMMA_SERIES[:7])
-_digamma_series = polynomial(*DIGAMMA_SERIES[:7])
-_atanh_series = polynomial(*(2 / odd for odd in range(3, 19, 2)))
+Scaled = tuple[Real, Real, Real]
+"""(x, m, e), where x = m 2**e. x may have overflowed or underflowed, but m is near 1."""
+
+stirling_series = polynomial(*LOG_GAMMA_SERIES)
+digamma_series = polynomial(*DIGAMMA_SERIES)
+half_step_series = polynomial(*HALF_STEP_SERIES)
+
+
+@device
+def scaled(x: Real) -> Scaled:
+    return x, mantissa_of(x), exponent_of(x)
+
+
+@device
+def scaled_quotient(x: Real, y: Real) -> Scaled:
+    return x / y, mantissa_of(x) / mantissa_of(y), exponent_of(x) - exponent_of(y)
+
+
+@device
+def scaled_product(x: Real, y: Real) -> Scaled:
+    return x * y, mantissa_of(x) * mantissa_of(y), exponent_of(x) + exponent_of(y)
 
 
 @device
 def _rising(x: Real) -> tuple[Real, Real]:
-    """(x + 1) (x + 2) ... (x + 9), and its derivative."""
-    product, slope = 1.0, 0.0
-    for step in range(1, 10):
-        slope = slope * (x + step) + product
-        product *= x + step
-    return product, slope
+    """x (x + 1) ... (x + 7), multiplied from both ends, and its derivative."""
+    pair = x * (x + 7)
+    outer, inner = pair * (pair + 12), (pair + 6) * (pair + 10)
+    return outer * inner, fma(x, 4.0, 14.0) * fma(pair + 6, inner, (pair + 8) * outer)
+
+
+@device
+def _falling(middle: Real, step: Real) -> Real:
+    """The product of seven numbers that are `step` apart."""
+    square, gap = middle * middle, step * step
+    return middle * (square - gap) * (fma(gap, -4.0, square) * fma(gap, -9.0, square))
+
+
+@device
+def _factorial_parts(x: Real) -> tuple[Real, Real]:
+    """The value and the factor of log(y**x exp(-y) / x!), where y = x + 8."""
+    inverse = 1 / (x + _SHIFT)
+    value = fma(-inverse, stirling_series(inverse * inverse), -LOG_ROOT_TWO_PI)
+    return value, _falling((x + 4) * inverse, inverse) * (inverse * math.sqrt(x + _SHIFT))
+
+
+@device
+def poisson_parts(x: Real, gap: Real, mantissa: Real, exponent: Real) -> tuple[Real, Real]:
+    """The value and the factor of log(mean**x exp(-mean) / x!), for mean = mantissa 2**exponent and gap = x - mean."""
+    inverse = 1 / (x + _SHIFT)
+    excess = (-_SHIFT - gap) * inverse
+    value, factor = _factorial_parts(x)
+    shortfall = log_shortfall(mantissa * (8 * inverse), exponent - 3, excess)  # The 8 keeps the product normal.
+    return fma(x, shortfall, fma(-_SHIFT, excess, value)), factor
+
+
+@device
+def log_poisson(x: Real, mean: Real, gap: Real) -> Real:
+    """log(mean**x exp(-mean) / x!) for a real x >= 0. `gap` is x - mean, which the caller may know more precisely."""
+    value, factor = poisson_parts(x, gap, mantissa_of(mean), exponent_of(mean))
+    return (value + log_scaled(factor, 0.0) if mean > 0 else -INFINITY) if x > 0 else -mean
+
+
+@device
+def surplus(successes: Real, failures: Real, p: Real, q: Real) -> Real:
+    """By how much the successes exceed their mean. The smaller chance is the more precise."""
+    n = successes + failures
+    return fma(-n, p, successes) if p < q else fma(n, q, -failures)
+
+
+@device
+def binomial_parts(a: Real, b: Real, p: Scaled, q: Scaled) -> tuple[Real, Real]:
+    """The value and the factor of log(p**a q**b (a + b)! / (a! b!)), where q = 1 - p and neither is 0.
+
+    It is two Poisson terms over that of their sum, whose mean may be any: at a + b + 8 it needs no logarithm.
+    """
+    mean, gap = a + b + _SHIFT, surplus(a, b, p[0], q[0])
+    first, first_factor = poisson_parts(a, fma(-_SHIFT, p[0], gap), mean * p[1], p[2])
+    second, second_factor = poisson_parts(b, fma(-_SHIFT, q[0], -gap), mean * q[1], q[2])
+    both, both_factor = _factorial_parts(a + b)
+    return first + second - both, first_factor / both_factor * second_factor
+
+
+@device
+def log_beta_kernel(a: Real, b: Real, x: Scaled, y: Scaled, divisor: Scaled) -> Real:
+    """log(x**a y**b / B(a, b) / divisor), where y = 1 - x and neither is 0."""
+    value, factor = binomial_parts(a, b, x, y)
+    low, high = (a, b) if a < b else (b, a)
+    return value + log_scaled(factor * LIFT / divisor[1] * (high / (a + b)) * low, -LIFT_POWER - divisor[2])
+
+
+@device
+def half_step_parts(x: Real) -> tuple[Real, Real]:
+    """The value and the factor of log(gamma(x + 1/2) / x!), for x >= 0."""
+    y = x + (_SHIFT - 0.25)
+    inverse = 1 / y
+    above, below = _falling((x + 4) * inverse, inverse), _falling((x + 4.5) * inverse, inverse)
+    value = inverse * inverse * half_step_series(inverse * inverse)
+    return value, above * math.sqrt(y) / (below * (x + 0.5))
+
+
+@device
+def _raised(x: Real) -> Real:
+    return x + (_SHIFT if x < _SHIFT else 0.0)
+
+
+@device
+def log_gamma(x: Real) -> Real:
+    """For a finite x > 0."""
+    y, inverse = _raised(x), 1 / _raised(x)
+    series = fma(inverse, stirling_series(inverse * inverse), LOG_ROOT_TWO_PI - 0.5)
+    divisor = log_scaled(_rising(x)[0] * LIFT, -LIFT_POWER) if x < _SHIFT else 0.0
+    return fma(y - 0.5, log_positive(y) - 1, series) - divisor
 
 
 @device
 def stirling_error(x: Real) -> Real:
     """log(x!) - log(sqrt(2 pi x) (x / e)**x), for any real x > 0."""
-    y = x + _SHIFT if x < _SHIFT else x
-    series = _stirling_series(1 / (y * y)) / y
-    shift = (y - 0.5) * log_positive(y) - _SHIFT - log_positive(_rising(x)[0]) - (x + 0.5) * log(x)
+    inverse = 1 / _raised(x)
+    series = inverse * stirling_series(inverse * inverse)
+    shift = (x + (_SHIFT - 0.5)) * log_positive(x + _SHIFT) - _SHIFT - log(_rising(x)[0] / x) - (x + 0.5) * log(x)
     return series + shift if x < _SHIFT else series
 
 
 @device
-def log_gamma(x: Real) -> Real:
-    """For x > 0."""
-    y = x + _SHIFT if x < _SHIFT else x
-    divisor = x * _rising(x)[0] if x < _SHIFT else 1.0
-    return (y - 0.5) * log(y) - y + LOG_ROOT_TWO_PI + _stirling_series(1 / (y * y)) / y - log(divisor)
+def digamma_parts(x: Real) -> tuple[Real, Real]:
+    """The value and the factor of digamma(x), for x > 0. From 8 on, the factor is x."""
+    inverse = 1 / _raised(x)
+    product, slope = _rising(x)
+    series = -inverse * fma(inverse, digamma_series(inverse * inverse), 0.5)
+    return series - (slope / product if x < _SHIFT else 0.0), _raised(x)
+
+
+@device
+def digamma(x: Real) -> Real:
+    """For a finite x > 0."""
+    value, factor = digamma_parts(x)
+    return value + log_scaled(factor, 0.0)
 
 
 @device
 def digamma_excess(x: Real) -> Real:
     """digamma(x) - log(x), for x > 0."""
-    inverse = 1 / (x + _SHIFT if x < _SHIFT else x)
-    series = -inverse * (0.5 + inverse * _digamma_series(inverse * inverse))
-    product, slope = _rising(x)
-    return series - log(x * inverse) - slope / product - 1 / x if x < _SHIFT else series
+    value, factor = digamma_parts(x)
+    return value - log(x / factor) if x < _SHIFT else value
 
 
 @device
-def digamma(x: Real) -> Real:
-    """For x > 0."""
-    return log(x) + digamma_excess(x)
-
-
-@device
-def log1p_ratio(above: Real, below: Real) -> Real:
-    """log(1 + above / below), even if the ratio overflows."""
-    return log1p(above / below) if above / below < INFINITY else log(above) - log(below)
+def log_less_digamma(z: Scaled, x: Real) -> Real:
+    """log(z) - digamma(x), for z > 0 and x > 0."""
+    value, factor = digamma_parts(x)
+    return log_scaled(z[1] / (0.125 * factor), z[2] - 3) - value
 
 
 @device
 def digamma_step(x: Real, step: Real) -> Real:
     """digamma(x + step) - digamma(x), for x > 0 and step >= 0."""
-    return log1p_ratio(step, x) + (digamma_excess(x + step) - digamma_excess(x))
+    low, low_factor = digamma_parts(x)
+    high = digamma_parts(x + step)[0]
+    rise = (step - (_SHIFT if (x < _SHIFT) & (x + step >= _SHIFT) else 0.0)) / low_factor
+    return log_near(1 + rise, rise) + (high - low)
 
 
 @device
-def deviance(x: Real, mean: Real) -> Real:
-    """x log(x / mean) + mean - x, for x >= 0 and mean >= 0."""
-    gap, ratio = x - mean, x / mean
-    v = (0.5 * gap) / (0.5 * x + 0.5 * mean)
-    near = v * (gap + x * (v * v) * _atanh_series(v * v))
-    # A ratio out of range is brought back into it, which is quicker than two more logarithms.
-    side = 1.0 if ratio == INFINITY else -1.0 if ratio < 1e-300 else 0.0
-    up, down = (2.0**540, 2.0**-540) if side > 0 else (2.0**-540, 2.0**540) if side < 0 else (1.0, 1.0)
-    logarithm = log(x * down / (mean * up)) + side * (1080 * LOG_2)
-    far = x * logarithm - gap if x > 0 and mean < INFINITY else mean
-    return near if abs(v) < 0.1 else far
-
-
-@device
-def deviance_by_log(x: Real, mean: Real, log_mean: Real) -> Real:
-    """For a mean that may have underflowed. Its logarithm matters only where it is tiny."""
-    lost = x * (_LOG_LEAST_MEAN - log_mean) if mean < _LEAST_MEAN else 0.0
-    return deviance(x, max(mean, _LEAST_MEAN)) + lost
-
-
-@device
-def log_beta_kernel(x: Real, y: Real, log_x: Real, log_y: Real, a: Real, b: Real) -> Real:
-    """log(x**a y**b / B(a, b)), where y = 1 - x. Either logarithm needs to be exact only where it is far below 0."""
-    n = a + b
-    errors = stirling_error(n) - stirling_error(a) - stirling_error(b)
-    distance = deviance_by_log(a, n * x, log(n) + log_x) + deviance_by_log(b, n * y, log(n) + log_y)
-    return 0.5 * (log(a) + log(b) - log(n)) - LOG_ROOT_TWO_PI + errors - distance
+def log1p_scaled(z: Scaled) -> Real:
+    """log(1 + z), for z >= 0."""
+    x, excess, power = (z[1], z[1] - 1, z[2]) if z[0] > LIFT else (1 + z[0], z[0], 0.0)
+    return fma(power, LOG_2, log_near(x, excess))
 
 
 @device

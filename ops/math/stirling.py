@@ -13,3 +13,6 @@ DIGAMMA_SERIES = tuple(float(number / (2 * k)) for k, number in enumerate(_NUMBE
 """Those of x**2 (log(x) - 1 / (2 x) - digamma(x))."""
 LOG_GAMMA_SERIES = tuple(float(number / (2 * k * (2 * k - 1))) for k, number in enumerate(_NUMBERS, 1))
 """Those of x (log(x!) - log(sqrt(2 pi x) (x / e)**x))."""
+_EULER_NUMBERS = (1, -5, 61, -1385, 50521, -2702765, 199360981, -19391512145)
+HALF_STEP_SERIES = tuple(number / (k * 4 ** (2 * k + 1)) for k, number in enumerate(_EULER_NUMBERS, 1))
+"""Those of x**2 log(gamma(x + 3/4) / (gamma(x + 1/4) sqrt(x)))."""

@@ -22,6 +22,7 @@ from mxsample.engine.registry import Example, Kernel, Values, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE
 from mxsample.engine.spec import Spec, spec_of
 from mxsample.ops.math.elementary import INFINITY, log
+from mxsample.ops.math.special import scaled_product
 from mxsample.ops.random.continuous.gamma import gamma, gamma_log_density_of_ratio, gamma_score_by_shape
 from mxsample.ops.random.continuous.location_scale import exponential, normal, uniform
 from mxsample.ops.random.declare.binding import CTX, likelihood_dtype, value_params
@@ -115,12 +116,12 @@ register_distribution(
 
 
 def _gamma_rate_log_density(x: Real, alpha: Real, rate: Real) -> Real:
-    return gamma_log_density_of_ratio(x, alpha, x * rate, -log(rate))
+    return gamma_log_density_of_ratio(x, alpha, scaled_product(x, rate))
 
 
 def _gamma_rate_score(x: Real, alpha: Real, rate: Real) -> tuple[Real, Real, Real]:
     by_x = ((alpha - 1) / x if alpha != 1 else 0.0) - rate
-    return by_x, gamma_score_by_shape(x, alpha, -log(rate)), alpha / rate - x
+    return by_x, gamma_score_by_shape(x, alpha, scaled_product(x, rate)), alpha / rate - x
 
 
 _GAMMA_BY_RATE = Distribution(

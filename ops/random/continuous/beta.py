@@ -9,8 +9,27 @@ from typing import Any
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import POSITIVE
-from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, log, log1p
-from mxsample.ops.math.special import LOG_ROOT_TWO_PI, digamma_step, log_beta_kernel, stirling_error
+from mxsample.ops.math.elementary import (
+    INFINITY,
+    STEEPEST,
+    exp,
+    exponent_of,
+    ldexp,
+    log,
+    log1p,
+    log_scaled,
+    mantissa_of,
+)
+from mxsample.ops.math.special import (
+    LIFT,
+    Scaled,
+    digamma_step,
+    half_step_parts,
+    log1p_scaled,
+    log_beta_kernel,
+    scaled,
+    scaled_product,
+)
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous.gamma import (
     METHOD,
@@ -26,7 +45,6 @@ from mxsample.ops.random.continuous.implicit import logit_slope
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.distribution import Distribution, Parameter, between
 
-_FAR = 600.0  # Odds whose logarithm is beyond it are near the end of the floats.
 _TWO_GAMMAS = (NORMAL, EXPONENTIAL, NORMAL, EXPONENTIAL)
 
 
@@ -68,9 +86,9 @@ def _beta_derivative(x: Real, a: Real, b: Real) -> tuple[Real, Real]:
 
 
 def _beta_log_density(x: Real, a: Real, b: Real) -> Real:
-    at_ends = at_zero(a, log(b)) if x == 0 else at_zero(b, log(a)) if x == 1 else -INFINITY
-    log_x, log_y = log(x), log(1 - x)
-    return log_beta_kernel(x, 1 - x, log_x, log_y, a, b) - log_x - log_y if 0 < x < 1 else at_ends
+    inner = log_beta_kernel(a, b, scaled(x), scaled(1 - x), scaled_product(x, 1 - x))
+    near, far = (a, b) if x == 0 else (b, a)
+    return inner if 0 < x < 1 else at_zero(near, log(far)) if 0 <= x <= 1 else -INFINITY
 
 
 def _beta_is_possible(x: Real, a: Real, b: Real) -> bool:
@@ -141,14 +159,16 @@ def _f_draw(
     return times_cube(real(1), y1) / times_cube(real(1), y2) * root * root
 
 
-def _odds(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real]:
-    """Those of the beta variate that belongs to an F variate, and their logarithm, which does not overflow."""
-    log_odds, odds = log(x) + (log(dfnum) - log(dfden)), x * dfnum / dfden
-    return odds if (odds > 0) & (odds < INFINITY) & (x * dfnum > 1e-300) else exp(log_odds), log_odds
+def _odds(x: Real, above: Real, below: Real) -> Scaled:
+    """x above / below, which for an F variate and its degrees of freedom are the odds of a beta variate."""
+    mantissa = mantissa_of(x) * mantissa_of(above) / mantissa_of(below)
+    exponent = exponent_of(x) + exponent_of(above) - exponent_of(below)
+    return ldexp(mantissa, exponent) if x > 0 else 0.0, mantissa, exponent
 
 
 def shares(odds: Real) -> tuple[Real, Real]:
-    return odds / (1 + odds) if odds < 1 else 1 / (1 + 1 / odds), 1 / (1 + odds)
+    rest = 1 / (1 + odds)
+    return odds / (1 + odds) if odds < LIFT else 1.0, rest
 
 
 def _f_derivative(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real]:
@@ -158,18 +178,21 @@ def _f_derivative(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real]:
 
 
 def _f_log_density(x: Real, dfnum: Real, dfden: Real) -> Real:
-    odds, log_odds = _odds(x, dfnum, dfden)
+    odds, mantissa, exponent = _odds(x, dfnum, dfden)
     share, rest = shares(odds)
-    value = log_beta_kernel(share, rest, min(log_odds, 0.0), min(-log_odds, 0.0), dfnum / 2, dfden / 2) - log(x)
+    p = (share, mantissa * rest, exponent) if odds < 1 else (share, share, 0.0)
+    q = (rest, rest, 0.0) if odds < 1 else (rest, share / mantissa, -exponent)
+    value = log_beta_kernel(half(dfnum), half(dfden), p, q, scaled(x))
     return value if x > 0 else at_zero(dfnum / 2, 0.0) if x == 0 else -INFINITY
 
 
 def _f_score(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real, Real]:
-    (odds, log_odds), a, b = _odds(x, dfnum, dfden), dfnum / 2, dfden / 2
+    odds, mantissa, exponent = _odds(x, dfnum, dfden)
+    a, b = dfnum / 2, dfden / 2
     share, rest = shares(odds)
     by_logit = a * rest - b * share
-    by_a = digamma_step(a, b) - (log1p(1 / odds) if log_odds > -_FAR else -log_odds)
-    by_b = digamma_step(b, a) - (log1p(odds) if log_odds < _FAR else log_odds)
+    by_a = digamma_step(a, b) - log1p_scaled((1 / odds, 1 / mantissa, -exponent)) if x > 0 else -INFINITY
+    by_b = digamma_step(b, a) - log1p_scaled((odds, mantissa, exponent))
     by_x = (by_logit - 1) / x if a != 1 else -(1 + b) * rest / b
     return by_x, by_a / 2 + by_logit / dfnum, by_b / 2 - by_logit / dfden
 
@@ -230,19 +253,22 @@ def _t_derivative(x: Real, df: Real) -> Real:
 
 
 def _log_one_plus_odds(x: Real, df: Real) -> Real:
-    return log1p(x * x / df) if x * x / df < INFINITY else 2 * log(abs(x)) - log(df)
+    size = abs(x)
+    mantissa = mantissa_of(size) * mantissa_of(size) / mantissa_of(df)
+    return log1p_scaled((size * (size / df), mantissa, 2 * exponent_of(size) - exponent_of(df)))
 
 
 def _t_log_density(x: Real, df: Real) -> Real:
-    a = df / 2
-    constant = a * log1p(1 / df) - 0.5 + stirling_error(a + 0.5) - stirling_error(a) - LOG_ROOT_TWO_PI
-    return constant - (a + 0.5) * _log_one_plus_odds(x, df)
+    value, factor = half_step_parts(df / 2)
+    constant = value + log_scaled(factor * math.sqrt(df) * (0.5 / math.sqrt(math.pi)), 0.0)
+    return constant - (df / 2 + 0.5) * _log_one_plus_odds(x, df)
 
 
 def _t_score(x: Real, df: Real) -> tuple[Real, Real]:
     share = shares(x * x / df)[0]
     by_df = digamma_step(df / 2, 0.5) - _log_one_plus_odds(x, df) + share + (share - 1) / df
-    return -(df + 1) / (df / x + x), by_df / 2
+    above, below = (x, df + x * x) if abs(x) < 1 else (1.0, df / x + x)  # The second has no derivative at 0.
+    return -(df + 1) * above / below, by_df / 2
 
 
 

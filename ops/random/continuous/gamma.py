@@ -10,8 +10,18 @@ import math
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import constant, real
 from mxsample.engine.kernels.validation import POSITIVE, SCALE
-from mxsample.ops.math.elementary import INFINITY, NAN, exp, log, log_near, polynomial
-from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance_by_log, digamma_excess, stirling_error
+from mxsample.ops.math.elementary import (
+    INFINITY,
+    NAN,
+    exp,
+    exponent_of,
+    log,
+    log_near,
+    log_scaled,
+    mantissa_of,
+    polynomial,
+)
+from mxsample.ops.math.special import LIFT, LIFT_POWER, Scaled, log_less_digamma, poisson_parts, scaled_quotient
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous.implicit import gamma_log_slope
 from mxsample.ops.random.declare.registration import register_distribution
@@ -74,19 +84,21 @@ def at_zero(alpha: Real, otherwise: Real) -> Real:
     return INFINITY if alpha < 1 else -INFINITY if alpha > 1 else otherwise
 
 
-def gamma_log_density_of_ratio(x: Real, alpha: Real, ratio: Real, log_scale: Real) -> Real:
-    """Given x / scale, which may have underflowed."""
-    distance = deviance_by_log(alpha, ratio, log(x) - log_scale)
-    value = 0.5 * log(alpha) - LOG_ROOT_TWO_PI - stirling_error(alpha) - distance - log(x)
-    return value if x > 0 else at_zero(alpha, -log_scale) if x == 0 else -INFINITY
+def gamma_log_density_of_ratio(x: Real, alpha: Real, ratio: Scaled) -> Real:
+    """Given x / scale. It is the Poisson term of alpha at that mean, times alpha / x."""
+    value, factor = poisson_parts(alpha, alpha - ratio[0], ratio[1], ratio[2])
+    # At 0 the same logarithm gives that of 1 / scale.
+    factor, power = (factor * LIFT * alpha, -LIFT_POWER) if x > 0 else (ratio[1], ratio[2])
+    rest = log_scaled(factor / mantissa_of(x), power - exponent_of(x))
+    return value + rest if x > 0 else at_zero(alpha, rest) if x == 0 else -INFINITY
 
 
-def gamma_score_by_shape(x: Real, alpha: Real, log_scale: Real) -> Real:
-    return log(x) - (log_scale + log(alpha)) - digamma_excess(alpha)
+def gamma_score_by_shape(x: Real, alpha: Real, ratio: Scaled) -> Real:
+    return log_less_digamma(ratio, alpha) if x > 0 else -INFINITY
 
 
 def _gamma_log_density(x: Real, alpha: Real, scale: Real) -> Real:
-    return gamma_log_density_of_ratio(x, alpha, x / scale, log(scale))
+    return gamma_log_density_of_ratio(x, alpha, scaled_quotient(x, scale))
 
 
 def is_above_zero(x: Real, alpha: Real) -> bool:
@@ -100,7 +112,7 @@ def _gamma_is_possible(x: Real, alpha: Real, scale: Real) -> bool:
 
 def _gamma_score(x: Real, alpha: Real, scale: Real) -> tuple[Real, Real, Real]:
     by_x = ((alpha - 1) / x if alpha != 1 else 0.0) - 1 / scale
-    return by_x, gamma_score_by_shape(x, alpha, log(scale)), (x / scale - alpha) / scale
+    return by_x, gamma_score_by_shape(x, alpha, scaled_quotient(x, scale)), (x / scale - alpha) / scale
 
 
 gamma = register_distribution(

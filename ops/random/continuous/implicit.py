@@ -14,7 +14,7 @@ from mxsample.engine.kernels.codegen import generate_device_function, numbered
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import arity
 from mxsample.ops.math.elementary import exp, horner, log, log_near
-from mxsample.ops.math.special import digamma, digamma_step, log1p_ratio
+from mxsample.ops.math.special import digamma, digamma_step, log1p_scaled, scaled_quotient
 
 _LARGE_SHAPE = 10.0
 _NEGLIGIBLE = 3e-11
@@ -89,14 +89,13 @@ _series, _legendre_fraction = _unrolled(_series_step, 32), _unrolled(_legendre_s
 def gamma_log_slope(z: Real, log_z: Real, shape: Real) -> Real:
     """The derivative of log(z) by the shape, for a standard gamma variate z, which may have underflowed."""
     s, weight = log_z - log(shape), log_z - digamma(shape + 1)
-    if (shape >= _LARGE_SHAPE) & (abs(s) < 1):
-        return _gamma_expansion(s, 0.0, 1 / shape)
-    if z < shape + _LEAD:
-        unit = 1 / (shape + 16)
-        above, above_slope, below, below_slope = _series((1.0, 0.0, 1.0, 0.0), z * unit, shape * unit, unit)
-        return -(above * (weight - below_slope / below) + above_slope) / (below * shape)
+    unit = 1 / (shape + 16)
+    above, above_slope, below, below_slope = _series((1.0, 0.0, 1.0, 0.0), z * unit, shape * unit, unit)
+    by_series = -(above * (weight - below_slope / below) + above_slope) / (below * shape)
     value, slope = _legendre_fraction((z - shape + 29, -1.0), z - shape, shape)
-    return (weight + 1 / shape - slope / value) / value
+    by_fraction = (weight + 1 / shape - slope / value) / value
+    is_central = (shape >= _LARGE_SHAPE) & (abs(s) < 1)
+    return _gamma_expansion(s, 0.0, 1 / shape) if is_central else by_series if z < shape + _LEAD else by_fraction
 
 
 def log_gamma_slope(log_z: Real, shape: Real) -> Real:
@@ -129,7 +128,7 @@ _beta_fraction = _unrolled(_beta_step, 16)
 def logit_slope(x: Real, y: Real, a: Real, b: Real) -> Real:
     """The derivative of log(x / y) by a, for a beta variate x and y = 1 - x. It is 0 at either end."""
     log_x = log_near(x, -y) if x > 0.5 else log(x)
-    s = log_x + log1p_ratio(b, a)
+    s = log_x + log1p_scaled(scaled_quotient(b, a))
     if (a >= _LARGE_SHAPE) & (abs(s) < 1):
         result = _beta_expansion(s, 1 / (1 + b / a), 1 / a)
     else:

@@ -7,7 +7,7 @@ from typing import Any
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import LOCATION, SCALE
-from mxsample.ops.math.elementary import INFINITY, LOG_2, exp, log, log1p, log_positive, sincospi
+from mxsample.ops.math.elementary import INFINITY, LOG_2, exp, log, log1p, log_finite, log_positive, sincospi
 from mxsample.ops.math.special import EULER, LOG_ROOT_TWO_PI
 from mxsample.ops.random.bits.noise import CENTRED, EXPONENTIAL, NORMAL, UNIFORM, Noise
 from mxsample.ops.random.declare.registration import register_distribution
@@ -78,7 +78,7 @@ def _register(name: str, doc: str, noise: Noise, variate: Any, log_shape: Any, s
         return fma(variate(source), scale, loc)
 
     def log_density(x: Real, loc: Real, scale: Real) -> Real:
-        return log_shape((x - loc) / scale) - log(scale)
+        return log_shape((x - loc) / scale) - log_finite(scale)
 
     def score(x: Real, loc: Real, scale: Real) -> tuple[Real, Real, Real]:
         z = (x - loc) / scale
@@ -223,7 +223,8 @@ def _cauchy_log_density(x: Real) -> Real:
 
 
 def _cauchy_score(x: Real) -> Real:
-    return real(-2) / (x + real(1) / x)
+    near = x if abs(x) < real(1) else real(1) / x  # The score is the same at both, and the square cannot overflow.
+    return real(-2) * near / (real(1) + near * near)
 
 
 register_distribution(

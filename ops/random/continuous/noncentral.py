@@ -14,7 +14,7 @@ from mxsample.engine.kernels.language import Real, device_routine, fma
 from mxsample.engine.kernels.precision import real
 from mxsample.engine.kernels.validation import Domain
 from mxsample.ops.math.elementary import INFINITY, NAN, exp, log, log1p
-from mxsample.ops.math.special import LOG_ROOT_TWO_PI, deviance, stirling_error
+from mxsample.ops.math.special import log_poisson
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous import beta  # noqa: F401 (it registers the central law)
 from mxsample.ops.random.continuous.beta import shares
@@ -36,10 +36,6 @@ def _added(e: Real, z1: Real, z2: Real, nonc: Real) -> Real:
     rest = nonc - (e + e)
     shifted = z1 + math.sqrt(abs(rest))
     return fma(shifted, shifted, z2 * z2) if rest > real(0) else real(0)
-
-
-def _log_poisson(j: Real, mean: Real) -> Real:
-    return -deviance(j, mean) - stirling_error(j) - log(j) / 2 - LOG_ROOT_TWO_PI if j > 0 else -mean
 
 
 def _mixture(log_term: Any, measure: Any) -> Any:
@@ -88,7 +84,7 @@ def _chisquare_draw(z: Real, e: Real, t: Real, z1: Real, z2: Real, d: Real, c: R
 
 
 def _chisquare_term(j: Real, x: Real, a: Real, b: Real, h: Real) -> Real:
-    return _log_poisson(j, h) + _chisquare_log_density(x, 2 * (a + j))
+    return log_poisson(j, h, j - h) + _chisquare_log_density(x, 2 * (a + j))
 
 
 def _by_df(j: Real, x: Real, a: Real, b: Real) -> Real:
@@ -152,7 +148,7 @@ def _f_draw(
 
 
 def _f_term(j: Real, x: Real, a: Real, b: Real, h: Real) -> Real:
-    return _log_poisson(j, h) + _f_log_density(x * (a / (a + j)), 2 * (a + j), 2 * b) - log1p(j / a)
+    return log_poisson(j, h, j - h) + _f_log_density(x * (a / (a + j)), 2 * (a + j), 2 * b) - log1p(j / a)
 
 
 def _by_dfnum(j: Real, x: Real, a: Real, b: Real) -> Real:

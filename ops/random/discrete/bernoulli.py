@@ -15,7 +15,7 @@ from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.kernels.language import Index, Real, Word, device, device_routine
 from mxsample.engine.kernels.precision import real, specialise
 from mxsample.engine.kernels.validation import PROBABILITY, Domain
-from mxsample.ops.math.elementary import exp, log, log1p
+from mxsample.ops.math.elementary import exp, log, log1p, log_near
 from mxsample.ops.random.bits.words import long_word, short_word
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.discrete import chances
@@ -71,7 +71,8 @@ def _logit_draw(key: Word, position: Index, logit: Real) -> Real:
 
 
 def _logit_log_density(x: Real, logit: Real) -> Real:
-    chance = min(logit if x > real(0) else -logit, real(0)) - log1p(exp(-abs(logit)))
+    odds = exp(-abs(logit))
+    chance = min(logit if x > real(0) else -logit, real(0)) - log_near(real(1) + odds, odds)
     return chance if (x >= real(0)) & (x <= real(1)) else real(-math.inf)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from mxsample.engine.kernels.language import Index, Real, Word
 from mxsample.engine.kernels.validation import NON_NEGATIVE, PROBABILITY, Domain
 from mxsample.ops.math.elementary import log1p, log_positive
+from mxsample.ops.math.special import log_poisson
 from mxsample.ops.random.bits.noise import EXPONENTIAL
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.discrete import chances
@@ -16,7 +17,6 @@ from mxsample.ops.random.discrete.masses import (
     digamma_gap,
     log_binomial,
     log_chance,
-    log_poisson,
     ratio,
 )
 from mxsample.ops.random.discrete.variates import (

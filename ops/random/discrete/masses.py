@@ -6,39 +6,15 @@ written so that nothing of the size of the counts cancels.
 
 import math
 
-from mxsample.engine.kernels.language import Real, device, fma
+from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.kernels.precision import specialise
-from mxsample.ops.math import elementary, special
-from mxsample.ops.math.stirling import DIGAMMA_SERIES, LOG_GAMMA_SERIES
+from mxsample.ops.math import special
+from mxsample.ops.math.elementary import log, log1p, log_scaled, polynomial
+from mxsample.ops.math.special import binomial_parts, digamma_excess, scaled, surplus
+from mxsample.ops.math.stirling import DIGAMMA_SERIES
 
-log, log1p, log_near, log_positive = map(
-    specialise, (elementary.log, elementary.log1p, elementary.log_near, elementary.log_positive)
-)
-
-_SHIFT = 8  # Stirling's series starts here. A smaller argument is moved up by the recurrence.
-_stirling = specialise(elementary.polynomial(*LOG_GAMMA_SERIES))
-_digamma_series = specialise(elementary.polynomial(*DIGAMMA_SERIES[:2]))
-_digamma_excess = specialise(special.digamma_excess)
-
-
-@device
-def log_poisson(x: Real, mean: Real, gap: Real) -> Real:
-    """log(mean**x exp(-mean) / x!) for a real x >= 0. `gap` is x - mean, which the caller may know more precisely."""
-    is_small = x < _SHIFT
-    y, excess = x + (_SHIFT if is_small else 0.0), gap + (_SHIFT if is_small else 0.0)
-    inverse = 1.0 / y
-    product = 1.0
-    for i in range(1, _SHIFT + 1):
-        product *= (x + i) * inverse if is_small else 1.0
-    is_tiny = mean < 2.0**-900
-    scale = 1.0 / (mean * (2.0**200 if is_tiny else 1.0))
-    log_ratio = log_near(y * scale, excess * scale) + (200 * math.log(2.0) if is_tiny else 0.0)
-    v = excess / (y + mean)
-    is_close = (abs(v) < 1e-3) & (x >= _SHIFT)
-    deviance = v * fma(y * v * v, fma(0.4, v * v, 2 / 3), excess) if is_close else fma(x, log_ratio, -excess)
-    result = 0.5 * log_positive(product * product * inverse * (0.5 / math.pi)) - deviance
-    result = result - inverse * _stirling(inverse * inverse) if mean > 0.0 else -math.inf
-    return result if x > 0.0 else -mean
+log_poisson = specialise(special.log_poisson)
+_digamma_series = polynomial(*DIGAMMA_SERIES[:2])
 
 
 @device
@@ -48,17 +24,10 @@ def log_chance(p: Real, q: Real) -> Real:
 
 
 @device
-def _surplus(successes: Real, failures: Real, p: Real, q: Real) -> Real:
-    """By how much the successes exceed their mean. The smaller chance is the more precise."""
-    n = successes + failures
-    return fma(-n, p, successes) if p < q else fma(n, q, -failures)
-
-
-@device
 def log_binomial(successes: Real, failures: Real, p: Real, q: Real) -> Real:
     """The counts are real and at least 0, and q = 1 - p."""
-    n, gap = successes + failures, _surplus(successes, failures, p, q)
-    mixed = log_poisson(successes, n * p, gap) + log_poisson(failures, n * q, -gap) - log_poisson(n, n, 0.0)
+    value, factor = binomial_parts(successes, failures, scaled(p), scaled(q))
+    n, mixed = successes + failures, value + log_scaled(factor, 0.0) if min(p, q) > 0.0 else -math.inf
     alike = n * log_chance(p if failures == 0.0 else q, q if failures == 0.0 else p) if n > 0.0 else 0.0
     return mixed if min(successes, failures) > 0.0 else alike
 
@@ -67,7 +36,7 @@ def log_binomial(successes: Real, failures: Real, p: Real, q: Real) -> Real:
 def _digamma_rest(z: Real) -> Real:
     """digamma(z) - log(z) + 1 / (2 z)."""
     square = 1.0 / (z * z)
-    return _digamma_excess(z) + 0.5 / z if z < 1000.0 else -square * _digamma_series(square)
+    return digamma_excess(z) + 0.5 / z if z < 1000.0 else -square * _digamma_series(square)
 
 
 @device
@@ -85,5 +54,5 @@ def ratio(count: Real, chance: Real) -> Real:
 @device
 def binomial_slope(successes: Real, failures: Real, p: Real) -> Real:
     """The derivative of `log_binomial` by p."""
-    mixed = _surplus(successes, failures, p, 1.0 - p) / (p * (1.0 - p))
+    mixed = surplus(successes, failures, p, 1.0 - p) / (p * (1.0 - p))
     return mixed if min(successes, failures) > 0.0 else ratio(successes, p) - ratio(failures, 1.0 - p)
