@@ -197,3 +197,38 @@ def test_a_density_in_float32_is_that_in_float64_rounded(name):
     (single, slopes), (double, exact_slopes) = (log_prob_and_gradients(name, values, t) for t in ("float32", "float64"))
     np.testing.assert_allclose(single, double, rtol=4e-6, atol=1e-5)  # The scale's logarithm reaches 35.
     np.testing.assert_allclose(slopes * size, exact_slopes * size, rtol=4e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["gamma", "beta", "standard_t", "poisson"])
+def test_float32_arrays_lose_no_digits_at_any_size_of_shape(name):
+    """Their kernels have shorter series. Half of the points are near the mode, where terms cancel."""
+    generator = np.random.default_rng(0)
+    a, b, far = 10.0 ** (generator.uniform(-1, 1, (3, 3000)) * np.repeat([1.2, 7, 14], 1000))
+    near = np.exp(generator.normal(size=3000) / np.sqrt(a + 1))
+    spread = np.where(np.arange(3000) % 2, near, far)
+    values = {
+        "gamma": (a * b * spread, a, b),
+        "beta": (1 / (1 + b / a / spread), a, b),
+        "standard_t": (spread, np.minimum(a, 1e7)),
+        "poisson": (np.floor(a * spread), a),
+    }[name]
+    values = [np.float32(column) for column in values]
+    (single, slopes), (double, exact_slopes) = (log_prob_and_gradients(name, values, t) for t in ("float32", "float64"))
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose(single, np.float32(double), rtol=1.2e-7, atol=1e-10)
+        np.testing.assert_allclose(slopes, np.float32(exact_slopes), rtol=1.2e-7, atol=1e-10)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("normal", "float32"), ("gamma", "float64")])
+def test_a_large_call_has_the_bits_and_the_refusals_of_small_ones(name, dtype):
+    generator, log_prob = np.random.default_rng(0), getattr(nd._internal, f"_npi_{name}_log_prob")
+    x, scale = generator.uniform(0.5, 3, (2, 8, 5001)).astype(dtype)
+    x[0, :3], scale[1, :2] = (np.nan, -INF, 0), (np.finfo(dtype).smallest_subnormal, np.finfo(dtype).max)
+    in_rows = [log_prob(row, 2, scales).asnumpy() for row, scales in zip(x, scale, strict=True)]
+    np.testing.assert_array_equal(log_prob(x, 2, scale).asnumpy(), in_rows)
+    with pytest.raises(mx.MXNetError, match="too large"):
+        log_prob(x, 10**400, scale)
+    for bad in (0, INF, np.nan):
+        scale[6, 77] = bad
+        with pytest.raises(mx.MXNetError, match=rf"scale\[6, 77\] is {bad}"):
+            log_prob(x, 2, scale)

@@ -21,9 +21,10 @@ from mxsample.ops.random.declare.binding import Binding, example_arrays, example
 from mxsample.ops.random.declare.shapes import batch_and_event, batch_of
 from mxsample.ops.random.declare.spelling import spelling_of
 from mxsample.ops.random.distribution import Distribution
-from mxsample.ops.random.drivers.job import Job
+from mxsample.ops.random.drivers.job import Job, Operand
 
 IS_LOG = Param("is_log", BOOLEAN, False, "Whether to return its natural logarithm.")
+_HEAD = formulas.HEAD.name
 ADD_SCORE = "add score= to the Distribution, a function that gives the derivatives of its log_density"
 
 
@@ -72,10 +73,7 @@ class AtSample(Binding):
 class Density(AtSample):
     def job(self, params: Params, inputs: Sequence[Spec], output: Spec) -> Job:
         job = self.draw_job(params, inputs)
-        if self.law.event:
-            return job
-        formula = formulas.density(self.law, getattr(params, "is_log", True), job.operands)
-        return Job(formula, job.operands, output, inputs[0].dtype)
+        return job if self.law.event else formulas.density(job, output, getattr(params, "is_log", True))
 
     def dtype(self, params: Params, sample: DType, *dtypes: DType) -> DType:
         if self.law.event and self.law.discrete:
@@ -142,12 +140,14 @@ class Slope(AtSample):
                 raise ArgumentError(f"by is {by}, but must be from {first} to {len(law.parameters)}")
         if params.of == "draw" and params.then:
             raise _no_second_derivative(law)
-        operands = self.operands(params, inputs, 0)
+        head, sample = self.by_name(params, inputs).get(_HEAD), inputs[0].dtype
+        if head is not None and not broadcasts_to(head.shape, inputs[0].shape):
+            raise ArgumentError(f"{_HEAD} has shape {head.shape}, which does not broadcast to {inputs[0].shape}")
+        operands = (*self.operands(params, inputs, 0), Operand(_HEAD, head, head.shape if head else (), _HEAD))
         if params.of == "draw":
-            return Job(formulas.draw_slope(law, params.by), operands, output, inputs[0].dtype)
-        return Job(
-            formulas.log_density_slope(law, operands, params.by, *params.then), operands, output, inputs[0].dtype
-        )
+            return Job(formulas.draw_slope(law, params.by), operands, output, sample)
+        formula = formulas.log_density_slope(law, operands, sample, output.dtype, params.by, *params.then)
+        return Job(formula, operands, output, sample)
 
     def compute(self, call: Call) -> Kernel:
         return formulas.formula_kernel(self.job(call.params, call.inputs, call.output))
@@ -158,17 +158,20 @@ class Slope(AtSample):
         if params.of == "draw":
             raise _no_second_derivative(law)
         job = self.draw_job(params, [entry.spec for entry in node.inputs])
-        values = self.values(node, job)
+        values, head = self.values(node, job), node.argument(_HEAD)
+        both = heads[0] * head
         is_whole = [law.discrete, *(parameter.domain.whole for parameter in law.parameters)]
 
         def slope(place: int) -> Any:
             if is_whole[place] or is_whole[params.by]:
                 return None
             by, *then = sorted((params.by, *params.then, place), reverse=True)
-            return formulas.slopes(law, "log_density", heads[0], sample, values, then=tuple(then))(by)
+            return formulas.slopes(law, "log_density", both, sample, values, then=tuple(then))(by)
 
         by_sample, *rest = formulas.wanted(slope, [sample, *values], first=0)
-        return self.input_gradients(node, job, rest, sample=by_sample)
+        same = formulas.slopes(law, "log_density", heads[0], sample, values, then=params.then)
+        (by_head,) = formulas.wanted(same, [head], first=params.by)
+        return self.input_gradients(node, job, rest, sample=by_sample, **{_HEAD: by_head})
 
 
 def _no_second_derivative(law: Distribution) -> UnsupportedError:
@@ -193,6 +196,7 @@ def slope_operator(law: Distribution) -> Operator:
     of = Param("of", one_of(*quantities), doc="What to differentiate.")
     by = Param("by", COUNT, doc="0 for the sample, or the place of a parameter counted from 1.")
     then = Param("then", INTEGER_TUPLE, (), "The places by which a log-density is differentiated further.")
+    head = Param(_HEAD, NUMBER, formulas.HEAD.default, formulas.HEAD.doc, Role.OPERAND)
     binding = Slope(law, spelling_of(law).inputs)
     return binding.operator(
         f"_backward_{law.name}_law",
@@ -200,5 +204,5 @@ def slope_operator(law: Distribution) -> Operator:
         doc=f"For each element of `sample`, one derivative of a draw from the {law.name} law, or of its log-density.",
         infer_type=type_from(binding.dtype),
         gradient=binding.gradient if law.score is not None else None,
-        **binding.shared_parts(of, by, then, batch=()) | {"examples": (_slope_example(binding, quantities[-1]),)},
+        **binding.shared_parts(head, of, by, then, batch=()) | {"examples": (_slope_example(binding, quantities[-1]),)},
     )

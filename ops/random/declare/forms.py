@@ -196,8 +196,7 @@ class Form(Binding):
             return []
         if job.law.density_kernel is not None or job.output.dtype == FLOAT16:
             return None
-        likelihood = Job(formulas.density(job.law, True, job.operands), job.operands, call.outputs[1], job.output.dtype)
-        term = job_term(likelihood, parameters, first)
+        term = job_term(formulas.density(job, call.outputs[1], True), parameters, first)
         return None if term is None else [term]
 
     def kernel(self, call: Call, job: Job) -> Kernel:

@@ -1,12 +1,13 @@
 """A law's density and derivatives. Each is a law whose draw takes a sample in place of noise, so one driver serves."""
 
+import contextlib
 import dataclasses
 import functools
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mxsample.engine.dtypes import FLOAT32, FLOAT64
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import same_shape
 from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered, unpack
@@ -19,6 +20,7 @@ from mxsample.engine.resources import TICKET
 from mxsample.engine.spec import Spec
 from mxsample.ops.math.differentiation import derivative
 from mxsample.ops.math.elementary import INFINITY, exp
+from mxsample.ops.math.narrow import narrow
 from mxsample.ops.random.bits.noise import SAMPLE
 from mxsample.ops.random.declare.graphs import as_entries, graph_gradients, graph_kernel
 from mxsample.ops.random.declare.spelling import spelling_of
@@ -28,18 +30,25 @@ from mxsample.ops.random.drivers.program import clamp
 from mxsample.ops.tensor.declare import define
 from mxsample.ops.tensor.formulas import ZERO, from_formula
 
+HEAD = Parameter("head_gradient", None, 1.0, "What the derivative is multiplied by. At 0 the result is 0.")
+_SMALLEST_FLAT = 1 << 15  # From this size on, a loop of its own is worth compiling.
 
-def _formula(law: Distribution, parameters: Sequence[Parameter], body: list[str], **parts: Any) -> Distribution:
+
+def _formula(
+    law: Distribution, parameters: Sequence[Parameter], body: list[str], way: str, **parts: Any
+) -> Distribution:
     scope: dict[str, Any] = {"log_density": law.log_density, "score": law.score, "derivative": law.derivative}
-    scope |= {"is_possible": law.is_possible, "real": real}
-    draw = generate_device_function(
-        "formula", ["x", *numbered("p", len(parameters))], body, exp=exp, INFINITY=INFINITY, clamp=clamp, **scope
-    )
-    return Distribution(law.name, "", tuple(parameters), draw, (SAMPLE,), **parts)
+    scope |= {"is_possible": law.is_possible, "real": real, "exp": exp, "INFINITY": INFINITY, "clamp": clamp}
+    draw = generate_device_function("formula", ["x", *numbered("p", len(parameters))], body, **scope)
+    draw = narrow(draw) if way == "narrow" else draw
+    return Distribution(law.name, "", tuple(parameters), draw, (SAMPLE,), float32=way == "float32", **parts)
 
 
-def _unchecked(law: Distribution) -> list[Parameter]:
-    return [dataclasses.replace(parameter, domain=None) for parameter in law.parameters]
+def _slope(law: Distribution, body: list[str], way: str) -> Distribution:
+    """From source that sets `slope`. Nothing is checked again, and the last parameter is the head gradient."""
+    parameters = [*(dataclasses.replace(parameter, domain=None) for parameter in law.parameters), HEAD]
+    head = f"p{len(law.parameters)}"
+    return _formula(law, parameters, [*body, f"return {head} * (slope if {head} != real(0) else {head})"], way)
 
 
 def _with_a_density(law: Distribution) -> list[Parameter]:
@@ -62,28 +71,32 @@ def _find_point(law: Distribution) -> list[str]:
     ]
 
 
-def _in_float32(law: Distribution, operands: Sequence[Operand]) -> bool:
-    """A number keeps its double precision."""
-    return law.float32_density and all(operand.spec and operand.spec.dtype == FLOAT32 for operand in operands)
+def _way(law: Distribution, operands: Sequence[Operand], sample: DType, out: DType, may_round: bool = True) -> str:
+    """Whether a formula works in "float32", in "float64", or in that but "narrow". A number keeps its precision."""
+    if out == FLOAT64 or not all(operand.spec and operand.spec.dtype == FLOAT32 for operand in operands):
+        return "float64"
+    return "float32" if law.float32_density and may_round else "float64" if sample == FLOAT64 else "narrow"
 
 
 @functools.cache
-def _density(law: Distribution, is_log: bool, float32: bool) -> Distribution:
+def _density(law: Distribution, is_log: bool, way: str) -> Distribution:
     body = [
         *_find_point(law),
         f"value = real(log_density(point, {_arguments(law)}))",
         "value = value if inside else (real(-INFINITY) if given == given else given)",
         "return value" if is_log else "return exp(value)",
     ]
-    return _formula(law, _with_a_density(law), body, conditions=law.conditions, float32=float32)
+    return _formula(law, _with_a_density(law), body, way, conditions=law.conditions)
 
 
-def density(law: Distribution, is_log: bool, operands: Sequence[Operand]) -> Distribution:
-    return _density(law, is_log, is_log and _in_float32(law, operands))
+def density(drawing: Job, out: Spec, is_log: bool) -> Job:
+    """The job that gives the density of a sample such as `drawing` would give."""
+    law, operands, sample = drawing.law, drawing.operands, drawing.output.dtype
+    return Job(_density(law, is_log, _way(law, operands, sample, out.dtype, is_log)), operands, out, sample)
 
 
 @functools.cache
-def _log_density_slope(law: Distribution, float32: bool, by: int, *then: int) -> Distribution:
+def _log_density_slope(law: Distribution, way: str, by: int, *then: int) -> Distribution:
     slopes, arguments = numbered("d", len(law.parameters) + 1)[law.discrete :], f"(point, {_arguments(law)})"
     if then:
         law = dataclasses.replace(law, score=functools.reduce(derivative, then, law.score))
@@ -92,13 +105,15 @@ def _log_density_slope(law: Distribution, float32: bool, by: int, *then: int) ->
         *_find_point(law),
         "counts = inside" if law.is_possible is True else f"counts = inside & ({test})",
         unpack(slopes, f"score{arguments}"),
-        f"return real(d{by}) if counts else real(0) if given == given else given",
+        f"slope = real(d{by}) if counts else real(0) if given == given else given",
     ]
-    return _formula(law, _unchecked(law), body, float32=float32)
+    return _slope(law, body, way)
 
 
-def log_density_slope(law: Distribution, operands: Sequence[Operand], by: int, *then: int) -> Distribution:
-    return _log_density_slope(law, not then and _in_float32(law, operands), by, *then)
+def log_density_slope(
+    law: Distribution, operands: Sequence[Operand], sample: DType, out: DType, by: int, *then: int
+) -> Distribution:
+    return _log_density_slope(law, "float64" if then else _way(law, operands, sample, out), by, *then)
 
 
 @functools.cache
@@ -108,15 +123,42 @@ def draw_slope(law: Distribution, by: int) -> Distribution:
     largest = repr(sys.float_info.max)
     body = [
         unpack(slopes, f"derivative(x, {_arguments(law)})"),
-        f"return clamp(np.float64(d{by}), -{largest}, {largest})",
+        f"slope = clamp(np.float64(d{by}), -{largest}, {largest})",
     ]
-    return _formula(law, _unchecked(law), body)
+    return _slope(law, body, "float64")
+
+
+def _is_flat(job: Job) -> bool:
+    arrays = [operand.spec for operand in job.operands if operand.spec]
+    is_plain = all(spec.size == job.output.size and spec.dtype != FLOAT16 for spec in (*arrays, job.output))
+    return is_plain and job.sample != FLOAT16 and job.output.ctx.device_type == "cpu"
 
 
 def formula_kernel(job: Job) -> Kernel:
     """`kernel(sample, *operands, out, temp)`."""
     stream = 0, job.backend.no_keys, TICKET
-    return wrapped(lambda run: lambda x, *rest: run(*rest[:-1], stream, rest[-1], x), runner(job))
+    general = wrapped(lambda run: lambda x, *rest: run(*rest[:-1], stream, rest[-1], x), runner(job))
+    if not job.output.size or not _is_flat(job):
+        return general
+
+    def choose(size: int, kernel: Any) -> Kernel:
+        if size < _SMALLEST_FLAT:
+            return kernel
+        from mxsample.ops.random.drivers.cpu_flat import flat_loop  # It imports Numba.
+
+        loop = flat_loop(job, size)
+
+        def flat(*arguments: Any) -> None:
+            with contextlib.suppress(OverflowError):  # A number may be an int that no float holds.
+                if not loop(*(value * 1.0 if isinstance(value, int) else value for value in arguments[:-1])):
+                    return
+            kernel(*arguments)  # It words the refusal.
+
+        return flat
+
+    chosen, at_size = choose(job.output.size, general), general.at_size
+    chosen.at_size = lambda size: choose(size, at_size(size))  # type: ignore[attr-defined]
+    return chosen
 
 
 def _log_density_graph(law: Distribution, is_log: bool = True) -> Graph:
@@ -134,7 +176,7 @@ def density_kernel(job: Job, out: Spec, is_log: bool) -> Kernel:
     if law.density_kernel is not None:
         return law.density_kernel(job, out, is_log)
     if not law.event:
-        return formula_kernel(Job(density(law, is_log, job.operands), job.operands, out, sample.dtype))
+        return formula_kernel(density(job, out, is_log))
     check = domain_checks(job, [parameter.domain for parameter in _with_a_density(law)])
     run = graph_kernel(_log_density_graph(law, is_log), [Operand("sample", sample, sample.shape), *job.operands], out)
 
@@ -150,7 +192,7 @@ def slopes(
 ) -> Callable[[int], Entry]:
     """A function from `by` to the head gradient times that derivative. The values are aligned."""
     operands = dict(zip(spelling_of(law).inputs, values, strict=True))
-    return lambda by: times_slope(head, apply(f"_backward_{law.name}_law", x, **operands, of=of, by=by, **more))
+    return lambda by: apply(f"_backward_{law.name}_law", x, **operands, head_gradient=head, of=of, by=by, **more)
 
 
 def wanted(slope: Callable[[int], Entry], values: Sequence[Any], first: int = 1) -> list[Entry | None]:

@@ -22,7 +22,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {}
 """Every registered law, by name."""
 
 _RESERVED = {"F", "shape", "size", "dtype", "ctx", "device", "out", "key", "keyed", "name", "attr", "kwargs", "data"}
-_RESERVED |= {"sample", "is_log", "get_prob", "is_train", "batch_shape", "of", "by", "reparameterize"}
+_RESERVED |= {"sample", "is_log", "get_prob", "is_train", "batch_shape", "of", "by", "head_gradient", "reparameterize"}
 _BESIDE_THE_SAMPLERS = {"seed", "get_state", "set_state", "set_reparameterize"}
 
 

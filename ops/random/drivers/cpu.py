@@ -23,7 +23,7 @@ from mxsample.engine.kernels.precision import calls_through_modules
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.noise import CENTRED, UNIFORM
 from mxsample.ops.random.bits.philox import locate, run_end
-from mxsample.ops.random.distribution import MAX_PARAMETERS, Distribution
+from mxsample.ops.random.distribution import Distribution
 from mxsample.ops.random.drivers import cpu_stages
 from mxsample.ops.random.drivers.cpu_stages import FINE, LONG_TILE, REASON_SHIFT, ROW_BYTES, TILE, Rows
 from mxsample.ops.random.drivers.job import Job, Runner
@@ -104,7 +104,7 @@ def _entry(arrays: tuple[bool, ...], is_formula: bool, scratch_bytes: int) -> Ca
     """The kernel that Python calls, which puts its arguments into the records that `_drive` takes."""
     integers, memory = BufferOf(INT64), BufferOf(UINT8)
     types: dict[str, Any] = {"start": INT64, "stop": INT64, "plans": BufferOf(_PLAN), "run": INT64, "row_size": INT64}
-    body = [f"calls, operands = stack_buffer(CALL, 1), stack_buffer(OPERAND, {MAX_PARAMETERS})"]
+    body = [f"calls, operands = stack_buffer(CALL, 1), stack_buffer(OPERAND, {len(arrays) + 1})"]
     for place, is_array in enumerate(arrays):
         fields = {"array": memory, "axes": integers} if is_array else {"number": FLOAT64}
         types |= {f"{field}{place}": kind for field, kind in fields.items()}
