@@ -92,7 +92,7 @@ def _weibull_log_density(x: Real, a: Real) -> Real:
 
 def _weibull_score(x: Real, a: Real) -> tuple[Real, Real]:
     power = exp(a * log(x))
-    return (a - 1 - a * power) / x if a != 1 else -1.0, 1 / a + (1 - power) * log(x)
+    return (a - 1 - a * power) / x if (a != 1) | (x > 0) else -1.0, 1 / a + (1 - power) * log(x)
 
 
 _register(
@@ -123,6 +123,10 @@ def _pareto_log_density(x: Real, a: Real) -> Real:
     return log(a) - (a + 1) * log1p(x) if x >= 0 else -INFINITY
 
 
+def _pareto_is_possible(x: Real, a: Real) -> bool:
+    return x >= 0
+
+
 def _pareto_score(x: Real, a: Real) -> tuple[Real, Real]:
     return -(a + 1) / (1 + x), 1 / a - log1p(x)
 
@@ -135,6 +139,7 @@ _register(
     derivative=_pareto_derivative,
     log_density=_pareto_log_density,
     score=_pareto_score,
+    is_possible=_pareto_is_possible,
     cdf=lambda xp, x, a: -xp.expm1(-a * xp.log1p(xp.maximum(x, 0))),
     icdf=lambda xp, p, a: xp.expm1(-xp.log1p(-p) / a),
     entropy=lambda xp, a: 1 + 1 / a - xp.log(a),

@@ -12,24 +12,36 @@ from mxsample.engine.dtypes import FLOAT16, FLOAT32, FLOAT64, FLOATS, INT64, DTy
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import shape_from, type_from
+from mxsample.engine.kernels.broadcasting import offset_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
-from mxsample.engine.kernels.loops import for_each
+from mxsample.engine.kernels.loops import OnDevice, for_each
 from mxsample.engine.kernels.precision import specialise
-from mxsample.engine.kernels.validation import FINITE, NON_NEGATIVE, POSITIVE, Domain
+from mxsample.engine.kernels.validation import FINITE, POSITIVE, Domain
 from mxsample.engine.params import Param, Params, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Operator, Values, register
-from mxsample.engine.spec import Array, Shape
-from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, log, log_positive
-from mxsample.ops.math.special import digamma, log_gamma, times_log
+from mxsample.engine.resources import Layout, TempSpace
+from mxsample.engine.spec import Array, Shape, Spec, spec_of
+from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, log_finite, log_positive
+from mxsample.ops.math.special import log_gamma, scaled
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
-from mxsample.ops.random.continuous.gamma import METHOD, gamma_attempt, gamma_constants, times_cube
+from mxsample.ops.random.continuous.gamma import (
+    METHOD,
+    at_zero,
+    gamma_attempt,
+    gamma_constants,
+    gamma_score_by_shape,
+    times_cube,
+)
 from mxsample.ops.random.continuous.implicit import log_gamma_slope
-from mxsample.ops.random.declare.densities import log_prob_operator, slope_operator
+from mxsample.ops.random.declare import formulas
+from mxsample.ops.random.declare.densities import slope_operator
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.distribution import Condition, Distribution, Parameter
+from mxsample.ops.random.drivers.job import Job
 
 _BLOCK = 2048
+_SHAPES = Domain(0, 1e300, "from 0 to 1e300")
 _LEAST_SHAPE = 1e-150  # The derivative of a score grows as 1 / alpha**2.
 
 
@@ -65,12 +77,17 @@ def _kept_positive(share: Real, score: Real, least: Real) -> Real:
     return least if (share < least) & (score > -INFINITY) else share
 
 
+def _height(call: OnDevice, n: int) -> int:
+    """The number of rows in a block."""
+    return 1 if call.backend.ctx.device_type == "gpu" else max(_BLOCK // max(n, 1), 1)
+
+
 def _normalizer(call: Call) -> Kernel:
     result, backend = call.output, call.backend
     if result.size == 0:
         return lambda scores, out: None
     n, precision = result.shape[-1], FLOAT64 if result.dtype == FLOAT64 else FLOAT32
-    rows, height = result.size // n, 1 if backend.ctx.device_type == "gpu" else max(_BLOCK // n, 1)
+    rows, height = result.size // n, _height(call, n)
     signature = (INT64, INT64, INT64, FLOAT64, BufferOf(FLOAT64), BufferOf(precision))
 
     def explain(block: int, row: int) -> ArgumentError:
@@ -133,27 +150,73 @@ def _is_not_tiny(alpha: Real) -> bool:
 
 
 def _term(x: Real, alpha: Real) -> Real:
-    value = times_log(alpha - 1, x) - log_gamma(alpha) if 0 <= x <= 1 else -INFINITY
+    power = (alpha - 1) * log_finite(x) if x > 0 else at_zero(alpha, 0.0)
+    value = power - log_gamma(alpha) if 0 <= x <= 1 else -INFINITY
     return value if alpha > 0 else 0.0 if x == 0 else -INFINITY
 
 
 def _term_score(x: Real, alpha: Real) -> tuple[Real, Real]:
-    return ((alpha - 1) / x if alpha != 1 else 0.0, log(x) - digamma(alpha)) if alpha > 0 else (0.0, 0.0)
+    by_alpha = gamma_score_by_shape(x, alpha, scaled(x))
+    return ((alpha - 1) / x if alpha != 1 else 0.0, by_alpha) if alpha > 0 else (0.0, 0.0)
 
 
 # One component's term of the Dirichlet law's log-density. A component whose alpha is 0 is surely 0, and adds nothing.
-_TERM = Distribution("dirichlet_term", "", (Parameter("alpha", NON_NEGATIVE),), log_density=_term, score=_term_score)
-register(log_prob_operator(_TERM, "_dirichlet_term"))
+# A draw that is not possible has a head gradient of 0, so its terms need no test.
+_TERM = Distribution(
+    "dirichlet_term", "", (Parameter("alpha", _SHAPES),), log_density=_term, score=_term_score, is_possible=True
+)
 register(slope_operator(_TERM))
 
 
-def _dirichlet_log_density(x: Entry, alpha: Entry) -> Entry:
-    terms, total = apply("_dirichlet_term", x, alpha=alpha), apply("_npi_sum", alpha, axis=-1, keepdims=True)
-    value = apply("_npi_sum", terms, axis=-1, keepdims=True)
-    if x.shape[-1]:  # One component outside the support outweighs another at a pole.
-        is_outside = apply("_npi_any", apply("_equal_scalar", terms, scalar=-INFINITY), axis=-1, keepdims=True)
-        value = apply("_npi_where_lscalar", is_outside, value, scalar=-INFINITY)
-    return value - apply("_dirichlet_term", apply("ones_like", total), alpha=total)
+def _add_terms(
+    block: Index, height: Index, rows: Index, n: Index, is_log: Index, axes: Buffer, alpha: Buffer, terms: Buffer,
+    sums: Buffer, out: Buffer,
+) -> None:  # fmt: skip
+    """A block of rows at a time, so that the loop of gamma functions vectorises."""
+    first, last = block * height, min((block + 1) * height, rows)
+    for row in range(first, last):
+        value, total, own = 0.0, 0.0, offset_of(axes, row) * n
+        for i in range(n):
+            value += terms[row * n + i]
+            total += alpha[own + i]
+        if value != value:  # One component outside the support outweighs another at a pole.
+            for i in range(n):
+                value = -INFINITY if terms[row * n + i] == -INFINITY else value
+        sums[row] = value
+        sums[rows + row] = total
+    for row in range(first, last):
+        sums[row] += log_gamma(sums[rows + row]) if sums[rows + row] > 0 else INFINITY
+    for row in range(first, last):
+        out[row] = sums[row] if is_log != 0 else exp(sums[row])
+
+
+def _dirichlet_density(job: Job, out: Spec, is_log: bool) -> Kernel:
+    sample, (alpha,), rows = job.output, job.operands, out.size
+    assert alpha.spec is not None
+    wide, n = spec_of(sample.shape, FLOAT64, out.ctx), sample.shape[-1]
+    find_terms = formulas.formula_kernel(formulas.density(job._replace(law=_TERM), out, True)._replace(output=wide))
+    height, layout = _height(job, n), Layout((wide.shape, FLOAT64), (2 * rows, FLOAT64))
+    buffers = map(BufferOf, (INT64, alpha.spec.dtype, FLOAT64, FLOAT64, out.dtype))
+    add = for_each(job, specialise(_add_terms), -(-rows // height), height * (n + 5), *[INT64] * 4, *buffers)
+    add = functools.partial(add, height, rows, n, is_log, job.axes(0))
+
+    def kernel(x: Array, shapes: Array, result: Array, temp: TempSpace) -> None:
+        terms, sums = temp.shared(layout)
+        find_terms(x, shapes, terms, temp)
+        add(shapes, terms, sums, result)
+
+    return kernel
+
+
+def _dirichlet_score(head: Entry, x: Entry, alpha: Entry) -> list[Entry | None]:
+    head = head.reshape((*x.shape[:-1], 1))
+    by_x = formulas.slopes(_TERM, "log_density", head, x, [alpha])(0) if x.needs_grad else None
+    if not alpha.needs_grad:
+        return [by_x, None]
+    # For large shapes the two parts cancel, so they are added in float64.
+    own = apply("_backward_dirichlet_term_law", x.astype(FLOAT64), alpha=alpha, of="log_density", by=1)
+    shared = apply("digamma", apply("_npi_sum", alpha, axis=-1, keepdims=True, dtype=FLOAT64))
+    return [by_x, formulas.times_slope(apply("broadcast_to", head, shape=x.shape), (own + shared).astype(head.dtype))]
 
 
 def _dirichlet_entropy(xp: Any, alpha: Any) -> Any:
@@ -173,7 +236,7 @@ dirichlet = register_distribution(
         f"""Draw probability vectors from the Dirichlet law, as the softmax of the logarithms of gamma variates.
 
 {METHOD}""",
-        (Parameter("alpha", Domain(0, 1e300, "from 0 to 1e300"), doc="The shapes.", example=(0.8, 3), axes="k"),),
+        (Parameter("alpha", _SHAPES, doc="The shapes.", example=(0.8, 3), axes="k"),),
         _log_gamma_draw,
         (NORMAL, EXPONENTIAL),
         gamma_constants,
@@ -182,7 +245,8 @@ dirichlet = register_distribution(
         derivative=_log_gamma_derivative,
         event="k",
         combine=lambda scores, alpha, dtype: apply("_softmax_of_scores", scores, dtype=dtype),
-        log_density=_dirichlet_log_density,
+        density_kernel=_dirichlet_density,
+        score=_dirichlet_score,
         density_doc="A vector's sum is not checked, but the density is 0 if a component is outside [0, 1].",
         entropy=_dirichlet_entropy,
         mean=lambda xp, alpha: alpha / alpha.sum(-1, keepdims=True),

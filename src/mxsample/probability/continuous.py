@@ -296,6 +296,9 @@ class Pareto(Rescaled):
         scale = xp.cast(self._array("scale"), self.dtype)  # So that no draw is rounded to below it.
         return scale, scale
 
+    def _density_operands(self) -> list[Any]:
+        return [*self._operands(), *self._frame()]
+
     def _sample_and_log_prob(self, batch: Shape, key: Any) -> tuple[Array, Array]:
         alpha = xp.wide(self._array("alpha"))
         e = np.exp(log_exponentials(batch, key, alpha))
@@ -312,6 +315,8 @@ class _Half(Rescaled):
 
     domains: ClassVar[Mapping[str, Domain]] = _ONLY_A_SCALE
     loc = 0
+    _whole: str
+    """The law whose density is that of either sign, and which takes a location and a scale."""
 
     def __init__(self, scale: Any = 1.0, validate_args: Flag = None) -> None:
         super().__init__(validate_args, scale=scale)
@@ -323,8 +328,12 @@ class _Half(Rescaled):
     def _draw(self, batch: Shape, key: Any, dtype: Any, front: Any = ARRAYS) -> Array:
         return abs(super()._draw(batch, key, dtype))
 
-    def _standard_log_prob(self, z: Array) -> Array:
-        return np.where(z < 0, -math.inf, self._law_log_prob(z) + math.log(2))
+    def _sample_and_log_prob(self, batch: Shape, key: Any) -> tuple[Array, Array]:
+        draws, log_probs = super()._sample_and_log_prob(batch, key)
+        return draws, log_probs + math.log(2)
+
+    def _log_prob(self, x: Array) -> Array:
+        return np.where(x < 0, -math.inf, xp.log_prob(self._whole, x, 0.0, self.__dict__["scale"]) + math.log(2))
 
     def _cdf(self, x: Array) -> Array:
         return np.maximum(2 * super()._cdf(xp.wide(x)) - 1, 0)
@@ -339,7 +348,7 @@ class _Half(Rescaled):
 class HalfNormal(_Half):
     """The absolute value of `Normal(0, scale)`."""
 
-    law, names = "normal", ("loc", "scale")
+    law, names, _whole = "normal", ("loc", "scale"), "normal"
 
     def _operands(self) -> list[Any]:
         return [0.0, 1.0]
@@ -354,7 +363,7 @@ class HalfNormal(_Half):
 class HalfCauchy(_Half):
     """The absolute value of `Cauchy(0, scale)`. Its mean and variance are infinite."""
 
-    law, names = "standard_cauchy", ()
+    law, names, _whole = "standard_cauchy", (), "rescaled_standard_cauchy"
 
     def _mean(self) -> Array:
         return math.inf

@@ -207,14 +207,13 @@ class Rescaled(Declared):
 
     def _sample_and_log_prob(self, batch: Shape, key: Any) -> tuple[Array, Array]:
         z = self._draw(batch, key, FLOAT64)
-        return self._rounded(self._placed(z)), self._standard_log_prob(z) - self._log_scale()
+        return self._rounded(self._placed(z)), self._law_log_prob(z) - self._log_scale()
 
-    def _standard_log_prob(self, z: Array) -> Array:
-        return self._law_log_prob(z)
+    def _density_operands(self) -> list[Any]:
+        return [*self._operands(), self.__dict__.get("loc", 0.0), self.__dict__["scale"]]
 
     def _log_prob(self, x: Array) -> Array:
-        z = self._standardized(xp.wide(x) if self.names else x)  # A shape can put draws so far out that it overflows.
-        return self._standard_log_prob(z) - self._log_scale(x.dtype)
+        return xp.log_prob(f"rescaled_{self.law}", xp.covering(x, self.batch_shape), *self._density_operands())
 
     def _cdf(self, x: Array) -> Array:
         return super()._cdf(self._standardized(xp.wide(x)))
