@@ -1,7 +1,7 @@
 """The function of each operator: a look-up from its arguments' specs to an EagerCall, and then that call."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,6 +90,20 @@ class _Dispatcher:
             scope,
         )
         self.function.__doc__, self.function.__module__ = docstring(op), "mxsample.ndarray"
+        self.function.inlined = self.inlined
+
+    def inlined(self, arguments: Sequence[str]) -> tuple[list[str], dict[str, Any]]:
+        """Source that returns `function(*arguments)` if the cache has that call, and the globals that it needs."""
+        names = [*self.inputs, *(param.name for param in self.params)]
+        given = {name: f"_{self.op.name}_{name}" for name in names} | {"key": "None", "out": "None"}
+        scope = {given[param.name]: default_of(param) for param in self.params}
+        scope |= {f"_{self.op.name}_cache": self.cache, "_state": current_state, "_Array": ArrayBase}
+        given |= dict(zip(names, arguments, strict=False))
+        return [
+            f"try: _call = _{self.op.name}_cache.get({self._key('{0}._spec', given=given)})",
+            "except (AttributeError, TypeError): _call = None",
+            f"if _call: return _call({listed(given[name] for name in self.passed)})",
+        ], scope | {"_isinstance": isinstance}
 
     def _with_numpy_arrays(self, names: list[str], passed: list[str]) -> list[str]:
         """Source that tries the look-up again with NumPy's arrays wrapped, and makes the call if it finds one."""
@@ -102,15 +116,20 @@ class _Dispatcher:
             f"    if _call := _look_up({listed(names)}): return _call({listed(passed)})",
         ] * bool(arrays)
 
-    def _key(self, of_array: str, of_family: bool = False) -> str:
-        """Source for all that a call, or its family, depends on. It fails for an input that is not yet our array."""
-        op = self.op
-        optional = [*(op.inputs if op.select_inputs else ()), *["key"] * op.is_random, "out"]
-        parts = [f"None if {name} is None else {of_array.format(name)}" for name in optional]
+    def _key(self, of_array: str, of_family: bool = False, given: Mapping[str, str] | None = None) -> str:
+        """Source for all that a call, or its family, depends on. It fails for an input that is not yet our array.
+
+        `given` has the source of each argument that is not a variable of its own name.
+        """
+        op, source = self.op, lambda name: (given or {}).get(name, name)
+        optional = map(source, [*(op.inputs if op.select_inputs else ()), *["key"] * op.is_random, "out"])
+        parts = [
+            name if name == "None" else f"None if {name} is None else {of_array.format(name)}" for name in optional
+        ]
         if op.variadic:
             parts.append(f"*[{of_array.format('_array')} for _array in _arrays]")
         elif not op.select_inputs:
-            parts += map(of_array.format, op.inputs)
+            parts += map(of_array.format, map(source, op.inputs))
         forms = {
             Role.STRUCTURE: "{0}",
             Role.VALUE: "{0}.__class__",
@@ -118,7 +137,7 @@ class _Dispatcher:
         }
         for param in self.params:
             varies = of_family and param.name == lengths_name(op)
-            parts.append(f"{param.name} is None" if varies else forms[param.role].format(param.name))
+            parts.append(f"{param.name} is None" if varies else forms[param.role].format(source(param.name)))
         if not op.inputs or op.select_inputs or "ctx" in op.param_named:
             parts.append("_state().contexts")
         return f"({listed(parts + ['_state().training'] * op.uses_train_mode)})"

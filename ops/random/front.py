@@ -36,6 +36,10 @@ NAMESPACES: dict[str, dict[str, Callable[..., Any]]] = {"random": {}, "np": {}, 
 """By name, the functions of {nd,sym}.random, [sym.]np.random, [sym.]npx.random and {nd,sym}.contrib."""
 
 
+MAKERS: dict[Callable[..., Any], Callable[[Front], Callable[..., Any]]] = {}
+"""For a generated function, what generates it anew for one front of arrays. That is quicker than to be passed `F`."""
+
+
 def sampler(*namespaces: str, name: str | None = None) -> Callable[[Function], Function]:
     """Publish `function(F, ...)` in some of the NAMESPACES, under its own name or under `name`."""
 
@@ -57,7 +61,8 @@ def bind_sampler(namespace: str, name: str, front: Front) -> Callable[..., Any] 
     function = NAMESPACES[namespace].get(name)
     if function is None:
         return None
-    bound: Any = functools.partial(function, front)
+    make = None if front.symbolic else MAKERS.get(function)
+    bound: Any = make(front) if make else functools.partial(function, front)
     bound.__signature__ = inspect.signature(bound)
     bound.__name__ = bound.__qualname__ = name
     bound.__doc__ = function.__doc__
@@ -71,6 +76,7 @@ def publish_samplers(scope: dict[str, Any], namespace: str, front: Front) -> tup
         bound = bind_sampler(namespace, name, front)
         if bound is None:
             raise AttributeError(f"{scope['__name__']} has no attribute {name!r}")
+        bound.__module__ = scope["__name__"]  # Pickle finds it by that.
         return scope.setdefault(name, bound)
 
     return get, lambda: sorted(NAMESPACES[namespace])
