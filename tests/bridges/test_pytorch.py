@@ -18,7 +18,7 @@ import mxsample as mx
 import mxsample.pytorch as mxt
 from mxsample import nd
 from mxsample.engine.registry import get_op
-from mxsample.pytorch.calls import WHOLE_NUMBERS
+from mxsample.pytorch.calls import WHOLE_NUMBERS, Function
 from mxsample.test_utils.case import Case
 
 DENSITIES = [name for name in dir(mxt) if name.startswith("random_pdf_")]
@@ -170,6 +170,22 @@ def test_a_checkpoint_draws_the_same_again(use_reentrant):
         return x.grad
 
     assert_equal(gradient(lambda *both: checkpoint(program, *both, use_reentrant=use_reentrant)), gradient(program))
+
+
+def test_backward_draws_again_only_if_it_must(monkeypatch):
+    x, key, calls, call = positive(4, 5), mxt.key(0), [], Function.call
+    monkeypatch.setattr(Function, "call", lambda *arguments: calls.append(None) or call(*arguments))
+    draws = mxt.gamma(x, key=key)
+    (first,) = torch.autograd.grad(draws.sum(), x, retain_graph=True)
+    assert len(calls) == 1
+    assert_equal(torch.autograd.grad(draws.sum(), x)[0], first)
+    assert_equal(torch.autograd.grad(mxt.gamma(x, key=key).add_(1).sum(), x)[0], first)
+    assert len(calls) == 4
+    draws = mxt.gamma(x)
+    with torch.no_grad():
+        x.add_(1)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        draws.sum().backward()
 
 
 def test_keys_come_from_pytorchs_generators():

@@ -97,27 +97,32 @@ def forward(function: Function, arguments: Arguments, device: torch.device) -> l
     return _isolated(_forward, device, function, arguments)
 
 
-def _backward(function: Function, arguments: Arguments, heads: Sequence[Any], names: Sequence[Any]) -> list[Any]:
-    arrays = _as_arrays(arguments)
-    variables = [arrays[name] for name in names]
-    specs = [variable._spec for variable in variables]
-    gradients = [wrap(NDArray, backend_of(spec.ctx).empty(spec.shape, spec.dtype), spec.ctx) for spec in specs]
-    autograd.mark_variables(variables, gradients)
-    if "reparameterize" in function.signature.parameters and arrays.get("reparameterize") is None:
-        arrays["reparameterize"] = True
-    with autograd.record():
-        results = function.call(NDArray._front, arrays)
-    used = [(result, as_array(head)) for result, head in zip(results, heads, strict=True) if head is not None]
-    if used:
-        autograd.backward([result for result, _ in used], [head for _, head in used])
-    return [
-        as_tensor(gradient) if (mark := mark_of(variable)) and mark.fresh else as_tensor(gradient).zero_()
-        for variable, gradient in zip(variables, gradients, strict=True)
-    ]
+class Recording:
+    """A call on our own tape, which gives the gradients of the arguments with some names, once."""
 
+    def __init__(self, function: Function, arguments: Arguments, device: torch.device, names: Sequence[Any]) -> None:
+        self.device = device
+        _isolated(self._record, device, function, arguments, names)
 
-def backward(
-    function: Function, arguments: Arguments, device: torch.device, heads: Sequence[Any], names: Sequence[Any]
-) -> list[torch.Tensor]:
-    """The gradients of the arguments with these names. The key makes the same draw again, so none had to be kept."""
-    return _isolated(_backward, device, function, arguments, heads, names)
+    def _record(self, function: Function, arguments: Arguments, names: Sequence[Any]) -> None:
+        arrays = _as_arrays(arguments)
+        self.variables = [arrays[name] for name in names]
+        specs = [variable._spec for variable in self.variables]
+        self.buffers = [wrap(NDArray, backend_of(spec.ctx).empty(spec.shape, spec.dtype), spec.ctx) for spec in specs]
+        autograd.mark_variables(self.variables, self.buffers)
+        if "reparameterize" in function.signature.parameters and arrays.get("reparameterize") is None:
+            arrays["reparameterize"] = True
+        with autograd.record():
+            self.results = function.call(NDArray._front, arrays)
+
+    def _pull_back(self, heads: Sequence[Any]) -> list[torch.Tensor]:
+        used = [(result, as_array(head)) for result, head in zip(self.results, heads, strict=True) if head is not None]
+        if used:
+            autograd.backward([result for result, _ in used], [head for _, head in used])
+        return [
+            as_tensor(gradient) if (mark := mark_of(variable)) and mark.fresh else as_tensor(gradient).zero_()
+            for variable, gradient in zip(self.variables, self.buffers, strict=True)
+        ]
+
+    def gradients(self, heads: Sequence[Any]) -> list[torch.Tensor]:
+        return _isolated(self._pull_back, self.device, heads)

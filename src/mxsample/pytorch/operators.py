@@ -8,6 +8,7 @@ last first, since `opcheck` fails on an operator that returns an integer tensor 
 import json
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from mxsample.engine.errors import ArgumentTypeError, UnsupportedError
 from mxsample.pytorch import bfloat16, calls
 from mxsample.pytorch.calls import Arguments, Function
 from mxsample.pytorch.outlines import empty_results
-from mxsample.pytorch.tensors import PLAIN_TENSORS, device_of, is_observed
+from mxsample.pytorch.tensors import CPU, PLAIN_TENSORS, as_tensor, device_of, is_observed
 
 _SCHEMA = "Tensor[] tensors, SymInt[] sizes, str arguments, Device device"
 _SHAPES = ("shape", "size")
@@ -118,18 +119,44 @@ def define(function: Function) -> None:
     _register(function.name, _SCHEMA, partial(_run, function), partial(_outline, function), backward, _remember)
 
 
+def _names_of(text: str, wanted: Sequence[bool]) -> list[Any]:
+    """Those of the arguments that are the wanted tensors, and None for one that is in a list."""
+    name_of = {value["tensor"]: key for key, value in json.loads(text) if isinstance(value, dict) and "tensor" in value}
+    return [name_of.get(index) for index, is_wanted in enumerate(wanted) if is_wanted]
+
+
+def _recorded(function: Function, wanted: Any, tensors: Any, sizes: Any, text: str, device: Any) -> Any:
+    """The call's Recording, if it is worth keeping. Under a checkpoint it would hold the memory that is to be saved."""
+    is_checkpointed = torch._C._autograd._top_saved_tensors_default_hooks(False) is not None
+    if is_checkpointed or device is not CPU or not any(wanted) or any(t.dtype is torch.bfloat16 for t in tensors):
+        return None
+    arguments, names = _decode(tensors, sizes, text), _names_of(text, wanted)
+    is_plain = None not in names and "out" not in arguments and arguments.get("dtype") != "bfloat16"
+    return calls.Recording(function, arguments, device, names) if is_plain else None
+
+
 class _Undispatched(torch.autograd.Function):
-    """An operator and its gradient, without the dispatcher, which would double the time of a small call."""
+    """An operator and its gradient, without the dispatcher, which would double the time of a small call.
+
+    The first backward uses what forward recorded, unless a result has been changed. Any other makes the draw again.
+    """
 
     @staticmethod
     def forward(ctx: Any, function: Function, others: Any, *tensors: torch.Tensor) -> Any:
-        ctx.function = function
+        ctx.function, ctx.recording = function, _recorded(function, ctx.needs_input_grad[2:], tensors, *others)
         _remember(ctx, (tensors, *others))
-        return tuple(_run(function, tensors, *others))
+        if ctx.recording is None:
+            return tuple(_run(function, tensors, *others))
+        results = tuple(map(as_tensor, ctx.recording.results[::-1]))
+        ctx.watched = [result.detach() for result in results]  # They count the changes too, and hold no graph.
+        return results
 
     @staticmethod
     def backward(ctx: Any, *heads: Any) -> Any:
-        work = _gradients if _are_unobserved(heads) and not torch.is_grad_enabled() else _backward_operator
+        recording, watched = vars(ctx).pop("recording", None), vars(ctx).pop("watched", ())
+        work: Any = _backward_operator
+        if _are_unobserved(heads) and not torch.is_grad_enabled():
+            work = partial(_gradients, recording=None if any(result._version for result in watched) else recording)
         return None, None, *_pull_back(work, ctx.function.name, ctx, heads, ctx.needs_input_grad[2:])
 
 
@@ -155,19 +182,22 @@ def _register(name: str, schema: str, run: Any, outline: Any, backward: Any, rem
     torch.library.register_autograd(f"mxsample::{name}", backward, setup_context=remember, lib=_library)
 
 
-def _gradients(name: str, tensors: Any, sizes: Any, text: str, device: Any, heads: Any, wanted: Any) -> Any:
-    function, indices = _functions[name], [index for index, is_wanted in enumerate(wanted) if is_wanted]
-    name_of = {value["tensor"]: key for key, value in json.loads(text) if isinstance(value, dict) and "tensor" in value}
-    if not name_of.keys() >= set(indices):
-        raise ArgumentTypeError(f"{name}: no gradient reaches a tensor in a list: join them with torch.stack")
-    arguments, _ = bfloat16.in_float32(function, _decode(list(map(bfloat16.widened, tensors)), sizes, text))
-    heads, names = list(map(bfloat16.widened, heads)), [name_of[index] for index in indices]
-    gradients = calls.backward(function, arguments, device_of(device), heads, names)
-    return [gradient.to(tensors[index].dtype) for index, gradient in zip(indices, gradients, strict=True)]
+def _gradients(
+    name: str, tensors: Any, sizes: Any, text: str, device: Any, heads: Any, wanted: Any, recording: Any = None
+) -> Any:
+    """Without a recording, the key makes the same draw again."""
+    if recording is None:
+        function, names = _functions[name], _names_of(text, wanted)
+        if None in names:
+            raise ArgumentTypeError(f"{name}: no gradient reaches a tensor in a list: join them with torch.stack")
+        arguments, _ = bfloat16.in_float32(function, _decode(list(map(bfloat16.widened, tensors)), sizes, text))
+        recording = calls.Recording(function, arguments, device_of(device), names)
+    gradients = recording.gradients(list(map(bfloat16.widened, heads)))
+    return [gradient.to(tensor.dtype) for tensor, gradient in zip(compress(tensors, wanted), gradients, strict=True)]
 
 
 def _empty_gradients(name: str, tensors: Any, sizes: Any, text: str, device: Any, heads: Any, wanted: Any) -> Any:
-    return _like_out([tensor for tensor, is_wanted in zip(tensors, wanted, strict=True) if is_wanted])
+    return _like_out(list(compress(tensors, wanted)))
 
 
 def _refuse_second_gradient(ctx: Any, heads: Any) -> Any:
