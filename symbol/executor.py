@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from mxsample.engine.backend import backend_of
 from mxsample.engine.context import Context
+from mxsample.engine.cpu.copying import copy_into
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.graph import Node, clock, post_order
@@ -294,7 +295,7 @@ class Executor:
         return data if spec.shape == shape else data.reshape(shape)
 
     def _copy(self, target: Array, source: Array) -> None:
-        quiet_context().run(self._backend.guard(target.__setitem__), ..., source)
+        quiet_context().run(self._backend.guard(copy_into), target, source)
 
     def _assign(self, caller: str, assignments: Sequence[tuple[str, NDArray | None, Any]]) -> None:
         """Copy values into bound arrays, once they have all been checked."""

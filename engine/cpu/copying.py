@@ -63,9 +63,10 @@ def _plan(shape: Any, strides: Any, data_strides: Any, word_bytes: int) -> tuple
 
 
 def copy_into(out: Array, data: Array) -> None:
-    """`out[...] = data`, on either device, for arrays that do not overlap unless they are the same."""
+    """`out[...] = data`, on either device. On a gpu the arrays must not overlap unless they are the same."""
     is_large = out.size >= LARGE and out.__class__ is data.__class__ is np.ndarray
-    if is_large and out is not data and out.dtype == data.dtype and out.ndim >= data.ndim and out.flags.writeable:
+    is_plain = is_large and out.dtype == data.dtype and out.ndim >= data.ndim and out.flags.writeable
+    if is_plain and not np.may_share_memory(out, data):
         source = data if data.shape == out.shape or not data.ndim else np.broadcast_to(data, out.shape)
         word_bytes, pieces, table = _plan(out.shape, out.strides, source.strides or (0,) * out.ndim, out.itemsize)
         if kernel := _compilation(word_bytes).after(out.size):
