@@ -10,10 +10,10 @@ import numpy as np
 
 from mxsample.engine.dtypes import BOOL, FLOAT16, FLOAT64, INT64, UINT64, DType
 from mxsample.engine.errors import ArgumentError
-from mxsample.engine.kernels.codegen import generate_device_function
-from mxsample.engine.kernels.language import Real, device
+from mxsample.engine.kernels.codegen import generate_device_function, indented
+from mxsample.engine.kernels.language import Real, device, fma
 from mxsample.engine.prepare import Call
-from mxsample.engine.regions.terms import Apply, ArrayOperand, NumberOperand, Operand, Term
+from mxsample.engine.regions.terms import Apply, ArrayOperand, NumberOperand, Operand, Term, Tiled
 from mxsample.engine.registry import Compute, Kernel
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import on_cpu, with_stand_in, working_type
@@ -33,6 +33,7 @@ from mxsample.ops.tensor.formulas import (
     smaller,
 )
 
+_NAN = np.float32(math.nan)
 _SIGNS = {"add": "+", "subtract": "-", "multiply": "*"}
 _ARITHMETIC: dict[str, Any] = {name: f"{{0}} {sign} {{1}}" for name, sign in (_SIGNS | {"true_divide": "/"}).items()}
 _EXTREMES = {"maximum": larger, "minimum": smaller}
@@ -61,6 +62,28 @@ def _whole_fmod(a: Any, b: Any) -> Any:
     divisor = b if (b > 0) | (b < -1) else b - b + 1
     rest = a % divisor
     return rest - divisor if (rest != 0) & ((a < 0) != (divisor < 0)) else rest
+
+
+@device
+def _usual_remainder(a: Real, b: Real) -> Real:
+    """NumPy's remainder to the bit, or NaN. It lies between 0 and `b` only if the rounded quotient was right."""
+    rest = fma(-np.floor(a / b), b, a)
+    fits = ((rest < 0) == (b < 0)) & (abs(rest) < abs(b))
+    return np.copysign(rest, b) if fits | (rest == 0) else _NAN
+
+
+def _remainder_on_cpu(exact: Any) -> Term:
+    """NumPy's loop takes 20 ns an element, so it gets only the tiles in which the usual case gives a NaN."""
+
+    def write(source: Any, arguments: Sequence[str], varies: Sequence[bool]) -> tuple[list[str], str]:
+        lines, result = exact.write(source, arguments[:2], varies[:2])
+        if not varies[2]:
+            return lines, result
+        usual, fails = arguments[2], source.fresh("fails")
+        search = [f"{fails} = False", f"for i in range(count): {fails} |= {usual}[i] != {usual}[i]"]
+        return [*search, f"if {fails}:", *indented(lines)], f"{result} if {fails} else {usual}"
+
+    return Tiled(write, [*exact.arguments, Apply(_usual_remainder, exact.arguments, exact.dtype)], exact.dtype, 0.2)
 
 
 def _logaddexp(exp: Any, log1p: Any, log_2: Any) -> Any:
@@ -120,6 +143,8 @@ class _Binary:
             result: Any = [Apply(_DIVISIONS_ON_GPU[name], pair, dtype)]
         else:
             result = library_term(call, "remainder" if name == "mod" else name, pair)
+        if result and name in ("mod", "remainder") and on_cpu(call):
+            result = [_remainder_on_cpu(result[0])]
         if result and name == "mod":
             return [Apply(f"np.{dtype}(0) if {{1}} == 0 else {{0}}", [*result, pair[1]], dtype)]
         return result

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
+from tiers import compiled
 
 import mxsample as mx
 from mxsample import nd
@@ -143,3 +144,14 @@ def test_integers_stay_integers_unless_a_fraction_may_result():
 
 def test_remainders_follow_mxnet():
     assert (nd.array([5, -5, 5]) % nd.array([3, 3, 0])).tolist() == [2, 1, 0]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_large_remainder_is_numpys_to_the_bit(dtype):
+    rng = np.random.default_rng(0)
+    a, b = (rng.standard_normal((2, 256, 1024)) * 10 ** rng.uniform(-3, 3, (2, 256, 1))).astype(dtype)
+    a[::7], b[::7] = np.round(a[::7]), np.round(b[::7] + 0.5)  # Remainders and divisors of 0
+    a[1], a[2], a[3] = b[1] * np.arange(1024), a[2] * 1e20, a[3] * 1e-30
+    a[4, :4], b[5, :4] = [[np.inf, -np.inf, np.nan, -0.0]] * 2
+    with compiled(), np.errstate(all="ignore"):
+        assert (mx.np.array(a, dtype) % mx.np.array(b, dtype)).asnumpy().tobytes() == (a % b).tobytes()
