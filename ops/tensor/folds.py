@@ -80,6 +80,8 @@ class Reduction:
     """A `@device` function of the inputs' elements, in float64, to fold in their place."""
     divisor: float = 1
     takes_root: bool = False
+    is_exact: bool = False
+    """Whether `term` rounds nothing, so that a kernel may apply it before it widens a float."""
 
     def _rule(self, source: DType, result: DType) -> tuple[Fold, DType]:
         """The combining rule, and the dtype of the totals."""
@@ -106,7 +108,8 @@ class Reduction:
         if self.name in ("any", "all"):
             terms = [terms[0].astype(BOOL)]
         elif self.term and dtype.kind == "f":
-            terms = [Apply(self.term, [term.astype(dtype) for term in terms], dtype)]
+            working = terms[0].dtype if self.is_exact and data.dtype.kind == "f" else dtype
+            terms = [Apply(self.term, [term.astype(working) for term in terms], working)]
         finish = "{0}" if self.divisor == 1 else "{0} / {1}"
         return [Folded(terms, dtype, rule, blocks, f"np.sqrt({finish})" if self.takes_root else finish, self.divisor)]
 

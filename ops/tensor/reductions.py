@@ -28,7 +28,7 @@ from mxsample.ops.tensor.declare import (
     result_type,
 )
 from mxsample.ops.tensor.folds import Reduction, kept_shape, running_totals
-from mxsample.ops.tensor.formulas import Depending
+from mxsample.ops.tensor.formulas import ONE, ZERO, Depending
 from mxsample.ops.tensor.tiers import offer_stand_in, tiered
 
 Axes = tuple[int, ...]
@@ -78,16 +78,18 @@ def _squared_deviation(x: Real, mean: Real) -> Real:
 
 @device
 def _zero_for_nan(x: Real) -> Real:
-    return x if x == x else 0.0
+    return x if x == x else ZERO
 
 
 @device
 def _one_for_nan(x: Real) -> Real:
-    return x if x == x else 1.0
+    return x if x == x else ONE
 
 
 def _folding(name: str, without_nan: Any = None) -> Reducer:
-    return lambda call, axes: Reduction(name, axes, without_nan if call.inputs[0].dtype.kind == "f" else None)
+    return lambda call, axes: Reduction(
+        name, axes, without_nan if call.inputs[0].dtype.kind == "f" else None, is_exact=True
+    )
 
 
 def _mean(call: Call, axes: Axes) -> Compute:
@@ -104,7 +106,9 @@ def _extreme(name: str) -> Reducer:
 
 
 def _norm(call: Call, axes: Axes) -> Compute:
-    return Reduction("sum", axes, _magnitude if call.params.ord == 1 else _square, takes_root=call.params.ord == 2)
+    if call.params.ord == 1:
+        return Reduction("sum", axes, _magnitude, is_exact=True)
+    return Reduction("sum", axes, _square, takes_root=True)
 
 
 def _variance(call: Call, axes: Axes, root: bool = False) -> Compute:
