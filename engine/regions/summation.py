@@ -18,13 +18,16 @@ from mxsample.engine.regions.terms import Blocks, Fold
 TILE = 1024
 LANES, _LAST_LANES = 64, 8
 _ROW_BANDS, _COLUMN_BANDS, _SHORTEST_BAND, _SMALLEST_BAND = 256, 64, 32, 1 << 13
+_LONG_BAND, _FEW_BANDS = 256, 8
 
 
 def band_of(blocks: Blocks) -> int:
     """How many of the `count` steps make a band."""
     if blocks.inner == 1:
         return TILE * -(-blocks.count // (TILE * _ROW_BANDS))
-    return max(_SHORTEST_BAND, _SMALLEST_BAND // blocks.inner, -(-blocks.count // _COLUMN_BANDS))
+    # Each band writes a row of totals, which must be read again, so bands are long as soon as there are a few.
+    preferred = min(_LONG_BAND, -(-blocks.count // _FEW_BANDS))
+    return max(_SHORTEST_BAND, preferred, _SMALLEST_BAND // blocks.inner, -(-blocks.count // _COLUMN_BANDS))
 
 
 @functools.cache
