@@ -3,11 +3,14 @@
 import itertools
 import math
 import operator
+from typing import Any
 
-from mxsample.engine.kernels.language import Real, device
+from mxsample.engine.kernels.codegen import generate_device_function
+from mxsample.engine.kernels.language import Real, device, fma
 from mxsample.engine.kernels.precision import ByPrecision, real
-from mxsample.ops.math.elementary import log, polynomial
+from mxsample.ops.math.elementary import horner, log, polynomial
 
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _LARGE = 20.0  # The asymptotic series are exact from here on.
 
 # fmt: off
@@ -39,19 +42,25 @@ def _asymptotic(order: int) -> list[float]:
     return list(itertools.accumulate(factors, operator.mul, initial=1.0))
 
 
+def _long_polynomial(*coefficients: float) -> Any:
+    """As `polynomial`, in four chains of steps that need not wait for each other."""
+    chains = [horner(coefficients[first::4], "fourth") for first in range(4)]
+    body = ["fourth = (x * x) * (x * x)", f"return {horner(chains, 'x')}"]
+    return generate_device_function("polynomial", ["x"], body, fma=fma)
+
+
 # Abramowitz and Stegun, "Handbook of mathematical functions", 9.6.10 and 9.7.1.
-_near_0 = polynomial(*(1 / math.factorial(k) ** 2 for k in range(36)))
-_near_1 = polynomial(*(1 / (math.factorial(k) * math.factorial(k + 1)) for k in range(36)))
-_far_0 = polynomial(*_asymptotic(0))
-_far_gap = polynomial(*map(operator.sub, _asymptotic(0), _asymptotic(1)))
+_near_0 = _long_polynomial(*(1 / math.factorial(k) ** 2 for k in range(36)))
+_near_1 = _long_polynomial(*(1 / (math.factorial(k) * math.factorial(k + 1)) for k in range(36)))
+_far_0 = _long_polynomial(*_asymptotic(0))
+_far_gap = _long_polynomial(*map(operator.sub, _asymptotic(0), _asymptotic(1)))
 
 
 @device
 def log_scaled_bessel(x: Real) -> Real:
     """log(I0(x)) - x, for x >= 0, in float64."""
-    if x < _LARGE:
-        return log(_near_0(x * x / 4)) - x
-    return log(_far_0(1 / x) / math.sqrt(2 * math.pi * x))
+    value, rest = (_near_0(x * x / 4), x) if x < _LARGE else (_far_0(1 / x) / (_ROOT_TWO_PI * math.sqrt(x)), 0.0)
+    return log(value) - rest
 
 
 @device

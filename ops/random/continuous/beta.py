@@ -91,7 +91,7 @@ def _beta_log_density(x: Real, a: Real, b: Real) -> Real:
     return inner if 0 < x < 1 else at_zero(near, log(far)) if 0 <= x <= 1 else -INFINITY
 
 
-def _beta_is_possible(x: Real, a: Real, b: Real) -> bool:
+def beta_is_possible(x: Real, a: Real, b: Real) -> bool:
     return is_above_zero(x, a) & is_above_zero(1 - x, b)
 
 
@@ -127,7 +127,7 @@ register_distribution(
         derivative=_beta_derivative,
         log_density=_beta_log_density,
         score=_beta_score,
-        is_possible=_beta_is_possible,
+        is_possible=beta_is_possible,
 
 cdf=lambda xp, x, a, b: xp.betainc(a, b, x, 1 - xp.wide(x)),
 entropy=_beta_entropy,
@@ -186,6 +186,10 @@ def _f_log_density(x: Real, dfnum: Real, dfden: Real) -> Real:
     return value if x > 0 else at_zero(dfnum / 2, 0.0) if x == 0 else -INFINITY
 
 
+def _f_is_possible(x: Real, dfnum: Real, dfden: Real) -> bool:
+    return is_above_zero(x, dfnum / 2)
+
+
 def _f_score(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real, Real]:
     odds, mantissa, exponent = _odds(x, dfnum, dfden)
     a, b = dfnum / 2, dfden / 2
@@ -227,6 +231,7 @@ register_distribution(
         derivative=_f_derivative,
         log_density=_f_log_density,
         score=_f_score,
+        is_possible=_f_is_possible,
 
 cdf=lambda xp, x, m, n: xp.beyond(xp.wide(x), 0, lambda x: _by_odds(xp, m / 2, n / 2, x * m / n), 0.0),
 entropy=_f_entropy,

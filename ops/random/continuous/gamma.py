@@ -165,6 +165,10 @@ def _chisquare_log_density(x: Real, df: Real) -> Real:
     return _gamma_log_density(x, half(df), 2.0)
 
 
+def _chisquare_is_possible(x: Real, df: Real) -> bool:
+    return is_above_zero(x, df / 2)
+
+
 def _chisquare_score(x: Real, df: Real) -> tuple[Real, Real]:
     by_x, by_shape, _ = _gamma_score(x, half(df), 2.0)
     return by_x, by_shape / 2
@@ -187,6 +191,7 @@ register_distribution(
         derivative=_chisquare_derivative,
         log_density=_chisquare_log_density,
         score=_chisquare_score,
+        is_possible=_chisquare_is_possible,
         cdf=lambda xp, x, df: xp.gammainc(df / 2, x / 2),
         entropy=lambda xp, df: xp.gamma_entropy(df / 2) + math.log(2),
         mean=lambda xp, df: df,

@@ -4,9 +4,10 @@ from typing import Any
 
 from mxsample.engine.kernels.language import Real
 from mxsample.engine.kernels.validation import Domain
-from mxsample.ops.math.elementary import INFINITY, LOG_2, exp, expm1, log, log1p, log_near
+from mxsample.ops.math.elementary import INFINITY, exp, expm1, log, log_near, log_positive
 from mxsample.ops.math.special import EULER, times_log
 from mxsample.ops.random.bits.noise import EXPONENTIAL
+from mxsample.ops.random.continuous.beta import beta_is_possible
 from mxsample.ops.random.continuous.powers import from_log_moments
 from mxsample.ops.random.declare.registration import register_distribution
 from mxsample.ops.random.distribution import Distribution, Parameter, between
@@ -24,7 +25,7 @@ def _draw(e: Real, exponent: Real, rate: Real) -> Real:
 
 def _log_rest(log_power: Real) -> Real:
     """log(1 - x**a), from log(x**a)."""
-    return log(-expm1(log_power)) if log_power > -LOG_2 else log1p(-exp(log_power))
+    return log_near(-expm1(log_power), -exp(log_power)) if log_power < 0 else -INFINITY
 
 
 def _derivative(x: Real, a: Real, b: Real) -> tuple[Real, Real]:
@@ -35,7 +36,7 @@ def _derivative(x: Real, a: Real, b: Real) -> tuple[Real, Real]:
 
 def _log_density(x: Real, a: Real, b: Real) -> Real:
     rest = (b - 1) * _log_rest(a * log(x)) if (x < 1) | (b != 1) else 0.0
-    return log(a * b) + times_log(a - 1, x) + rest if 0 <= x <= 1 else -INFINITY
+    return log_positive(a * b) + times_log(a - 1, x) + rest if 0 <= x <= 1 else -INFINITY
 
 
 def _cdf(xp: Any, x: Any, a: Any, b: Any) -> Any:
@@ -60,6 +61,7 @@ register_distribution(
         float32=True,
         derivative=_derivative,
         log_density=_log_density,
+        is_possible=beta_is_possible,
         cdf=_cdf,
         icdf=lambda xp, p, a, b: xp.exp(xp.log1mexp(xp.log1p(-p) / b) / a),
         entropy=lambda xp, a, b: 1 - 1 / b + (1 - 1 / a) * (xp.digamma(xp.wide(b) + 1) + EULER) - xp.log(a) - xp.log(b),

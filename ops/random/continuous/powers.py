@@ -4,7 +4,7 @@ from typing import Any
 
 from mxsample.engine.kernels.language import Real, fma
 from mxsample.engine.kernels.validation import LOCATION, POSITIVE, SCALE
-from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, expm1, log, log1p, log_positive
+from mxsample.ops.math.elementary import INFINITY, STEEPEST, exp, expm1, log, log1p, log_finite, log_near, log_positive
 from mxsample.ops.math.special import EULER, LOG_ROOT_TWO_PI, times_log
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous.gamma import at_zero
@@ -17,8 +17,8 @@ def _lognormal_draw(z: Real, mean: Real, sigma: Real) -> Real:
 
 
 def _lognormal_log_density(x: Real, mean: Real, sigma: Real) -> Real:
-    z = (log(x) - mean) / sigma
-    return -0.5 * z * z - log(x) - log(sigma) - LOG_ROOT_TWO_PI if x > 0 else -INFINITY
+    z = (log_finite(x) - mean) / sigma
+    return -0.5 * z * z - log_finite(x) - log_finite(sigma) - LOG_ROOT_TWO_PI if x > 0 else -INFINITY
 
 
 def _lognormal_is_possible(x: Real, mean: Real, sigma: Real) -> bool:
@@ -26,7 +26,7 @@ def _lognormal_is_possible(x: Real, mean: Real, sigma: Real) -> bool:
 
 
 def _lognormal_score(x: Real, mean: Real, sigma: Real) -> tuple[Real, Real, Real]:
-    z = (log(x) - mean) / sigma
+    z = (log_finite(x) - mean) / sigma
     return -(1 + z / sigma) / x, z / sigma, (z * z - 1) / sigma
 
 
@@ -86,7 +86,7 @@ def _weibull_draw(e: Real, exponent: Real) -> Real:
 
 def _weibull_log_density(x: Real, a: Real) -> Real:
     power = exp(a * log(x))
-    value = log(a) + (a - 1) * log(x) - power if power < INFINITY else -INFINITY
+    value = log_finite(a) + (a - 1) * log(x) - power if power < INFINITY else -INFINITY
     return value if x > 0 else at_zero(a, 0.0) if x == 0 else -INFINITY
 
 
@@ -120,7 +120,7 @@ def _pareto_derivative(x: Real, a: Real) -> Real:
 
 
 def _pareto_log_density(x: Real, a: Real) -> Real:
-    return log(a) - (a + 1) * log1p(x) if x >= 0 else -INFINITY
+    return log_finite(a) - (a + 1) * log_near(1 + x, x) if x >= 0 else -INFINITY
 
 
 def _pareto_is_possible(x: Real, a: Real) -> bool:
@@ -153,7 +153,7 @@ def _power_draw(e: Real, exponent: Real) -> Real:
 
 
 def _power_log_density(x: Real, a: Real) -> Real:
-    return log(a) + times_log(a - 1, x) if 0 <= x <= 1 else -INFINITY
+    return log_finite(a) + times_log(a - 1, x) if 0 <= x <= 1 else -INFINITY
 
 
 def _power_score(x: Real, a: Real) -> tuple[Real, Real]:

@@ -84,6 +84,12 @@ def _log_density(x: Real, mu: Real, kappa: Real) -> Real:
     return -2 * kappa * _haversine(x - mu) - log_scaled_bessel(kappa) - 2 * LOG_ROOT_TWO_PI
 
 
+def _score(x: Real, mu: Real, kappa: Real) -> tuple[Real, Real, Real]:
+    sine, cosine = sincospi(_wrapped(x - mu) / _TURN)
+    pull = 2 * kappa * sine * cosine
+    return -pull, pull, bessel_gap(kappa) - 2 * sine * sine
+
+
 def _cdf(xp: Any, x: Any, mu: Any, kappa: Any) -> Any:
     reach = xp.constant(14 / xp.sqrt(xp.wide(kappa)))
 
@@ -114,6 +120,8 @@ The method is that of Best and Fisher, "Efficient simulation of the von Mises di
         float32=True,
         derivative=_derivative,
         log_density=_log_density,
+        score=_score,
+        is_possible=True,
         cdf=_cdf,
         entropy=lambda xp, mu, kappa: xp.log_scaled_bessel(kappa) + kappa * xp.bessel_gap(kappa) + 2 * LOG_ROOT_TWO_PI,
         mean=lambda xp, mu, kappa: mu,

@@ -17,7 +17,9 @@ from mxsample.ops.random.discrete.masses import (
     digamma_gap,
     log_binomial,
     log_chance,
+    log_negative_binomial,
     ratio,
+    slope_by_successes,
 )
 from mxsample.ops.random.discrete.variates import (
     BINOMIAL,
@@ -143,17 +145,16 @@ def _negative_binomial_fits(k: Real, p: Real) -> bool:
     return stays_in_range(k, (1 - p) / p)
 
 
-def log_mixture(x: Real, k: Real, p: Real, q: Real) -> Real:
-    mass = log_binomial(k, x, p, q) - (log1p(x / k) if x > 0 else 0.0)
-    return mass if x >= 0 else -math.inf
-
-
 def _negative_binomial_log_density(x: Real, k: Real, p: Real) -> Real:
-    return log_mixture(x, k, p, 1 - p)
+    return log_negative_binomial(x, k, p, 1 - p)
+
+
+def _negative_binomial_is_possible(x: Real, k: Real, p: Real) -> bool:
+    return (x == 0) | ((x > 0) & (k > 0) & (p < 1))
 
 
 def _negative_binomial_score(x: Real, k: Real, p: Real) -> tuple[Real, Real]:
-    return digamma_gap(k, x) + log_chance(p, 1 - p) + log1p(ratio(x, k)), binomial_slope(k, x, p)
+    return slope_by_successes(x, k, log_chance(p, 1 - p)), binomial_slope(k, x, p)
 
 
 register_distribution(
@@ -170,6 +171,7 @@ register_distribution(
         cpu_batch=on_cpu("fill_mixture"),
         log_density=_negative_binomial_log_density,
         score=_negative_binomial_score,
+        is_possible=_negative_binomial_is_possible,
         **_COUNTS,
         **chances.negative_binomial(chances.ByProbability),
     )
@@ -188,7 +190,11 @@ def _generalized_fits(mu: Real, alpha: Real) -> bool:
 
 def _generalized_log_density(x: Real, mu: Real, alpha: Real) -> Real:
     k = 1 / max(alpha, _LEAST_DISPERSION)
-    return log_mixture(x, k, k / (k + mu), mu / (k + mu))
+    return log_negative_binomial(x, k, k / (k + mu), mu / (k + mu))
+
+
+def _generalized_is_possible(x: Real, mu: Real, alpha: Real) -> bool:
+    return _poisson_is_possible(x, mu)
 
 
 def _generalized_score(x: Real, mu: Real, alpha: Real) -> tuple[Real, Real]:
@@ -214,6 +220,7 @@ register_distribution(
         cpu_batch=on_cpu("fill_mixture"),
         log_density=_generalized_log_density,
         score=_generalized_score,
+        is_possible=_generalized_is_possible,
         **_COUNTS,
         support=lambda *parameters: (0, math.inf),
         mean=lambda xp, mu, alpha: mu,

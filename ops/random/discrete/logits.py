@@ -12,21 +12,26 @@ from mxsample.engine.kernels.validation import Domain
 from mxsample.ops.math.elementary import INFINITY, exp, log1p
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS, register_distribution
 from mxsample.ops.random.discrete import chances
-from mxsample.ops.random.discrete.laws import log_mixture, stays_in_range
-from mxsample.ops.random.discrete.masses import digamma_gap, log_binomial, ratio
+from mxsample.ops.random.discrete.laws import stays_in_range
+from mxsample.ops.random.discrete.masses import log_binomial, log_negative_binomial, slope_by_successes
 from mxsample.ops.random.distribution import Parameter
 
 _HELD = 600.0  # Up to this logit a float64 holds both chances with all their digits. Beyond it, log-masses are linear.
 
 
+def _odds(logit: Real) -> Real:
+    """Those of the rarer outcome."""
+    return exp(logit if logit < 0 else -logit)
+
+
 def _chances(logit: Real) -> tuple[Real, Real]:
-    odds = exp(logit if logit < 0 else -logit)
+    odds = _odds(logit)
     rarer, likelier = odds / (1 + odds), 1 / (1 + odds)
     return (rarer, likelier) if logit < 0 else (likelier, rarer)
 
 
 def _log_chance(logit: Real) -> Real:
-    return logit - log1p(exp(logit)) if logit < 0 else -log1p(exp(-logit))
+    return (logit if logit < 0 else 0.0) - log1p(_odds(logit))
 
 
 def _held(logit: Real, successes: Real, failures: Real) -> tuple[Real, Real, Real]:
@@ -39,7 +44,7 @@ def _held(logit: Real, successes: Real, failures: Real) -> tuple[Real, Real, Rea
 def _by_logit(name: str, domain: Domain, **parts: Any) -> None:
     law = DISTRIBUTIONS[name]
     logit = Parameter("logit", domain, 0, "The logarithm of the odds of a success.", (-1, 1))
-    parts = {"is_possible": None} | parts | getattr(chances, name)(chances.ByLogit)
+    parts |= getattr(chances, name)(chances.ByLogit)
     parameters = (*law.parameters[:-1], logit)
     register_distribution(
         dataclasses.replace(law, name=f"{name}_by_logit", parameters=parameters, forms=("class",), **parts)
@@ -84,12 +89,16 @@ def _negative_binomial_fits(k: Real, logit: Real) -> bool:
 
 def _negative_binomial_log_density(x: Real, k: Real, logit: Real) -> Real:
     p, q, rest = _held(logit, k, x)
-    return log_mixture(x, k, p, q) + rest
+    return log_negative_binomial(x, k, p, q) + rest
+
+
+def _negative_binomial_is_possible(x: Real, k: Real, logit: Real) -> bool:
+    return (x == 0) | ((x > 0) & (k > 0) & (logit < INFINITY))
 
 
 def _negative_binomial_score(x: Real, k: Real, logit: Real) -> tuple[Real, Real]:
     p, q = _chances(logit)
-    return digamma_gap(k, x) + _log_chance(logit) + log1p(ratio(x, k)), k * q - x * p
+    return slope_by_successes(x, k, _log_chance(logit)), k * q - x * p
 
 
 _FITS = dataclasses.replace(
@@ -102,6 +111,7 @@ _by_logit(
     conditions=(_FITS,),
     log_density=_negative_binomial_log_density,
     score=_negative_binomial_score,
+    is_possible=_negative_binomial_is_possible,
 )
 
 
@@ -110,9 +120,12 @@ def _geometric_setup(logit: Real) -> Real:
 
 
 def _geometric_log_density(x: Real, logit: Real) -> Real:
-    shared = log1p(exp(-abs(logit)))
-    failures = (x - 1) * (min(-logit, 0.0) - shared) if x > 1 else 0.0
-    return min(logit, 0.0) - shared + failures if x >= 1 else -INFINITY
+    failures = (x - 1) * _log_chance(-logit) if x > 1 else 0.0
+    return _log_chance(logit) + failures if x >= 1 else -INFINITY
+
+
+def _geometric_is_possible(x: Real, logit: Real) -> bool:
+    return (x == 1) | ((x > 1) & (logit < INFINITY))
 
 
 def _geometric_score(x: Real, logit: Real) -> Real:
@@ -126,4 +139,5 @@ _by_logit(
     setup=_geometric_setup,
     log_density=_geometric_log_density,
     score=_geometric_score,
+    is_possible=_geometric_is_possible,
 )

@@ -6,11 +6,11 @@ written so that nothing of the size of the counts cancels.
 
 import math
 
-from mxsample.engine.kernels.language import Real, device
+from mxsample.engine.kernels.language import Real, device, fma
 from mxsample.engine.kernels.precision import specialise
 from mxsample.ops.math import special
-from mxsample.ops.math.elementary import log, log1p, log_scaled, polynomial
-from mxsample.ops.math.special import binomial_parts, digamma_excess, scaled, surplus
+from mxsample.ops.math.elementary import LOG_2, exponent_of, log_near, log_scaled, mantissa_of, polynomial
+from mxsample.ops.math.special import binomial_parts, digamma_excess, digamma_step, log_beta_kernel, scaled, surplus
 from mxsample.ops.math.stirling import DIGAMMA_SERIES
 
 log_poisson = specialise(special.log_poisson)
@@ -20,16 +20,36 @@ _digamma_series = polynomial(*DIGAMMA_SERIES[:2])
 @device
 def log_chance(p: Real, q: Real) -> Real:
     """log(p), given also q = 1 - p."""
-    return log1p(-q) if q < 0.5 else log(p)
+    mantissa, exponent = mantissa_of(p), exponent_of(p)
+    return fma(exponent, LOG_2, log_near(mantissa, -q if exponent == 0 else mantissa - 1)) if p > 0 else -math.inf
+
+
+@device
+def _all_alike(count: Real, p: Real, q: Real) -> Real:
+    return count * log_chance(p, q) if count > 0.0 else 0.0
 
 
 @device
 def log_binomial(successes: Real, failures: Real, p: Real, q: Real) -> Real:
     """The counts are real and at least 0, and q = 1 - p."""
     value, factor = binomial_parts(successes, failures, scaled(p), scaled(q))
-    n, mixed = successes + failures, value + log_scaled(factor, 0.0) if min(p, q) > 0.0 else -math.inf
-    alike = n * log_chance(p if failures == 0.0 else q, q if failures == 0.0 else p) if n > 0.0 else 0.0
-    return mixed if min(successes, failures) > 0.0 else alike
+    mixed = value + log_scaled(factor, 0.0)
+    sure, other = (p, q) if failures == 0.0 else (q, p)
+    alike = _all_alike(successes + failures, sure, other)
+    return alike if (successes == 0.0) | (failures == 0.0) else mixed if (p > 0.0) & (q > 0.0) else -math.inf
+
+
+@device
+def log_negative_binomial(x: Real, k: Real, p: Real, q: Real) -> Real:
+    """Of x failures before k successes, where q = 1 - p."""
+    mixed, alike = log_beta_kernel(k, x, scaled(p), scaled(q), scaled(x)), _all_alike(k, p, q)
+    return alike if x == 0.0 else mixed if (x > 0.0) & (k > 0.0) & (p > 0.0) & (q > 0.0) else -math.inf
+
+
+@device
+def slope_by_successes(x: Real, k: Real, log_p: Real) -> Real:
+    """The derivative of `log_negative_binomial` by k."""
+    return log_p + (digamma_step(k, x) if x > 0.0 else 0.0)
 
 
 @device

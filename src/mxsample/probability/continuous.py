@@ -333,7 +333,9 @@ class _Half(Rescaled):
         return draws, log_probs + math.log(2)
 
     def _log_prob(self, x: Array) -> Array:
-        return np.where(x < 0, -math.inf, xp.log_prob(self._whole, x, 0.0, self.__dict__["scale"]) + math.log(2))
+        return np.where(
+            x < 0, -math.inf, xp.log_prob(self._whole, x, self._array("loc"), self._array("scale")) + math.log(2)
+        )
 
     def _cdf(self, x: Array) -> Array:
         return np.maximum(2 * super()._cdf(xp.wide(x)) - 1, 0)
