@@ -202,7 +202,7 @@ def _f_score(x: Real, dfnum: Real, dfden: Real) -> tuple[Real, Real, Real]:
 
 
 
-def _by_odds(xp: Any, a: Any, b: Any, odds: Any) -> Any:
+def by_odds(xp: Any, a: Any, b: Any, odds: Any) -> Any:
     """The chance that a beta variate's odds are below these."""
     return xp.betainc(a, b, 1 / (1 + 1 / odds), 1 / (1 + odds))
 
@@ -233,7 +233,7 @@ register_distribution(
         score=_f_score,
         is_possible=_f_is_possible,
 
-cdf=lambda xp, x, m, n: xp.beyond(xp.wide(x), 0, lambda x: _by_odds(xp, m / 2, n / 2, x * m / n), 0.0),
+cdf=lambda xp, x, m, n: xp.beyond(xp.wide(x), 0, lambda x: by_odds(xp, m / 2, n / 2, x * m / n), 0.0),
 entropy=_f_entropy,
 mean=lambda xp, m, n: xp.beyond(n, 2, lambda n: n / (n - 2), INFINITY),
 variance=lambda xp, m, n: xp.beyond(n, 4, lambda n: 2 * (n / (n - 2)) ** 2 * (m + n - 2) / m / (n - 4), INFINITY),
@@ -280,7 +280,7 @@ def _t_score(x: Real, df: Real) -> tuple[Real, Real]:
 def _t_cdf(xp: Any, x: Any, df: Any) -> Any:
     x, df = xp.wide(x), xp.wide(df)
     x = xp.where(abs(x) < 1e-50, x + 2e-50, x)  # At 0 itself, the square would hide the slope.
-    tail = _by_odds(xp, df / 2, xp.full_like(df, 0.5), df / (x * x)) / 2
+    tail = by_odds(xp, df / 2, xp.full_like(df, 0.5), df / (x * x)) / 2
     return xp.where(x < 0, tail, 1 - tail)
 
 

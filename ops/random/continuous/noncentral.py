@@ -17,7 +17,7 @@ from mxsample.ops.math.elementary import INFINITY, NAN, exp, log, log1p
 from mxsample.ops.math.special import log_poisson
 from mxsample.ops.random.bits.noise import EXPONENTIAL, NORMAL
 from mxsample.ops.random.continuous import beta  # noqa: F401 (it registers the central law)
-from mxsample.ops.random.continuous.beta import shares
+from mxsample.ops.random.continuous.beta import by_odds, shares
 from mxsample.ops.random.continuous.gamma import METHOD, gamma_attempt, gamma_constants, times_cube
 from mxsample.ops.random.continuous.implicit import gamma_log_slope, logit_slope
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS, register_distribution
@@ -119,6 +119,7 @@ register_distribution(
         excludes_low=True,
         derivative=_chisquare_derivative,
         log_density=_noncentral_chisquare_log_density,
+        cdf=lambda xp, x, df, nonc: xp.poisson_mixture(nonc / 2, lambda j, x, a: xp.gammainc(a + j, x), x / 2, df / 2),
         mean=lambda xp, df, nonc: df + nonc,
         variance=lambda xp, df, nonc: 2 * df + 4 * nonc,
     )
@@ -174,6 +175,13 @@ def _noncentral_f_log_density(x: Real, dfnum: Real, dfden: Real, nonc: Real) -> 
     return _f_sum(x, dfnum / 2, dfden / 2, nonc / 2, steep * dfden / 2, steep)[0] if x >= 0 else -INFINITY
 
 
+def _f_cdf(xp: Any, x: Any, m: Any, n: Any, nonc: Any) -> Any:
+    def above_zero(x: Any) -> Any:
+        return xp.poisson_mixture(nonc / 2, lambda j, x, m, n: by_odds(xp, m / 2 + j, n / 2, x * m / n), x, m, n)
+
+    return xp.beyond(x, 0, above_zero, 0.0)
+
+
 register_distribution(
     Distribution(
         "noncentral_f",
@@ -194,7 +202,7 @@ register_distribution(
         excludes_low=True,
         derivative=_f_derivative,
         log_density=_noncentral_f_log_density,
-
+        cdf=_f_cdf,
 mean=lambda xp, m, n, nonc: xp.beyond(n, 2, lambda n: (1 + nonc / m) * n / (n - 2), INFINITY),
 )
 )

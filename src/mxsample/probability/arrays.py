@@ -194,3 +194,10 @@ def over_counts(law: str, mean: Array, variance: Array, *parameters: Array) -> t
 def count_entropy(law: str, mean: Array, variance: Array, *parameters: Array) -> Array:
     _, log_masses, stride = over_counts(law, mean, variance, *parameters)
     return (entropy_terms(log_masses) * stride).sum(-1)
+
+
+def poisson_mixture(mean: Array, term: Callable[..., Array], *arguments: Array) -> Array:
+    """The mean of `term(j, *arguments)`, which is smooth in j, over a Poisson variate j. All is in float64."""
+    counts, log_masses, _ = over_counts("poisson", mean, mean, mean)
+    terms, masses = term(counts, *(wide(x)[..., None] for x in arguments)), np.exp(log_masses)
+    return (masses * terms).sum(-1) / masses.sum(-1)
