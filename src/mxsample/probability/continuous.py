@@ -37,10 +37,6 @@ def log_exponentials(size: Shape, key: Any, like: Array) -> Array:
     return -ARRAYS._npi_gumbel(0.0, 1.0, size, like.context, FLOAT64, key=key)
 
 
-def log_beta(a: Array, b: Array) -> Array:
-    return xp.gammaln(a) + xp.gammaln(b) - xp.gammaln(a + b)
-
-
 def _check_order(*ends: Any) -> None:
     low, high = (xp.floating(end) if isinstance(end, ArrayBase) else end for end in ends)
     constraint.check_domain(high - low, "(high - low)", _WIDTH)
@@ -49,8 +45,10 @@ def _check_order(*ends: Any) -> None:
 def _logit_and_log_prob(a: Array, b: Array, size: Shape, key: Any) -> tuple[Array, Array]:
     """The logit of a beta variate, and its own log-density."""
     a, b = xp.wide(a), xp.wide(b)
-    logit = log_gammas(a, size, subkey(key, 0)) - log_gammas(b, size, subkey(key, 1))
-    return logit, a * xp.log_sigmoid(logit) + b * xp.log_sigmoid(-logit) - log_beta(a, b)
+    first, second = log_gammas(a, size, subkey(key, 0)), log_gammas(b, size, subkey(key, 1))
+    # The gamma variates' sum is independent of their ratio, so its density divides out.
+    of_both = xp.log_prob("loggamma", first, a) + xp.log_prob("loggamma", second, b)
+    return first - second, of_both - xp.log_prob("loggamma", np.logaddexp(first, second), a + b)
 
 
 class Normal(LocationScale, ExponentialFamily):

@@ -44,6 +44,14 @@ def _operators(law: Law) -> tuple[str, str]:
     return spelling_of(law).numpy_operator, f"_npi_{law.name}_log_prob"
 
 
+@functools.lru_cache(maxsize=256)
+def _event_shape(law: Law, *shapes: Shape) -> Shape:
+    lengths = {digit: int(digit) for digit in "123456789"}
+    for parameter, shape in zip(law.parameters, shapes, strict=True):
+        lengths |= zip(parameter.axes[::-1], shape[::-1], strict=False)
+    return tuple(lengths[axis] for axis in law.event)
+
+
 class Declared(Distribution):
     """A subclass names its `law`, and the `names` under which it keeps that law's parameters."""
 
@@ -76,10 +84,7 @@ class Declared(Distribution):
     def _lay_out(self) -> None:
         super()._lay_out()
         if self._law.event:
-            lengths = {digit: int(digit) for digit in "123456789"}
-            for parameter, operand in zip(self._law.parameters, self._operands(), strict=True):
-                lengths |= zip(parameter.axes[::-1], getattr(operand, "shape", ())[::-1], strict=False)
-            self.event_shape = tuple(lengths[axis] for axis in self._law.event)
+            self.event_shape = _event_shape(self._law, *[getattr(operand, "shape", ()) for operand in self._operands()])
 
     def _check_parameters(self) -> None:
         for name, domain in self._domains.items():
@@ -128,8 +133,12 @@ class Declared(Distribution):
 
     def log_prob(self, value: Any) -> Any:
         is_direct = type(self)._log_prob is Declared._log_prob and not self._validate_args
-        if is_direct and isinstance(value, ArrayBase) and value._spec.dtype == self.dtype and not self.event_shape:
-            return self._law_log_prob(value, ARRAYS if value._has_scalars and not self._is_nd else NDArray._front)
+        if is_direct and isinstance(value, ArrayBase) and value._spec.dtype == self.dtype:
+            has_scalars = value._has_scalars and not self._is_nd
+            if not self.event_shape:
+                return self._law_log_prob(value, ARRAYS if has_scalars else NDArray._front)
+            if has_scalars:
+                return self._law_log_prob(self._value(value))
         return super().log_prob(value)
 
     def _cdf(self, x: Array) -> Array:
@@ -148,7 +157,7 @@ class Declared(Distribution):
         inner = np.where((p > 0) & (p < 1), p, 0.5)
         is_whole = self._law.discrete
         x = (
-            quantiles.whole_quantile(cdf, inner)
+            quantiles.whole_quantile(cdf, inner, high)
             if is_whole
             else quantiles.real_quantile(cdf, self._law_log_prob, inner)
         )

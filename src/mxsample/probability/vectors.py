@@ -20,6 +20,7 @@ from mxsample.probability.distribution import Distribution, ExponentialFamily, d
 __all__ = ["Dirichlet", "LowRankMultivariateNormal", "MultivariateNormal"]
 
 _LOG_TWO_PI = math.log(2 * math.pi)
+_VECTORS_WORTH_AN_INVERSE = 32  # For each row of a factor. A product is then much quicker than a substitution.
 _FINITE = constraint.OpenInterval(-math.inf, math.inf)
 MATRICES: dict[str, Constraint] = {
     "cov": constraint.PositiveDefinite(),
@@ -43,8 +44,11 @@ class Dirichlet(Declared, ExponentialFamily):
 
     def _sample_and_log_prob(self, batch: Shape, key: Any) -> tuple[Array, Array]:
         alpha = xp.wide(self._array("alpha"))
-        log_x = xp.log_softmax(log_gammas(alpha, batch + self.event_shape, key), axis=-1)
-        log_prob = ((alpha - 1) * log_x - xp.gammaln(alpha)).sum(-1) + xp.gammaln(alpha.sum(-1))
+        scores = log_gammas(alpha, batch + self.event_shape, key)
+        log_x = xp.log_softmax(scores, axis=-1)
+        # The gamma variates' sum is independent of their shares, so its density divides out.
+        of_sum = xp.log_prob("loggamma", ARRAYS._npi_logsumexp(scores, axis=-1), alpha.sum(-1))
+        log_prob = (xp.log_prob("loggamma", scores, alpha) - log_x).sum(-1) - of_sum
         return xp.positive(np.exp(log_x), self.dtype), log_prob
 
 
@@ -69,6 +73,9 @@ def times_vectors(matrices: Array, x: Array) -> Array:
 
 def whitened(factor: Array, x: Array) -> Array:
     """The solution of `factor @ z = x` for each vector of x."""
+    if factor.ndim == 2 and x.size > _VECTORS_WORTH_AN_INVERSE * factor.size:
+        exact = xp.wide(factor)
+        return x @ xp.cast(ARRAYS._linalg_trsm(exact, xp.identity(len(exact), exact), True), x.dtype)
     if factor.ndim == 2 and x.ndim == 2:
         return ARRAYS._linalg_trsm(factor, x, True, True)
     return _on_vectors(ARRAYS._linalg_trsm, factor, x)
