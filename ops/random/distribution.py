@@ -55,6 +55,8 @@ class Condition:
     holds: Scalar
     blamed: str
     text: str
+    only_for_draws: bool = False
+    """Whether it is a limit of the sampler, beyond which the density is still right."""
 
 
 @dataclass(frozen=True)

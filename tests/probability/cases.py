@@ -56,6 +56,13 @@ def student(df, loc, scale):
     return law
 
 
+def negative_binomial(n, p):
+    """SciPy's own sum for the entropy stops after a thousand terms."""
+    law = stats.nbinom(n, p)
+    law.entropy = lambda: special.entr(law.pmf(np.arange(law.isf(1e-12) + 2))).sum()
+    return law
+
+
 def from_zero(p):
     return stats.geom(p, loc=-1)
 
@@ -111,17 +118,15 @@ SCALARS = {
     ),
     "NegativeBinomial": Scalar(
         P.NegativeBinomial,
-        lambda n, p: stats.nbinom(n, 1 - p),
+        lambda n, p: negative_binomial(n, 1 - p),
         [(3.5, 0.3), (2, 0.6)],
         [(2, 0), (0.01, 0.999), (1e5, 0.5)],
-        lacks=("entropy",),
     ),
     "NegativeBinomial-logit": Scalar(
         by_logit(P.NegativeBinomial),
-        lambda n, x: stats.nbinom(n, special.expit(-x)),
+        lambda n, x: negative_binomial(n, special.expit(-x)),
         [(3.5, 0), (2, 1)],
         [(2, -INF), (3, 9)],
-        lacks=("entropy",),
     ),
     "Poisson": Scalar(P.Poisson, stats.poisson, [(3.5,), (2,), (300,)], [(0,), (1e-30,)]),
 }

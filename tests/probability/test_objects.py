@@ -228,6 +228,40 @@ def test_the_formulas_of_the_laws_that_have_no_named_class(name, parameters, exa
         np.testing.assert_allclose([law.cdf(x).asnumpy(), law.icdf([0.1, 0.7]).asnumpy()], [exact.cdf(x), x])
 
 
+@pytest.mark.parametrize(("n", "prob"), [(0.01, 0.999), (1e-9, 0.9), (3.9e4, 0.5), (4.1e4, 0.5), (1e40, 3e-40)])
+def test_the_negative_binomial_entropy_is_the_sum_over_its_masses(n, prob):
+    law = P.NegativeBinomial(*arrays([n, prob]))
+    log_masses = law.log_prob(np.arange(45_000.0)).asnumpy()
+    assert law.entropy().item() == pytest.approx(-np.exp(log_masses) @ log_masses, rel=1e-9)
+
+
+def test_a_negative_binomial_has_masses_beyond_the_range_of_its_sampler():
+    law = P.NegativeBinomial(2, logit=[40, 800])
+    np.testing.assert_allclose(law.log_prob(1).asnumpy(), np.log(2) - np.array([80, 1600]))
+    with pytest.raises(ValueError, match="to keep draws below"):
+        law.sample()
+
+
+def test_zipfs_distribution_function():
+    law, x = P.distribution_class("zipf")(*arrays([[[2.5], [4]]])), np.array([-1, 0.5, 1, 2.5, 40, 1e4])
+    np.testing.assert_allclose(law.cdf(x).asnumpy(), stats.zipf([[2.5], [4]]).cdf(x), rtol=1e-12)
+    assert law.icdf([0.5, 0.99]).tolist() == [[1, 14], [1, 3]] and (law.cdf(np.inf) == 1).all()
+
+
+def test_joint_log_probs_keep_their_digits_for_large_shapes():
+    a, b = arrays([1e13, 3e13])
+    beta, key = P.Beta(a, b), mx.random.key(0)
+    for law in (beta, P.Dirichlet(mx.np.stack([a, b]))):
+        draws, log_probs = law.sample_and_log_prob(5, key=key)
+        np.testing.assert_allclose(log_probs.asnumpy(), beta.log_prob(draws.reshape(5, -1)[:, 0]).asnumpy(), atol=1e-6)
+
+
+def test_many_vectors_get_the_log_probs_of_few():
+    law = P.MultivariateNormal(*arrays([[1, 2]]), scale_tril=arrays([[[2, 0], [-3, 0.1]]])[0])
+    x = law.sample_n((2, 50), key=mx.random.key(0))
+    np.testing.assert_allclose(law.log_prob(x)[1, :3].asnumpy(), law.log_prob(x[1, :3]).asnumpy(), rtol=1e-12)
+
+
 def test_a_vector_law_gets_its_class():
     law, exact = (
         P.distribution_class("multivariate_hypergeometric")([5, 6, 7], 4),

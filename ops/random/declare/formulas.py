@@ -86,7 +86,8 @@ def _density(law: Distribution, is_log: bool, way: str) -> Distribution:
         "value = value if inside else (real(-INFINITY) if given == given else given)",
         "return value" if is_log else "return exp(value)",
     ]
-    return _formula(law, _with_a_density(law), body, way, conditions=law.conditions)
+    conditions = tuple(condition for condition in law.conditions if not condition.only_for_draws)
+    return _formula(law, _with_a_density(law), body, way, conditions=conditions)
 
 
 def density(drawing: Job, out: Spec, is_log: bool) -> Job:

@@ -6,6 +6,10 @@ from typing import Any
 
 Formulas = dict[str, Any]
 
+_ENTROPY_NODES = 256
+_POISSON_LIKE = 1e16  # From this k on, only the mean matters to a law that is not yet bell-shaped.
+_BELL_SHAPED = 2e4  # From this product of k and q on, an expansion gives an entropy to nine digits.
+
 
 class ByProbability:
     """A trial's chance p and its complement q, and their logarithms, in float64."""
@@ -34,6 +38,17 @@ class ByLogit(ByProbability):
 
     def logarithms(self) -> tuple[Any, Any]:
         return self.xp.log_sigmoid(self.given), self.xp.log_sigmoid(-self.given)
+
+
+class ByOdds(ByProbability):
+    """From q / p."""
+
+    def pair(self) -> tuple[Any, Any]:
+        return 1 / (1 + self.given), self.given / (1 + self.given)
+
+    def logarithms(self) -> tuple[Any, Any]:
+        log_p = -self.xp.log1p(self.given)
+        return log_p, self.xp.safe_log(self.given) + log_p
 
 
 def counts(xp: Any, x: Any) -> Any:
@@ -80,6 +95,31 @@ def binomial(kind: type[ByProbability]) -> Formulas:
     return _taking(kind, lambda n, chance: (0, n), cdf=cdf, entropy=entropy, mean=mean, variance=variance)
 
 
+def _mean_log_orders(xp: Any, k: Any, odds: Any) -> Any:
+    """The mean of log(C(x + k - 1, x)) over the draws x, by the trapezoidal rule in log(t).
+
+    Malmstén's integral for log(gamma) makes it one over the law's generating function, whose terms have one sign.
+    """
+    first = xp.constant(-36 - xp.log1p(k * odds + k))
+    step = xp.constant(xp.log(40 / xp.clip(k, 1e-30, 1)) - first) / _ENTROPY_NODES
+    t, k = xp.exp(first[..., None] + step[..., None] * xp.steps(_ENTROPY_NODES, step)), k[..., None]
+    rest = -xp.expm1(-t)
+    return step * ((1 + xp.expm1(-k * t) / rest) * xp.expm1(-k * xp.log1p(odds[..., None] * rest))).sum(-1)
+
+
+def _negative_binomial_entropy(xp: Any, k: Any, chance: ByProbability) -> Any:
+    (p, q), k = chance.pair(), xp.wide(k)
+    held = xp.minimum(k, _POISSON_LIKE)
+    odds = q / p * xp.maximum(k / _POISSON_LIKE, 1)
+    exact = held * ByOdds(xp, odds).entropy() * (1 + odds) - _mean_log_orders(xp, held, odds)
+
+    def of_a_bell(size: Any) -> Any:
+        """The normal law's, less a twelfth of the squared skewness. The exact terms would cancel."""
+        return xp.log(2 * math.pi * math.e * size) / 2 - xp.log(p) - xp.square(1 + q) / size / 12
+
+    return xp.beyond(k * q, _BELL_SHAPED, of_a_bell, exact)
+
+
 def negative_binomial(kind: type[ByProbability]) -> Formulas:
     def cdf(xp: Any, x: Any, k: Any, chance: ByProbability) -> Any:
         def from_zero(count: Any) -> Any:
@@ -95,6 +135,7 @@ def negative_binomial(kind: type[ByProbability]) -> Formulas:
         kind,
         lambda k, chance: (0, math.inf),
         cdf=cdf,
+        entropy=_negative_binomial_entropy,
         mean=mean,
         variance=lambda xp, k, chance: mean(xp, k, chance) / chance.pair()[0],
     )

@@ -206,6 +206,12 @@ def _generalized_score(x: Real, mu: Real, alpha: Real) -> tuple[Real, Real]:
     return k * t / mu if x > 0 else -k / (k + mu), -k * k * (digamma_gap(k, x) + rest)
 
 
+def _shape_and_odds(xp: Any, mu: Any, alpha: Any) -> tuple[Any, Any]:
+    dispersion = xp.maximum(xp.wide(alpha), _LEAST_DISPERSION)
+    return 1 / dispersion, mu * dispersion
+
+
+_BY_ODDS = chances.negative_binomial(chances.ByOdds)
 register_distribution(
     Distribution(
         "generalized_negative_binomial",
@@ -223,6 +229,8 @@ register_distribution(
         is_possible=_generalized_is_possible,
         **_COUNTS,
         support=lambda *parameters: (0, math.inf),
+        cdf=lambda xp, x, mu, alpha: _BY_ODDS["cdf"](xp, x, *_shape_and_odds(xp, mu, alpha)),
+        entropy=lambda xp, mu, alpha: _BY_ODDS["entropy"](xp, *_shape_and_odds(xp, mu, alpha)),
         mean=lambda xp, mu, alpha: mu,
         variance=lambda xp, mu, alpha: mu + alpha * mu * mu,
     )

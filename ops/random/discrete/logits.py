@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from mxsample.engine.kernels.language import Real
-from mxsample.engine.kernels.validation import Domain
+from mxsample.engine.kernels.validation import FINITE, Domain
 from mxsample.ops.math.elementary import INFINITY, exp, log1p
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS, register_distribution
 from mxsample.ops.random.discrete import chances
@@ -102,11 +102,11 @@ def _negative_binomial_score(x: Real, k: Real, logit: Real) -> tuple[Real, Real]
 
 
 _FITS = dataclasses.replace(
-    DISTRIBUTIONS["negative_binomial"].conditions[0], holds=_negative_binomial_fits, blamed="logit"
+    DISTRIBUTIONS["negative_binomial"].conditions[0], holds=_negative_binomial_fits, blamed="logit", only_for_draws=True
 )
 _by_logit(
     "negative_binomial",
-    Domain(-INFINITY, INFINITY, "a number"),
+    Domain(FINITE.low, INFINITY, "finite or inf"),
     setup=_negative_binomial_setup,
     conditions=(_FITS,),
     log_density=_negative_binomial_log_density,

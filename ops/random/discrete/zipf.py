@@ -1,6 +1,7 @@
 """Zipf's law. As NumPy's, it ends where an int64 does: with an exponent near 1, much of the mass would lie beyond."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from mxsample.ops.random.distribution import Distribution, Parameter
 
 _END = 2.0**63
 _LOG_END = 63 * LOG_2
+_STEEPEST = 2000.0  # From this exponent on, every mass but the first is 0.
 _TAIL_START = 12  # From this term on, the sum is the formula of Euler and Maclaurin.
 _LOG_TAIL_START = math.log(_TAIL_START)
 
@@ -29,22 +31,37 @@ def _draw(t: Real, u: Real, s: Real, kept: Real, cut: Real, first: Real) -> Real
     return x if (u * x * -expm1(-s * log_near(1 + 1 / x, 1 / x)) <= first) & (x < _END) else NAN
 
 
-def _log_total(a: Real) -> Real:
-    total, s, square = 0.0, a - 1, 1 / _TAIL_START**2
-    for k in range(2, _TAIL_START):
-        total += exp(-a * log(k))
+def _tail(a: Any, n: Any, reach: Any) -> Any:
+    """The sum of (k / n)**-a from n on, where `reach` is the integral of x**-a from 1 to the end over n."""
+    square = 1 / (n * n)
     # The terms B(2 k) / (2 k)! a (a + 1) ... (a + 2 k - 2) / n**(2 k - 1), from the sixth back to the first.
     series = -691 / 1307674368000 * (a + 9) * (a + 10) * square + 1 / 47900160
     series = series * (a + 7) * (a + 8) * square - 1 / 1209600
     series = series * (a + 5) * (a + 6) * square + 1 / 30240
     series = series * (a + 3) * (a + 4) * square - 1 / 720
     series = series * (a + 1) * (a + 2) * square + 1 / 12
-    tail = -expm1(s * (_LOG_TAIL_START - _LOG_END)) / s * _TAIL_START + 0.5 + series * a / _TAIL_START
+    return reach * n + 0.5 + series * a / n
+
+
+def _log_total(a: Real) -> Real:
+    total, s = 0.0, a - 1
+    for k in range(2, _TAIL_START):
+        total += exp(-a * log(k))
+    tail = _tail(a, _TAIL_START * 1.0, -expm1(s * (_LOG_TAIL_START - _LOG_END)) / s)
     return log1p(total + exp(-a * _LOG_TAIL_START) * tail)
 
 
+def _cdf(xp: Any, x: Any, a: Any) -> Any:
+    """1 less the masses of the next few counts, and of the tail from there on."""
+    k, a = xp.floor(xp.clip(xp.wide(x), 0, _END)), xp.minimum(xp.wide(a), _STEEPEST)
+    near, n = k[..., None] + (1 + xp.steps(_TAIL_START - 1, k)), k + _TAIL_START
+    tail = _tail(a, n, xp.expm1((a - 1) * (xp.log(n) - _LOG_END)) / (1 - a))
+    beyond = xp.exp(-a[..., None] * xp.log(near)).sum(-1) + xp.exp(-a * xp.log(n)) * tail
+    return xp.where(k < 1, 0.0, 1 - (k < _END) * beyond * xp.exp(xp.log_prob("zipf", xp.ones_like(a), a)))
+
+
 def _log_density(x: Real, a: Real) -> Real:
-    return -a * log(x) - _log_total(min(a, 2000.0)) if 1 <= x <= _END else -INFINITY
+    return -a * log(x) - _log_total(min(a, _STEEPEST)) if 1 <= x <= _END else -INFINITY
 
 
 register_distribution(
@@ -70,5 +87,6 @@ rounded as a float64 rounds.""",
         log_density=_log_density,
         sample_example=(1, 6),
         support=lambda a: (1, _END),
+        cdf=_cdf,
     )
 )

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from mxsample.ndarray import numpy as np
 from mxsample.probability import arrays as xp
@@ -11,10 +12,11 @@ from mxsample.probability.arrays import Array
 Formula = Callable[[Array], Array]
 
 
-def whole_quantile(cdf: Formula, p: Array) -> Array:
-    """The least count whose `cdf` reaches p, digit by binary digit."""
+def whole_quantile(cdf: Formula, p: Array, high: Any) -> Array:
+    """The least count whose `cdf` reaches p, digit by binary digit. `high` is the end of the support."""
+    digits = math.frexp(high)[1] if isinstance(high, int | float) and high < math.inf else 53
     below = np.zeros_like(p) - 1
-    for digit in reversed(range(53)):
+    for digit in reversed(range(digits)):
         tried = below + 2.0**digit
         below = np.where(cdf(tried) < p, tried, below)
     return xp.constant(below + 1)
