@@ -7,7 +7,14 @@ import numpy as np
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine
 from mxsample.ops.random.bits.philox import join_words, philox
-from mxsample.ops.random.categorical.cpu.blocks import block_top, bytes_up_to, lanes_above, lanes_from, list_lanes
+from mxsample.ops.random.categorical.cpu.blocks import (
+    block_top,
+    bytes_up_to,
+    count_lanes,
+    lanes_above,
+    lanes_from,
+    list_lanes,
+)
 from mxsample.ops.random.categorical.cpu.filters import sample_rank, total_of, value_at
 from mxsample.ops.random.categorical.cpu.inverse import count_blocks
 from mxsample.ops.random.categorical.cpu.rows import (
@@ -37,6 +44,7 @@ from mxsample.ops.random.categorical.definition import (
 
 _LOWEST_THRESHOLD = -600.0  # Below it, weights could underflow while their classes are still in the race.
 _MOST_DRAWS = 2**62
+_MOST_UNWEIGHED = 10  # To enter more of a block's classes costs more than to weigh them all.
 CHUNK = 16 * BLOCK
 
 
@@ -105,11 +113,16 @@ def _gather_contenders(threshold: Real, row: Row, law: Law, space: Space) -> Ind
     reach = 256.001 * math.exp(-threshold)  # A class is out if its byte exceeds its weight times this.
     light = value_at(1 / reach, law)
     weigh(space.tops, blocks, law, space.spare)
-    count = 0
+    count, margins = 0, stack_buffer(np.float64, BLOCK)
     for block in range(blocks):
         source, leading = block_at(row, block), view(space.order, np.uint8) + block * BLOCK
         limit = np.uint8(np.int64(min(space.spare[block] * reach, 255.0)))
         lanes = bytes_up_to(leading, np.uint8(0)) | (bytes_up_to(leading, limit) & lanes_from(source, light))
+        if count_lanes(lanes) > _MOST_UNWEIGHED:
+            weigh(source, np.int64(BLOCK), law, margins)
+            for lane in range(BLOCK):
+                margins[lane] = margins[lane] * reach - np.float64(np.int32(leading[lane]))
+            lanes &= lanes_from(margins, 0.0)
         count += list_lanes(lanes & lanes_above(source, masked), block * BLOCK, space.members + count)
     fetch(row, count, space)
     return count
