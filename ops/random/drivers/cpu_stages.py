@@ -184,6 +184,10 @@ def draw(program: Program, constant: bool, batched: bool = True) -> int:
         body += _first_attempts(program, state("i"), law.often_zero if constant else None)
     if law.rejects:
         scope |= {"again": program.again, "stack_buffer": stack_buffer, "find": _find_rejected, "settle": _settle}
+        own = program.state if constant else _elements("states", 0, len(program.state), precision, "lane")
+        body += [f"states = stack_buffer(np.{precision}, {len(own) * ROW_BYTES // precision.itemsize})"] * (
+            not constant
+        )
         body += [
             f"lanes = stack_buffer(np.int64, {2 * TILE + _RETRY_LANES})",
             f"retried = stack_buffer(np.{precision}, {2 * TILE + _RETRY_LANES})",
@@ -194,8 +198,10 @@ def draw(program: Program, constant: bool, batched: bool = True) -> int:
             f"        return {STUCK << REASON_SHIFT} | lanes[0]",
             f"    for lane in range({_RETRY_LANES}):",  # Whole vectors leave no slow remainder.
             "        lanes[waiting + lane] = 0",
-            f"    for lane in range((waiting + {_RETRY_LANES - 1}) & -{_RETRY_LANES}):",
-            f"        retried[lane] = again(key, position + lanes[lane], number, {listed(state('lanes[lane]'))})",
+            f"    padded = (waiting + {_RETRY_LANES - 1}) & -{_RETRY_LANES}",
+            # Without a loop of their own, these scattered reads would keep the attempts from being vectorised.
+            *[f"    for lane in range(padded): ({listed(own)}) = ({listed(state('lanes[lane]'))})"] * (not constant),
+            f"    for lane in range(padded): retried[lane] = again(key, position + lanes[lane], number, {listed(own)})",
             "    waiting = settle(retried, lanes, waiting, drawn)",
         ]
     reals = BufferOf(precision)
