@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 
 import numpy as np
 import pytest
@@ -144,6 +145,40 @@ def test_each_element_gets_its_own_parameters(first, second, size, dtype):
     standard = mx.np.random.normal(size=size, key=key).asnumpy()
     found = mx.np.random.normal(loc, scale, size, key=key).asnumpy()
     np.testing.assert_allclose(found, loc + standard.astype(float) * scale, rtol=1e-6, atol=1e-5)
+
+
+# Runs that are too short to share a start, that are spread and that are constant; short and long periods; and both.
+@pytest.mark.parametrize(
+    ("first", "second", "size"),
+    [
+        *[((90, 1), (), (90, run)) for run in (3, 4, 43, 191, 192)],
+        *[((length,), (length,), (rows, length)) for rows, length in ((900, 3), (7, 301), (3, 1100))],
+        ((7, 1), (1,), (500, 7, 5)),
+        ((6, 1, 1), (9, 1), (30, 6, 9, 11)),
+    ],
+)
+@pytest.mark.parametrize(("name", "dtype"), [("gamma", "float32"), ("uniform", "float64"), ("binomial", "int64")])
+def test_broadcast_parameters_draw_what_their_copies_do(name, dtype, first, second, size):
+    rng, sampler = np.random.default_rng(0), getattr(mx.np.random, name)
+    given = [rng.integers(1, 200, first) * 1.0, rng.random(second) + 200 * (name == "uniform")]
+    copies = [np.broadcast_to(values, size).copy() for values in given]
+    for key in (mx.random.key(0), mx.random.split(mx.random.key(0), size[0])):
+        found, expected = (sampler(*each, size=size, dtype=dtype, key=key).asnumpy() for each in (given, copies))
+        np.testing.assert_array_equal(found, expected)
+    given[0].flat[[-2, -1]] = np.nan
+    place = [length - 1 for length in first]
+    place[max(axis for axis, length in enumerate(first) if length > 1)] -= 1
+    with pytest.raises(ValueError, match=re.escape(f"{place} is nan")):
+        sampler(*given, size=size, dtype=dtype)
+
+
+def test_the_first_draw_that_overflows_is_named_though_a_later_one_is_made_before_it():
+    rates, key = np.zeros(1000), mx.random.key(1)
+    rates[[100, 700]] = 240, 1000
+    places = np.argwhere(mx.np.random.poisson(rates, (30, 1000), key=key).asnumpy() > 255)
+    assert places[0, 1] >= 512 > places[:, 1].min()
+    with pytest.raises(ValueError, match=re.escape(f"the draw at {places[0].tolist()}")):
+        mx.np.random.poisson(rates, (30, 1000), dtype="uint8", key=key)
 
 
 def test_parameters_may_be_of_any_kind():

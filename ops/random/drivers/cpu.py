@@ -20,6 +20,7 @@ from mxsample.engine.kernels.codegen import generate_device_function, generate_f
 from mxsample.engine.kernels.devices import STREAM, record_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.kernels.precision import calls_through_modules
+from mxsample.engine.resources import ROW_KEYS
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.noise import CENTRED, UNIFORM
 from mxsample.ops.random.bits.philox import locate, run_end
@@ -31,19 +32,32 @@ from mxsample.ops.random.drivers.program import Program, format_of, program_for
 
 # From this many elements with the same parameters on, they share one start. A formula has more work to share.
 _SHORTEST_RUN, _SHORTEST_FORMULA_RUN = 192, 48
+_SHORTEST_SPREAD = 4  # From this many on, a start is copied to them.
+_ROW_NS = 0.25  # For an element of an operand or of the state.
+_WIDEST_TURN = 32  # The most elements in one turn of a stage's loop, with AVX2.
+_PLACES = 1 << REASON_SHIFT
 _STAND_IN_NS, _MOST_STOOD_IN = 1e7, 500_000
 _SCRATCH_STEP = 1 << 15  # Laws whose scratch memory rounds up to one size share an entry point.
 
 
 _PLAN = record_of(
-    *("drive", "fill_words", "start", "draw", "store", "widen"),  # Routines. The last two are 0 if not needed.
+    *(
+        "drive",
+        "fill_words",
+        "start",
+        "draw",
+        "store",
+        "widen",
+        "spread",
+    ),  # Routines. The last three are 0 if not needed.
     *("transforms", "gathers", "format"),  # The addresses of a routine for each noise and operand, and of `format_of`.
     *("noise_rows", "word_row", "result_row"),  # Where they start in scratch memory.
-    *("operands", "noises", "group_bits", "out_bytes", "sample_bytes", "tile"),
+    *("operands", "noises", "group_bits", "out_bytes", "sample_bytes", "tile", "constant"),
 )
 """What all calls of a law share, if their dtypes are the same."""
-_CALL = record_of("run", "row_size", "sample", "out", "scratch", "keys", "keying", ticket=UINT64)
-"""One call. Parameters stay the same for `run` elements at a time, or that is 0. Arrays are given by their address."""
+_CALL = record_of("run", "period", "row_size", "sample", "out", "scratch", "keys", "keying", ticket=UINT64)
+"""One call. Parameters stay the same for `run` elements at a time, and the operands' axes count those runs. They come
+again after `period` elements, or that is 0. Arrays are given by their address."""
 _OPERAND = record_of("array", "axes", number=FLOAT64)
 
 
@@ -60,6 +74,7 @@ def _make_noise(plan: Any, scratch: Index, key: Word, position: Index, count: In
 
 @device
 def _start(plan: Any, scratch: Index, operands: Buffer, index: Index, count: Index) -> Index:
+    """Set the state of `count` runs, from that of number `index` on."""
     for place in range(plan.operands):
         row, gather = buffer_at(scratch + place * ROW_BYTES, np.float64), buffer_at(plan.gathers, np.int64)[place]
         if gather:
@@ -75,26 +90,34 @@ def _drive(index: Index, stop: Index, plans: Buffer, calls: Buffer, operands: Bu
     """Returns 0, or FINE less the status of what to refuse. After a refusal it only looks for an earlier reason."""
     plan, given = plans[0], calls[0]
     scratch, run, least, started_until = given.scratch, given.run, FINE, 0
-    while index < stop:
-        end = min(run_end(given.keying, given.row_size, index, stop), index + plan.tile)
+    period = given.period if given.keying != ROW_KEYS else 0
+    last = min(index + period, stop) if period else stop
+    while index < last:
+        end = min(run_end(given.keying, given.row_size, index, last), index + plan.tile)
         status = FINE
         if index >= started_until:
-            started_until = (index // run + 1) * run if run else end
-            status = _start(plan, scratch, operands, index, 1 if run else end - index)
-        end = min(end, started_until)
-        if min(status, least) == FINE:
-            key, position = locate(given.ticket, buffer_at(given.keys, np.uint32), given.keying, given.row_size, index)
+            number = index // run
+            started_until = (number + 1) * run if plan.constant else end
+            status = _start(plan, scratch, operands, number, (started_until - 1) // run + 1 - number)
+            if status != FINE:
+                least = min(least, (status & -_PLACES) + max((number + (status & (_PLACES - 1))) * run, index))
+            elif plan.spread:
+                call(plan.spread, (scratch, end - index, run, index - number * run))
+        first, end = index, min(end, started_until)
+        while first < stop and status == FINE and (least == FINE or period):  # One state serves a tile in each period.
+            count = min(end - index, stop - first)
+            key, position = locate(given.ticket, buffer_at(given.keys, np.uint32), given.keying, given.row_size, first)
             if plan.widen:
-                sample = given.sample + index * plan.sample_bytes
-                call(plan.widen, (sample, end - index, scratch + plan.noise_rows, plan.format))
+                sample = given.sample + first * plan.sample_bytes
+                call(plan.widen, (sample, count, scratch + plan.noise_rows, plan.format))
             else:
-                _make_noise(plan, scratch, key, position, end - index)
-            target = given.out + index * plan.out_bytes
+                _make_noise(plan, scratch, key, position, count)
+            target = given.out + first * plan.out_bytes
             drawn = scratch + plan.result_row if plan.store else target
-            status = call(plan.draw, (key, position, end - index, scratch, drawn))
+            status = call(plan.draw, (key, position, count, scratch, drawn))
             if plan.store and status == FINE:
-                status = call(plan.store, (drawn, end - index, target, plan.format))
-        least = min(least, status + index)
+                status = call(plan.store, (drawn, count, target, plan.format))
+            least, first = min(least, status + first), first + period if period else stop
         index = end if least == FINE else min(started_until, stop)
     return FINE - least
 
@@ -103,7 +126,8 @@ def _drive(index: Index, stop: Index, plans: Buffer, calls: Buffer, operands: Bu
 def _entry(arrays: tuple[bool, ...], is_formula: bool, scratch_bytes: int) -> Callable[..., int]:
     """The kernel that Python calls, which puts its arguments into the records that `_drive` takes."""
     integers, memory = BufferOf(INT64), BufferOf(UINT8)
-    types: dict[str, Any] = {"start": INT64, "stop": INT64, "plans": BufferOf(_PLAN), "run": INT64, "row_size": INT64}
+    types: dict[str, Any] = {"start": INT64, "stop": INT64, "plans": BufferOf(_PLAN)}
+    types |= dict.fromkeys(("run", "period", "row_size"), INT64)
     body = [f"calls, operands = stack_buffer(CALL, 1), stack_buffer(OPERAND, {len(arrays) + 1})"]
     for place, is_array in enumerate(arrays):
         fields = {"array": memory, "axes": integers} if is_array else {"number": FLOAT64}
@@ -120,7 +144,12 @@ def _entry(arrays: tuple[bool, ...], is_formula: bool, scratch_bytes: int) -> Ca
 
 
 def _plan(
-    program: Program, operands: tuple[DType | None, ...], out: DType, sample: DType | None, constant: bool
+    program: Program,
+    operands: tuple[DType | None, ...],
+    out: DType,
+    sample: DType | None,
+    constant: bool,
+    spreads: bool,
 ) -> tuple[np.ndarray, ...]:
     """The record, and then the arrays whose addresses it holds."""
     rows, noises = Rows(program), () if program.is_formula else program.noise
@@ -137,6 +166,8 @@ def _plan(
         "draw": 0 if program.law.cpu_batch else cpu_stages.draw(program, constant),
         "store": cpu_stages.store(program, out),
         "widen": 0 if sample is None else cpu_stages.widen(sample, program.precision),
+        "spread": cpu_stages.spread(program) if spreads else 0,
+        "constant": constant,
         "noise_rows": rows.noise,
         "word_row": rows.words,
         "result_row": rows.results,
@@ -176,12 +207,12 @@ class _BatchRoutine:
         return kernel if self.compilation.result else draw
 
 
-def _cost_ns(program: Program, arrays: int) -> float:
-    """Roughly, of one element."""
+def _cost_ns(program: Program) -> float:
+    """Roughly, of one element's draw."""
     if program.is_formula or program.law.addressed:
         return 3.0
     noise = sum(0.1 if each in (CENTRED, UNIFORM) else 0.2 for each in program.noise)
-    return noise * program.precision.itemsize * (2 if program.law.rejects else 1) + 0.25 * arrays
+    return noise * program.precision.itemsize * (2 if program.law.rejects else 1)
 
 
 def _cause(law: Distribution, error: Exception) -> str:
@@ -203,12 +234,12 @@ def _refusal(job: Job, result: int, out: Array, *values: Any) -> MXNetError:
 
 @functools.cache
 def _runner_maker(
-    law: Distribution, out: DType, sample: DType | None, constant: bool, *operands: DType | None
+    law: Distribution, out: DType, sample: DType | None, constant: bool, spreads: bool, *operands: DType | None
 ) -> Callable[..., Runner]:
     """All the work that does not depend on shapes. The result takes the job, its sizes, and each array's axes."""
     program, arrays = program_for(law, out), tuple(dtype is not None for dtype in operands)
     try:
-        plan = _plan(program, operands, out, sample, constant)
+        plan = _plan(program, operands, out, sample, constant, spreads)
         batch = law.cpu_batch and _BatchRoutine(plan[0], program, constant)
     except NumbaError as error:
         raise ArgumentTypeError(f"the functions of {law.name} cannot be compiled: {_cause(law, error)}") from None
@@ -216,12 +247,13 @@ def _runner_maker(
     names, last = numbered("p", len(operands)), ["sample"] * program.is_formula
     axes = [f"{name}_axes" for name, is_array in zip(names, arrays, strict=True) if is_array]
     passed = [f"{name}, {name}_axes" if f"{name}_axes" in axes else f"{name} * 1.0" for name in names]
-    cost = _cost_ns(program, len(axes))
     body = [
-        f"launch = entry if size * {cost} < parallel.THREADING_THRESHOLD_NS else on_threads(entry, size, {cost})",
+        f"cost = {_cost_ns(program)} + {_ROW_NS * (len(axes) + len(program.state))} / (size if period else run)",
+        "launch = entry if size * cost < parallel.THREADING_THRESHOLD_NS else on_threads(entry, size, cost)",
         f"def draw({listed([*names, 'out', 'stream', 'temp', *last])}):",
         "    ticket, keys, keying = stream",
-        f"    try: result = launch(0, size, plan, run, row_size, {listed([*passed, *last])}out, ticket, keys, keying)",
+        f"    try: result = launch(0, size, plan, run, period, row_size, "
+        f"{listed([*passed, *last])}out, ticket, keys, keying)",
         f"    except OverflowError: raise job.too_large(({listed(names)})) from None",
         f"    if result: raise refusal(job, result, out, {listed(names)})",
         "return waiting(draw)" if batch else "return draw",
@@ -235,21 +267,37 @@ def _runner_maker(
         "refusal": _refusal,
     }
     scope |= {"waiting": batch.waiting} if batch else {}
-    return generate_function(f"prepare_{law.name}", ["job", "size", "row_size", "run", *axes], body, scope)
+    return generate_function(f"prepare_{law.name}", ["job", "size", "row_size", "run", "period", *axes], body, scope)
+
+
+def _of_runs(axes: list[int], run: int) -> list[int]:
+    """An operand's geometry in an output that has one element for each run."""
+    count, length, stride, *rest = axes
+    return [count, *rest, 1, 0] if length == run else [count, length // run, stride, *rest]
+
+
+def _period_of(geometries: list[list[int]], size: int) -> int:
+    """A length after which all parameters come again, if that is several times. Its tiles fill whole vectors."""
+    ends = (max((axis for axis in range(2, len(own), 2) if own[axis]), default=0) for own in geometries)
+    period = max(math.prod(own[1:end:2]) for own, end in zip(geometries, ends, strict=True))
+    if period < TILE // 2:
+        period = math.lcm(period, _WIDEST_TURN)
+        period *= max(TILE // period, 1)
+    return period if 2 * period <= size else 0
 
 
 def runner(job: Job) -> Runner:
-    output, dtypes, axes = job.output, [], []
-    run = output.size
-    for operand in job.operands:
-        dtypes.append(operand.spec and operand.spec.dtype)
-        if operand.spec:
-            own = geometry(operand.shape, output.shape)
-            axes.append(np.array(own, INT64))
-            run = math.gcd(run, repeats(own))
+    output, dtypes = job.output, [operand.spec and operand.spec.dtype for operand in job.operands]
+    geometries = [geometry(operand.shape, output.shape) for operand in job.operands if operand.spec]
+    run = math.gcd(output.size, *map(repeats, geometries))
     constant = run == output.size or run >= (_SHORTEST_RUN if job.sample is None else _SHORTEST_FORMULA_RUN)
-    make = _runner_maker(job.law, output.dtype, job.sample, constant, *dtypes)
-    kernel: Any = make(job, output.size, job.row_size, run * constant, *axes)
+    period, run = (
+        0 if constant else _period_of(geometries, output.size),
+        run if constant or run >= _SHORTEST_SPREAD else 1,
+    )
+    axes = [np.array(_of_runs(own, run), INT64) for own in geometries]
+    make = _runner_maker(job.law, output.dtype, job.sample, constant, run > 1 and not constant, *dtypes)
+    kernel: Any = make(job, output.size, job.row_size, run, period, *axes)
     kernel.is_quiet = True
-    kernel.at_size = lambda size: make(job, size, 1, size * constant, *map(endless, axes))
+    kernel.at_size = lambda size: make(job, size, 1, max(size * constant, 1), 0, *map(endless, axes))
     return kernel

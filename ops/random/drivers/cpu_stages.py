@@ -8,7 +8,10 @@ import functools
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
+from mxsample.engine.cpu import vectors
 from mxsample.engine.cpu.compiler import compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.routines import MASK_BITS, interleave_loops_above, nan_mask
@@ -33,7 +36,7 @@ FINE = 127 << REASON_SHIFT
 """A stage returns this, or else `reason << REASON_SHIFT | index` for what it refuses. The least is reported."""
 
 _DOUBLES = BufferOf(FLOAT64)
-_RETRY_LANES = 8
+_RETRY_LANES = _SPREAD_LANES = 8
 
 
 class Rows:
@@ -87,6 +90,39 @@ def start(program: Program) -> int:
     ]
     arguments = {"count": INT64, "scratch": _DOUBLES, "format": _DOUBLES}
     return _stage("start_tile", arguments, body, check=program.check, start=program.start, view=view)
+
+
+@vectors.intrinsic_of(types.none, None, None)
+def _fill_lanes(builder: Any, target: Any, value: Any) -> None:
+    single = builder.insert_element(ir.VectorType(value.type, 1)(None), value, vectors.INT32(0))
+    vectors.store(builder, builder.shuffle_vector(single, single, vectors.numbers([0] * _SPREAD_LANES)), target)
+
+
+@functools.cache
+def spread(program: Program) -> int:
+    """`(scratch, count, run, skipped)`: repeat each state `run` times, but for the first `skipped` elements.
+
+    It writes whole vectors. What goes beyond a run is overwritten next, or lies in the row's margin.
+    """
+    precision, names, size = program.precision, program.state, program.precision.itemsize
+    states, copies = (
+        _elements("scratch", 0, len(names), precision, "i"),
+        _elements("copies", 0, len(names), precision, "i"),
+    )
+    body = [
+        f"copies = stack_buffer(np.{precision}, {len(names) * ROW_BYTES // size})",
+        f"scratch, runs, first = scratch + {Rows(program).state // size}, (skipped + count - 1) // run + 1, 0",
+        f"for i in range(runs): ({listed(copies)}) = ({listed(states)})",
+        "for i in range(runs):",
+        f"    end, ({listed(names)}) = min((i + 1) * run - skipped, count), ({listed(copies)})",
+        "    while first < end:",
+        *(f"        fill(scratch + ({row * ROW_BYTES // size} + first), {name})" for row, name in enumerate(names)),
+        f"        first += {_SPREAD_LANES}",
+        "    first = end",
+        "return FINE",
+    ]
+    arguments = {"scratch": BufferOf(precision), "count": INT64, "run": INT64, "skipped": INT64}
+    return _stage("spread", arguments, body, fill=_fill_lanes, stack_buffer=stack_buffer)
 
 
 def _fill_words(key: Word, first: Index, blocks: Index, substream: Index, words: Buffer) -> Index:
