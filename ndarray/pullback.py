@@ -2,8 +2,11 @@
 
 import collections
 import functools
+import types
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from mxsample.engine.backend import Backend, backend_of
 from mxsample.engine.caches import BoundedCache
@@ -15,6 +18,7 @@ from mxsample.engine.params import NUMBER, REAL, Param, Params
 from mxsample.engine.prepare import Prepared, prepare, values_of
 from mxsample.engine.regions.chains import Chain, chained
 from mxsample.engine.registry import get_op
+from mxsample.engine.spec import Shape
 from mxsample.engine.traced import Formula, Trace, Traced
 from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.call import EagerCall
@@ -151,12 +155,50 @@ def _parsed(param: Param, formula: Formula, values: Sequence[Any]) -> Any:
     return param.parse(formula(values))
 
 
+class _Resized(Pullback):
+    """An elementwise call's, from that of another shape: the same code, with other shapes and kernels as constants."""
+
+    def __init__(self, other: Pullback, *arguments: Any) -> None:
+        self.needed, self.results, self.fixes_values, self._arguments = other.needed, other.results, False, arguments
+        shape, size, scope = arguments[0].outputs[0].shape, arguments[0].outputs[0].size, dict(other.run.__globals__)
+        for name, value in scope.items():
+            scope[name] = (
+                shape if value.__class__ is tuple else value.at_size(size) if hasattr(value, "at_size") else value
+            )
+        self.run = types.FunctionType(other.run.__code__, scope)
+
+    def run_recorded(self, *arguments: Any) -> list[Any]:
+        return Pullback(*self._arguments).run_recorded(*arguments)
+
+
+def _is_flat(call: EagerCall | Prepared, shape: Shape) -> bool:
+    """Whether it only applies a formula to arrays of this shape."""
+    return bool(call.op.elementwise and call.op.formula) and all(
+        s.shape == shape for s in (*call.inputs, *call.outputs)
+    )
+
+
 _pullbacks: BoundedCache[Pullback] = BoundedCache(8192)
+
+
+def _make(call: EagerCall, wanted: int, values: Sequence[Any], present: tuple[bool, ...]) -> Pullback:
+    origin, result = getattr(call, "_origin", None), call.outputs[0]
+    if origin is None or result.size < 2 or result.ctx.device_type == "gpu" or not _is_flat(call, result.shape):
+        return Pullback(call, wanted, values, present)
+    key = ("any shape", origin[0], wanted, present)
+    if other := _pullbacks.get(key):
+        return _Resized(other, call, wanted, values, present)
+    pullback = Pullback(call, wanted, values, present)
+    resizes = all(
+        _is_flat(step, result.shape) and (hasattr(step.kernel, "at_size") or isinstance(step.kernel, np.ufunc))
+        for _, step in pullback.steps
+    )
+    return _pullbacks.put(key, pullback) if resizes and not pullback.fixes_values else pullback
 
 
 def pullback_of(call: EagerCall, wanted: int, values: Sequence[Any], present: tuple[bool, ...]) -> Pullback:
     key: tuple[Any, ...] = (call, wanted, present)
-    pullback = _pullbacks.get(key) or _pullbacks.put(key, Pullback(call, wanted, values, present))
+    pullback = _pullbacks.get(key) or _pullbacks.put(key, _make(call, wanted, values, present))
     if pullback.fixes_values:
         key += tuple(values)
         pullback = _pullbacks.get(key) or _pullbacks.put(key, Pullback(call, wanted, values, present))

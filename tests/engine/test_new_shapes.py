@@ -9,11 +9,13 @@ from mxsample import autograd, nd
 from mxsample.engine.caches import clear_all
 from mxsample.engine.prepare import Prepared
 from mxsample.ndarray import families
+from mxsample.ndarray.pullback import Pullback
 
 CALLS = {
     "add": lambda a, b: a + b,
     "in place": lambda a, b: a.detach().copy().__iadd__(b.detach()) * a,
     "exp": lambda a, b: nd.exp(a) * 2,
+    "second order": lambda a, b: autograd.grad(nd.tanh(a * a) * 3.0, [a], create_graph=True)[0],
     "maximum": lambda a, b: nd.maximum(a, b),
     "sum": lambda a, b: a.sum() + b.mean(),
     "mean of rows": lambda a, b: a.mean(axis=1, keepdims=True) * b.sum(axis=0),
@@ -75,6 +77,22 @@ def test_a_new_length_calls_no_compute_function(monkeypatch, call):
             call(array)
     monkeypatch.setattr(Prepared, "_compute", None)
     assert call(arrays[3]).shape in ((1,), (504,))
+
+
+def test_the_gradient_of_an_elementwise_call_serves_a_new_length(monkeypatch):
+    def gradient(length):
+        x = nd.arange(length)
+        x.attach_grad()
+        with autograd.record():
+            y = nd.relu(x - 2) * nd.ones(length) * length
+        y.backward()
+        return x.grad.tolist()
+
+    with compiled():
+        for length in range(601, 604):
+            gradient(length)
+    monkeypatch.delattr(Pullback, "__init__")
+    assert gradient(604) == [0] * 3 + [604] * 601
 
 
 @pytest.mark.parametrize(
