@@ -17,6 +17,10 @@ _CALLS = {
     "softmax": ("m.softmax(x)", "m.softmax(x, 0)"),
     "normal": ("m.random.normal(shape=len(x))", "m.randn(len(x))"),
     "concat": ("m.concat(x, x, dim=0)", "m.cat([x, x])"),
+    "stack": ("m.stack(x, x)", "m.stack([x, x])"),
+    "where": ("m.where(x > 0, x, x)", "m.where(x > 0, x, x)"),
+    "argmax": ("x.argmax(0)", "x.argmax(0)"),
+    "broadcast": ("x[:, None] * x[:2]", "x[:, None] * x[:2]"),
 }
 
 
