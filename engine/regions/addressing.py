@@ -26,6 +26,12 @@ class Addressing(NamedTuple):
     def is_contiguous(self) -> bool:
         return len(self.axes) == 1 and (self.axes[0][1] == 1 or self.axes[0][0] == 1)
 
+    @property
+    def period(self) -> int:
+        """After so many elements, the places come again."""
+        moving = [number for number, (_, stride) in enumerate(self.axes, 1) if stride]
+        return math.prod(length for length, _ in self.axes[: max(moving, default=0)])
+
     def place_of(self, index: int) -> int:
         place = self.offset
         for length, stride in self.axes:

@@ -23,7 +23,20 @@ from mxsample.engine.regions.cpu_intrinsics import blend, end_of_iteration, iter
 from mxsample.engine.regions.region import Region, is_in_order
 from mxsample.engine.regions.source import Source, type_source
 from mxsample.engine.regions.summation import LANES, TILE, band_of, row_folder
-from mxsample.engine.regions.terms import SELECTION, Apply, Checked, Constant, Folded, Load, Name, Place, Term, Tiled
+from mxsample.engine.regions.terms import (
+    SELECTION,
+    Apply,
+    Checked,
+    Constant,
+    Folded,
+    Load,
+    Name,
+    Place,
+    Term,
+    Tiled,
+    Whole,
+    in_order,
+)
 
 _SHORTEST_VECTOR, _SHORTEST_INTERLEAVED = 8, 64
 
@@ -145,7 +158,16 @@ class _TileWriter:
 
     def _add(self, term: Term, arguments: Sequence[Term]) -> None:
         source, varying = self.source, self.region.varying
+        if isinstance(term, Checked):
+            self._check(term, arguments[1])
+            arguments = arguments[:1]
         loop = max((self._loop_of.get(argument, 0) for argument in arguments), default=0)
+        if (
+            term in varying
+            and any(isinstance(each, Whole) for each in arguments)
+            and self.region.size > _SHORTEST_INTERLEAVED
+        ):
+            loop += 1  # A look-up goes an element at a time, and would keep its index from being found in vectors.
         if isinstance(term, Folded):
             self.pointers[term] = self._pointer(arguments[0])
         elif isinstance(term, Tiled):
@@ -163,11 +185,30 @@ class _TileWriter:
                 self._constant.add(term)
                 lines = source.opening
             given = [self._value(argument, loop) for argument in arguments]
-            if isinstance(term, Checked):
-                lines.append(f"bad |= {given[1]} != 0")
             self._values[term] = self._assign(lines, "value", source.expression(term, given))
             if term in varying:
                 self._loop_of[term] = loop
+
+    def _check(self, check: Checked, reason: Term) -> None:
+        """What is broadcast along the leading axes is checked only where it first comes, in a loop of its own."""
+        source, region = self.source, self.region
+        if reason not in region.varying:
+            self.before.append(f"bad |= {self._values[reason]} != 0")
+            return
+        terms, loop = in_order([reason], region.arguments_of), self._loop_of.get(reason, 0)
+        period = math.lcm(*(term.addressing.period for term in terms if isinstance(term, Load | Place)))
+        guards_a_routine = any(check in term.arguments for term in region.terms if isinstance(term, Tiled))
+        if loop or guards_a_routine or region.size <= max(period, TILE) or any(isinstance(t, Tiled) for t in terms):
+            self._loop(loop)[1].append(f"bad |= {self._value(reason, loop)} != 0")
+            return
+        lines: list[str] = []
+        values = dict(self._values)
+        for term in filter(region.varying.__contains__, terms):
+            given = [values[argument] for argument in region.arguments_of(term)]
+            expression = source.expression(term, given) if given else f"{self.pointers[term]}[i]"
+            values[term] = self._assign(lines, "value", expression)
+        once = source.flat_loop("count", [*lines, f"bad |= {values[reason]} != 0"])
+        self._loop(0)[0].extend([f"if first < {source.number(period)}:", *indented(once)])
 
     def _spread(self, term: Load | Place) -> str:
         source, addressing = self.source, term.addressing

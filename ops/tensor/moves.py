@@ -46,6 +46,10 @@ def _position(index: ArrayOperand, name: str, addressing: Addressing, length: in
         "wrap": ("{0} - {0} == 0", "{0} % {1}"),
     }[mode]
     arguments = [whole, Constant(length, INT64)]
+    if whole.dtype == INT64 and mode in ("raise", FROM_END):  # One unsigned comparison tests both ends.
+        if mode == FROM_END:
+            arguments = [Apply("{0} + ({1} & ({0} >> 63))", arguments, INT64), arguments[1]]
+        accepts, position = "np.uint64({0}) < np.uint64({1})", "{0}"
     valid = Apply(accepts, arguments, BOOL)
     safe = Apply(f"({position}) if {{2}} else 0", [*arguments, valid], INT64)
 

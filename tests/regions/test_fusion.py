@@ -49,6 +49,18 @@ def test_a_refusal_in_a_kernel_names_the_node_and_the_position():
             function(scale)
 
 
+@pytest.mark.parametrize("shape", [(1500,), (7, 1), (7, 1500), (40, 1, 1), (40, 1, 1500)])
+@pytest.mark.parametrize("axis", [None, 0, 2])
+def test_a_broadcast_parameter_is_checked_up_to_its_last_element(shape, axis):
+    function = mx.jit(lambda scale: mx.np.random.normal(0, scale, size=(40, 7, 1500)).sum(axis=axis))
+    scale = mx.np.ones(shape)
+    with compiled():
+        function(scale)
+        scale.reshape(-1)[-1] = -1
+        with pytest.raises(ValueError, match=r"scale.* is -1"):
+            function(scale)
+
+
 def test_a_refusal_in_a_compiled_loop_names_the_step():
     def countdown(rate):
         return nd.contrib.foreach(lambda step, rate: (nd.random.poisson(rate), rate - step), nd.ones(9), rate)[0]
