@@ -5,11 +5,12 @@
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.lanes import COLUMNS, entry, set_entry, spread, transpose, where
 from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine, float64_bits
-from mxsample.ops.random.bits.philox import locate, run_end
+from mxsample.ops.random.bits.cpu import fill_blocks
+from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, locate, run_end, uniform53
 from mxsample.ops.random.categorical.cpu.blocks import GROUP, fold_block, fold_group, prefetch_block
 from mxsample.ops.random.categorical.definition import BLOCK, NARROW, Switch, log, uniform_pair
 
@@ -41,9 +42,10 @@ def fill_uniforms(
             uniforms[done] = uniform_pair(key, position >> 1)[1]
             done += 1
             position += 1
-        pairs = uniforms + done
-        for pair in range((end - done + 1) >> 1):
-            pairs[2 * pair], pairs[2 * pair + 1] = uniform_pair(key, (position >> 1) + pair)
+        words = view(uniforms + done, np.uint64)
+        fill_blocks(key, position >> 1, (end - done + 1) >> 1, np.int64(0), np.int64(0), words)
+        for place in range(end - done):
+            words[place] = float64_bits(uniform53(words[place] & LOW_WORD, words[place] >> WORD_BITS))
         done = end
 
 
@@ -159,7 +161,8 @@ def tabulate(row: Buffer, classes: Index, ends: Buffer, table: Buffer, guide: Bu
 def look_up(table: Buffer, guide: Buffer, density: Real, target: Real) -> Index:
     """What `scan` gives, through the arrays of `tabulate`."""
     index = np.int64(guide[np.int64(target * density)])
-    index += table[index] <= target  # The first step is as likely as not, so a branch would mispredict.
+    index += table[index] <= target  # The first steps are too likely for a branch, which would mispredict.
+    index += table[index] <= target
     while table[index] <= target:
         index += 1
     return index

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
-from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine
+from mxsample.engine.cpu.routines import interleave_loops_above
+from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine, float64_bits
 from mxsample.ops.random.bits.cpu import fill_blocks
+from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, uniform53
 from mxsample.ops.random.discrete.hypergeometric import LEAST_CELL
 from mxsample.ops.random.discrete.variates import (
     BINOMIAL,
@@ -36,6 +38,7 @@ from mxsample.ops.random.discrete.variates import (
 LANES = 512
 _GROUP = 32  # Lanes that take the steps of inversion together, until the last has its value.
 _STEPS = 8  # Steps between two looks at whether it has.
+_SPARSEST = 3  # So many words made in bulk cost as much as one made alone.
 _ROOM = LANES + _GROUP
 QUEUE = 4 * _ROOM
 """The float64s of a queue, which holds the lanes' positions, and then each of their laws' two or three numbers."""
@@ -68,36 +71,64 @@ def _triple(queue: Buffer, lane: Index) -> Law:
     return queue[_ROOM + lane], queue[2 * _ROOM + lane], queue[3 * _ROOM + lane]
 
 
+@device_routine
+def _fill_uniforms(key: Word, substream: Index, attempt: Index, count: Index, queue: Buffer, uniforms: Buffer) -> None:
+    """Each lane's `inversion_uniform`. Where the lanes lie close, it is quicker to make every word between them."""
+    positions, words = view(queue, np.int64), stack_buffer(np.uint64, _ROOM)
+    least, most = positions[0] & -2, positions[0]
+    for lane in range(count):
+        least, most = min(least, positions[lane] & -2), max(most, positions[lane])
+    if most - least >= min(_SPARSEST * count, _ROOM):
+        for lane in range((count + 7) & -8):
+            uniforms[lane] = inversion_uniform(key, positions[lane], substream, attempt)
+        return
+    fill_blocks(key, least >> 1, ((most - least) >> 1) + 1, substream, 2 * attempt, words)
+    own = view(uniforms, np.uint64)
+    for lane in range(count):
+        own[lane] = words[positions[lane] - least]
+    for lane in range(count):
+        own[lane] = float64_bits(uniform53(own[lane] & LOW_WORD, own[lane] >> WORD_BITS))
+
+
 def _inverting(inversion: Inversion, law_of: Any) -> Any:
     start, next_mass, _ = inversion
 
+    @device_routine
+    def start_all(lanes: Index, queue: Buffer, masses: Buffer, slopes: Buffer, offsets: Buffer, lasts: Buffer) -> None:
+        """LLVM would not interleave stores to rows of one buffer."""
+        for i in range(lanes):
+            masses[i], slopes[i], offsets[i], lasts[i] = start(law_of(queue, i))
+        interleave_loops_above()
+
     @device
     def invert(key: Word, substream: Index, attempt: Index, count: Index, queue: Buffer, drawn: Buffer) -> None:
-        uniforms, masses = stack_buffer(np.float64, _GROUP), stack_buffer(np.float64, _GROUP)
-        totals, lasts = stack_buffer(np.float64, _GROUP), stack_buffer(np.float64, _GROUP)
-        slopes, offsets = stack_buffer(np.float64, _GROUP), stack_buffer(np.float64, _GROUP)
-        values = stack_buffer(np.int64, _GROUP)
+        uniforms, masses = stack_buffer(np.float64, _ROOM), stack_buffer(np.float64, _ROOM)
+        slopes, offsets = stack_buffer(np.float64, _ROOM), stack_buffer(np.float64, _ROOM)
+        lasts = stack_buffer(np.float64, _ROOM)
+        totals, values = stack_buffer(np.float64, _GROUP), stack_buffer(np.int64, _GROUP)
+        _fill_uniforms(key, substream, attempt, count, queue, uniforms)
+        for lane in range(count, count + _GROUP):
+            uniforms[lane] = 0.0
+        start_all((count + _GROUP - 1) & -_GROUP, queue, masses, slopes, offsets, lasts)
         for first in range(0, count, _GROUP):
             for i in range(_GROUP):
-                uniforms[i] = inversion_uniform(key, _position(queue, first + i), substream, attempt)
-            for i in range(_GROUP):
-                masses[i], slopes[i], offsets[i], lasts[i] = start(law_of(queue, first + i))
-                totals[i], values[i] = masses[i], 0
+                totals[i], values[i] = masses[first + i], 0
             done, unfinished = 0, 1
             while unfinished and done <= LAST_STEP:
                 unfinished = 0
                 for i in range(_GROUP):
-                    u, mass, total, value = uniforms[i], masses[i], totals[i], values[i]
+                    lane = first + i
+                    u, mass, total, value = uniforms[lane], masses[lane], totals[i], values[i]
                     for step in range(_STEPS):
                         value += u >= total
-                        mass = next_mass(mass, slopes[i], offsets[i], law_of(queue, first + i), done + step + 1)
+                        mass = next_mass(mass, slopes[lane], offsets[lane], law_of(queue, lane), done + step + 1)
                         total += mass
-                    masses[i], totals[i], values[i] = mass, total, value
+                    masses[lane], totals[i], values[i] = mass, total, value
                     unfinished += u >= total
                 done += _STEPS
             for i in range(_GROUP):
                 k = np.float64(np.int32(values[i]))
-                drawn[first + i] = k if k <= lasts[i] else REJECTED
+                drawn[first + i] = k if k <= lasts[first + i] else REJECTED
 
     return invert
 
