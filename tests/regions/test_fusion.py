@@ -56,7 +56,7 @@ def test_a_broadcast_parameter_is_checked_up_to_its_last_element(shape, axis):
     scale = mx.np.ones(shape)
     with compiled():
         function(scale)
-        scale.reshape(-1)[-1] = -1
+        scale[(-1,) * len(shape)] = -1
         with pytest.raises(ValueError, match=r"scale.* is -1"):
             function(scale)
 
