@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from llvmlite import binding
+
 from mxsample.engine.cpu import background, pipeline
 from mxsample.engine.cpu.fingerprint import fingerprint
 from mxsample.engine.files import cache_directory, write_atomically
@@ -60,6 +62,17 @@ def _read(path: Path) -> bytes | None:
     return payload if checksum == _checksum(path, payload) else None
 
 
+def _without_bitcode(result: Any) -> tuple[Any, ...]:
+    """What Numba saves of a kernel. It adds bitcode for inlining, which takes longer to load than the machine code.
+
+    Nothing inlines a kernel, so empty functions do: Numba then reads only the names of its entry points from them.
+    """
+    (name, kind, (machine_code, _)), description, *rest = result._reduce()
+    entries = description.llvm_func_name, description.llvm_cpython_wrapper_name
+    stubs = binding.parse_assembly("".join(f'define void @"{entry}"() {{ret void}}\n' for entry in entries))
+    return (name, kind, (machine_code, stubs.as_bitcode())), description, *rest
+
+
 def build_and_save(path: Path, function: Any, signature: tuple[Any, ...], for_python: bool) -> tuple[Any, bytes | None]:
     """A new kernel, and its bytes. One that holds addresses of this process has none."""
     was_collecting = gc.isenabled()
@@ -71,7 +84,7 @@ def build_and_save(path: Path, function: Any, signature: tuple[Any, ...], for_py
             gc.enable()
     if result.library.has_dynamic_globals:
         return result, None
-    payload = pipeline.pickled(result._reduce())
+    payload = pipeline.pickled(_without_bitcode(result))
     with contextlib.suppress(OSError):  # A kernel that cannot be saved still runs.
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with write_atomically(path) as file:
