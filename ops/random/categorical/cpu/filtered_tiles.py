@@ -45,6 +45,7 @@ from mxsample.ops.random.categorical.definition import (
     INFINITY,
     LARGEST,
     SUMMARY_SIZE,
+    Switch,
     exponential_of,
     join_pool,
     masked_value,
@@ -74,11 +75,12 @@ class Tile(NamedTuple):
 
 
 @device
-def _new_tile(classes: Index, is_logits: bool) -> Tile:
-    return Tile(
-        stack_buffer(np.float64, TILE_ROOM), stack_buffer(np.float64, TILE_ROOM), stack_buffer(np.float64, TILE_ROOM),
-        stack_buffer(np.float64, TILE_ROOM), stack_buffer(np.float64, _LAWS_ROOM), classes, is_logits,
-    )  # fmt: skip
+def _new_tile(classes: Index, is_logits: bool, keeps_scores: Switch) -> Tile:
+    """Scores that are not kept are overwritten by the weights: two tables fit the first-level cache far more often."""
+    values, weights = stack_buffer(np.float64, TILE_ROOM), stack_buffer(np.float64, TILE_ROOM)
+    scores, spare = stack_buffer(np.float64, TILE_ROOM), stack_buffer(np.float64, TILE_ROOM)
+    laws = stack_buffer(np.float64, _LAWS_ROOM)
+    return Tile(values, scores if keeps_scores else weights, weights, spare, laws, classes, is_logits)
 
 
 @device_routine
@@ -93,12 +95,11 @@ def _read_options(options: Buffer, stride: Index, rows: Index, laws: Buffer) -> 
 def _weigh(tile: Tile) -> bool:
     """Find the peaks, and the scores and weights as `rows` does. Returns whether all rows can be drawn from."""
     classes, masked, sharpness = tile.classes, masked_value(tile.is_logits), entry(tile.laws, SHARPNESS)
-    peak = spread(masked)
-    valid = peak == masked
+    peak, faults = spread(masked), spread(0)
     for index in range(classes):
         value = entry(tile.values, index)
         peak = where(value > peak, value, peak)
-        valid &= value >= masked
+        faults += where(value >= masked, 0.0, 1.0)
     set_entry(tile.laws, PEAK, peak)
     logits, top = tile.values, peak
     if not tile.is_logits:
@@ -110,26 +111,36 @@ def _weigh(tile: Tile) -> bool:
     for index in range(classes):
         score = (entry(logits, index) - top) * sharpness
         set_entry(tile.scores, index, where(score > -LARGEST, score, -LARGEST))
-        weight = exponential(score)
+    for index in range(classes):
+        weight = exponential(entry(tile.scores, index))
         if not tile.is_logits:
             weight = where(sharpness == 1, entry(tile.values, index) / peak, weight)
         set_entry(tile.weights, index, weight)
-    return in_all(valid & (peak > masked) & (peak < INFINITY))
+    return in_all((faults == 0) & (peak > masked) & (peak < INFINITY))
 
 
 Cut = tuple[Lanes, Lanes]
 """Each row's floor and last."""
 
 
+@device
+def _keep(tile: Tile, index: Index, kept: Lanes) -> None:
+    # Written as choices between the old and the new, these would become masked stores, which are slow on AMD.
+    lowered = entry(tile.values, index) + where(kept, 0.0, -INFINITY)
+    set_entry(tile.values, index, greater(lowered, spread(masked_value(tile.is_logits))))
+    set_entry(tile.weights, index, entry(tile.weights, index) * where(kept, 1.0, 0.0))
+
+
 @device_routine
 def _drop(tile: Tile, floor: Lanes, last: Lanes) -> Cut:
-    """Mask the classes that a cut does not keep."""
+    """Mask the classes that a cut does not keep. Flags are joined as numbers, since AVX2 would first pack them."""
     for index in range(tile.classes):
         value = entry(tile.values, index)
-        kept = (value > floor) | ((value == floor) & (last >= index))
-        # Written as choices between the old and the new, these would become masked stores, which are slow on AMD.
-        set_entry(tile.values, index, lesser(value, where(kept, INFINITY, masked_value(tile.is_logits))))
-        set_entry(tile.weights, index, entry(tile.weights, index) * where(kept, 1.0, 0.0))
+        _keep(
+            tile,
+            index,
+            where(value > floor, 2.0, 0.0) + where(value == floor, 1.0, 0.0) > where(last >= index, 0.0, 1.0),
+        )
     return floor, last
 
 
@@ -203,7 +214,9 @@ def _by_count(tile: Tile, cut: Cut, count: Lanes) -> Cut:
 def _by_share(tile: Tile, cut: Cut, share: Lanes) -> Cut:
     if not in_any(share < 1):
         return cut
-    total = accumulate(tile.weights, tile.classes, tile.spare)[0]
+    total = spread(0)
+    for index in range(tile.classes):
+        total += entry(tile.weights, index)
     return _bisect(tile, cut, tile.weights, where(share < 1, share * total, 0.0))
 
 
@@ -215,7 +228,9 @@ def _by_ratio(tile: Tile, cut: Cut, ratio: Lanes) -> Cut:
         law = tile.laws + lane
         law[LEAST * STRIP] = value_of(law[RATIO * STRIP], law[PEAK * STRIP], law[SHARPNESS * STRIP], tile.is_logits)
     least = entry(tile.laws, LEAST)
-    return _drop(tile, greater(least, cut[0]), where(least > cut[0], spread(tile.classes), cut[1]))
+    for index in range(tile.classes):
+        _keep(tile, index, entry(tile.values, index) >= least)
+    return greater(least, cut[0]), where(least > cut[0], spread(tile.classes), cut[1])
 
 
 @functools.cache
@@ -257,7 +272,7 @@ def with_replacement(has_filter: bool) -> Any:
     ) -> Index:  # fmt: skip
         job = read_job(numbers)
         classes, draws, stride, start, stop = job.classes, job.draws, job.stride, start // job.draws, stop // job.draws
-        tile = _new_tile(classes, job.is_logits != 0)
+        tile = _new_tile(classes, job.is_logits != 0, job.get_prob != 0)
         uniforms, picks = stack_buffer(np.float64, BATCH_ROOM), stack_buffer(np.float64, BATCH)
         scores, totals = stack_buffer(np.float64, BATCH), stack_buffer(np.float64, BATCH)
         for begin in range(start, stop, rows_per_batch(draws)):
@@ -269,8 +284,8 @@ def with_replacement(has_filter: bool) -> Any:
                     _read_options(options + first * stride, stride, stop - first, tile.laws)
                 if not open_tile(tile, data + (first - job.first_row) * classes, stop - first):
                     return 1
-                total, place = accumulate(tile.weights, classes, tile.spare)[0], (first - begin) * draws
-                invert_tile(tile.spare, classes, draws, uniforms + place, picks + place)
+                total, place = accumulate(tile.weights, classes, tile.weights)[0], (first - begin) * draws
+                invert_tile(tile.weights, classes, draws, uniforms + place, picks + place)
                 if job.get_prob:
                     set_entry(tile.laws, TOTAL, total)
                     _summarise(tile.laws, min(STRIP, stop - first), summary + first * SUMMARY_SIZE)
@@ -363,7 +378,7 @@ def without_replacement(has_filter: bool) -> Any:
     ) -> Index:  # fmt: skip
         job = read_job(numbers)
         classes, draws, stride, start, stop = job.classes, job.draws, job.stride, start // job.draws, stop // job.draws
-        tile, picks = _new_tile(classes, job.is_logits != 0), stack_buffer(np.float64, TILE_ROOM)
+        tile, picks = _new_tile(classes, job.is_logits != 0, np.bool_(True)), stack_buffer(np.float64, TILE_ROOM)
         scores, totals = stack_buffer(np.float64, TILE_ROOM), stack_buffer(np.float64, TILE_ROOM)
         own_keys, own_races = stack_buffer(np.uint64, STRIP), stack_buffer(np.int64, STRIP)
         for first in range(start, stop, STRIP):

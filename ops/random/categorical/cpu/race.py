@@ -94,7 +94,7 @@ def enter(key: Word, race: Index, count: Index, law: Law, space: Space) -> None:
 @device
 def _guess_threshold(key: Word, race: Index, draws: Index, row: Row, law: Law, space: Space) -> Real:
     """A key that a few times `draws` classes reach, from a race among a sample. It is seldom too high."""
-    if row.classes <= BLOCK or draws * 4 > row.classes:
+    if row.classes <= BLOCK or draws * 2 > row.classes:
         return -INFINITY
     sampled = rounded_up(np.int64(1.5 * math.sqrt(row.classes)) - 1)
     for number in range(sampled):

@@ -9,6 +9,7 @@ from mxsample.engine.cpu.lanes import (
     entry,
     every,
     in_all,
+    lesser,
     look_up_entries,
     set_entry,
     set_every,
@@ -26,6 +27,7 @@ from mxsample.ops.random.categorical.rules import Sizes
 
 TILE_ROOM = STRIP * (NARROW + 1)
 MOST_TILED_DRAWS = BATCH // STRIP
+_MOST_COUNTED = 96  # Among more classes, a binary search is quicker than comparing with them all.
 
 
 def suits_tiles(sizes: Sizes) -> bool:
@@ -56,14 +58,13 @@ def rows_per_batch(draws: Index) -> Index:
 @device
 def accumulate(weights: Buffer, classes: Index, sums: Buffer) -> tuple[Lanes, bool]:
     """Write the cumulative weights. Returns the totals, and whether all rows can be drawn from."""
-    total = spread(0)
-    valid = total == 0
+    total = least = spread(0)
     for index in range(classes):
         weight = entry(weights, index)
-        valid &= weight >= 0
+        least = lesser(weight, least)
         total += weight
         set_entry(sums, index, total)
-    return total, in_all(valid & (total >= LEAST_TOTAL) & (total <= GREATEST_TOTAL))
+    return total, in_all((least == 0) & (total >= LEAST_TOTAL) & (total <= GREATEST_TOTAL))
 
 
 @device
@@ -71,7 +72,12 @@ def invert_tile(sums: Buffer, classes: Index, draws: Index, uniforms: Buffer, pi
     """The class of each uniform. Both buffers hold float64s, `draws` for each lane in turn."""
     for draw in range(draws):
         target, passed = every(uniforms + draw, draws) * entry(sums, classes - 1), spread(0)
-        for index in range(classes - 1):
+        span = classes
+        while span > 1 and classes > _MOST_COUNTED:
+            half = span >> 1
+            passed += where(look_up_entries(sums, passed + (half - 1)) <= target, np.float64(half), 0.0)
+            span -= half
+        for index in range(span - 1):
             passed += where(entry(sums, index) <= target, 1.0, 0.0)
         set_every(picks + draw, draws, passed)
 
