@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 from mxsample.engine.errors import MXNetError
@@ -164,8 +165,10 @@ def _loop_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
     data |= {step: head for step, head in zip(step_heads, stack_heads, strict=True) if step}
     # A state carries a gradient if its final value has a head, or if one that does is pulled back to it.
     carried = {state: variable(state.spec) for state, head in zip(states, final_heads, strict=True) if head}
+    always_used = set(nodes_of(compress(results, [*step_heads, *final_heads]), since))
     while True:
-        found = gradients_of(results, [*step_heads, *map(carried.get, states)], sources)
+        given = [*step_heads, *map(carried.get, states)]
+        found = gradients_of(results, given, sources, lambda node: node not in always_used)
         if not (reached := [state for state in states if found.get(state) and state not in carried]):
             break
         carried |= {state: variable(state.spec) for state in reached}
@@ -278,7 +281,10 @@ def _branch_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
     predicate, *outer = node.inputs
     since, variables = clock(), [variable(entry.spec) for entry in outer]
     sources = chosen(variables, [entry.needs_grad for entry in outer])
-    found = [gradients_of(inlined(way, variables), _present(heads), sources) for way in node.params.branches]
+    found = [
+        gradients_of(inlined(way, variables), _present(heads), sources, lambda node: True)
+        for way in node.params.branches
+    ]
     if not (reached := [entry for entry in sources if any(way.get(entry) for way in found)]):
         return [None] * len(node.inputs)
     ways = [[_or_zeros(way.get(entry), entry.spec) for entry in reached] for way in found]

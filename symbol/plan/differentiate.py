@@ -1,10 +1,10 @@
 """Gradients in a pure graph, with respect to any of its entries."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from mxsample.engine.dtypes import UINT32
 from mxsample.engine.gradient import Contributions, backpropagate, input_gradients
-from mxsample.engine.graph import Entry, Node
+from mxsample.engine.graph import Entry, Node, apply, zeros
 from mxsample.symbol.plan.graphs import nodes_of, operator_of, outputs_of
 from mxsample.symbol.plan.loops import BRANCH, LOOPS, Loop
 
@@ -53,11 +53,17 @@ def dependents_in_loop(loop: Loop, flags: Sequence[bool]) -> set[Entry]:
 
 
 def gradients_of(
-    outputs: Sequence[Entry], heads: Sequence[Entry | None], sources: Sequence[Entry]
+    outputs: Sequence[Entry],
+    heads: Sequence[Entry | None],
+    sources: Sequence[Entry],
+    may_be_unused: Callable[[Node], bool] = lambda node: False,
 ) -> dict[Entry, Entry | None]:
     """The gradient for each of `sources` that backward reaches from the outputs that have a head. None is zero.
 
     It sets `needs_grad` on the nodes between them, which must therefore be the caller's own.
+
+    Eager backward never visits a result that nothing uses, but a loop or a branch must send it a head of 0. So where
+    a node `may_be_unused`, it sends back 0 for a head of 0, even if its derivative is infinite.
     """
     seeds = [(output, head) for output, head in zip(outputs, heads, strict=True) if head is not None]
     if not sources:
@@ -75,8 +81,22 @@ def gradients_of(
         if node in leaves:
             found[node] = heads[0]
             return ()
-        return [pair for pair in input_gradients(node, heads) if pair[0] in recorded]
+        sent = [pair for pair in input_gradients(node, heads) if pair[0] in recorded]
+        if heads[0] and may_be_unused(node) and node.op and node.op.elementwise:
+            return [(entry, gradient and _unless_zero(heads[0], gradient)) for entry, gradient in sent]
+        return sent
 
     seeds = [seed for seed in seeds if seed[0] in recorded]
     found |= backpropagate(seeds, pull, lambda total, gradient, spec: total + gradient)
     return {node.output: gradient for node, gradient in found.items()}
+
+
+def _unless_zero(head: Entry, gradient: Entry) -> Entry:
+    """The choice goes before the steps that undo broadcasting."""
+    node = gradient.node
+    if gradient.shape == head.shape:
+        is_zero_anyway = gradient == head or gradient.is_zero
+        return gradient if is_zero_anyway else apply("_npi_where", head, gradient, zeros(gradient.spec))
+    if node.op and (node.op.is_view or node.op.name in ("_sum_to", "Cast")):
+        return Node(node.op, node.params, [_unless_zero(head, node.inputs[0]), *node.inputs[1:]], node.specs).output
+    return gradient

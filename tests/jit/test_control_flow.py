@@ -276,3 +276,23 @@ def test_the_mean_of_a_billion_draws_needs_constant_memory():
     tracemalloc.stop()
     assert abs(mean - (2 * onp.pi) ** -0.5) < 1e-4
     assert peak < 32 << 20
+
+
+@pytest.mark.parametrize("delay", [0, 1])
+@pytest.mark.parametrize("loop", ["foreach", "while_loop"])
+def test_an_infinite_derivative_in_an_unused_last_state_stays_out_of_the_gradient(delay, loop):
+    def draining(level, outflow):
+        """The root of 0 is first taken so late that it reaches no output."""
+
+        def body(count, earlier, level):
+            lower = np.sqrt(level * level - outflow * (count + delay == 3))
+            return earlier if delay else level, [count + 1, level, lower]
+
+        states = [np.zeros(()), level, level]
+        if loop == "foreach":
+            return npx.foreach(lambda _, states: body(*states), np.arange(4), states)[0]
+        return npx.while_loop(lambda count, *_: count < 4, body, states, max_iterations=4)[0]
+
+    level, outflow = np.full(100, 2.0), np.array(4.0)
+    assert_agrees(draining, level, outflow)
+    assert onp.isfinite([*level.grad.tolist(), outflow.grad.item()]).all()
