@@ -170,20 +170,23 @@ def _divide(
         if not by_trials(totals[draw], classes):
             counts[2 * classes * draw + 1], starts[count] = totals[draw], 2 * classes * draw
             their_roots[count], count = roots[draw], count + 1
-    level = 1
+    nodes, owners, level = stack_buffer(np.int64, LANES), stack_buffer(np.int64, LANES), 1
     while count and level < classes:
-        stop, lanes = min(2 * level, classes), 0
+        stop, lanes, live = min(2 * level, classes), 0, 0
         for node in range(level, stop):
             for i in range(count):
-                n, p = counts[starts[i] + node], lighter_share(trees + their_roots[i], node)
-                put(queue, lanes, origin + starts[i] + 2 * node, (n, p))
-                lanes += (n > 0.0) & (p > 0.0)
-            if lanes + count > LANES or node + 1 == stop:
+                n = counts[starts[i] + node]
+                if n > 0.0:  # Under sparse or peaked weights, most nodes have no trials.
+                    p = lighter_share(trees + their_roots[i], node)
+                    put(queue, lanes, origin + starts[i] + 2 * node, (n, p))
+                    nodes[live], owners[live] = node, i
+                    lanes, live = lanes + (p > 0.0), live + 1
+            if live + count > LANES or node + 1 == stop:
                 drain_binomial(key, NODE_SUBSTREAM, lanes, queue, counts, origin)
-                lanes = 0
-        for node in range(level, stop):
-            for i in range(count):
-                divide(counts + starts[i], trees + their_roots[i], node, counts[starts[i] + 2 * node])
+                for place in range(live):
+                    own = counts + starts[owners[place]]
+                    divide(own, trees + their_roots[owners[place]], nodes[place], own[2 * nodes[place]])
+                lanes = live = 0
         level += level
     return 0
 
