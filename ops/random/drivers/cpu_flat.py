@@ -47,7 +47,7 @@ def _loop(law: Distribution, out: DType, sample: DType, *operands: DType | None)
         f"    faults = np.int32(faults | (check({values}largest) != 0))",
         f"    ({listed(program.state)}) = start({values}0.0, 0.0)",
         f"    out[i] = attempt(np.{program.precision}(sample[i]), {listed(program.state)})",
-        *["interleave()"] * (program.precision == FLOAT32),
+        *["interleave()"] * (out != FLOAT64),  # The longest formulas, the slopes of draws, would spill.
         "return np.int64(faults)",
     ]
     scope = {"check": program.check, "start": program.start, "attempt": program.attempt, "largest": program.largest}

@@ -13,7 +13,7 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import shape_from, type_from
 from mxsample.engine.kernels.broadcasting import offset_of
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, fma
 from mxsample.engine.kernels.loops import OnDevice, for_each
 from mxsample.engine.kernels.precision import specialise
 from mxsample.engine.kernels.validation import FINITE, POSITIVE, Domain
@@ -150,8 +150,8 @@ def _is_not_tiny(alpha: Real) -> bool:
 
 
 def _term(x: Real, alpha: Real) -> Real:
-    power = (alpha - 1) * log_finite(x) if x > 0 else at_zero(alpha, 0.0)
-    value = power - log_gamma(alpha) if 0 <= x <= 1 else -INFINITY
+    at_ends = at_zero(alpha, 0.0) if x == 0 else -INFINITY
+    value = fma(alpha - 1, log_finite(x), -log_gamma(alpha)) if (x > 0) & (x <= 1) else at_ends
     return value if alpha > 0 else 0.0 if x == 0 else -INFINITY
 
 

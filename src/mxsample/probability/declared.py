@@ -40,8 +40,8 @@ def _constraint_of(domain: Domain) -> Constraint:
 
 
 @functools.cache
-def _operators(law: Law) -> tuple[str, str]:
-    return spelling_of(law).numpy_operator, f"_npi_{law.name}_log_prob"
+def _operators(law: str) -> tuple[str, str]:
+    return spelling_of(DISTRIBUTIONS[law]).numpy_operator, f"_npi_{law}_log_prob"
 
 
 @functools.lru_cache(maxsize=256)
@@ -83,7 +83,7 @@ class Declared(Distribution):
 
     def _lay_out(self) -> None:
         super()._lay_out()
-        if self._law.event:
+        if self.event_dim:
             self.event_shape = _event_shape(self._law, *[getattr(operand, "shape", ()) for operand in self._operands()])
 
     def _check_parameters(self) -> None:
@@ -107,7 +107,7 @@ class Declared(Distribution):
         return xp.as_np(formula(xp, *first, *self._arrays(first[0].dtype if first else None)), self.dtype, self._ctx)
 
     def _draw(self, batch: Shape, key: Any, dtype: DType, front: Any = ARRAYS) -> Array:
-        return getattr(front, _operators(self._law)[0])(*self._operands(), batch, self._ctx, dtype, key=key)
+        return getattr(front, _operators(self.law)[0])(*self._operands(), batch, self._ctx, dtype, key=key)
 
     def _sample(self, batch: Shape, key: Any) -> Array:
         return self._draw(batch, key, self.dtype, NDArray._front if self._is_nd else ARRAYS)
@@ -126,7 +126,7 @@ class Declared(Distribution):
 
     def _law_log_prob(self, x: Any, front: Any = ARRAYS) -> Array:
         x = xp.covering(x, self.batch_shape + self.event_shape)
-        return getattr(front, _operators(self._law)[1])(x, *self._operands())
+        return getattr(front, _operators(self.law)[1])(x, *self._operands())
 
     def _log_prob(self, x: Array) -> Array:
         return self._law_log_prob(x)
@@ -183,7 +183,7 @@ class LocationScale(Declared):
     """A law whose parameters are a location and a scale."""
 
     def _sample_and_log_prob(self, batch: Shape, key: Any) -> tuple[Array, Array]:
-        (loc, scale), (draw, log_prob) = self._arrays(), (getattr(ARRAYS, name) for name in _operators(self._law))
+        (loc, scale), (draw, log_prob) = self._arrays(), (getattr(ARRAYS, name) for name in _operators(self.law))
         z = draw(0.0, 1.0, batch, self._ctx, scale.dtype, key=key)
         return xp.cast(z * scale + loc, self.dtype), log_prob(z, 0.0, 1.0) - np.log(scale)
 

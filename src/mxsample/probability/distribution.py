@@ -114,18 +114,21 @@ class Distribution:
         return self._event_axes.get(name, self.arg_constraints[name].event_dim)
 
     def _lay_out(self) -> None:
-        arrays, given = [], self._given()
-        for name, value in given.items():
+        arrays, attributes = [], self.__dict__
+        for name, rule in self.arg_constraints.items():
+            if name not in attributes:
+                continue
+            value, axes = attributes[name], self._event_axes.get(name, rule.event_dim)
             if not isinstance(value, ArrayBase):
-                if isinstance(value, numbers.Real) and not self._axes_of(name):
-                    self.__dict__[name] = value if isinstance(value, int) else float(value)
+                if isinstance(value, numbers.Real) and not axes:
+                    attributes[name] = value if isinstance(value, int) else float(value)
                     continue
-                specs = [other._spec for other in given.values() if isinstance(other, ArrayBase)]
+                specs = [other._spec for other in self._given().values() if isinstance(other, ArrayBase)]
                 dtype = FLOAT64 if any(spec.dtype == FLOAT64 for spec in specs) else FLOAT32
-                value = self.__dict__[name] = xp.as_np(value, dtype, specs[0].ctx if specs else None)
+                value = attributes[name] = xp.as_np(value, dtype, specs[0].ctx if specs else None)
             elif not value._has_scalars:
                 self._is_nd = True
-            arrays.append((name, value._spec, self._axes_of(name)))
+            arrays.append((name, value._spec, axes))
         if arrays:
             self.batch_shape, self.dtype, self._ctx = _layout(*arrays)
 
