@@ -8,7 +8,10 @@ import numpy as np
 from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.graph import Entry, apply
 from mxsample.engine.kernels.language import Real, device
-from mxsample.ops.math.stirling import BERNOULLI, DIGAMMA_SERIES, LOG_GAMMA_SERIES
+from mxsample.engine.kernels.precision import specialise
+from mxsample.ops.math.special import digamma, log_gamma
+from mxsample.ops.math.stirling import BERNOULLI
+from mxsample.ops.math.unfused import unfused
 from mxsample.ops.tensor.formulas import (
     HALF,
     ONE,
@@ -28,7 +31,7 @@ from mxsample.ops.tensor.formulas import (
 from mxsample.ops.tensor.unary import Derivative, define_unary
 
 _PI, _INFINITY, _NAN = math.pi, math.inf, math.nan
-_LOG_PI, _HALF_LOG_2_PI, _ROOT_HALF = math.log(math.pi), math.log(2 * math.pi) / 2, math.sqrt(0.5)
+_LOG_PI, _ROOT_HALF = math.log(math.pi), math.sqrt(0.5)
 _ROOT_HALF32, _THREE, _SIX = map(np.float32, (_ROOT_HALF, 3, 6))
 
 # fmt: off
@@ -56,8 +59,7 @@ _erfinv_series = polynomial(
     8.861291808895697e-08,
 )
 # fmt: on
-_gammaln_series = polynomial(*LOG_GAMMA_SERIES)
-_digamma_series = polynomial(*DIGAMMA_SERIES)
+_log_gamma, _digamma_of_positive = (specialise(unfused(function)) for function in (log_gamma, digamma))
 _trigamma_series = polynomial(*BERNOULLI)
 
 
@@ -111,11 +113,7 @@ def _sincospi(x: Real) -> tuple[Real, Real]:
 
 @device
 def _gammaln_of_positive(x: Real) -> Real:
-    small = x < 8.0
-    pair = x * (x + 7.0)  # The factors x, x + 1, ..., x + 7, multiplied from both ends.
-    rising = choose(small, pair * (pair + 6.0) * (pair + 10.0) * (pair + 12.0), 1.0)
-    z = choose(small, x + 8.0, x)
-    value = (z - 0.5) * (log64(z) - 1.0) + (_HALF_LOG_2_PI - 0.5) + _gammaln_series(1.0 / (z * z)) / z - log64(rising)
+    value = choose((x > 0.0) & (x < _INFINITY), _log_gamma(x), abs(x + 1.0 / x))
     return choose((x == 1.0) | (x == 2.0), 0.0, value)
 
 
@@ -133,20 +131,9 @@ def _gamma(x: Real) -> Real:
 
 
 @device
-def _sum_of_eight(x: Real, squared: Any) -> Real:
-    """1 / x + 1 / (x + 1) + ... + 1 / (x + 7), or the same of their squares."""
-    total = 0.0 * x
-    for k in range(-7, 1):
-        term = 1.0 / (x - k)  # Unlike x + 0, it keeps the sign of a zero.
-        total = total + (term * term if squared else term)
-    return choose(x == _INFINITY, 0.0, total)
-
-
-@device
 def _digamma(x: Real) -> Real:
     start = choose(x < 0.0, 1.0 - x, x)
-    z = start + 8.0
-    value = log64(z) - 0.5 / z - _digamma_series(1.0 / (z * z)) / (z * z) - _sum_of_eight(start, False)
+    value = choose(start < _INFINITY, _digamma_of_positive(start), start)
     sine, cosine = _sincospi(x)
     return choose(x < 0.0, choose(x == np.floor(x), _NAN, value - _PI * cosine / sine), value)
 
@@ -156,7 +143,9 @@ def _trigamma(x: Real) -> Real:
     start = choose(x < 0.0, 1.0 - x, x)
     inverse = 1.0 / (start + 8.0)
     square = inverse * inverse
-    value = inverse + square * (0.5 + inverse * _trigamma_series(square)) + _sum_of_eight(start, True)
+    value = inverse + square * (0.5 + inverse * _trigamma_series(square))
+    for k in range(-7, 1):
+        value = value + 1.0 / ((start - k) * (start - k))
     reflected = _PI / _sincospi(x)[0]
     return choose(x < 0.0, reflected * reflected - value, value)
 
