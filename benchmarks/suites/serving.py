@@ -144,10 +144,9 @@ def verifying(rows, length, classes):
     return Spelled(f"verify {rows} drafts of {length} over {classes:,}", mxsample=on_mxsample, torch=on_torch)
 
 
-def spread(deviation, **filters):
-    return Decoding(
-        f"4 x {VOCABULARY:,} of deviation {deviation}", lambda: logits(4, VOCABULARY) * (deviation / 3), 1, **filters
-    )
+def spread(shape, deviation, **filters):
+    description = f"{shape[0]:,} x {shape[1]:,} of deviation {deviation}"
+    return Decoding(description, lambda: logits(*shape) * (deviation / 3), 1, **filters)
 
 
 ROWS = {
@@ -160,7 +159,8 @@ ROWS = {
     "masked-bfloat16": masked(8, True),
     "verify-draft": verifying(8, 4, 50_257),
     **{
-        f"{name}-deviation-{deviation}": spread(deviation, **filters)
+        f"{name}{label}-deviation-{deviation}": spread(shape, deviation, **filters)
+        for label, shape in {"": (4, VOCABULARY), "-short": (500, 600)}.items()
         for deviation in (0.1, 1.7)
         for name, filters in {"plain": {}, "top-p": {"top_p": 0.95}}.items()
     },
