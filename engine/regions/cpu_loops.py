@@ -126,6 +126,8 @@ class _Writer:
             )
         arguments += [] if call.key is None else [source.names[call.key]]
         arguments += [self._memory(routine.scratch_bytes, UINT8, False)] if routine.scratch_bytes else []
+        if routine.kept_bytes:
+            source.opening.append(f"for i in range({source.number(routine.kept_bytes)}): {arguments[-1]}[i] = 0")
         text = source.applied(_as_device_function(routine.loop), *arguments)
         return [f"if bad or {text}: return True" if routine.checks else text]
 

@@ -86,7 +86,8 @@ class LoopKernel:
         def cost(statement: Region | RoutineCall) -> float:
             if isinstance(statement, Region):
                 return statement.size * statement.cost_ns
-            return _ROUTINE_NS_PER_ELEMENT * max(self.specs[n].size for n in (*statement.reads, *statement.results))
+            largest = max(self.specs[name].size for name in (*statement.reads, *statement.results))
+            return _ROUTINE_NS_PER_ELEMENT * (statement.routine.work or largest)
 
         return 20.0 * (len(self.work) + 1) + sum(map(cost, self.work))
 

@@ -176,6 +176,10 @@ class Routine(NamedTuple):
     """Whether it returns true for input that it refuses or does not handle."""
     scratch_bytes: int = 0
     """After its outputs, a sampler's takes its key's two words. Last comes scratch memory, if it asks for any."""
+    kept_bytes: int = 0
+    """If it keeps things in its scratch memory from step to step, so many bytes at the start are first set to 0."""
+    work: int = 0
+    """Roughly how many elements it goes through, if it reads only a part of an array."""
 
 
 @dataclass(frozen=True)

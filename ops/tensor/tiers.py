@@ -76,7 +76,7 @@ def tiered(
 
     ready = compilation.result
     kernel: Any = bind(ready) if ready else until_compiled(plain, array_code_ns(call), compilation, bind)
-    kernel.routine = lambda: Routine(loop, (0, parts, *constants) if parts else constants, values, checks)
+    kernel.routine = lambda: Routine(loop, (0, parts, *constants) if parts else constants, values, checks, work=work)
     kernel.threaded_loop = compilation if parts > 1 else None
     kernel.loop = ready and functools.partial(ready, *(0, parts) * (parts > 0), *numbers)
     return kernel

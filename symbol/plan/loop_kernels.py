@@ -14,6 +14,7 @@ from mxsample.engine.registry import find_op
 from mxsample.engine.spec import Spec
 from mxsample.symbol.plan.graphs import Graph, Renaming, operator_of, outputs_of
 from mxsample.symbol.plan.grouping import Group, expanded, grouped
+from mxsample.symbol.plan.loop_draws import DRAW_FROM_TABLE, table_routine, with_draws_from_tables
 from mxsample.symbol.plan.loops import BRANCH, Loop, split
 from mxsample.symbol.plan.simplify import find_views
 
@@ -22,6 +23,9 @@ _MOST_STATEMENTS, _MOST_BUFFERS = 40, 96
 
 def _routine_call(node: Node, owners: Renaming) -> RoutineCall | None:
     op, params = node.op, node.params
+    if op is DRAW_FROM_TABLE:
+        *arguments, key = owners.all(node.inputs)
+        return RoutineCall(table_routine(node), arguments, [node.output], key)
     if op is None or find_op(operator_of(node)) is not op or node.specs[0].ctx.device_type == "gpu":
         return None
     try:
@@ -79,7 +83,7 @@ def loop_of(node: Node) -> LoopKernel | None:
     """None if a step needs an operator that kernels cannot call, or would be better left to the threads."""
     loop = Loop(node)
     specs: dict[Name, Spec] = {}
-    found = _statements(loop.body, specs)
+    found = _statements(with_draws_from_tables(loop), specs)
     if (
         found is None
         or not loop.body.outputs

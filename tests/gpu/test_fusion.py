@@ -7,9 +7,8 @@ from regions.programs import LOOPS, REGIONS, kernels_of, results_of
 import mxsample as mx
 from mxsample import nd
 
-PROGRAMS = {
-    name: program for name, program in (REGIONS | LOOPS).items() if name not in ("regimes", "totals of many lanes")
-}
+FOR_THE_CPU = "regimes", "totals of many lanes", "hidden markov"
+PROGRAMS = {name: program for name, program in (REGIONS | LOOPS).items() if name not in FOR_THE_CPU}
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -161,6 +161,26 @@ def lattice(table):
     return *outputs, spins
 
 
+def hidden_markov(table):
+    """Rows of a fixed table: narrow ones, and ones of several blocks, many of whose classes are impossible."""
+    moves, emissions = table[:3], nd.relu(nd.sin(table[:3, :1] * nd.arange(300).reshape((1, 300))))
+
+    def step(_, states):
+        states = R.categorical(nd.take(moves, states))
+        return R.categorical(emissions[states], dtype="float32"), states
+
+    return foreach(step, table, nd.zeros(1100, dtype="int32"))
+
+
+def reactions(table):
+    def step(row, x):
+        fired = R.categorical(nd.stack(row[0] + 0 * x, x * row[1], 0 * x, x * x / 9, axis=1))
+        return fired, x + nd.take(changes, fired)
+
+    changes = nd.array([1, -1, 100, -1])
+    return foreach(step, table, nd.ones(3001))
+
+
 def early_stop(table):
     def step(total):
         return total, [total + R.exponential(shape=1)]
@@ -183,6 +203,8 @@ LOOPS = {
         products,
         masks_and_keys,
         lattice,
+        hidden_markov,
+        reactions,
         early_stop,
     )
 }

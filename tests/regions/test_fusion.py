@@ -26,7 +26,7 @@ def test_it_equals_the_eager_calls(name):
             np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
-@pytest.mark.parametrize("name", ["payoff", "regimes", "totals of many lanes"])
+@pytest.mark.parametrize("name", ["payoff", "regimes", "totals of many lanes", "reactions"])
 def test_threads_change_no_bit(name):
     function, usual, results = mx.jit((REGIONS | LOOPS)[name]), mx.get_num_threads(), []
     try:
@@ -70,6 +70,23 @@ def test_a_refusal_in_a_compiled_loop_names_the_step():
         assert function(nd.full(100, 8.0)).shape == (9, 100)
         with pytest.raises(ValueError, match=r"\[0\] is -1.*step 6"):
             function(nd.full(100, 5.0))
+
+
+@pytest.mark.parametrize("weights", [lambda table, states: table[states], lambda table, states: table[states] * 2])
+def test_a_chain_is_refused_only_once_it_reaches_a_bad_row(weights):
+    @mx.jit
+    def chain(table):
+        def step(_, states):
+            return [], nd.random.categorical(weights(table, states))
+
+        return nd.contrib.foreach(step, nd.ones(9), nd.zeros(100, dtype="int32"))[1]
+
+    with compiled():
+        assert chain(nd.array([[0, 1, 0], [1, 0, 0], [0, 0, 0]])).asnumpy().tolist() == [1] * 100
+        assert chain(nd.array([[0, 0, 1], [0, 0, 0], [1, 0, 0]])).asnumpy().tolist() == [2] * 100
+        for row in ([0, 0, 0], [2, -1, 0], [1, np.nan, 0], [1, np.inf, 0]):
+            with pytest.raises(ValueError, match="step 2"):
+                chain(nd.array([[0, 1, 0], [0, 0, 1], row]))
 
 
 def test_a_mean_of_many_draws_holds_no_array_of_them():

@@ -2,24 +2,40 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_routine
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.intrinsics import stack_buffer, view
 from mxsample.engine.cpu.routines import call as call_routine
-from mxsample.engine.dtypes import FLOAT64, FLOATS, INT64
+from mxsample.engine.dtypes import FLOAT64, FLOATS, INT64, UINT64
 from mxsample.engine.kernels.codegen import generate_device_function, numbered
-from mxsample.engine.kernels.language import BufferOf
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.cpu import CpuSource
+from mxsample.engine.regions.summation import TILE
 from mxsample.engine.regions.terms import Routine
 from mxsample.engine.resources import TICKET
 from mxsample.ops.random.bits.philox import join_words
 from mxsample.ops.random.categorical.cpu import filtered, plain, resampling
+from mxsample.ops.random.categorical.cpu.inverse import (
+    BATCH,
+    BATCH_ROOM,
+    count_blocks,
+    fill_uniforms,
+    look_up,
+    sum_blocks,
+    tabulate,
+)
 from mxsample.ops.random.categorical.cpu.jobs import Method, signature_of
+from mxsample.ops.random.categorical.definition import is_usable_total
 from mxsample.ops.random.categorical.options import OPTIONS, given_filters
 from mxsample.ops.random.categorical.resampling import independent_draws
+from mxsample.ops.tensor.positions import any_outside
+
+_SMALL_GUIDE = 256
 
 
 @functools.cache
@@ -57,6 +73,57 @@ def routine_of(call: Call, has_values: bool = True) -> Routine | None:
     if given_filters(params) or params.get_raw_prob or not 0 < temperature < math.inf:
         return None
     return _routine(call, filtered.method_of(call), filtered.EXTRA, len(call.op.value_params) * has_values, temperature)
+
+
+def _uniforms(key: Word, first: Index, count: Index, uniforms: Buffer) -> Index:
+    fill_uniforms(key, view(uniforms, np.uint32), np.int64(TICKET), count, first, count, uniforms)
+    return 0
+
+
+def _uniforms_routine() -> int:
+    return compile_routine(_uniforms, UINT64, INT64, INT64, BufferOf(FLOAT64))
+
+
+def write_uniforms(source: CpuSource, arguments: Sequence[str], varies: Any) -> tuple[list[str], str]:
+    """For a generated kernel: the uniforms of a tile of draws, from the key that is the one argument."""
+    tile, routine = source.buffer(FLOAT64, TILE + 1), source.number(_uniforms_routine())
+    return [source.applied(call_routine, routine, f"({arguments[0]}, first, count, {tile})")], tile
+
+
+@device
+def _draw_from_table(
+    fill: Index, rows: Index, classes: Index, cells: Index, draws: Index,
+    table: Buffer, chosen: Buffer, indices: Buffer, key: Buffer, scratch: Buffer,
+) -> bool:  # fmt: skip
+    """A row is tabulated when it is first chosen. Until then its total, at the start of `scratch`, is 0."""
+    uniforms, totals, blocks = stack_buffer(np.float64, BATCH_ROOM), view(scratch, np.float64), count_blocks(classes)
+    densities, ends = totals + rows, totals + 2 * rows
+    sums = ends + (blocks + 1)
+    guides = view(sums + rows * classes, np.uint32)
+    if any_outside(chosen, draws, rows):
+        return True
+    for first in range(0, draws, BATCH):
+        call_routine(fill, (join_words(key[0], key[1]), first, min(BATCH, draws - first), uniforms))
+        for draw in range(first, min(first + BATCH, draws)):
+            row = np.int64(chosen[draw])
+            own, guide = sums + row * classes, guides + row * (cells + 2)
+            if totals[row] == 0:
+                weights, ends[0] = table + row * classes, 0.0
+                negative = sum_blocks(np.int64(0), blocks, weights, np.int64(classes), ends, np.bool_(True))
+                if negative or not is_usable_total(ends[blocks]):
+                    return True
+                tabulate(weights, np.int64(classes), ends, own, guide, np.int64(cells))
+                totals[row], densities[row] = ends[blocks], cells / ends[blocks]
+            indices[draw] = look_up(own, guide, densities[row], uniforms[draw - first] * totals[row])
+    return False
+
+
+def table_routine(rows: int, classes: int, draws: int) -> Routine:
+    """For `(table, chosen, indices)`: one draw from each chosen row, of a table that no step of the loop changes."""
+    cells = max(classes, min(16 * classes, _SMALL_GUIDE))
+    room = FLOAT64.itemsize * (rows * (classes + cells // 2 + 4) + count_blocks(classes) + 1)
+    constants = [_uniforms_routine, rows, classes, cells, draws]
+    return Routine(_draw_from_table, constants, FLOAT64, True, room, FLOAT64.itemsize * rows, 4 * draws)
 
 
 def resampling_routine(call: Call) -> Routine | None:
