@@ -7,7 +7,7 @@ import dataclasses
 
 from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered, unpack
 from mxsample.engine.kernels.precision import real
-from mxsample.engine.registry import register
+from mxsample.engine.registry import Example, Values, register
 from mxsample.ops.math.elementary import INFINITY, log_finite
 from mxsample.ops.random.continuous import beta, powers  # noqa: F401 (they register the laws)
 from mxsample.ops.random.continuous.location_scale import LOC, SCALE_PARAMETER
@@ -45,5 +45,7 @@ def _rescaled(law: Distribution) -> Distribution:
 
 for _name in ("standard_cauchy", "standard_t", "weibull", "pareto"):
     _law = _rescaled(DISTRIBUTIONS[_name])
-    register(log_prob_operator(_law))
+    # Each array would cost the registry's tests a kernel, and the classes' tests check every parameter's gradient.
+    _example = Example(Values((3, 4)), **{parameter.name: parameter.example[1] for parameter in _law.parameters})
+    register(log_prob_operator(_law, examples=(_example,)))
     register(slope_operator(_law))
