@@ -65,9 +65,7 @@ def _normalize(
         for i in range(row * n, (row + 1) * n):
             total += out[i]
         for i in range(row * n, (row + 1) * n):
-            out[i] = out[i] * (1 / total)
-    for i in range(first * n, last * n):
-        out[i] = _kept_positive(out[i], scores[i], least)
+            out[i] = _kept_positive(out[i] * (1 / total), scores[i], least)
     return empty == last, empty
 
 
