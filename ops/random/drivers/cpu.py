@@ -249,7 +249,9 @@ def _runner_maker(
     passed = [f"{name}, {name}_axes" if f"{name}_axes" in axes else f"{name} * 1.0" for name in names]
     body = [
         f"cost = {_cost_ns(program)} + {_ROW_NS * (len(axes) + len(program.state))} / (size if period else run)",
-        "launch = entry if size * cost < parallel.THREADING_THRESHOLD_NS else on_threads(entry, size, cost)",
+        # From twice its own threshold on, sharing gains even if a worker has to be woken.
+        "threshold = min(parallel.THREADING_THRESHOLD_NS, 2 * parallel.SHARING_THRESHOLD_NS)",
+        "launch = entry if size * cost < threshold else on_threads(entry, size, cost)",
         f"def draw({listed([*names, 'out', 'stream', 'temp', *last])}):",
         "    ticket, keys, keying = stream",
         f"    try: result = launch(0, size, plan, run, period, row_size, "
