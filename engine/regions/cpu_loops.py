@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from mxsample.engine.dtypes import INT64, UINT8, UINT64
 from mxsample.engine.kernels.codegen import indented
 from mxsample.engine.kernels.language import BufferOf, device, rebind
 from mxsample.engine.regions.cpu import CpuSource, bands_of, region_kernel, region_lines, units_of
-from mxsample.engine.regions.loops import FEW_LANES, Branch, LoopKernel, RoutineCall, Statement
+from mxsample.engine.regions.loops import FEW_LANES, Branch, LoopKernel, Repeat, RoutineCall, Statement
 from mxsample.engine.regions.region import Region, totals_name
 from mxsample.engine.regions.summation import TILE
 from mxsample.engine.regions.terms import Name, NumberOperand
@@ -57,12 +58,25 @@ class _Writer:
         lines, names = [], self.source.names
         for each in statements:
             if isinstance(each, Branch):
-                names |= {alias: names[name] for alias, name in each.aliases.items()}
                 lines += [f"if {names[each.predicate]}[0]:", *indented(self._statements(each.if_true))]
                 lines += ["else:", *indented(self._statements(each.if_false))]
+            elif isinstance(each, Repeat):
+                lines += self._repeat(each)
             else:
                 lines += self._region(each) if isinstance(each, Region) else self._call(each)
         return lines
+
+    def _repeat(self, loop: Repeat) -> list[str]:
+        source, turn, length, body = self.source, self.source.fresh("turn"), self.source.number(loop.length), []
+        place = f"({length} - 1 - {turn})" if loop.reverse else turn
+        for name, whole in loop.slices.items():
+            source.names[name] = source.fresh("slice")
+            body.append(
+                f"{source.names[name]} = {source.names[whole]} + {place} * {source.integer(self.loop.specs[name].size)}"
+            )
+        body += self._statements(loop.statements)
+        body += [f"if bad or not {source.names[loop.goes_on]}[0]: break"] if loop.goes_on else []
+        return [f"for {turn} in range({length}):", *indented(body)]
 
     def _is_shared(self, size: int) -> bool:
         """Whether the threads each work on their own part of an array, and do not each have all of it."""
@@ -184,7 +198,7 @@ def loop_kernel(loop: LoopKernel, backend: Backend) -> Callable[..., Any]:
 
     def run(*arrays: Any) -> Any:
         stacks = arrays[first_stack:first_final]
-        for stack in stacks if loop.stops_early else ():
+        for stack in compress(stacks, loop.padded):
             stack.fill(0)
         totals = [[np.empty(length * bands_of(r), fold.dtype) for fold in r.folds.values()] for r in writer.totals]
         if run_steps(arrays, [*(array for group in totals for array in group), *writer.constants]):

@@ -20,6 +20,8 @@ from mxsample.engine.regions.terms import Folded, Load, Name, NumberOperand, Rou
 
 FEW_LANES = 63
 """Up to here threads do not pay, so a cpu kernel is written for exactly this many."""
+LIKELY_STEPS = 300
+"""Of a loop that ends by a condition, whose limit says little."""
 _LARGEST_COMMON = 16
 """The size up to which each thread computes for itself an array that has no lanes, such as a key or a counter."""
 _WIDEST_GPU_LANE = 16
@@ -39,18 +41,33 @@ class RoutineCall(NamedTuple):
 
 class Branch(NamedTuple):
     predicate: Name
-    aliases: Mapping[Name, Name]
-    """For each name under which the two ways read an array from outside, the array's own."""
     if_true: Sequence[Statement]
     if_false: Sequence[Statement]
 
 
-Statement = Region | RoutineCall | Branch
+class Repeat(NamedTuple):
+    """A loop inside the step."""
+
+    statements: Sequence[Statement]
+    length: int
+    reverse: bool
+    slices: Mapping[Name, Name]
+    """For each array that is another slice in each turn, the array that it is a slice of."""
+    goes_on: Name | None
+    """If there is one, the loop ends after the turn that leaves this false."""
 
 
-def _flattened(statements: Sequence[Statement]) -> Iterator[Region | RoutineCall]:
+Statement = Region | RoutineCall | Branch | Repeat
+
+
+def _walk(statements: Sequence[Statement], turns: int = 1) -> Iterator[tuple[Statement, int]]:
+    """Each statement at any depth, and how often it may run in one step."""
     for each in statements:
-        yield from _flattened([*each.if_true, *each.if_false]) if isinstance(each, Branch) else [each]
+        yield each, turns
+        if isinstance(each, Branch):
+            yield from _walk([*each.if_true, *each.if_false], turns)
+        elif isinstance(each, Repeat):
+            yield from _walk(each.statements, turns * (min(each.length, LIKELY_STEPS) if each.goes_on else each.length))
 
 
 @dataclass(eq=False)
@@ -71,33 +88,50 @@ class LoopKernel:
     reverse: bool
     stops_early: bool
     """Whether it ends after the step that leaves the first state false."""
+    padded: Sequence[bool]
+    """For each stack, whether it must have zeros for the steps that are not made."""
 
     @cached_property
     def work(self) -> list[Region | RoutineCall]:
-        """The statements, with those of both ways in the place of a branch."""
-        return list(_flattened(self.statements))
+        """The statements, with those inside them in the place of branches and loops."""
+        return [each for each, _ in _walk(self.statements) if isinstance(each, Region | RoutineCall)]
+
+    @cached_property
+    def inner_slices(self) -> dict[Name, Name]:
+        loops = [each for each, _ in _walk(self.statements) if isinstance(each, Repeat)]
+        return {name: whole for loop in loops for name, whole in loop.slices.items()}
 
     @cached_property
     def written(self) -> list[Name]:
-        return list(dict.fromkeys([*self.states, *(name for each in self.work for name in each.results)]))
+        results = [self.inner_slices.get(name, name) for each in self.work for name in each.results]
+        return list(dict.fromkeys([*self.states, *results]))
 
     @cached_property
     def step_ns(self) -> float:
-        def cost(statement: Region | RoutineCall) -> float:
+        def cost(statement: Statement) -> float:
+            if isinstance(statement, Branch | Repeat):
+                return 0.0
             if isinstance(statement, Region):
                 return statement.size * statement.cost_ns
             largest = max(self.specs[name].size for name in (*statement.reads, *statement.results))
             return _ROUTINE_NS_PER_ELEMENT * (statement.routine.work or largest)
 
-        return 20.0 * (len(self.work) + 1) + sum(map(cost, self.work))
+        return 20.0 + sum(turns * (20.0 + cost(each)) for each, turns in _walk(self.statements))
 
     @cached_property
     def lanes(self) -> int:
         """The number of independent lanes. If it is 1, every array is a part of that lane."""
         spec = max((self.specs[name] for name in self.written), key=lambda spec: spec.size)
-        is_serial = self.stops_early or any(isinstance(each, Branch) for each in self.statements)
+        is_serial = self.stops_early or any(self._joins_lanes(each) for each, _ in _walk(self.statements))
         counts = [] if is_serial or not spec.shape else dict.fromkeys([spec.size, spec.shape[0]])
         return next((count for count in counts if count > _LARGEST_COMMON and self._splits_into(count)), 1)
+
+    def _joins_lanes(self, statement: Statement) -> bool:
+        if not isinstance(statement, Repeat):
+            return isinstance(statement, Branch)
+        return statement.goes_on is not None or not {*self.written, *self.inner_slices}.isdisjoint(
+            statement.slices.values()
+        )
 
     def has_lanes(self, size: int) -> bool:
         return self.lanes == 1 or size > _LARGEST_COMMON

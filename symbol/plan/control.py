@@ -19,7 +19,7 @@ from mxsample.symbol.plan import fusion
 from mxsample.symbol.plan.differentiate import chosen, dependents_in_loop, gradients_of
 from mxsample.symbol.plan.graphs import Graph, Renaming, copied, inlined, nodes_of, operator_of, outputs_of
 from mxsample.symbol.plan.loop_products import over_all_steps, split_off_products, worth_keeping
-from mxsample.symbol.plan.loops import BRANCH, SCAN, WHILE, Loop, slice_of, split, stack_of
+from mxsample.symbol.plan.loops import BRANCH, SCAN, WHILE, Loop, padded_stacks, slice_of, split, stack_of
 from mxsample.symbol.plan.schedule import Schedule
 from mxsample.symbol.plan.simplify import sends_a_gradient
 
@@ -95,6 +95,7 @@ def _run_loop(call: Call) -> Kernel:
     first_final = first_output + len(call.outputs) - params.num_states
     old_places, new_places = slice(params.num_data, params.num_data + params.num_states), slice(first_final, None)
     sliced = [*range(params.num_data), *range(first_output, first_final)]
+    padded = padded_stacks(params) if stops_early else []
     steps = range(length)[:: -1 if params.reverse else 1]
 
     def run(arrays: Sequence[Array], execute: Callable[[list[Any]], None]) -> None:
@@ -111,7 +112,7 @@ def _run_loop(call: Call) -> Kernel:
                 execute(slots)
                 old, new = new, spares if new is finals else finals
                 if stops_early and not old[0]:
-                    for stack in arrays[first_output:first_final]:
+                    for stack in compress(arrays[first_output:first_final], padded):
                         stack[step + 1 :] = 0
                     break
         except MXNetError as error:

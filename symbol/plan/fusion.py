@@ -16,6 +16,7 @@ from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.params import Params
 from mxsample.engine.prepare import Call, Prepared
 from mxsample.engine.regions.kernels import kernel_of
+from mxsample.engine.regions.loops import LIKELY_STEPS
 from mxsample.engine.regions.region import Region
 from mxsample.engine.registry import Compute, Kernel, Operator
 from mxsample.symbol.plan.graphs import Graph, Renaming, nodes_of, operator_of, outputs_of
@@ -30,8 +31,6 @@ _LARGEST_UNFUSED = 1 << 26
 """Beyond this many elements, the arrays between the nodes would take too much memory to go on without the kernel."""
 _MOST_SMALL_NODES, _SMALL = 30_000, 1024
 """Fusing more nodes than this, on small arrays, would add seconds to binding and take hundreds of kernels."""
-_LIKELY_STEPS = 300
-"""Of a loop that ends by a condition, whose limit says little."""
 _NS_PER_NODE, _SLOWDOWN_UNFUSED = 3000, 4
 
 
@@ -116,7 +115,7 @@ def _run_loop(call: Call) -> Kernel:
         return Prepared(params.stepwise, params, call.inputs, call.outputs, call.requests).kernel
 
     step_ns = len(params.body.nodes) * _NS_PER_NODE + params.loop.step_ns * _SLOWDOWN_UNFUSED
-    steps = min(params.length, _LIKELY_STEPS) if params.loop.stops_early else params.length
+    steps = min(params.length, LIKELY_STEPS) if params.loop.stops_early else params.length
     return _with_stand_in(call, lambda: params.loop.compile(call.backend), step_by_step, steps * step_ns)
 
 

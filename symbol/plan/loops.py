@@ -5,7 +5,7 @@ A `_scan` takes [data, initial states, captured arrays] and gives [stacked outpu
 `params.length` steps, from the last slice to the first if `params.reverse`.
 
 A `_while` is a `_scan` without data that ends after the step that leaves its first state false. Its second state counts
-the steps made. The outputs of the other steps are zero.
+the steps made. The outputs of the other steps are zero (see `padded_stacks`).
 
 A `_branch` takes [a predicate, captured arrays], and runs the first of `params.branches` if the predicate is not zero.
 """
@@ -41,6 +41,15 @@ def split(items: Sequence[Any], *counts: int) -> list[Sequence[Any]]:
         parts.append(items[:count])
         items = items[count:]
     return [*parts, items]
+
+
+def padded_stacks(params: Params) -> list[bool]:
+    """For each stack of a `_while`, whether it has zeros for the steps that were not made.
+
+    Only a gradient stacks the states. It reads no more than was written, so the rest need never take up memory.
+    """
+    outputs = params.body.outputs
+    return [entry not in params.body.inputs[: params.num_states] for entry in outputs[: -params.num_states]]
 
 
 class Loop:

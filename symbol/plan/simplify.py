@@ -121,9 +121,9 @@ def find_constants(nodes: Iterable[Node]) -> set[Node]:
     return constants
 
 
-def find_views(nodes: Iterable[Node]) -> Renaming:
+def find_views(nodes: Iterable[Node], known: Iterable[tuple[Entry, Entry]] = ()) -> Renaming:
     """For each entry, its owner: the entry whose memory holds it."""
-    owners = Renaming()
+    owners = Renaming(known)
     for node in nodes:
         if node.op and node.op.is_view and node.inputs[0].dtype == node.specs[0].dtype:
             owners[node.output] = owners[node.inputs[0]]

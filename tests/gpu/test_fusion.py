@@ -7,7 +7,7 @@ from regions.programs import LOOPS, REGIONS, kernels_of, results_of
 import mxsample as mx
 from mxsample import nd
 
-FOR_THE_CPU = "regimes", "totals of many lanes", "hidden markov"
+FOR_THE_CPU = "regimes", "totals of many lanes", "hidden markov", "leapfrog", "loops in loops"
 PROGRAMS = {name: program for name, program in (REGIONS | LOOPS).items() if name not in FOR_THE_CPU}
 
 

@@ -181,6 +181,32 @@ def reactions(table):
     return foreach(step, table, nd.ones(3001))
 
 
+def leapfrog(table):
+    """A loop inside the step, whose lanes stay apart."""
+
+    def leap(number, states):
+        x, speed = states
+        return [], [x + 0.1 * speed, speed - 0.1 * x * number[0] + R.normal(0, 0.01, x.shape)]
+
+    def step(row, x):
+        new, _ = foreach(leap, table[:5], [x, R.normal(shape=(300, 3))])[1]
+        return [], nd.where(R.uniform(shape=300) < nd.exp(-(new * new).sum(axis=1)), new * row, x)
+
+    return [foreach(step, table, nd.zeros((300, 3)))[1]]
+
+
+def loops_in_loops(table):
+    """Inner loops that stack, that read the step's own arrays, and that end early."""
+
+    def step(row, x):
+        path, x = foreach(lambda scale, x: (x, x * scale + R.uniform(shape=70)), row / 2, x)
+        total = foreach(lambda earlier, total: ([], total / 2 + earlier), path, x)[1]
+        states = nd.contrib.while_loop(lambda t: t.max() < 9, lambda t: ([], [t + R.uniform()]), [total], 99)[1]
+        return path, states[0] / 9
+
+    return foreach(step, table, nd.ones(70))
+
+
 def early_stop(table):
     def step(total):
         return total, [total + R.exponential(shape=1)]
@@ -205,6 +231,8 @@ LOOPS = {
         lattice,
         hidden_markov,
         reactions,
+        leapfrog,
+        loops_in_loops,
         early_stop,
     )
 }

@@ -26,7 +26,7 @@ def test_it_equals_the_eager_calls(name):
             np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
-@pytest.mark.parametrize("name", ["payoff", "regimes", "totals of many lanes", "reactions"])
+@pytest.mark.parametrize("name", ["payoff", "regimes", "totals of many lanes", "reactions", "leapfrog"])
 def test_threads_change_no_bit(name):
     function, usual, results = mx.jit((REGIONS | LOOPS)[name]), mx.get_num_threads(), []
     try:
