@@ -13,10 +13,27 @@ from mxsample.engine.files import cache_directory, write_atomically
 from mxsample.engine.gpu import backend
 from mxsample.engine.gpu.prelude import PRELUDE
 from mxsample.engine.gpu.threads import THREADS
-from mxsample.engine.kernels.language import BufferOf
+from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered
+from mxsample.engine.kernels.language import BufferOf, device
 
 # Nothing is contracted and subnormals are kept, as on the cpu. cupy.RawKernel always flushes them, so it is not used.
 OPTIONS = ("--std=c++17", "--fmad=false", "--ftz=false")
+
+
+def _ungrouped(function: Callable[..., Any], signature: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
+    """A kernel that takes the items of each tuple in `signature` one by one, as CUDA passes them; and its signature."""
+    types: dict[str, Any] = {}
+    passed = []
+    for name, item in zip(function.__code__.co_varnames, signature, strict=False):
+        if isinstance(item, tuple):
+            names = numbered(f"{name}_", len(item))
+            types.update(zip(names, item, strict=True))
+            passed.append(f"({listed(names)})")
+        else:
+            types[name] = item
+            passed.append(name)
+    kernel = generate_device_function(function.__name__, types, [f"_body({listed(passed)})"], _body=device(function))
+    return kernel, tuple(types.values())
 
 
 class Launch:
@@ -25,6 +42,8 @@ class Launch:
     def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...], max_threads: int) -> None:
         from mxsample.engine.gpu.translate import translate
 
+        if any(isinstance(item, tuple) for item in signature):
+            function, signature = _ungrouped(function, signature)
         self.name = f"mxsample_{function.__name__}"
         self.source = translate(function, signature, self.name, max_threads)
         # CuPy passes a number by its own type, whatever the kernel declares.
@@ -67,6 +86,8 @@ class Launch:
 @functools.cache
 def compile_kernel(function: Callable[..., Any], *signature: Any, max_threads: int = THREADS) -> Launch:
     """The launcher of `function`, whose arguments are `BufferOf(dtype)` for an array and a dtype for a scalar.
+
+    A tuple of those is a group of arguments: `function` gets it as one tuple, and the launcher takes its items in turn.
 
     It checks nothing: each buffer must be a C-contiguous CuPy array of its dtype, on the current device. A block may
     have up to `max_threads`. Make specialised functions in a factory under `functools.cache`.

@@ -71,3 +71,16 @@ def widens(data):
 def test_a_variable_that_numba_would_widen_is_refused():
     with pytest.raises(Exception, match="total is float32 and cannot take float64"):
         compile_kernel(widens, BufferOf(FLOAT32))
+
+
+def scale(source, factor, out):
+    values, count = source
+    for index in range(grid_index(), count, grid_stride()):
+        out[index] = values[index] * factor
+
+
+def test_a_group_of_arguments_reaches_the_kernel_as_a_tuple(gpu):
+    backend, reals = backend_of(gpu), BufferOf(FLOAT32)
+    values, out = (backend.from_host(np.array(numbers, FLOAT32)) for numbers in ([1, 2, 3], [0, 0, 0]))
+    backend.guard(compile_kernel(scale, (reals, INT64), FLOAT32, reals))(1, 32, values, 2, 0.5, out)
+    assert backend.to_host(out).tolist() == [0.5, 1, 0]

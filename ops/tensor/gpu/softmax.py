@@ -17,8 +17,9 @@ from mxsample.engine.gpu.teams import Team, start_of, team_for
 from mxsample.engine.gpu.threads import MAX_THREADS, local_buffer
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.addressing import broadcast_strides
 from mxsample.engine.registry import Kernel
-from mxsample.engine.spec import Array, Shape
+from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import around, replaced
 
 Block = tuple[int, int, int]
@@ -122,17 +123,11 @@ def normalizer(call: Call, block: Block, log: bool, sign: int, working: DType) -
     return lambda data, temperature, out: launch(data, data, out, _scale(temperature, working), *constants)
 
 
-def _strides(shape: Shape, whole: Shape) -> tuple[int, ...]:
-    """In elements, of an array of `shape` that is broadcast to `whole`."""
-    shape = (1,) * (len(whole) - len(shape)) + shape
-    return tuple(math.prod(shape[axis + 1 :]) * (length > 1) for axis, length in enumerate(shape))
-
-
 def masked_normalizer(call: Call, axis: int, log: bool, working: DType, by_length: bool) -> Kernel:
     """`kernel(data, mask, temperature, out)`. The mask broadcasts to the data, or else has the length of each line."""
     shape = call.output.shape
-    strides = _strides(replaced(shape, axis, 1) if by_length else call.inputs[1].shape, shape)
-    others = list(zip(replaced(shape, axis), replaced(strides, axis), strict=True))[::-1]
+    strides = broadcast_strides(replaced(shape, axis, 1) if by_length else call.inputs[1].shape, shape)
+    others = list(zip(replaced(shape, axis), replaced(tuple(strides), axis), strict=True))[::-1]
     layout = call.backend.from_host(np.array([*others, (1, 0)], INT64))
     launch = _launcher(
         _normalizing_kernel, around(shape, axis), working.type, log, _by_length if by_length else _by_mask

@@ -49,7 +49,9 @@ from mxsample.ops.random.categorical.gpu.rows import (
     REALS,
     UNNORMALISED,
     WIDEST_BLOCK,
+    RowOption,
     Rule,
+    class_of,
     folding,
     option_of,
     read_rule,
@@ -65,14 +67,8 @@ _ADDED_AT_ONCE = 32
 
 
 @device
-def _class_of(indices: Buffer, number: Index, classes: Index) -> Index:
-    """The class of a draw, or -1 if there is no such class."""
-    return np.int64(indices[number]) if 0 <= np.float64(indices[number]) < classes else -1
-
-
-@device
 def _checked_class(indices: Buffer, number: Index, classes: Index, flag: Buffer) -> Index:
-    index = _class_of(indices, number, classes)
+    index = class_of(indices, number, classes)
     if index < 0:
         refuse(flag, BAD_DRAW, number, indices[number])
     return index
@@ -87,7 +83,7 @@ def _check_draws(indices: Buffer, size: Index, classes: Index, flag: Buffer) -> 
 def _sum_of_heads(head: Buffer, indices: Buffer, first: Index, draws: Index, classes: Index, index: Index) -> Real:
     total = 0.0
     for number in range(first, first + draws):
-        if _class_of(indices, number, classes) == index:
+        if class_of(indices, number, classes) == index:
             total += head[number]
     return total
 
@@ -99,11 +95,11 @@ def _add_sorted(
     reach = stride * _ADDED_AT_ONCE
     for number in range(grid_index(), rows * draws, grid_stride()):
         row = number // draws
-        draw, index = number - row * draws, _class_of(indices, number, classes)
-        if index >= 0 and ((draw & (reach - 1)) == 0 or _class_of(indices, number - 1, classes) != index):
+        draw, index = number - row * draws, class_of(indices, number, classes)
+        if index >= 0 and ((draw & (reach - 1)) == 0 or class_of(indices, number - 1, classes) != index):
             total = heads[number]
             for other in range((draw | (stride - 1)) + 1, min((draw | (reach - 1)) + 1, draws), stride):
-                if _class_of(indices, row * draws + other, classes) == index:
+                if class_of(indices, row * draws + other, classes) == index:
                     total += heads[row * draws + other]
             heads[number] = total
             if reach >= draws:
@@ -123,7 +119,7 @@ class _Draws:
         self.geometry = blocks_for(self.rows, 1), threads_for(self.rows, work)
         self.layout = Layout((call.output.size * self.are_summed if replace else 3 * self.spec.size, FLOAT64))
         reals = BufferOf(call.output.dtype)
-        self.signature = reals, reals, BufferOf(self.spec.dtype), reals, REALS, FLAG, *[INT64] * 3
+        self.signature = reals, reals, BufferOf(self.spec.dtype), reals, REALS, FLAG, (INT64,) * 3
         if self.are_summed:
             self.validate = compile_kernel(_check_draws, BufferOf(self.spec.dtype), INT64, INT64, FLAG)
             self.add_sorted = compile_kernel(_add_sorted, REALS, BufferOf(self.spec.dtype), REALS, *[INT64] * 4)
@@ -161,8 +157,9 @@ _write_all_plain = folding(_write_plain)
 
 def _plain_gradient(
     head: Buffer, data: Buffer, indices: Buffer, gradient: Buffer, sums: Buffer, flag: Buffer,
-    rows: Index, classes: Index, draws: Index, are_summed: bool, tolerance: Real,
+    sizes: Any, are_summed: bool, tolerance: Real,
 ) -> None:  # fmt: skip
+    rows, classes, draws = sizes
     scratch = shared_buffer(np.float64, WARP)
     for row in range(block_index(), rows, block_count()):
         values, result, first = data + row * classes, gradient + row * classes, row * draws
@@ -276,7 +273,7 @@ def _filtered_kernel(is_logits: bool, replace: bool, in_single: bool) -> Callabl
         tilt = write_classes(values, classes, (result, sums, False, rule, peak, factor))
         barrier()
         for draw in range(thread, draws, threads):
-            index = _class_of(indices, first + draw, classes)
+            index = class_of(indices, first + draw, classes)
             if index >= 0 and is_kept(drawn[draw], index, rule[0], rule[1]):
                 derivative = head[first + draw] - sums[draw] * weight_of(drawn[draw], peaks[draw], rule[3], is_logits)
                 tilt += write(result, index, drawn[draw], derivative, rule)
@@ -284,12 +281,12 @@ def _filtered_kernel(is_logits: bool, replace: bool, in_single: bool) -> Callabl
 
     def filtered_gradient(
         head: Buffer, data: Buffer, indices: Buffer, gradient: Buffer, room: Buffer, flag: Buffer,
-        rows: Index, classes: Index, draws: Index, are_summed: bool, summary: Buffer, by_temperature: Buffer,
-        temperatures: Buffer, step: Index, one_temperature: Real,
+        sizes: Any, are_summed: bool, summary: Buffer, by_temperature: Buffer, temperatures: RowOption,
     ) -> None:  # fmt: skip
+        rows, classes, draws = sizes
         scratch = shared_buffer(np.float64, WARP)
         for row in range(block_index(), rows, block_count()):
-            temperature = option_of(temperatures, step, one_temperature, row)
+            temperature = option_of(temperatures, row)
             check_option(is_temperature(temperature), 0, row, temperature, flag)
             floor, last, peak, total = read_rule(summary, row)
             rule = floor, last, peak, sharpness_of(temperature)
@@ -306,7 +303,7 @@ def _filtered_kernel(is_logits: bool, replace: bool, in_single: bool) -> Callabl
                 )
             tilt = block_sum(tilt, scratch)
             if thread_index() == 0:
-                by_temperature[row] = -rule[3] * tilt if step >= 0 else 0.0
+                by_temperature[row] = -rule[3] * tilt if temperatures[1] >= 0 else 0.0
 
     return filtered_gradient
 
@@ -320,7 +317,7 @@ def backward_filtered(call: Call) -> Kernel:
     # Only the gradient of a temperature needs the tilt, which is a float64 sum.
     in_single = weighing_of(call.inputs[1].dtype, call.params.is_logits) is _SINGLE and option.spec is None
     source = _filtered_kernel(call.params.is_logits, call.params.replace, in_single)
-    launch = compile_kernel(source, *draws.signature, BOOL, REALS, REALS, *option.signature, max_threads=WIDEST_BLOCK)
+    launch = compile_kernel(source, *draws.signature, BOOL, REALS, REALS, option.signature, max_threads=WIDEST_BLOCK)
 
     def explain(reason: int, position: int, value: Any) -> MXNetError:
         return draws.explain(reason, position, value) if reason else option.explain(position, value)

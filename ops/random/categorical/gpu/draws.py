@@ -31,7 +31,8 @@ from mxsample.engine.gpu.threads import (
     thread_index,
     warp_index,
 )
-from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
+from mxsample.engine.kernels.devices import STREAM
+from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
@@ -39,11 +40,11 @@ from mxsample.ops.random.categorical.definition import BLOCK, draw_uniform, is_u
 from mxsample.ops.random.categorical.gpu.rows import (
     LOADS,
     REALS,
-    STREAM,
     WIDEST_BLOCK,
     Rule,
     ceiling,
     diagnose,
+    first_above,
     read_rule,
     threads_for,
     write_four,
@@ -62,7 +63,7 @@ _RUN = 17  # THREADS runs of this length cover the table, and an odd stride avoi
 MOST_CELLS = 1024
 
 
-class Form(NamedTuple):
+class Variant(NamedTuple):
     """What a kernel is specialised for."""
 
     weighing: Weighing
@@ -73,11 +74,17 @@ class Form(NamedTuple):
     has_summary: bool
 
 
+@device
+def _uniform_of(stream: Stream, row_size: Index, number: Index) -> Real:
+    ticket, keys, keying = stream
+    return draw_uniform(ticket, keys, keying, row_size, number)
+
+
 @functools.cache
-def _steps(form: Form) -> tuple[Callable[..., Any], ...]:
+def _steps(variant: Variant) -> tuple[Callable[..., Any], ...]:
     """The device functions that all three shapes of launch use."""
-    has_rules, is_logits = form.has_rules, form.is_logits
-    localise = form.weighing.localise
+    has_rules, is_logits = variant.has_rules, variant.is_logits
+    localise = variant.weighing.localise
 
     @device
     def rule_of(rules: Buffer, row: Index) -> tuple[Rule, Any]:
@@ -103,16 +110,16 @@ def _steps(form: Form) -> tuple[Callable[..., Any], ...]:
 
 
 @functools.cache
-def _narrow_kernel(form: Form) -> Callable[..., None]:
-    rule_of, check_total, log_probability = _steps(form)
-    *_, get_prob, has_summary = form
-    add_up, search = form.weighing.add_up, form.weighing.search
+def _narrow_kernel(variant: Variant) -> Callable[..., None]:
+    rule_of, check_total, log_probability = _steps(variant)
+    *_, get_prob, has_summary = variant
+    add_up, search = variant.weighing.add_up, variant.weighing.search
 
     def draw_narrow(
-        data: Buffer, coarse: Buffer, rules: Buffer, indices: Buffer, logs: Buffer, summary: Buffer, flag: Buffer,
-        rows: Index, classes: Index, draws: Index, row_size: Index, parts: Index,
-        ticket: Word, keys: Buffer, keying: Index,
-    ) -> None:  # fmt: skip
+        data: Buffer, coarse: Buffer, rules: Buffer, out: Any, flag: Buffer, sizes: Sizes, parts: Index, stream: Stream
+    ) -> None:
+        indices, logs, summary = out
+        rows, classes, draws, row_size = sizes
         for number in range(grid_index(), rows * parts, grid_stride()):
             row = number if parts == 1 else number // parts
             values = data + row * classes
@@ -121,7 +128,7 @@ def _narrow_kernel(form: Form) -> Callable[..., None]:
             if has_summary and number == row * parts:
                 write_four(summary, row, rule[0], rule[1], rule[2], total)
             if check_total(total, data, row, classes, False, flag) and draws > 0:
-                target = draw_uniform(ticket, keys, keying, row_size, number) * total
+                target = _uniform_of(stream, row_size, number) * total
                 index, _ = search(values, 0, classes, target, local)
                 indices[number] = index
                 if get_prob:
@@ -131,9 +138,9 @@ def _narrow_kernel(form: Form) -> Callable[..., None]:
 
 
 @functools.cache
-def _coarsen_kernel(form: Form) -> Callable[..., None]:
-    rule_of, *_ = _steps(form)
-    sum_by_warp = form.weighing.sum_by_warp
+def _coarsen_kernel(variant: Variant) -> Callable[..., None]:
+    rule_of, *_ = _steps(variant)
+    sum_by_warp = variant.weighing.sum_by_warp
 
     def coarsen(data: Buffer, coarse: Buffer, rules: Buffer, rows: Index, classes: Index, run: Index) -> None:
         """A warp takes a run of tiles."""
@@ -151,18 +158,18 @@ def _coarsen_kernel(form: Form) -> Callable[..., None]:
 
 
 @functools.cache
-def _wide_kernel(form: Form) -> Callable[..., None]:
-    rule_of, check_total, log_probability = _steps(form)
-    *_, is_coarse, get_prob, has_summary = form
-    of_top = PLAIN if is_coarse else form.weighing
+def _wide_kernel(variant: Variant) -> Callable[..., None]:
+    rule_of, check_total, log_probability = _steps(variant)
+    *_, is_coarse, get_prob, has_summary = variant
+    of_top = PLAIN if is_coarse else variant.weighing
     sum_tiles, search_tiles = PLAIN.sum_by_warp, PLAIN.search_by_warp
-    sum_top, search_top, search_classes = of_top.sum_by_warp, of_top.search_by_warp, form.weighing.search_by_warp
+    sum_top, search_top, search_classes = of_top.sum_by_warp, of_top.search_by_warp, variant.weighing.search_by_warp
 
     def draw_wide(
-        data: Buffer, coarse: Buffer, rules: Buffer, indices: Buffer, logs: Buffer, summary: Buffer, flag: Buffer,
-        rows: Index, classes: Index, draws: Index, row_size: Index, parts: Index,
-        ticket: Word, keys: Buffer, keying: Index,
-    ) -> None:  # fmt: skip
+        data: Buffer, coarse: Buffer, rules: Buffer, out: Any, flag: Buffer, sizes: Sizes, parts: Index, stream: Stream
+    ) -> None:
+        indices, logs, summary = out
+        rows, classes, draws, row_size = sizes
         sums, warps = shared_buffer(np.float64, MOST_TILES), block_size() >> 5
         length = ceiling(classes, TILE) if is_coarse else classes
         width = TILE * ceiling(length, TILE * MOST_TILES)
@@ -183,7 +190,7 @@ def _wide_kernel(form: Form) -> Callable[..., None]:
             if check_total(total, data, row, classes, True, flag):
                 first = row * draws + (item - row * parts) * warps + warp_index()
                 for number in range(first, (row + 1) * draws, parts * warps):
-                    target = draw_uniform(ticket, keys, keying, row_size, number) * total
+                    target = _uniform_of(stream, row_size, number) * total
                     index, target = search_tiles(sums, 0, tiles, target, local)
                     index, target = search_top(top, index * width, min((index + 1) * width, length), target, local)
                     if is_coarse:
@@ -217,30 +224,18 @@ def _accumulate(table: Buffer, size: Index) -> None:
     barrier()
 
 
-@device
-def _bisect(table: Buffer, low: Index, high: Index, target: Real) -> Index:
-    """The first entry from `low` on that exceeds the target, or `high`."""
-    while low < high:
-        middle = (low + high) >> 1
-        if table[middle] > target:
-            high = middle
-        else:
-            low = middle + 1
-    return low
-
-
 @functools.cache
-def _table_kernel(form: Form) -> Callable[..., None]:
-    rule_of, check_total, log_probability = _steps(form)
-    *_, is_coarse, get_prob, has_summary = form
-    of_top = PLAIN if is_coarse else form.weighing
-    add_up, search_top, search_classes = of_top.add_up, of_top.search, form.weighing.search
+def _table_kernel(variant: Variant) -> Callable[..., None]:
+    rule_of, check_total, log_probability = _steps(variant)
+    *_, is_coarse, get_prob, has_summary = variant
+    of_top = PLAIN if is_coarse else variant.weighing
+    add_up, search_top, search_classes = of_top.add_up, of_top.search, variant.weighing.search
 
     def draw_many(
-        data: Buffer, coarse: Buffer, rules: Buffer, indices: Buffer, logs: Buffer, summary: Buffer, flag: Buffer,
-        rows: Index, classes: Index, draws: Index, row_size: Index, parts: Index,
-        ticket: Word, keys: Buffer, keying: Index,
-    ) -> None:  # fmt: skip
+        data: Buffer, coarse: Buffer, rules: Buffer, out: Any, flag: Buffer, sizes: Sizes, parts: Index, stream: Stream
+    ) -> None:
+        indices, logs, summary = out
+        rows, classes, draws, row_size = sizes
         table, guide = shared_buffer(np.float64, TABLE_SIZE), shared_buffer(np.int32, MOST_CELLS + 1)
         length = ceiling(classes, TILE) if is_coarse else classes
         width = ceiling(length, TABLE_SIZE)
@@ -258,16 +253,16 @@ def _table_kernel(form: Form) -> Callable[..., None]:
             _accumulate(table, size)
             total = table[size - 1]
             for cell in range(thread_index(), cells + 1, THREADS):
-                guide[cell] = _bisect(table, 0, size - 1, cell / cells * total)
+                guide[cell] = first_above(table, 0, size - 1, cell / cells * total)
             barrier()
             if has_summary and item == row * parts and thread_index() == 0:
                 write_four(summary, row, rule[0], rule[1], rule[2], total)
             if check_total(total, data, row, classes, True, flag):
                 first = row * draws + (item - row * parts) * THREADS + thread_index()
                 for number in range(first, (row + 1) * draws, parts * THREADS):
-                    uniform = draw_uniform(ticket, keys, keying, row_size, number)
+                    uniform = _uniform_of(stream, row_size, number)
                     home, target = np.int64(uniform * cells), uniform * total
-                    index = _bisect(table, np.int64(guide[home]), np.int64(guide[home + 1]), target)
+                    index = first_above(table, np.int64(guide[home]), np.int64(guide[home + 1]), target)
                     if is_coarse or width > 1:
                         target -= table[index - 1] if index > 0 else 0.0
                         index, target = search_top(top, index * width, min((index + 1) * width, length), target, local)
@@ -281,7 +276,7 @@ def _table_kernel(form: Form) -> Callable[..., None]:
     return draw_many
 
 
-def _geometry(sizes: Sizes, length: int) -> tuple[Callable[[Form], Any], int, int, int]:
+def _geometry(sizes: Sizes, length: int) -> tuple[Callable[[Variant], Any], int, int, int]:
     """The kernel, its blocks and threads, and the number of parts in which it takes each row's draws."""
     rows, classes, draws, _ = sizes
     if classes <= BLOCK and (draws < THREADS or classes <= 4):
@@ -306,14 +301,14 @@ def draws_with_replacement(call: Call, has_rules: bool, is_logits: bool) -> Call
     """`draw(data, rules, outputs, flag, stream, coarse)`. Without rules, no total may be out of the usable range."""
     sizes, outputs = sizes_of(call), len(call.outputs)
     weighing = weighing_of(call.inputs[0].dtype, is_logits) if has_rules else PLAIN
-    form = Form(weighing, has_rules, is_logits, sizes.classes > WIDEST_FINE_ROW, outputs > 1, outputs > 2)
-    length = ceiling(sizes.classes, TILE) if form.is_coarse else sizes.classes
+    variant = Variant(weighing, has_rules, is_logits, sizes.classes > WIDEST_FINE_ROW, outputs > 1, outputs > 2)
+    length = ceiling(sizes.classes, TILE) if variant.is_coarse else sizes.classes
     factory, blocks, threads, parts = _geometry(sizes, length)
     values, real = BufferOf(call.inputs[0].dtype), probability_dtype(call.inputs[0].dtype)
-    buffers = values, REALS, REALS, BufferOf(call.output.dtype), BufferOf(real), REALS, FLAG
+    buffers = values, REALS, REALS, (BufferOf(call.output.dtype), BufferOf(real), REALS), FLAG
     most = WIDEST_BLOCK if factory is _wide_kernel else THREADS
-    launch = compile_kernel(factory(form), *buffers, *[INT64] * 5, *STREAM, max_threads=most)
-    coarsen = form.is_coarse and compile_kernel(_coarsen_kernel(form), values, REALS, REALS, *[INT64] * 3)
+    launch = compile_kernel(factory(variant), *buffers, (INT64,) * len(sizes), INT64, STREAM, max_threads=most)
+    coarsen = variant.is_coarse and compile_kernel(_coarsen_kernel(variant), values, REALS, REALS, *[INT64] * 3)
     run = min(max(sizes.rows * length * WARP // RESIDENT_THREADS, 1), _LONGEST_RUN)
     coarsening = blocks_for(sizes.rows * ceiling(length, run) * WARP), THREADS
     # What the kernel gets for the outputs that a call lacks.

@@ -10,7 +10,7 @@ import numpy as np
 from mxsample.engine.dtypes import FLOAT64, INT64, DType
 from mxsample.engine.errors import MXNetError, bad_element
 from mxsample.engine.gpu.compiler import compile_kernel
-from mxsample.engine.gpu.refusals import FLAG, Explain, refuse
+from mxsample.engine.gpu.refusals import FLAG, refuse
 from mxsample.engine.gpu.threads import (
     THREADS,
     block_count,
@@ -26,6 +26,7 @@ from mxsample.ops.random.categorical.definition import INFINITY, masked_value, v
 from mxsample.ops.random.categorical.gpu.rows import (
     REALS,
     RULE_SIZE,
+    RowOption,
     diagnose,
     explain_rows,
     option_of,
@@ -34,7 +35,13 @@ from mxsample.ops.random.categorical.gpu.rows import (
     write_four,
 )
 from mxsample.ops.random.categorical.gpu.select import BY_INDEX, BY_LIST, Goal, selecting
-from mxsample.ops.random.categorical.gpu.shortlists import Shortlister, first_goal, read_shortlist, spans_for
+from mxsample.ops.random.categorical.gpu.shortlists import (
+    Shortlister,
+    Shortlists,
+    first_goal,
+    read_shortlist,
+    spans_for,
+)
 from mxsample.ops.random.categorical.gpu.surveys import SURVEY_SIZE, join_spans, surveying
 from mxsample.ops.random.categorical.gpu.weighing import Weighing, weighing_of
 from mxsample.ops.random.categorical.options import (
@@ -62,16 +69,16 @@ class GpuOption:
         if self.spec is None:
             return data, -1, self.option.neutral if value is None else float(value)
         if self.spec.size not in (1, math.prod(self.batch)):
-            value = self._spread(self.xp, value)
+            value = self._for_each_row(self.xp, value)
         return value, int(self.spec.size > 1), self.option.leeway(self.spec.dtype)
 
-    def _spread(self, xp: Any, array: Array) -> Array:
+    def _for_each_row(self, xp: Any, array: Array) -> Array:
         return xp.broadcast_to(array.reshape(aligned_shape(array.shape, self.batch)), self.batch).copy()
 
     def explain(self, row: int, value: float) -> MXNetError:
         assert self.spec is not None
         shape, param = self.spec.shape, self.option.param
-        position = self._spread(np, np.arange(self.spec.size).reshape(shape)).flat[row]
+        position = self._for_each_row(np, np.arange(self.spec.size).reshape(shape)).flat[row]
         return bad_element(param.name, shape, position, str(self.spec.dtype.type(value)), param.kind.expected)
 
 
@@ -119,43 +126,41 @@ def _filtering(select: Any, is_logits: bool) -> Callable[..., Cut]:
 
 
 @functools.cache
-def _rules_kernel(weighing: Weighing, is_logits: bool, may_select: bool, is_spread: bool) -> Callable[..., None]:
+def _rules_kernel(weighing: Weighing, is_logits: bool, may_select: bool, has_spans: bool) -> Callable[..., None]:
     survey_of = surveying(is_logits, weighing.real)
-    select = selecting(weighing, is_logits, BY_LIST if is_spread else BY_INDEX).select
+    select = selecting(weighing, is_logits, BY_LIST if has_spans else BY_INDEX).select
     apply_filters = _filtering(select if may_select else None, is_logits)
 
     def find_rules(
-        data: Buffer, surveys: Buffer, rules: Buffer, flag: Buffer, lists: Buffer, ties: Buffer, tallies: Buffer,
-        rows: Index, classes: Index, spans: Index,
-        temperatures: Buffer, temperature_step: Index, one_temperature: Real,
-        top_ks: Buffer, top_k_step: Index, one_top_k: Real,
-        top_ps: Buffer, top_p_step: Index, one_top_p: Real,
-        min_ps: Buffer, min_p_step: Index, one_min_p: Real,
+        data: Buffer, surveys: Buffer, rules: Buffer, flag: Buffer, shortlists: Shortlists, sizes: Any,
+        temperatures: RowOption, top_ks: RowOption, top_ps: RowOption, min_ps: RowOption,
     ) -> None:  # fmt: skip
+        lists, ties, tallies = shortlists
+        rows, classes, spans = sizes
         for row in range(block_index(), rows, block_count()):
-            temperature = option_of(temperatures, temperature_step, one_temperature, row)
-            top_k = option_of(top_ks, top_k_step, one_top_k, row)
-            top_p = option_of(top_ps, top_p_step, one_top_p, row)
-            min_p = option_of(min_ps, min_p_step, one_min_p, row)
+            temperature = option_of(temperatures, row)
+            top_k = option_of(top_ks, row)
+            top_p = option_of(top_ps, row)
+            min_p = option_of(min_ps, row)
             usable = check_option(is_temperature(temperature), 0, row, temperature, flag)
             usable &= check_option(is_top_k(top_k), 1, row, top_k, flag)
             usable &= check_option(is_top_p(top_p), 2, row, top_p, flag)
             usable &= check_option(is_min_p(min_p), 3, row, min_p, flag)
             start = row * classes
-            peak, least, count = join_spans(surveys, row, spans) if is_spread else survey_of(data + start, 0, classes)
+            peak, least, count = join_spans(surveys, row, spans) if has_spans else survey_of(data + start, 0, classes)
             if count == 0 or peak == INFINITY:
                 diagnose(data, row, classes, thread_index(), block_size(), is_logits, flag)
                 usable = False
 
-            top_p = threshold_of(top_ps, top_p_step, one_top_p, row)
-            filters = filters_of(temperature, top_k, top_p, threshold_of(min_ps, min_p_step, one_min_p, row))
+            top_p = threshold_of(top_ps, row)
+            filters = filters_of(temperature, top_k, top_p, threshold_of(min_ps, row))
             floor, last, sharpness = INFINITY, -1, filters[0]  # A refused row keeps no class.
             if usable:
                 goal, length, listed = first_goal(filters, count), classes, count
-                if may_select and is_spread:
+                if may_select and has_spans:
                     length, goal = read_shortlist(tallies, row, goal)
                     listed = np.float64(length)
-                among = lists + start if is_spread else data + start, ties + start, length
+                among = lists + start if has_spans else data + start, ties + start, length
                 no_cut = masked_value(is_logits), -1, least, listed
                 floor, last, _, _ = apply_filters((among, classes, count, peak, sharpness, goal), no_cut, filters)
             if thread_index() == 0:
@@ -178,13 +183,13 @@ class RuleFinder:
         )
         """The temp space for `rules` and `surveys`."""
         self.options = [GpuOption(call, index, data) for index in range(len(OPTIONS))]
-        self.explain = self._explainer(explain_rows(call))
-        weighing, of_options = weighing_of(data.dtype, is_logits), [x for o in self.options for x in o.signature]
+        self.explain_row = explain_rows(call)
+        weighing, of_options = weighing_of(data.dtype, is_logits), [option.signature for option in self.options]
         # Selecting takes more registers than the threads of the widest block have, and most in float64.
         widest = 3 * THREADS // 2 if weighing.real is np.float32 and not self.spans else THREADS
         self.geometry = blocks_for(self.rows, 1), min(threads_for(self.rows, self.classes), widest)
-        self.shortlister = Shortlister(call, weighing, is_logits, self.spans, of_options[:9])
-        signature = BufferOf(data.dtype), REALS, REALS, FLAG, *self.shortlister.signature, *[INT64] * 3, *of_options
+        self.shortlister = Shortlister(call, weighing, is_logits, self.spans, of_options[:3])
+        signature = BufferOf(data.dtype), REALS, REALS, FLAG, self.shortlister.signature, (INT64,) * 3, *of_options
 
         @functools.cache
         def launcher(may_select: bool) -> Callable[..., None]:
@@ -193,13 +198,10 @@ class RuleFinder:
 
         self.launcher = launcher
 
-    def _explainer(self, explain_row: Explain) -> Explain:
-        def explain(reason: int, position: int, value: Any) -> MXNetError:
-            if reason < len(OPTIONS):
-                return self.options[reason].explain(position, value)
-            return explain_row(reason, position, value)
-
-        return explain
+    def explain(self, reason: int, position: int, value: Any) -> MXNetError:
+        if reason < len(OPTIONS):
+            return self.options[reason].explain(position, value)
+        return self.explain_row(reason, position, value)
 
     def __call__(self, data: Array, options: Sequence[Any], rules: Array, surveys: Array) -> Array:
         flag, sizes = self.watch(self.explain), (self.rows, self.classes, self.spans)

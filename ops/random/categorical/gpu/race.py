@@ -30,6 +30,7 @@ from mxsample.engine.gpu.threads import (
     shared_buffer,
     thread_index,
 )
+from mxsample.engine.kernels.devices import STREAM
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, float64_bits
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
@@ -51,7 +52,6 @@ from mxsample.ops.random.categorical.gpu.qualifying import qualify
 from mxsample.ops.random.categorical.gpu.rows import (
     INTEGERS,
     REALS,
-    STREAM,
     TOO_FEW,
     WIDEST_BLOCK,
     blocks_with_room,
@@ -117,8 +117,9 @@ def _run_heat(keys: Buffer, stride: Index, length: Index, draws: Index, winners:
 def _first_heat_kernel(is_logits: bool, qualifies: bool) -> Callable[..., None]:
     def first_heat(
         data: Buffer, rules: Buffer, room: Buffer, bounds: Buffer, winners: Buffer, plane: Index, rows: Index,
-        classes: Index, span: Index, draws: Index, races: Index, ticket: Word, keys: Buffer, keying: Index,
+        classes: Index, span: Index, draws: Index, races: Index, stream: Stream,
     ) -> None:  # fmt: skip
+        ticket, keys, keying = stream
         runners, spans = room + 3 * span * block_index(), ceiling(classes, span)
         entrants = runners + 2 * span
         for item in range(block_index(), rows * spans, block_count()):
@@ -240,7 +241,7 @@ def draws_without_replacement(call: Call) -> tuple[Callable[..., None], list[tup
     weighing = weighing_of(values.dtype, is_logits)
     qualifies = weighing.real is np.float32 and span >= _LEAST_QUALIFYING + 4 * draws
     buffers = values, REALS, REALS, BufferOf(FLOAT32), REALS
-    first_heat = large(_first_heat_kernel(is_logits, qualifies), *buffers, *[INT64] * 6, *STREAM)
+    first_heat = large(_first_heat_kernel(is_logits, qualifies), *buffers, *[INT64] * 6, STREAM)
     steps: list[tuple[Any, ...]] = []
     while length > draws:
         later_span = max(_LATER_SPAN, span)

@@ -14,6 +14,7 @@ from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Stream, TempSpace
 from mxsample.engine.spec import Array, spec_of
 from mxsample.ops.random.categorical.definition import draw_uniform
+from mxsample.ops.random.categorical.gpu.rows import first_above
 from mxsample.ops.random.categorical.options import NO_OPTIONS
 from mxsample.ops.random.categorical.resampling import METHODS, whole_copies
 from mxsample.ops.random.categorical.rules import delegated, sizes_of
@@ -34,18 +35,6 @@ def _quantise(place: Index, shares: Buffer, counts: Buffer, size: Index, draws: 
 
 
 @device
-def _first_above(ends: Buffer, classes: Index, target: Index) -> Index:
-    low, high = 0, classes - 1
-    while low < high:
-        middle = (low + high) >> 1
-        if ends[middle] > target:
-            high = middle
-        else:
-            low = middle + 1
-    return low
-
-
-@device
 def _draw(
     number: Index, sums: Buffer, out: Buffer, size: Index, classes: Index, draws: Index, row_size: Index, method: Index,
     ticket: Word, keys: Buffer, keying: Index,
@@ -53,11 +42,11 @@ def _draw(
     row = number // draws
     draw, ends = number - row * draws, sums + row * classes
     if method == _RESIDUAL and draw < ends[size + classes - 1]:
-        out[number] = _first_above(ends + size, classes, draw)
+        out[number] = first_above(ends + size, 0, classes - 1, draw)
         return
     uniform = draw_uniform(ticket, keys, keying, row_size, number - draw if method == _SYSTEMATIC else number)
     point, total = uniform if method == _RESIDUAL else (draw + uniform) / draws, ends[classes - 1]
-    out[number] = _first_above(ends, classes, min(np.int64(point * total), total - 1))
+    out[number] = first_above(ends, 0, classes - 1, min(np.int64(point * total), total - 1))
 
 
 def resample(call: Call) -> Kernel:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT64, INT64, UINT32, UINT64
+from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.gpu.refusals import Explain, refuse
 from mxsample.engine.gpu.threads import (
@@ -23,7 +23,6 @@ from mxsample.ops.random.categorical.definition import INFINITY, is_kept, weight
 from mxsample.ops.random.categorical.options import lowered
 from mxsample.ops.random.categorical.rules import data_name, probability_dtype, sizes_of
 
-STREAM = (UINT64, BufferOf(UINT32), INT64)
 REALS, INTEGERS = BufferOf(FLOAT64), BufferOf(INT64)
 
 LOADS = 8
@@ -40,6 +39,9 @@ BAD_VALUE, NO_MASS, TOO_FEW, BAD_DRAW, UNNORMALISED = range(4, 9)
 Rule = tuple[Real, Index, Real, Real]
 """A row's `(floor, last, peak, sharpness)`, as `definition` names them. In memory it is RULE_SIZE float64s."""
 RULE_SIZE = 4
+
+RowOption = tuple[Buffer, Index, Real]
+"""An option in a kernel: an array, its step from row to row, and a number. A negative step selects the number."""
 Weigh = Callable[[Real, Index, Rule], Real]
 """A device function that gives the float64 weight of a class from its value, its index and its row's rule."""
 
@@ -113,14 +115,15 @@ def read_rule(rules: Buffer, row: Index) -> Rule:
 
 
 @device
-def option_of(values: Buffer, step: Index, number: Real, row: Index) -> Real:
-    """An option in a kernel is these three arguments. A negative step says that it is the number."""
+def option_of(option: RowOption, row: Index) -> Real:
+    values, step, number = option
     return number if step < 0 else np.float64(values[row * step])
 
 
 @device
-def threshold_of(values: Buffer, step: Index, number: Real, row: Index) -> Real:
+def threshold_of(option: RowOption, row: Index) -> Real:
     """`option_of` for top-p and min-p, as they are met. With an array, the number is its `Option.leeway`."""
+    values, step, number = option
     return number if step < 0 else lowered(np.float64(values[row * step]), number)
 
 
@@ -146,6 +149,24 @@ def filtered_weight(is_logits: bool) -> Weigh:
 @device
 def is_valid(value: Real, is_logits: bool) -> bool:
     return value < INFINITY and (is_logits or value >= 0)
+
+
+@device
+def class_of(indices: Buffer, number: Index, classes: Index) -> Index:
+    """The class that an index names, or -1 if there is none: an index that is being refused may hold anything."""
+    return np.int64(indices[number]) if 0 <= np.float64(indices[number]) < classes else -1
+
+
+@device
+def first_above(table: Buffer, low: Index, high: Index, target: Any) -> Index:
+    """The first entry from `low` on that exceeds the target, or `high`."""
+    while low < high:
+        middle = (low + high) >> 1
+        if table[middle] > target:
+            high = middle
+        else:
+            low = middle + 1
+    return low
 
 
 @device_routine

@@ -25,7 +25,7 @@ from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, devi
 from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical.definition import INFINITY, masked_value
-from mxsample.ops.random.categorical.gpu.rows import REALS, ceiling, option_of, sweeping, threshold_of
+from mxsample.ops.random.categorical.gpu.rows import REALS, RowOption, ceiling, option_of, sweeping, threshold_of
 from mxsample.ops.random.categorical.gpu.select import BINS, BY_INDEX, Goal, histogram, mass_in, pick_bin, selecting
 from mxsample.ops.random.categorical.gpu.surveys import SURVEY_SIZE, join_spans, surveying
 from mxsample.ops.random.categorical.gpu.weighing import Weighing
@@ -44,6 +44,9 @@ _MOST_ROWS = 64
 
 # A row's tally is its histogram, then the length of its shortlist, and the bits of the mass that is left to pass there.
 _LENGTH, _MASS, _TALLY_SIZE = range(3 * BINS, 3 * BINS + 3)
+
+Shortlists = tuple[Buffer, Buffer, Buffer]
+"""The values and the ties of the listed classes, and the rows' tallies."""
 
 
 def spans_for(rows: int, classes: int) -> int:
@@ -123,17 +126,15 @@ def _listing_kernel(weighing: Weighing, is_logits: bool) -> Callable[..., None]:
     enlist_all = sweeping(enlist, weighing.real)
 
     def shortlist_spans(
-        data: Buffer, surveys: Buffer, lists: Buffer, ties: Buffer, tallies: Buffer,
-        is_tallied: Index, classes: Index, spans: Index,
-        temperatures: Buffer, temperature_step: Index, one_temperature: Real,
-        top_ks: Buffer, top_k_step: Index, one_top_k: Real,
-        top_ps: Buffer, top_p_step: Index, one_top_p: Real,
+        data: Buffer, surveys: Buffer, shortlists: Shortlists, is_tallied: Index, classes: Index, spans: Index,
+        temperatures: RowOption, top_ks: RowOption, top_ps: RowOption,
     ) -> None:  # fmt: skip
         """Launched twice: to add up the histograms, and then to list."""
+        lists, ties, tallies = shortlists
         words, masses = histogram()
         row, begin, end = _span_of(block_index(), classes, spans)
-        temperature = option_of(temperatures, temperature_step, one_temperature, row)
-        top_k, top_p = option_of(top_ks, top_k_step, one_top_k, row), threshold_of(top_ps, top_p_step, one_top_p, row)
+        temperature = option_of(temperatures, row)
+        top_k, top_p = option_of(top_ks, row), threshold_of(top_ps, row)
         peak, least, count = join_spans(surveys, row, spans)
         filters = filters_of(temperature, top_k, top_p, 0.0)
         goal = first_goal(filters, count)
@@ -161,10 +162,10 @@ def _listing_kernel(weighing: Weighing, is_logits: bool) -> Callable[..., None]:
 
 
 class Shortlister:
-    """A call surveys the spans, if rows have any. It returns the shortlists' values and ties, and the tallies."""
+    """A call surveys the spans, if rows have any. It returns the Shortlists."""
 
     def __init__(self, call: Call, weighing: Weighing, is_logits: bool, spans: int, options: Sequence[Any]) -> None:
-        """`options` is the signature of the temperature, top-k and top-p."""
+        """`options` has the signatures of the temperature, top-k and top-p."""
         data, self.empty = call.inputs[0], call.backend.empty
         self.classes, self.rows, self.spans = data.shape[-1], data.size // data.shape[-1], spans
         self.signature = BufferOf(np.dtype(weighing.real)), BufferOf(INT32), BufferOf(UINT64)
@@ -173,7 +174,7 @@ class Shortlister:
         if spans:
             surveying = _survey_kernel(is_logits, weighing.real)
             self.survey = compile_kernel(surveying, *inputs, BufferOf(UINT64), *[INT64] * 3)
-        signature = *inputs, *self.signature, *[INT64] * 3, *options
+        signature = *inputs, self.signature, *[INT64] * 3, *options
         self.listing = functools.cache(lambda: compile_kernel(_listing_kernel(weighing, is_logits), *signature))
 
     def __call__(self, data: Array, surveys: Array, options: Sequence[Any], may_select: bool) -> Sequence[Array]:

@@ -14,6 +14,7 @@ from mxsample.engine.params import ARRAY
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array, Spec, spec_of
+from mxsample.ops.random.categorical.gpu.rows import class_of
 from mxsample.ops.random.categorical.options import BITMASK, NO_OPTIONS, OPTIONS, aligned_shape
 from mxsample.ops.random.categorical.rules import delegated, probability_dtype
 from mxsample.ops.random.categorical.speculative import (
@@ -22,12 +23,6 @@ from mxsample.ops.random.categorical.speculative import (
     left_over,
     sequences_per_key,
 )
-
-
-@device
-def _token_at(draft: Buffer, guess: Index, classes: Index) -> Index:
-    """A draft that is being refused may hold anything."""
-    return np.int64(draft[guess]) if 0 <= np.float64(draft[guess]) < classes else -1
 
 
 @functools.cache
@@ -40,7 +35,7 @@ def _steps(has_probs: bool) -> tuple[Callable[..., Any], ...]:
         count = 0
         while count < length:
             guess = sequence * length + count
-            token = _token_at(draft, guess, classes)
+            token = class_of(draft, guess, classes)
             if token < 0:
                 break
             share = np.float64(q[guess * classes + token]) if has_probs else 1.0
@@ -56,7 +51,7 @@ def _steps(has_probs: bool) -> tuple[Callable[..., Any], ...]:
     ) -> None:
         sequence = place // classes
         index, guess = place - sequence * classes, sequence * length + accepted[sequence]
-        token, share = _token_at(draft, guess, classes) if accepted[sequence] < length else -1, 0.0
+        token, share = class_of(draft, guess, classes) if accepted[sequence] < length else -1, 0.0
         if token >= 0:
             share = np.float64(q[guess * classes + index]) if has_probs else np.float64(index == token)
         left[place] = left_over(np.float64(p[(guess + sequence) * classes + index]), share)
@@ -66,9 +61,9 @@ def _steps(has_probs: bool) -> tuple[Callable[..., Any], ...]:
 
 @device
 def _is_possible(guess: Index, probs: Buffer, draft: Buffer, length: Index, classes: Index) -> tuple[bool, Index]:
-    token = _token_at(draft, guess, classes)
+    token = class_of(draft, guess, classes)
     for earlier in range(guess - guess % length, guess + 1):
-        if _token_at(draft, earlier, classes) < 0:
+        if class_of(draft, earlier, classes) < 0:
             return True, token
     return probs[guess * classes + token] != 0, token
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mxsample.engine.dtypes import FLOAT64, INT64
+from mxsample.engine.dtypes import INT64
 from mxsample.engine.kernels.devices import STREAM, row_size_of
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device
 from mxsample.engine.kernels.loops import for_each
@@ -10,9 +10,8 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical.definition import draw_uniform, is_usable_total
+from mxsample.ops.random.categorical.gpu.rows import INTEGERS, REALS
 from mxsample.ops.random.categorical.sum_tree import FAN, class_at, descend, empty_table, sum_node, tree_of_shape
-
-_REALS, _INTEGERS = BufferOf(FLOAT64), BufferOf(INT64)
 
 
 @device
@@ -29,7 +28,7 @@ def _draw(
 
 def sample(call: Call) -> Kernel:
     output, shape = call.output, tree_of_shape(call.inputs[0].shape)
-    signature = _REALS, BufferOf(output.dtype), *[INT64] * 4, *STREAM
+    signature = REALS, BufferOf(output.dtype), *[INT64] * 4, *STREAM
     run = for_each(call, _draw, output.size, 1, *signature, explain=lambda number, total: empty_table(total))
     return lambda tree, out, stream, temp: run(tree, out, *shape, row_size_of(output), *stream)
 
@@ -60,8 +59,8 @@ def _sum_above(
 
 def update(call: Call, step: int) -> Kernel:
     shape, count = tree_of_shape(call.inputs[0].shape), call.inputs[1].size
-    write = for_each(call, _write, count, 1, _REALS, _INTEGERS, _INTEGERS, _REALS, *[INT64] * 3)
-    sum_above = for_each(call, _sum_above, count, 1, _REALS, _INTEGERS, *[INT64] * 5)
+    write = for_each(call, _write, count, 1, REALS, INTEGERS, INTEGERS, REALS, *[INT64] * 3)
+    sum_above = for_each(call, _sum_above, count, 1, REALS, INTEGERS, *[INT64] * 5)
 
     def kernel(tree: Array, indices: Array, weights: Array) -> None:
         indices = indices.reshape(-1).astype(np.int64, copy=False)
