@@ -38,6 +38,10 @@ and casts it. The key of a keyed draw needs no result.
 KEYED = Param("keyed", BOOLEAN, False, "Whether the last input is a key, which then replaces the global generator.")
 
 
+def do_nothing(*arguments: object) -> None:
+    """The kernel of a call with an empty result."""
+
+
 @dataclass(frozen=True)
 class Values:
     """An input of an example: uniform between `low` and `high`, rounded down if `whole` or for an integer dtype."""

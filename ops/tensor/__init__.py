@@ -9,7 +9,7 @@ from mxsample.ops.tensor import (
     checks,
     coordinates,
     creation,
-    cumprod,
+    cumulative,
     einsum,
     gathering,
     indexing,

@@ -11,6 +11,7 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import Shapes, merge_shapes, same_shape
 from mxsample.engine.kernels.array_code import for_arrays
+from mxsample.engine.kernels.broadcasting import broadcasts_to
 from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import REAL, Param, Params, one_of
 from mxsample.engine.prepare import Call
@@ -35,7 +36,7 @@ from mxsample.ops.tensor.formulas import (
     expm1_of_negative,
     from_formula,
     log1p_64,
-    polynomial,
+    unfused_polynomial,
 )
 from mxsample.ops.tensor.special import gelu32, gelu64
 from mxsample.ops.tensor.unary import Derivative, define_unary
@@ -44,7 +45,7 @@ _SIGNED = (Values((2, 3), 0.1, 0.9), Values((2, 3), -1.9, -1.1))
 
 
 # A Chebyshev fit of 2 atanh(s) / s, in s**2, for s from 0 to 1/3.
-_atanh_series = polynomial(*map(np.float32, (2.0, 0.666663159, 0.400248537, 0.279614188, 0.281746573)))
+_atanh_series = unfused_polynomial(*map(np.float32, (2.0, 0.666663159, 0.400248537, 0.279614188, 0.281746573)))
 
 
 @device
@@ -163,7 +164,7 @@ def _leaky_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shape
 def _slopes_shape(gamma: Shape, data: Shape) -> Shape:
     """A vector of slopes has one for each channel."""
     shape = (1, *gamma, *[1] * (len(data) - 2)) if len(gamma) == 1 and len(data) > 1 else gamma
-    if len(shape) != len(data) or any(length not in (1, whole) for length, whole in zip(shape, data, strict=True)):
+    if len(shape) != len(data) or not broadcasts_to(shape, data):
         raise ArgumentError(f"gamma has shape {gamma}, which does not broadcast along the channels of {data}")
     return shape
 

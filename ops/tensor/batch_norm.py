@@ -13,6 +13,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array
 from mxsample.ops.tensor.declare import around, as_float, define, working_type
+from mxsample.ops.tensor.normalization import EPSILON, along
 from mxsample.ops.tensor.tiers import stack_buffer, tiered, view
 
 _CHUNK = 512
@@ -107,7 +108,7 @@ def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
     """It reads the statistics from the outputs, since later calls change the moving ones."""
     params, (data, gamma, *_), head = node.params, node.inputs, heads[0]
     axis = params.axis % len(data.shape)
-    vector = tuple(length if index == axis else 1 for index, length in enumerate(data.shape))
+    vector = along(data.shape, axis)
     mean, inverse = (output.reshape(vector) for output in node.outputs[1:])
     standard, count = (data - mean) * inverse, data.spec.size // max(1, data.shape[axis])
     by_gamma, by_beta = (apply("_sum_to", terms, shape=vector) for terms in (head * standard, head))
@@ -138,7 +139,7 @@ define(
     _compute,
     inputs=("data", "gamma", "beta", "moving_mean", "moving_var"),
     params=(
-        Param("eps", REAL.where(lambda eps: eps >= 0, "0 or more"), 1e-3, "What is added to the variance."),
+        Param("eps", EPSILON, 1e-3, "What is added to the variance."),
         Param("momentum", REAL, 0.9, "The share of the moving statistics that a call keeps."),
         Param("fix_gamma", BOOLEAN, True, "Whether to take `gamma` as 1."),
         Param("use_global_stats", BOOLEAN, False, "Whether to use the moving statistics in training too."),

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from mxsample.engine.errors import ArgumentError
-from mxsample.engine.graph import Entry, Node, apply
+from mxsample.engine.graph import Entry, apply
 from mxsample.engine.inference import shape_from
+from mxsample.engine.kernels.broadcasting import broadcasts_to
 from mxsample.engine.params import INTEGER_TUPLE, SHAPE, Param, Params
 from mxsample.engine.registry import Example, Values
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import PAIR, assign, define, distinct_axes, type_of_inputs
+from mxsample.ops.tensor.declare import PAIR, assign, define, distinct_axes, first_only, type_of_inputs
 
 _KEEP = -2
 
@@ -19,13 +20,8 @@ def broadcast_to(entry: Entry, shape: Shape) -> Entry:
 
 
 def check_broadcasts(shape: tuple[Any, ...], target: tuple[Any, ...]) -> None:
-    pairs = zip(shape[::-1], target[::-1], strict=False)
-    if len(shape) > len(target) or any(old not in (1, new, None) and new is not None for old, new in pairs):
+    if not broadcasts_to(shape, target):
         raise ArgumentError(f"shape {shape} does not broadcast to {target}")
-
-
-def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-    return [heads[0], *[None] * (len(node.inputs) - 1)]
 
 
 def _assign_first(data: Array, like: Array, out: Array) -> None:
@@ -39,7 +35,14 @@ def _define(name: str, doc: str, target: Any, kernel: Any = assign, **parts: Any
         return result
 
     parts["formula"] = lambda call, data, *like: [data.elements()]
-    define(name, doc, shape_from(checked, partial=True), lambda call: kernel, gradient=_gradient, **parts)
+    define(
+        name,
+        doc,
+        shape_from(checked, partial=True),
+        lambda call: kernel,
+        gradient=first_only(lambda node, g: g),
+        **parts,
+    )
 
 
 def _with_kept_lengths(params: Params, shape: Shape) -> Shape:

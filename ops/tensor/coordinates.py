@@ -17,10 +17,10 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import Lengths, define, first_only, type_of_inputs
+from mxsample.ops.tensor.declare import Lengths, block_around, define, first_only, type_of_inputs
 from mxsample.ops.tensor.indexing import assignment_gradients
 from mxsample.ops.tensor.positions import FROM_END, any_outside, position_at, positions
-from mxsample.ops.tensor.scattering import block_around, flat_places, scatter_assigner, slice_adder
+from mxsample.ops.tensor.scattering import flat_places, scatter_assigner, slice_adder
 from mxsample.ops.tensor.tiers import tiered
 
 _BLOCK = Values((2, 3, 4))

@@ -303,10 +303,6 @@ define(
 )
 
 
-def _int64_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
-    return inputs, [INT64]
-
-
 def _describe(name: str, doc: str, length: Any, facts: Any) -> None:
     def rule(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
         return inputs, [None if inputs[0] is None else (length(inputs[0]),)]
@@ -320,7 +316,7 @@ def _describe(name: str, doc: str, length: Any, facts: Any) -> None:
         doc,
         rule,
         compute,
-        infer_type=_int64_type,
+        infer_type=lambda params, inputs, outputs: (inputs, [INT64]),
         aliases=(f"_npx_{name}",),
         gradient=zero_gradient,
         examples=_ANY,

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.copying import copy_into
-from mxsample.engine.dtypes import FLOAT16, FLOAT32, DType, promote
+from mxsample.engine.dtypes import FLOAT16, FLOAT32, INT64, DType, promote
 from mxsample.engine.errors import ArgumentError
-from mxsample.engine.graph import Entry, Node
+from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, ShapeRule, TypeRule, normalize_axis, promoted_type
 from mxsample.engine.params import BOOLEAN, COUNT, REAL, REQUIRED, Param, Params, Role
 from mxsample.engine.prepare import Call, quiet_context
@@ -19,6 +19,8 @@ from mxsample.engine.spec import Array, Shape, Spec, spec_of
 
 Lengths = tuple[Any, ...]
 """A shape in which a length may be None, which is unknown."""
+Block = tuple[int, int, int]
+"""An array seen as three axes, along the middle one of which an operator works."""
 PAIR = ("lhs", "rhs")
 NUM_ARGS = Param("num_args", COUNT.where(bool, "1 or more"), doc="The number of inputs.")
 KEEPDIMS = Param("keepdims", BOOLEAN, False, "Whether the reduced axes stay, with length 1.")
@@ -90,9 +92,14 @@ def replaced(shape: tuple[Any, ...], axis: int, *lengths: int | None) -> tuple[A
     return (*shape[:axis], *lengths, *shape[axis + 1 :])
 
 
-def around(shape: Shape, axis: int) -> tuple[int, int, int]:
+def around(shape: Shape, axis: int) -> Block:
     """`shape` as three axes: all those before `axis`, `axis` itself, and all those after it."""
     return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+
+
+def block_around(shape: Shape, first: int, last: int) -> Block:
+    """`shape` as three axes, of which the middle one stands for those from `first` up to `last`."""
+    return math.prod(shape[:first]), math.prod(shape[first:last]), math.prod(shape[last:])
 
 
 def size_of(shape: Sequence[Any]) -> int | None:
@@ -118,16 +125,12 @@ def assign(data: Array, out: Array) -> None:
     copy_into(out, data)
 
 
-def do_nothing(*arguments: Any) -> None:
-    """The kernel of a call with an empty result."""
-
-
 def as_call_of(name: str, call: Call) -> Call:
     """The call as one of another operator on its first input, so as to borrow that operator's kernel."""
     return dataclasses.replace(call, op=get_op(name), inputs=call.inputs[:1])
 
 
-def kernel_of(name: str, call: Call, inputs: Sequence[Spec], output: Spec, **params: Any) -> Kernel:
+def borrowed_kernel(name: str, call: Call, inputs: Sequence[Spec], output: Spec, **params: Any) -> Kernel:
     """Another operator's kernel, as a step of this call. `params` gives the types of its VALUE parameters too."""
     op = get_op(name)
     step = dataclasses.replace(call, op=op, params=op.parse(params), inputs=tuple(inputs), outputs=(output,))
@@ -180,6 +183,11 @@ def in_working_type(call: Call, kernel: Kernel, dtype: DType | None = None) -> K
 def first_only(gradient: Callable[[Node, Entry], Entry]) -> FGradient:
     """The FGradient that gives the first input `gradient(node, head)`, and the others, such as indices, zero."""
     return lambda node, heads: [gradient(node, heads[0]), *[None] * (len(node.inputs) - 1)]
+
+
+def count_up(count: int, like: Entry) -> Entry:
+    """The int64s from 0 up to `count`, on the device of `like`."""
+    return apply("_arange", start=count, dtype=INT64, ctx=like.spec.ctx)
 
 
 def as_list(outputs: Entry | list[Entry]) -> list[Entry]:

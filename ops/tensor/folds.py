@@ -20,7 +20,7 @@ from mxsample.engine.regions.summation import LANES, TILE, band_of, fold_blocks,
 from mxsample.engine.regions.terms import Apply, ArrayOperand, Blocks, Fold, Folded, Term
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array, Shape, Spec
-from mxsample.ops.tensor.declare import on_cpu, with_stand_in, working_type
+from mxsample.ops.tensor.declare import on_cpu, result_type, with_stand_in, working_type
 from mxsample.ops.tensor.formulas import larger, smaller
 from mxsample.ops.tensor.tiers import offer_resized, stack_buffer, tiered
 
@@ -41,6 +41,10 @@ def kept_shape(shape: Shape, axes: Collection[int]) -> Shape:
     return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
 
 
+def reduced_shape(shape: Shape, axes: Collection[int], keepdims: bool) -> Shape:
+    return kept_shape(shape, axes) if keepdims else tuple([n for axis, n in enumerate(shape) if axis not in axes])
+
+
 def fold(call: Call, name: str, axes: tuple[int, ...], **options: Any) -> Callable[[Array], Array]:
     """The reduction of this name over `axes`. NumPy's functions spend microseconds before they reach these ufuncs."""
     ufuncs: dict[str, Any] = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
@@ -48,6 +52,11 @@ def fold(call: Call, name: str, axes: tuple[int, ...], **options: Any) -> Callab
     function = ufuncs[name].reduce if on_cpu(call) and name in ufuncs else getattr(call.xp, name)
     return functools.partial(function, axis=axes, **options)
 
+
+widened_type = result_type(
+    lambda params, dtype: params.dtype or {"b": INT64, "i": INT64, "u": UINT64}.get(dtype.kind, dtype)
+)
+"""NumPy's dtype for sums and products: the one that is asked for, or else 64 bits for integers."""
 
 SUM, PRODUCT = Fold(0, "{0} + {1}", "add"), Fold(1, "{0} * {1}", "multiply")
 total_of = row_folder(SUM, FLOAT64)
@@ -193,21 +202,3 @@ def _small_sums(
                 totals[j], parts[j] = totals[j] + parts[j], 0.0
         for j in range(inner):
             out[block * inner + j] = totals[j] / divisor
-
-
-def running_totals(start: Index, stop: Index, count: Index, inner: Index, data: Buffer, out: Buffer) -> None:
-    totals = stack_buffer(np.float64, COLUMNS)
-    for block in range(start, stop if inner == 1 else 0):
-        total = -0.0
-        for i in range(block * count, (block + 1) * count):
-            total += data[i]
-            out[i] = total
-    for block in range(start, 0 if inner == 1 else stop):
-        for left in range(0, inner, COLUMNS):
-            first, width = block * count * inner + left, min(COLUMNS, inner - left)
-            for j in range(width):
-                totals[j] = -0.0
-            for i in range(count):
-                for j in range(width):
-                    totals[j] += data[first + i * inner + j]
-                    out[first + i * inner + j] = totals[j]

@@ -143,7 +143,7 @@ def by_precision(single: Any, double: Any) -> Depending:
     return Depending(lambda call: wide if call.output.dtype == FLOAT64 else narrow)
 
 
-def polynomial(*coefficients: Real) -> Any:
+def unfused_polynomial(*coefficients: Real) -> Any:
     """The formula c0 + c1 x + c2 x**2 + ..., by Estrin's scheme, whose steps need not wait for each other."""
     names = {f"c{power}": coefficient for power, coefficient in enumerate(coefficients)}
     terms, lines = list(names), []
@@ -159,7 +159,7 @@ _LOG2_E, _LOG_2_HIGH, _LOG_2_LOW = map(np.float32, (1.4426950408889634, 0.693359
 # Adding it rounds to a whole number k, and leaves in the lowest bits the exponent field of 2**(k + 32).
 _ROUNDER = np.float32(1.5 * 2**23 + 127 + 32)
 _UNDO_32, _UNDERFLOW, _SATURATED = map(np.float32, (2.0**-32, -104, -20))
-_exp_series = polynomial(*map(np.float32, (0.5, 0.16666577, 0.041666555, 0.0083631731, 0.0013926176)))
+_exp_series = unfused_polynomial(*map(np.float32, (0.5, 0.16666577, 0.041666555, 0.0083631731, 0.0013926176)))
 
 
 @device

@@ -20,6 +20,7 @@ from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
 from mxsample.ops.tensor.declare import (
     KEEPDIMS,
+    Block,
     Lengths,
     around,
     define,
@@ -72,7 +73,7 @@ def _embedding_loop(
     return _take_loop(first, last, 1, length, inner, last, table, at, out)
 
 
-def _taker(call: Call, block: tuple[int, int, int], which: int, name: str, mode: str) -> Kernel:
+def _taker(call: Call, block: Block, which: int, name: str, mode: str) -> Kernel:
     """`kernel(data, indices, out)` as array code. The indices are input number `which`."""
     indices = call.inputs[which]
     convert, result = positions(call, name, indices, block[1], mode), (block[0], indices.size, block[2])
@@ -86,7 +87,7 @@ def _taker(call: Call, block: tuple[int, int, int], which: int, name: str, mode:
     return kernel
 
 
-def _take_block(axis: int | None, shape: Shape) -> tuple[int, int, int]:
+def _take_block(axis: int | None, shape: Shape) -> Block:
     return (1, math.prod(shape), 1) if axis is None else around(shape, normalize_axis(axis, len(shape)))
 
 
@@ -261,7 +262,7 @@ def _unpick_loop(outer: Index, length: Index, inner: Index, clears: Any, head: B
     return False
 
 
-def flat_positions(call: Call, block: tuple[int, int, int], name: str, mode: str) -> Callable[[Array], Array]:
+def flat_positions(call: Call, block: Block, name: str, mode: str) -> Callable[[Array], Array]:
     """The function from the second input, with one index for each line through `block`, to flat positions in it."""
     (outer, length, inner), xp = block, call.xp
     convert = positions(call, name, call.inputs[1], length, mode)

@@ -22,16 +22,18 @@ from mxsample.ops.tensor.broadcasting import check_broadcasts
 from mxsample.ops.tensor.declare import (
     NUM_ARGS,
     Lengths,
+    block_around,
+    borrowed_kernel,
     copying,
+    count_up,
     define,
     first_only,
-    kernel_of,
     type_of_inputs,
     working_type,
 )
 from mxsample.ops.tensor.moves import assigned, looked_up, viewed
 from mxsample.ops.tensor.positions import FROM_END, positions
-from mxsample.ops.tensor.scattering import block_around, flat_places, scatter_assigner, slice_adder
+from mxsample.ops.tensor.scattering import flat_places, scatter_assigner, slice_adder
 
 Template = tuple[Any, ...]
 """An index whose items are each an int, None, "...", (start, stop, step), or "array" for the next index array."""
@@ -139,7 +141,7 @@ def _indexed_axes(index: Template) -> tuple[int, int] | None:
 def _index(call: Call) -> Kernel:
     selection, make = _key_maker(call, call.inputs[0].shape, 1)
     if len(selection.arrays) == 1 and (axes := _indexed_axes(call.params.index)):
-        return kernel_of("_npi_take", call, call.inputs, call.output, axis=axes[0])
+        return borrowed_kernel("_npi_take", call, call.inputs, call.output, axis=axes[0])
 
     def kernel(data: Array, *arrays: Array) -> None:
         arrays[-1][...] = data[make(arrays[:-1])]
@@ -281,7 +283,7 @@ def assignment_gradients(g: Entry, index: Template, *arrays: Entry) -> list[Entr
     by_data = apply("_index_assign", g, source("_zeros", (), g.dtype), *arrays, index=index)
     by_value = apply("_index", g, *arrays, index=index)
     if arrays:
-        order = apply("_arange", start=by_value.spec.size, dtype="int64", ctx=g.spec.ctx).reshape(by_value.shape)
+        order = count_up(by_value.spec.size, g).reshape(by_value.shape)
         winners = apply("_index_assign", source("_zeros", g.shape, "int64"), order, *arrays, index=index)
         won = apply("_npi_equal", apply("_index", winners, *arrays, index=index), order)
         by_value = apply("_npi_where_rscalar", won, by_value, scalar=0)

@@ -12,9 +12,9 @@ from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import broadcast, merge_shapes, normalize_axis, shape_from
 from mxsample.engine.params import BOOLEAN, INTEGER, Param, Params
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Compute, Example, Kernel, Values
+from mxsample.engine.registry import Compute, Example, Kernel, Values, do_nothing
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import Lengths, define, do_nothing, float_type, in_working_type, on_cpu, real
+from mxsample.ops.tensor.declare import Lengths, define, float_type, in_working_type, on_cpu, real
 from mxsample.ops.tensor.products import batch_shape, product_gradients
 
 DEFINITE = np.array([[[2, 0.5, 0.1], [0.5, 1, -0.3], [0.1, -0.3, 3]], np.eye(3) + 0.25], np.float32)

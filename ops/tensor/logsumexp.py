@@ -14,8 +14,17 @@ from mxsample.engine.params import INTEGER_TUPLE, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape, spec_of
-from mxsample.ops.tensor.declare import KEEPDIMS, define, distinct_axes, float_type, kernel_of, on_cpu, working_type
-from mxsample.ops.tensor.folds import kept_shape
+from mxsample.ops.tensor.declare import (
+    KEEPDIMS,
+    block_around,
+    borrowed_kernel,
+    define,
+    distinct_axes,
+    float_type,
+    on_cpu,
+    working_type,
+)
+from mxsample.ops.tensor.folds import kept_shape, reduced_shape
 from mxsample.ops.tensor.gpu import softmax as gpu
 
 _SHORT_ROW = 32
@@ -30,9 +39,12 @@ def _of_large(call: Call, axes: tuple[int, ...]) -> Kernel:
     """The same steps through the operators' own kernels, which use the threads."""
     data = call.inputs[0]
     tops, totals = (spec_of(kept_shape(data.shape, axes), dtype, data.ctx) for dtype in (data.dtype, FLOAT64))
-    largest = kernel_of("_npi_max", call, [data], tops, axis=axes, keepdims=True)
-    subtract, exp = kernel_of("broadcast_sub", call, [data, tops], data), kernel_of("exp", call, [data], data)
-    add_up = kernel_of("_npi_sum", call, [data], totals, axis=axes, keepdims=True, dtype=FLOAT64)
+    largest = borrowed_kernel("_npi_max", call, [data], tops, axis=axes, keepdims=True)
+    subtract, exp = (
+        borrowed_kernel("broadcast_sub", call, [data, tops], data),
+        borrowed_kernel("exp", call, [data], data),
+    )
+    add_up = borrowed_kernel("_npi_sum", call, [data], totals, axis=axes, keepdims=True, dtype=FLOAT64)
 
     def kernel(data: Array, out: Array) -> None:
         top, total, terms = np.empty(tops.shape, tops.dtype), np.empty(totals.shape), np.empty_like(data)
@@ -54,7 +66,7 @@ def _compute(call: Call) -> Kernel:
     if not call.inputs[0].size:
         return lambda data, out: out.fill(-math.inf)
     if not on_cpu(call) and axes and max(axes) - min(axes) == len(axes) - 1:
-        block = math.prod(shape[: min(axes)]), count, math.prod(shape[max(axes) + 1 :])
+        block = block_around(shape, min(axes), max(axes) + 1)
         if gpu.fills_the_device(block):
             return gpu.logsumexp(call, block, working)
     if on_cpu(call) and call.inputs[0].size >= LARGE and call.inputs[0].dtype == working:
@@ -97,10 +109,7 @@ def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
 
 def _define(name: str, at_least: Shape, **parts: Any) -> None:
     def shape(params: Params, data: Shape) -> Shape:
-        axes = _axes(params, len(data))
-        if params.keepdims:
-            return kept_shape(data, axes)
-        return tuple(length for axis, length in enumerate(data) if axis not in axes) or at_least
+        return reduced_shape(data, _axes(params, len(data)), params.keepdims) or (() if params.keepdims else at_least)
 
     define(
         name,

@@ -19,6 +19,7 @@ from mxsample.engine.registry import Example, Kernel, Values, get_op
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.binary import combine
 from mxsample.ops.tensor.declare import (
+    Block,
     Lengths,
     as_call_of,
     assign,
@@ -135,7 +136,7 @@ def _classes(params: Params, shape: Lengths) -> tuple[Lengths, Any, Lengths]:
     return (shape[:-1], shape[-1], ()) if params.preserve_shape else (shape[:1], size_of(shape[1:]), ())
 
 
-def _block(params: Params, shape: Shape) -> tuple[int, int, int]:
+def _block(params: Params, shape: Shape) -> Block:
     before, classes, after = _classes(params, shape)
     return math.prod(before), classes, math.prod(after)
 
@@ -243,7 +244,7 @@ define(
 )
 
 
-def _activation_block(params: Params, shape: Shape) -> tuple[int, int, int]:
+def _activation_block(params: Params, shape: Shape) -> Block:
     return _block(Params(multi_output=params.mode == "channel", preserve_shape=True), shape)
 
 

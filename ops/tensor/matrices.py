@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.copying import copy_into, fill
-from mxsample.engine.dtypes import INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import shape_from
@@ -17,7 +16,7 @@ from mxsample.engine.params import INTEGER, NUMBER, SHAPE, Kind, Param, Params, 
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import Lengths, define, distinct_axes, first_only, fitting
+from mxsample.ops.tensor.declare import Lengths, count_up, define, distinct_axes, first_only, fitting
 from mxsample.ops.tensor.tiers import tiered
 
 _BLOCK, _MATRIX = Values((2, 3, 4)), Values((3, 4))
@@ -29,7 +28,7 @@ def _gathered_back(node: Node, g: Entry) -> Entry:
     """The gradient of an operator that only copies elements. Applied to their numbers, it tells where each went."""
     data = node.inputs[0]
     assert node.op is not None
-    numbers = apply("_arange", start=data.spec.size, dtype=INT64, ctx=g.spec.ctx).reshape(data.shape)
+    numbers = count_up(data.spec.size, g).reshape(data.shape)
     return apply("_backward_take", g, apply(node.op.name, numbers, **vars(node.params)), shape=data.shape)
 
 

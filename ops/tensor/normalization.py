@@ -1,6 +1,5 @@
 """The layers that normalise each example on its own."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,11 +16,21 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.regions.summation import LANES
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import Lengths, around, define, float_type, on_cpu, replaced, working_type
-from mxsample.ops.tensor.folds import total_of, totals_along
+from mxsample.ops.tensor.declare import (
+    Block,
+    Lengths,
+    around,
+    block_around,
+    define,
+    float_type,
+    on_cpu,
+    replaced,
+    working_type,
+)
+from mxsample.ops.tensor.folds import kept_shape, total_of, totals_along
 from mxsample.ops.tensor.tiers import stack_buffer, tiered, view
 
-_EPSILON = REAL.where(lambda eps: eps >= 0, "0 or more")
+EPSILON = REAL.where(lambda eps: eps >= 0, "0 or more")
 
 
 def _layer_shapes(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
@@ -32,12 +41,12 @@ def _layer_shapes(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shap
     return [data, (data[axis],), (data[axis],)], [data, *[replaced(data, axis, 1)] * 2]
 
 
-def _along(shape: Shape, axis: int) -> Shape:
+def along(shape: Shape, axis: int) -> Shape:
     """The shape in which a vector runs along `axis`."""
     return replaced((1,) * len(shape), axis % len(shape), shape[axis])
 
 
-def _in_rows(call: Call, block: tuple[int, int, int], plain: Kernel, loop: Any, *constants: Any) -> Kernel:
+def _in_rows(call: Call, block: Block, plain: Kernel, loop: Any, *constants: Any) -> Kernel:
     """`plain`, or where it works along rows of one dtype, `loop(first, last, count, *constants, ...)` in time."""
     dtypes = {spec.dtype for spec in (*call.inputs, *call.outputs)}
     if block[2] != 1 or dtypes not in ({FLOAT32}, {FLOAT64}):
@@ -119,7 +128,7 @@ def _layer_terms(
 ) -> list[Entry]:
     """The gradient of the data, and the terms of gamma's. `of_moments` are the heads of the mean and the deviation."""
     standard = (data - mean) / deviation
-    scaled = head * gamma.reshape(_along(data.shape, axis)) / deviation
+    scaled = head * gamma.reshape(along(data.shape, axis)) / deviation
     by_mean, by_deviation = (
         given - apply("_sum_to", terms, shape=mean.shape)
         for given, terms in zip(of_moments, (scaled, scaled * standard), strict=True)
@@ -134,7 +143,7 @@ def _layer_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
         by_data, by_gamma = apply("_backward_LayerNorm", *saved)
     else:
         by_data, by_gamma = _layer_terms(*saved, axis=axis, of_moments=heads[1:])
-    return [by_data, *(apply("_sum_to", terms, shape=_along(data.shape, axis)) for terms in (by_gamma, heads[0]))]
+    return [by_data, *(apply("_sum_to", terms, shape=along(data.shape, axis)) for terms in (by_gamma, heads[0]))]
 
 
 def _backward_layer_shapes(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Shapes]:
@@ -164,7 +173,7 @@ define(
     inputs=("data", "gamma", "beta"),
     params=(
         Param("axis", INTEGER, -1, "The axis to normalise along."),
-        Param("eps", _EPSILON, 1e-5, "What is added to the variance."),
+        Param("eps", EPSILON, 1e-5, "What is added to the variance."),
         Param("output_mean_var", BOOLEAN, False, "Whether to return the means and the standard deviations too."),
     ),
     aliases=("_npx_layer_norm",),
@@ -187,8 +196,7 @@ def _summed_axes(mode: str, ndim: int) -> tuple[int, ...]:
 
 
 def _unit_shapes(params: Params, data: Lengths) -> list[Lengths]:
-    axes = _summed_axes(params.mode, len(data))
-    return [data, tuple(1 if axis in axes else length for axis, length in enumerate(data))]
+    return [data, kept_shape(data, _summed_axes(params.mode, len(data)))]
 
 
 def _unit_loop(first: Index, last: Index, count: Index, eps: Real, data: Buffer, out: Buffer, norms: Buffer) -> None:
@@ -206,8 +214,7 @@ def _unit_loop(first: Index, last: Index, count: Index, eps: Real, data: Buffer,
 def _unit(call: Call) -> Kernel:
     xp, eps, dtype, shape = call.xp, float(call.params.eps), working_type(call.output.dtype), call.inputs[0].shape
     axes = _summed_axes(call.params.mode, len(shape))
-    first, last = (axes[0], axes[-1] + 1) if axes else (1, 1)
-    block = math.prod(shape[:first]), math.prod(shape[first:last]), math.prod(shape[last:])
+    block = block_around(shape, *((axes[0], axes[-1] + 1) if axes else (1, 1)))
 
     def plain(data: Array, out: Array, norms: Array) -> None:
         wide = data.reshape(block).astype(dtype, copy=False)
@@ -230,7 +237,7 @@ define(
     shape_from(_unit_shapes, partial=True),
     _unit,
     params=(
-        Param("eps", _EPSILON, 1e-10, "What is added to the sum of squares."),
+        Param("eps", EPSILON, 1e-10, "What is added to the sum of squares."),
         Param(
             "mode",
             one_of("instance", "channel", "spatial"),

@@ -16,15 +16,15 @@ from mxsample.engine.inference import DTypes, normalize_axis, shape_from, type_f
 from mxsample.engine.kernels.language import Buffer, Index, Real, device
 from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, Param, Params, one_of
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel
+from mxsample.engine.registry import Example, Kernel, do_nothing
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.declare import (
     KEEPDIMS,
+    Block,
     Lengths,
     around,
     assign,
     define,
-    do_nothing,
     first_only,
     on_cpu,
     replaced,
@@ -57,7 +57,7 @@ def _keeps_rows(call: Call) -> bool:
     return call.params.axis is not None and call.params.axis % call.inputs[0].ndim > 0
 
 
-def _as_rows(data: Array, block: tuple[int, int, int]) -> Array:
+def _as_rows(data: Array, block: Block) -> Array:
     """A copy of three axes with the middle one last."""
     copy_into(rows := np.empty((block[0], block[2], block[1]), data.dtype), data.reshape(block).swapaxes(1, 2))
     return rows
@@ -311,7 +311,7 @@ def _top_indices(
         _insert_best(data + row * count, count, k, ascends, best, indices + row * k)
 
 
-def _topk_of_columns(call: Call, block: tuple[int, int, int], k: int) -> Kernel:
+def _topk_of_columns(call: Call, block: Block, k: int) -> Kernel:
     """The columns are turned into rows, and the results back."""
     (outer, count, inner), data = block, call.inputs[0]
     results = tuple(spec_of((outer, inner, k), spec.dtype, spec.ctx) for spec in call.outputs)

@@ -19,10 +19,10 @@ from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.declare import (
     PAIR,
     Lengths,
+    borrowed_kernel,
     define,
     distinct_axes,
     in_working_type,
-    kernel_of,
     on_cpu,
     retyped,
     shapeless,
@@ -308,7 +308,7 @@ def _dense(call: Call) -> Kernel:
         return in_working_type(call, multiply)
     result = retyped(call, working_type(call.output.dtype)).output
     row = spec_of((bias[0].size,), result.dtype, result.ctx)
-    add = kernel_of("broadcast_add", call, (result, row), result)
+    add = borrowed_kernel("broadcast_add", call, (result, row), result)
 
     def with_bias(data: Array, weight: Array, bias: Array, out: Array) -> None:
         multiply(data, weight, out)

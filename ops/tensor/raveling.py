@@ -2,8 +2,7 @@
 
 import math
 
-import numpy as np
-
+from mxsample.engine.dtypes import largest_exact_integer
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.inference import shape_from
 from mxsample.engine.params import INTEGER_TUPLE, Param, Params
@@ -12,6 +11,7 @@ from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Shape, spec_of
 from mxsample.ops.tensor.declare import define
 from mxsample.ops.tensor.positions import positions
+from mxsample.ops.tensor.scattering import flat_places
 
 _SHAPE = Param(
     "shape",
@@ -23,11 +23,7 @@ _SHAPE = Param(
 def _lengths(call: Call) -> Shape:
     """The shape, with the largest first length whose positions the dtype holds exactly if it is -1."""
     dtype, (first, *others) = call.output.dtype, call.params.shape
-    most = (
-        2 ** (np.finfo(dtype).nmant + 1)
-        if dtype.kind == "f"
-        else min(2**62, 2 if dtype.kind == "b" else np.iinfo(dtype).max + 1)
-    )
+    most = min(2**62, largest_exact_integer(dtype) + (dtype.kind != "f"))
     if max(first, 1) * math.prod(others) > most:
         raise ArgumentError(f"{dtype} cannot hold every position in shape {call.params.shape}: use int64")
     return most // math.prod(others) if first < 0 else first, *others
@@ -44,10 +40,7 @@ def _ravel(call: Call) -> Kernel:
     converters = [positions(call, f"data[{axis}]", row, length, "raise") for axis, length in enumerate(lengths)]
 
     def kernel(data: Array, out: Array) -> None:
-        flat = 0
-        for axis, convert in enumerate(converters):
-            flat = flat * lengths[axis] + convert(data[axis])
-        out[...] = flat
+        out[...] = flat_places([convert(data[axis]) for axis, convert in enumerate(converters)], lengths)
 
     return kernel
 

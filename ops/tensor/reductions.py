@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mxsample.engine.dtypes import BOOL, FLOAT64, INT64, UINT64, DType
+from mxsample.engine.dtypes import BOOL, FLOAT64, INT64
 from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
-from mxsample.engine.inference import DTypes, TypeRule, normalize_axis, promoted_type, shape_from
+from mxsample.engine.inference import DTypes, TypeRule, promoted_type, shape_from
 from mxsample.engine.kernels.language import Real, device
 from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, INTEGER_TUPLE, NUMBER, SHAPE, Param, Params, one_of
 from mxsample.engine.prepare import Call
@@ -20,16 +20,14 @@ from mxsample.ops.tensor.binary import combine
 from mxsample.ops.tensor.broadcasting import broadcast_to, check_broadcasts
 from mxsample.ops.tensor.declare import (
     KEEPDIMS,
-    around,
     as_float,
     define,
     distinct_axes,
     float_type,
     result_type,
 )
-from mxsample.ops.tensor.folds import Reduction, kept_shape, running_totals
+from mxsample.ops.tensor.folds import Reduction, kept_shape, reduced_shape, widened_type
 from mxsample.ops.tensor.formulas import ONE, ZERO, Depending
-from mxsample.ops.tensor.tiers import offer_stand_in, tiered
 
 Axes = tuple[int, ...]
 Reducer = Callable[[Call, Axes], Compute]
@@ -49,10 +47,6 @@ def _numpy_axes(params: Params, ndim: int) -> Axes:
 
 def _count(shape: Shape, axes: Axes) -> int:
     return math.prod(shape[axis] for axis in axes)
-
-
-def _reduced(shape: Shape, axes: Axes, keepdims: bool) -> Shape:
-    return kept_shape(shape, axes) if keepdims else tuple([n for axis, n in enumerate(shape) if axis not in axes])
 
 
 def _aligned(entry: Entry, shape: Shape, axes: Axes) -> Entry:
@@ -201,7 +195,7 @@ def _define(
     axes_of = _numpy_axes if is_numpy else _mxnet_axes
 
     def shape(params: Params, data: Shape) -> Shape:
-        return _reduced(data, axes_of(params, len(data)), params.keepdims) or (
+        return reduced_shape(data, axes_of(params, len(data)), params.keepdims) or (
             () if is_numpy or params.keepdims else (1,)
         )
 
@@ -228,20 +222,11 @@ def _define(
     )
 
 
-def _mxnet_type(convert: Callable[[DType], DType]) -> TypeRule:
-    def rule(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
-        inputs, (dtype,) = promoted_type(params, inputs, outputs)
-        return inputs, [None if dtype is None else convert(dtype)]
-
-    return rule
+def _counting_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+    inputs, outputs = promoted_type(params, inputs, outputs)
+    return inputs, [INT64 if dtype == BOOL else dtype for dtype in outputs]
 
 
-def _widened(params: Params, dtype: DType) -> DType:
-    return params.dtype or {"b": INT64, "i": INT64, "u": UINT64}.get(dtype.kind, dtype)
-
-
-_COUNTING = _mxnet_type(lambda dtype: INT64 if dtype == BOOL else dtype)
-_WIDE = result_type(_widened)
 _FLOAT = result_type(lambda params, dtype: params.dtype or as_float(dtype))
 _AXIS = Param("axis", INTEGER_TUPLE, None, "The axes to reduce: all by default.")
 _DTYPE = Param("dtype", DTYPE, None, "The dtype of the result.")
@@ -251,22 +236,22 @@ _INITIAL = Param("initial", one_of("None"), None, "Not supported: saved graphs n
 _SPREAD = (_AXIS, _DTYPE, Param("ddof", NUMBER, 0, "What to subtract from the count before dividing."), KEEPDIMS)
 
 _IN_BOTH: dict[str, tuple[str, Reducer, Derivative, TypeRule, TypeRule]] = {
-    "sum": ("The sum", _folding("sum"), _sum_gradient, _COUNTING, _WIDE),
-    "mean": ("The mean", _mean, _mean_gradient, _mxnet_type(as_float), _FLOAT),
-    "prod": ("The product", _folding("prod"), _product_gradient, _COUNTING, _WIDE),
+    "sum": ("The sum", _folding("sum"), _sum_gradient, _counting_type, widened_type),
+    "mean": ("The mean", _mean, _mean_gradient, float_type, _FLOAT),
+    "prod": ("The product", _folding("prod"), _product_gradient, _counting_type, widened_type),
     "nansum": (
         "The sum of all but NaNs",
         _folding("sum", _zero_for_nan),
         _skipping_nan(_sum_gradient, 0),
-        _COUNTING,
-        _WIDE,
+        _counting_type,
+        widened_type,
     ),
     "nanprod": (
         "The product of all but NaNs",
         _folding("prod", _one_for_nan),
         _skipping_nan(_product_gradient, 1),
-        _COUNTING,
-        _WIDE,
+        _counting_type,
+        widened_type,
     ),
     "max": ("The maximum", _extreme("max"), _extreme_gradient, promoted_type, promoted_type),
     "min": ("The minimum", _extreme("min"), _extreme_gradient, promoted_type, promoted_type),
@@ -323,7 +308,7 @@ def _moments(call: Call) -> Kernel:
 
 
 def _moments_shape(params: Params, shape: Shape) -> Shape:
-    return _reduced(shape, _mxnet_axes(Params(axis=params.axes), len(shape)), params.keepdims) or (1,)
+    return reduced_shape(shape, _mxnet_axes(Params(axis=params.axes), len(shape)), params.keepdims) or (1,)
 
 
 def _moments_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
@@ -366,45 +351,4 @@ define(
     params=(Param("shape", SHAPE),),
     gradient=lambda node, heads: [broadcast_to(heads[0], node.inputs[0].shape)],
     examples=(Example(_BLOCK, shape=(3, 1)), Example(_BLOCK, shape=(4,)), Example(_BLOCK, shape=())),
-)
-
-
-def _cumsum_shape(params: Params, shape: Shape) -> Shape:
-    if params.axis is None:
-        return (math.prod(shape),)
-    normalize_axis(params.axis, len(shape))
-    return shape
-
-
-def _cumsum(call: Call) -> Kernel:
-    cumsum, axis, dtype = call.xp.cumsum, call.params.axis, call.output.dtype
-
-    def plain(data: Array, out: Array) -> None:
-        out[...] = cumsum(data, axis=axis, dtype=FLOAT64 if dtype.kind == "f" else dtype)
-
-    if dtype.kind != "f":
-        return plain
-    place = (axis or 0) % call.output.ndim
-    blocks, count, inner = around(call.output.shape, place)
-    kernel = tiered(call, plain, running_totals, count, inner, parts=blocks)
-    return offer_stand_in(kernel, lambda data, out: (0, *around(out.shape, place)))
-
-
-def _cumsum_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry]:
-    axis = node.params.axis or 0
-    return [apply("reverse", apply("_np_cumsum", apply("reverse", heads[0], axis=axis), axis=axis), axis=axis)]
-
-
-define(
-    "_np_cumsum",
-    "The running sums along an axis.",
-    shape_from(_cumsum_shape),
-    _cumsum,
-    inputs=("a",),
-    infer_type=_WIDE,
-    params=(Param("axis", INTEGER, None, "The axis: by default, the array is flattened."), _DTYPE),
-    aliases=("cumsum", "_npi_cumsum"),
-    gradient=_cumsum_gradient,
-    rowwise=lambda call: (call.params.axis or 0) % call.output.ndim > 0,
-    examples=(Example(_BLOCK), Example(_BLOCK, axis=1)),
 )

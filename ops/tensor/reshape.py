@@ -5,7 +5,6 @@ from typing import Any
 
 from mxsample.engine.cpu.copying import copy_into
 from mxsample.engine.errors import ArgumentError, OutOfRangeError
-from mxsample.engine.graph import Entry, Node
 from mxsample.engine.inference import PartialShape, ShapeRule, Shapes, normalize_axis, shape_from
 from mxsample.engine.params import BOOLEAN, INTEGER, INTEGER_TUPLE, SHAPE, Kind, Param, Params, one_of
 from mxsample.engine.registry import Example, Values
@@ -15,6 +14,7 @@ from mxsample.ops.tensor.declare import (
     Lengths,
     define,
     distinct_axes,
+    first_only,
     replaced,
     shapeless,
     size_of,
@@ -27,10 +27,6 @@ _EMPTY, _DROP = -5, -6  # Codes for what only npx can ask: a length of 0, and an
 @shapeless
 def _kernel(*arrays: Array) -> None:
     copy_into(arrays[-1], arrays[0].reshape(arrays[-1].shape))
-
-
-def _gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
-    return [heads[0].reshape(node.inputs[0].shape), *[None] * (len(node.inputs) - 1)]
 
 
 def _completed(shape: PartialShape, other: PartialShape) -> PartialShape:
@@ -58,7 +54,8 @@ def _define(name: str, doc: str, new_shape: Any, backward: Any = None, **parts: 
                 raise ArgumentError(f"an array of shape {inputs[0]} cannot take shape {result}: the sizes differ")
         return [_completed(inputs[0], result), *inputs[1:]], [result]
 
-    define(name, doc, rule, lambda call: _kernel, gradient=_gradient, is_view=True, **parts)
+    gradient = first_only(lambda node, g: g.reshape(node.inputs[0].shape))
+    define(name, doc, rule, lambda call: _kernel, gradient=gradient, is_view=True, **parts)
 
 
 def _split_length(length: int | None, first: int, second: int) -> list[int | None]:

@@ -5,7 +5,6 @@ once. The work is in proportion to the values, and not to the array that they go
 """
 
 import functools
-import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,12 +20,11 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Layout, TempSpace
 from mxsample.engine.spec import Array, Shape
-from mxsample.ops.tensor.declare import on_cpu
+from mxsample.ops.tensor.declare import Block, on_cpu
 from mxsample.ops.tensor.gpu import lookups
 from mxsample.ops.tensor.positions import any_outside, position_at
 from mxsample.ops.tensor.tiers import compilation_of, stack_buffer
 
-Block = tuple[int, int, int]
 SMALL = 2048
 """The most elements in a block that `add_small` can sum on the stack."""
 _WIDE = 16
@@ -175,11 +173,6 @@ def flat_places(coordinates: Sequence[Array], lengths: Shape) -> Array:
     for coordinate, length in zip(coordinates[1:], lengths[1:], strict=True):
         places = places * length + coordinate
     return places
-
-
-def block_around(shape: Shape, first: int, last: int) -> Block:
-    """`shape` as three axes, of which the middle one stands for those from `first` up to `last`."""
-    return math.prod(shape[:first]), math.prod(shape[first:last]), math.prod(shape[last:])
 
 
 def scatter_assigner(call: Call) -> Callable[[Array, Any, Array], None]:

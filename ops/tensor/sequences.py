@@ -12,7 +12,17 @@ from mxsample.engine.params import BOOLEAN, INTEGER, NUMBER, Param, Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, spec_of
-from mxsample.ops.tensor.declare import assign, copying, define, first_only, fitting, on_cpu, replaced, type_of_inputs
+from mxsample.ops.tensor.declare import (
+    assign,
+    copying,
+    count_up,
+    define,
+    first_only,
+    fitting,
+    on_cpu,
+    replaced,
+    type_of_inputs,
+)
 from mxsample.ops.tensor.indexing import WHOLE, unindex
 from mxsample.ops.tensor.positions import positions
 
@@ -111,7 +121,7 @@ def _last_gradient(node: Node, g: Entry) -> Entry:
     (data, *lengths), axis = node.inputs, node.params.axis
     if not lengths:
         return unindex(g, (*[WHOLE] * axis, -1), data.shape)
-    key = (lengths[0] - 1, apply("_arange", start=g.shape[0], dtype="int64", ctx=g.spec.ctx))
+    key = (lengths[0] - 1, count_up(g.shape[0], g))
     return unindex(g, ("array", "array"), data.shape, *(key[::-1] if axis else key))
 
 

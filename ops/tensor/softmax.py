@@ -14,7 +14,17 @@ from mxsample.engine.registry import Example, Kernel, Values
 from mxsample.engine.spec import Array, Spec, spec_of
 from mxsample.ops.tensor import softmax_kernels
 from mxsample.ops.tensor.broadcasting import check_broadcasts
-from mxsample.ops.tensor.declare import around, define, float_type, kernel_of, on_cpu, real, replaced, type_of_inputs
+from mxsample.ops.tensor.declare import (
+    Block,
+    around,
+    borrowed_kernel,
+    define,
+    float_type,
+    on_cpu,
+    real,
+    replaced,
+    type_of_inputs,
+)
 from mxsample.ops.tensor.gpu import softmax as gpu
 
 _AXIS = Param("axis", INTEGER, -1, "The axis along which the probabilities sum to 1.")
@@ -27,7 +37,7 @@ def _axis(call: Call) -> int:
     return normalize_axis(call.params.axis, call.output.ndim)
 
 
-def _block(call: Call) -> tuple[int, int, int]:
+def _block(call: Call) -> Block:
     return around(call.output.shape, _axis(call))
 
 
@@ -57,7 +67,7 @@ def _masking(call: Call, mask: Spec, log: bool, sign: int) -> Kernel:
         return gpu.masked_normalizer(call, _axis(call), log, softmax_kernels.precision_of(call), by_length=False)
     data, result = call.inputs[0], spec_of(call.output.shape, softmax_kernels.precision_of(call), call.output.ctx)
     exclude, clear = (
-        kernel_of("_npi_where_rscalar", call, (mask, source), target, scalar=0.0)
+        borrowed_kernel("_npi_where_rscalar", call, (mask, source), target, scalar=0.0)
         for source, target in ((result, result), (call.output, call.output))
     )
     step = dataclasses.replace(call, inputs=(result,))

@@ -16,15 +16,14 @@ from mxsample.engine.kernels.array_code import for_arrays
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, float32_bits, float32_from_bits
 from mxsample.engine.prepare import Call
 from mxsample.engine.regions.summation import LANES
-from mxsample.engine.registry import Kernel
+from mxsample.engine.registry import Kernel, do_nothing
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import as_call_of, as_float, do_nothing, in_working_type, on_cpu, retyped, working_type
+from mxsample.ops.tensor.declare import Block, as_call_of, as_float, in_working_type, on_cpu, retyped, working_type
 from mxsample.ops.tensor.folds import COLUMNS, total_of, totals_along
 from mxsample.ops.tensor.formulas import choose, exp64, exp_of_negative, log64
 from mxsample.ops.tensor.gpu import softmax as gpu
 from mxsample.ops.tensor.tiers import offer_resized, stack_buffer, tiered
 
-Block = tuple[int, int, int]
 _BLOCK = 2048  # Narrow rows are taken several at a time, so that the loop of exponentials is long enough to vectorise.
 _STRIP = 256
 

@@ -25,8 +25,8 @@ from mxsample.ops.tensor.formulas import (
     from_formula,
     log1p_64,
     log64,
-    polynomial,
     sincospi64,
+    unfused_polynomial,
 )
 from mxsample.ops.tensor.unary import Derivative, define_unary
 
@@ -36,19 +36,19 @@ _ROOT_HALF32, _THREE, _SIX = map(np.float32, (_ROOT_HALF, 3, 6))
 
 # fmt: off
 # A Chebyshev fit of -log(erfc(x)) / (x (x + 3)), in 3 x / (x + 3) - 1, for x from 0 to 6.
-_erf_series = polynomial(
+_erf_series = unfused_polynomial(
     0.5014062354891189, 0.16678779628160467, 0.04324387692204369, 0.00033436039725009926, -0.0013521069240294077,
     0.00018016393511875161, 0.00012133367280695071, -2.097753105404062e-05, -9.376238076907684e-06,
     3.5956184273304826e-06, 1.0892833859463102e-06, -4.0278717521949794e-07, -8.023481258418846e-08,
     6.348724161449645e-08, 1.1594151735706017e-08, -6.157314398200803e-09, -6.330094528101742e-10,
     8.65274263234301e-10, 2.252971537140143e-10, 1.5665405938034427e-11,
 )
-_erf_series32 = polynomial(*map(np.float32, (
+_erf_series32 = unfused_polynomial(*map(np.float32, (
     0.501406237, 0.166787697, 0.0432437863, 0.000335708256, -0.00135137552, 0.000175194464, 0.000119254001,
     -1.40157596e-05, -6.92067304e-06,
 )))
 # A Chebyshev fit of erfinv(y) / (w u), where w = -log(1 - y) and u = 1 / sqrt(1 + w), in 2.375 u - 1.375.
-_erfinv_series = polynomial(
+_erfinv_series = unfused_polynomial(
     0.9143124219123601, -0.05214465919302436, 0.020757462689156486, 0.003316828108612397, -0.0008361671407729874,
     0.0010219203302931855, -0.00035108982215367577, 0.00020306889377823308, -8.366551839488669e-05,
     4.4514542084854484e-05, -2.1338260877432322e-05, 1.1545534469081279e-05, -6.201499232101879e-06,
@@ -60,7 +60,7 @@ _erfinv_series = polynomial(
 )
 # fmt: on
 _log_gamma, _digamma_of_positive = (specialise(unfused(function)) for function in (log_gamma, digamma))
-_trigamma_series = polynomial(*BERNOULLI)
+_trigamma_series = unfused_polynomial(*BERNOULLI)
 
 
 @device

@@ -15,18 +15,11 @@ from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import DTypes, Shapes
 from mxsample.engine.params import BOOLEAN, COUNT, SHAPE, Param, Params, Role
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Operator, Values, get_op, register
+from mxsample.engine.registry import Example, Kernel, Operator, Values, do_nothing, get_op, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE, Stream, TempSpace
 from mxsample.engine.spec import Array, spec_of
 from mxsample.ops.random.categorical.options import NO_OPTIONS
-from mxsample.ops.random.categorical.rules import (
-    REPLACE,
-    check_distinct_draws,
-    check_one_key,
-    delegated,
-    do_nothing,
-    on_first_use,
-)
+from mxsample.ops.random.categorical.rules import REPLACE, check_distinct_draws, check_one_key, delegated, on_first_use
 from mxsample.ops.random.declare.binding import CTX
 from mxsample.ops.random.front import Front, check_keywords, sampler
 

@@ -10,13 +10,10 @@ from typing import Any
 from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.ops.random.categorical.options import aligned_shape
+from mxsample.ops.tensor.declare import count_up
 
 _NEVER = -1e300
 """The score of a class that is not in a pool. It is finite, so that an empty pool gives no NaN."""
-
-
-def _count_up(count: int, like: Entry) -> Entry:
-    return apply("_arange", start=0, stop=count, dtype=INT64, ctx=like.spec.ctx)
 
 
 def _total(rows: Entry, axis: int = -1) -> Entry:
@@ -39,7 +36,7 @@ class _Draws:
         self.rows, self.classes = math.prod(data.shape[:-1]), data.shape[-1]
         self.count = draws.spec.size // self.rows
         self.head, self.data = self.matrix(head), self.matrix(data)
-        starts = _count_up(self.rows, data).reshape((self.rows, 1)) * self.classes
+        starts = count_up(self.rows, data).reshape((self.rows, 1)) * self.classes
         self.places = draws.astype(INT64).reshape((self.rows, self.count)) + starts
 
     def matrix(self, entry: Entry) -> Entry:
@@ -72,7 +69,7 @@ class _Pools:
         self.rest = apply("softmax", rest, axis=-1)
         if not replace:
             members = self._members(scores, apply("logsumexp", rest, axis=-1, keepdims=True))
-            order = _count_up(draws.count + 1, scores), _count_up(draws.count, scores).reshape((draws.count, 1))
+            order = count_up(draws.count + 1, scores), count_up(draws.count, scores).reshape((draws.count, 1))
             self.shares = apply("softmax", _where(apply("broadcast_greater_equal", *order), members, _NEVER), axis=-1)
 
     def _members(self, by_class: Entry, of_rest: Entry) -> Entry:
@@ -105,7 +102,7 @@ def of_filtered_gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | Non
         return [None] * len(node.inputs)
     draws, given, batch = _Draws(node), node.argument("temperature"), node.inputs[1].shape[:-1]
     data, summary = draws.data, draws.matrix(apply("BlockGrad", node.inputs[3]))
-    floor, last, index = _part(summary, 0, 1), _part(summary, 1, 2), _count_up(draws.classes, data).astype(FLOAT64)
+    floor, last, index = _part(summary, 0, 1), _part(summary, 1, 2), count_up(draws.classes, data).astype(FLOAT64)
     is_tied = apply("broadcast_equal", data, floor) * apply("broadcast_lesser_equal", index, last)
     kept = apply("broadcast_greater", data, floor) + is_tied
     t: Any

@@ -15,7 +15,7 @@ from mxsample.engine.registry import Example, Kernel, Operator, Values, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE
 from mxsample.ops.random.categorical import rules
 from mxsample.ops.random.categorical.definition import SUMMARY_SIZE
-from mxsample.ops.random.categorical.masking import EXAMPLE_BITMASK, masked_entry
+from mxsample.ops.random.categorical.masking import EXAMPLE_BITMASK, masked_entry, rows_type
 from mxsample.ops.random.categorical.options import (
     BITMASK,
     MOST_CLASSES,
@@ -139,11 +139,6 @@ def _probs_shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shape
     return filtered_shapes(params, data, inputs[1:]), [data]
 
 
-def _probs_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
-    data = outputs[0] if inputs[0] is None else inputs[0]
-    return [data, *option_types(params, data, inputs[1:])], [None if data is None else rules.probability_dtype(data)]
-
-
 def _one_for_zero(entry: Entry) -> Entry:
     return entry + apply("_equal_scalar", entry, scalar=0)
 
@@ -174,7 +169,7 @@ register(
         bfloat16_inputs=("logits",),
         params=FILTER_PARAMS,
         infer_shape=_probs_shape,
-        infer_type=_probs_type,
+        infer_type=rows_type,
         resources=(TEMP_SPACE,),
         refuses_late=True,
         rowwise=is_rowwise,

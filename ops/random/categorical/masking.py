@@ -97,7 +97,7 @@ def _shape(params: Params, inputs: Shapes, outputs: Shapes) -> tuple[Shapes, Sha
     return [data, *option_shapes(params, data, inputs[1:])], [data]
 
 
-def _type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
+def rows_type(params: Params, inputs: DTypes, outputs: DTypes) -> tuple[DTypes, DTypes]:
     data = outputs[0] if inputs[0] is None else inputs[0]
     return [data, *option_types(params, data, inputs[1:])], [None if data is None else rules.probability_dtype(data)]
 
@@ -114,7 +114,7 @@ register(
         doc="Replace the classes that `bitmask` forbids by -inf if `is_logits`, and else by 0.",
         params=(rules.IS_LOGITS, BITMASK),
         infer_shape=_shape,
-        infer_type=_type,
+        infer_type=rows_type,
         gradient=_gradient,
         cpu=masked_rows,
         gpu=masked_rows,

@@ -11,6 +11,7 @@ from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.params import BOOLEAN, SHAPE, Param, Params, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Kernel, get_op
+from mxsample.engine.registry import do_nothing as do_nothing
 from mxsample.engine.resources import ONE_KEY, TICKET
 from mxsample.engine.spec import Spec
 
@@ -56,10 +57,6 @@ def on_first_use(module: str, function: str, gpu_module: str = "compute") -> Com
         return getattr(on_device(ctx, __package__, gpu_module if ctx.device_type == "gpu" else module), function)(call)
 
     return compute
-
-
-def do_nothing(*arguments: object) -> None:
-    """The kernel of a call with an empty result."""
 
 
 def data_name(params: Params, masked: bool = True) -> str:

@@ -18,7 +18,7 @@ from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device
 from mxsample.engine.kernels.validation import Domain, checker
 from mxsample.engine.params import BOOLEAN, Param, Params
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Operator, Values, register
+from mxsample.engine.registry import Example, Kernel, Operator, Values, do_nothing, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE
 from mxsample.ops.random.bits.philox import locate, philox, uniform53
 from mxsample.ops.random.categorical import rules
@@ -82,7 +82,7 @@ def _compute(call: Call) -> Kernel:
     if call.output.ndim == 1 and call.output.size > 1:
         rules.check_one_key(call, "a sequence's tokens")
     if not call.output.size:
-        return rules.do_nothing
+        return do_nothing
     classes, verify = call.inputs[0].shape[-1], rules.on_first_use("speculative", "verify", "speculative")(call)
     tokens = Domain(-1.0, classes - 1.0, f"an index below {classes}, or -1 where the draft has ended", whole=True)
     check = checker(call, "draft", call.inputs[1], tokens)

@@ -15,11 +15,11 @@ from mxsample.engine.kernels.loops import for_each
 from mxsample.engine.kernels.validation import Domain, checker, is_within
 from mxsample.engine.params import REAL, SHAPE, Param, Params, Role, dtype_among
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Example, Kernel, Operator, Values, register
+from mxsample.engine.registry import Example, Kernel, Operator, Values, do_nothing, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical.options import MOST_CLASSES
-from mxsample.ops.random.categorical.rules import do_nothing, on_first_use
+from mxsample.ops.random.categorical.rules import on_first_use
 from mxsample.ops.random.categorical.sum_tree import FAN, sum_node, tree_for, tree_of_shape
 from mxsample.ops.random.front import Front, exact_list, sampler
 

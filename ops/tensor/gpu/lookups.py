@@ -16,9 +16,8 @@ from mxsample.engine.kernels.language import Buffer, BufferOf, Index, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.spec import Array, Spec
-from mxsample.ops.tensor.declare import fitting
+from mxsample.ops.tensor.declare import Block, fitting
 
-Block = tuple[int, int, int]
 _FAR = 2**62
 """Beyond the end of any axis."""
 

@@ -18,11 +18,10 @@ from mxsample.engine.gpu.threads import MAX_THREADS, local_buffer
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.prepare import Call
 from mxsample.engine.regions.addressing import broadcast_strides
-from mxsample.engine.registry import Kernel
+from mxsample.engine.registry import Kernel, do_nothing
 from mxsample.engine.spec import Array
-from mxsample.ops.tensor.declare import around, replaced
+from mxsample.ops.tensor.declare import Block, around, replaced
 
-Block = tuple[int, int, int]
 _LOADS = 4
 """A thread issues this many loads before it uses the first."""
 
@@ -108,7 +107,7 @@ def _launcher(factory: Callable[..., Any], block: Block, *settings: Any) -> Call
         compiled = compile_kernel(kernel, *signature, INT64, INT64, INT64, max_threads=MAX_THREADS)
         compiled(blocks, threads, *arguments, *block)
 
-    return launch if math.prod(block) else lambda *arguments: None
+    return launch if math.prod(block) else do_nothing
 
 
 def _scale(temperature: float, working: DType) -> Any:

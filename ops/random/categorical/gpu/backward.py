@@ -30,7 +30,7 @@ from mxsample.engine.gpu.threads import (
 )
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Kernel
+from mxsample.engine.registry import Kernel, do_nothing
 from mxsample.engine.resources import Layout, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical import refusals
@@ -60,7 +60,7 @@ from mxsample.ops.random.categorical.gpu.rows import (
 )
 from mxsample.ops.random.categorical.gpu.weighing import weighing_of
 from mxsample.ops.random.categorical.options import is_temperature
-from mxsample.ops.random.categorical.rules import check_distinct_draws, do_nothing
+from mxsample.ops.random.categorical.rules import check_distinct_draws
 
 FEW_DRAWS = 256
 _ADDED_AT_ONCE = 32

@@ -21,7 +21,7 @@ from mxsample.engine.gpu.threads import (
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device
 from mxsample.engine.params import Params
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Kernel
+from mxsample.engine.registry import Kernel, do_nothing
 from mxsample.engine.resources import Layout, TempSpace
 from mxsample.engine.spec import Array, spec_of
 from mxsample.ops.random.categorical.gpu.backward import backward_categorical, backward_filtered
@@ -33,7 +33,7 @@ from mxsample.ops.random.categorical.gpu.weighing import Weighing, weighing_of
 from mxsample.ops.random.categorical.masking import masked_rows
 from mxsample.ops.random.categorical.options import BITMASK, OPTIONS
 from mxsample.ops.random.categorical.raw import raw_logs
-from mxsample.ops.random.categorical.rules import delegated, do_nothing, probability_dtype
+from mxsample.ops.random.categorical.rules import delegated, probability_dtype
 
 __all__ = [
     "backward_categorical",
