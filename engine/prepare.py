@@ -13,9 +13,10 @@ from mxsample.engine.backend import Backend, backend_of
 from mxsample.engine.caches import BoundedCache
 from mxsample.engine.context import Context
 from mxsample.engine.cpu.tiling import tiled
+from mxsample.engine.dtypes import DType
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
 from mxsample.engine.generator import generator
-from mxsample.engine.inference import DTypes, Shapes, is_known, merge_dtypes, merge_shapes
+from mxsample.engine.inference import DTypes, PartialShape, Shapes, is_known, merge_dtypes, merge_shapes
 from mxsample.engine.params import ARRAY, Params, Role
 from mxsample.engine.registry import Kernel, Operator
 from mxsample.engine.resources import TEMP_SPACE, TICKET, Stream, keying_of
@@ -127,14 +128,16 @@ def _infer_specs(op: Operator, params: Params, inputs: Sequence[Spec], ctx: Cont
     unknown = [None] * op.count_outputs(params)
     _, shapes = infer_shapes(op, params, [spec.shape for spec in inputs], unknown)
     _, dtypes = infer_types(op, params, [spec.dtype for spec in inputs], unknown)
-    specs = []
-    for shape, dtype in zip(shapes, dtypes, strict=True):
-        if not is_known(shape) or dtype is None:
-            raise ArgumentError(f"the result's {'shape' if dtype is not None else 'dtype'} is not determined: pass it")
-        if len(shape) > MAX_DIMENSIONS:
-            raise ArgumentError(f"the result would have {len(shape)} dimensions, and the limit is {MAX_DIMENSIONS}")
-        specs.append(spec_of(shape, dtype, ctx))
-    return tuple(specs)
+    return tuple([result_spec(shape, dtype, ctx) for shape, dtype in zip(shapes, dtypes, strict=True)])
+
+
+def result_spec(shape: PartialShape, dtype: DType | None, ctx: Context) -> Spec:
+    """The spec of an output, once inference has said all that it can."""
+    if not is_known(shape) or dtype is None:
+        raise ArgumentError(f"the result's {'shape' if dtype is not None else 'dtype'} is not determined: pass it")
+    if len(shape) > MAX_DIMENSIONS:
+        raise ArgumentError(f"the result would have {len(shape)} dimensions, and the limit is {MAX_DIMENSIONS}")
+    return spec_of(shape, dtype, ctx)
 
 
 class Prepared:

@@ -24,6 +24,10 @@ def _describe(param: Param) -> str:
     return f"    {param.name} ({expected}; {status})" + (f": {param.doc}" if param.doc else "")
 
 
+def gradient_kind(op: Operator) -> str:
+    return "none" if op.gradient is None else "zero" if op.gradient is zero_gradient else "yes"
+
+
 def docstring(op: Operator) -> str:
     """What `help()` shows: the operator's own text, and then what its record says."""
     lines = [op.doc.strip(), "", f"Inputs: {'any number of arrays' if op.variadic else ', '.join(op.inputs) or 'none'}"]
@@ -32,6 +36,5 @@ def docstring(op: Operator) -> str:
     if op.aliases:
         lines.append(f"Names: {', '.join((op.name, *op.aliases))}")
     lines.append(f"Resources: {', '.join(resource.value for resource in op.resources) or 'none'}")
-    gradient = "none" if op.gradient is None else "zero" if op.gradient is zero_gradient else "yes"
-    lines += [f"Gradient: {gradient}", f"Devices: {'cpu, gpu' if op.gpu else 'cpu'}"]
+    lines += [f"Gradient: {gradient_kind(op)}", f"Devices: {'cpu, gpu' if op.gpu else 'cpu'}"]
     return "\n".join(lines)

@@ -68,14 +68,14 @@ def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda self, *others: function(self.seen(), *others)
 
 
-def _swapped(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+def swapped(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return lambda right, left: function(left, right)
 
 
 for _name in ("add", "sub", "mul", "truediv", "pow", "floordiv", "mod"):
     _wrap = _plain if _name in ("pow", "floordiv", "mod") else _traced
     setattr(Traced, f"__{_name}__", _wrap(getattr(operator, _name)))
-    setattr(Traced, f"__r{_name}__", _wrap(_swapped(getattr(operator, _name))))
+    setattr(Traced, f"__r{_name}__", _wrap(swapped(getattr(operator, _name))))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge", "abs", "pos", "index"):
     setattr(Traced, f"__{_name}__", _plain(getattr(operator, _name)))
 for _function in (bool, int, float, hash, repr, round, format):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mxsample.engine.errors import ArgumentError, MXNetError
+from mxsample.engine.errors import ArgumentError
 from mxsample.engine.state import State, current_state, set_state, update_state, with_flags
 from mxsample.ndarray import backward as _backward
 from mxsample.ndarray.base import ArrayBase, wrap
@@ -11,6 +11,7 @@ from mxsample.ndarray.eager import function
 from mxsample.ndarray.sparse_sums import as_dense
 from mxsample.ndarray.tape import mark, release
 from mxsample.ndarray.tracing import active_tracer, traces
+from mxsample.ndarray.trees import as_list
 
 
 def is_recording() -> bool:
@@ -73,18 +74,14 @@ def predict_mode() -> Scope:
     return Scope(None, False)
 
 
-def _as_list(arrays: Any) -> list[Any]:
-    return list(arrays) if isinstance(arrays, list | tuple) else [arrays]
-
-
 def _with_gradients(heads: Any, head_grads: Any) -> tuple[list[Any], list[Any]]:
-    heads = _as_list(heads)
-    return heads, [None] * len(heads) if head_grads is None else _as_list(head_grads)
+    heads = as_list(heads)
+    return heads, [None] * len(heads) if head_grads is None else as_list(head_grads)
 
 
 def mark_variables(variables: Any, gradients: Any, grad_reqs: str | Sequence[str] = "write") -> None:
     """Mark an array, or a list of them, so that `backward` writes or adds their gradients into `gradients`."""
-    variables, gradients = _as_list(variables), _as_list(gradients)
+    variables, gradients = as_list(variables), as_list(gradients)
     requests = [grad_reqs] * len(variables) if isinstance(grad_reqs, str) else list(grad_reqs)
     if not len(variables) == len(gradients) == len(requests):
         raise ArgumentError("mark_variables: variables, gradients and grad_reqs must have one length")
@@ -111,17 +108,17 @@ def grad(
 
     With `create_graph` the gradients are themselves recorded, and the graph is retained unless `retain_graph` is False.
     """
-    variables = _as_list(variables)
+    variables = as_list(variables)
     if traces and (tracer := active_tracer()):
         return tracer.grad(*_with_gradients(heads, head_grads), variables, create_graph)
     for index, variable in enumerate(variables):
         if not isinstance(variable, ArrayBase) or variable._entry is None or variable._entry.node.op is not None:
-            raise ArgumentError(f"grad: variable {index} is not marked: call attach_grad() on it before recording")
+            raise _backward.not_marked(index)
     gradients, visited = _backward.run_backward(*_with_gradients(heads, head_grads), train_mode, create_graph)
     results = []
     for index, variable in enumerate(variables):
         if variable._entry.node not in gradients:
-            raise MXNetError(f"grad: the heads do not depend on variable {index}")
+            raise _backward.not_reached(index)
         cls, spec, gradient = type(variable), variable._spec, as_dense(gradients[variable._entry.node])
         if gradient is None:
             result = wrap(cls, _backward.filled(spec, 0), spec.ctx)

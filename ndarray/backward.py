@@ -24,8 +24,20 @@ from mxsample.ndarray.sparse_sums import SparseSum, as_dense
 from mxsample.ndarray.tape import CONSTANT, place_of, release, unchanged_sources
 
 _ONE_HEAD, _NO_HEAD = (True,), (False,)
+NOT_RECORDED = (
+    "backward: the head was not recorded. Call attach_grad() on an array, "
+    "and compute the head from it inside `with autograd.record():`"
+)
 _FREED = "an earlier backward has freed this graph: pass retain_graph=True to that one, or detach() what came from it"
 _SMALLEST_ADOPTED_BYTES = 1 << 16
+
+
+def not_marked(index: int) -> MXNetError:
+    return ArgumentError(f"grad: variable {index} is not marked: call attach_grad() on it before recording")
+
+
+def not_reached(index: int) -> MXNetError:
+    return MXNetError(f"grad: the heads do not depend on variable {index}")
 
 
 def changed_in_place(operator: str, what: str) -> MXNetError:
@@ -50,10 +62,7 @@ class _Pass:
             if (entry := place_of(head)) is not None and entry.node.needs_grad:
                 seeds.append((entry, self.seed(head, gradient)))
         if not seeds:
-            raise MXNetError(
-                "backward: the head was not recorded. Call attach_grad() on an array, "
-                "and compute the head from it inside `with autograd.record():`"
-            )
+            raise MXNetError(NOT_RECORDED)
         return backpropagate(seeds, self.pull, self.add_recorded if self.create_graph else _add)
 
     def pull(self, node: Node, heads: list[Any]) -> Any:

@@ -12,7 +12,7 @@ from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.memory import base_of
 from mxsample.ndarray.tracing import active_tracer
-from mxsample.ndarray.trees import Structure, flatten, paths, unflatten
+from mxsample.ndarray.trees import Structure, as_list, flatten, paths, unflatten
 
 Arrays = Sequence[Any]
 Step = Callable[[Arrays, Arrays], tuple[Arrays, Arrays]]
@@ -104,13 +104,10 @@ def run_while_loop(runner: Runner, cond: Any, func: Any, loop_vars: Any, max_ite
     if most < 0:
         raise _MisuseError(f"while_loop: max_iterations is {max_iterations!r:.100}, but must be an int, 0 or more")
 
-    def spread(states: Any) -> Any:
-        return states if isinstance(states, list | tuple) else [states]
-
-    step = _Body("while_loop", lambda slices, states: func(*spread(states)), loop_vars, runner.kind)
+    step = _Body("while_loop", lambda slices, states: func(*as_list(states)), loop_vars, runner.kind)
     if not step.initial:
         raise _MisuseError("while_loop: loop_vars is empty, so nothing could end the loop")
-    results = runner.while_loop(lambda states: cond(*spread(unflatten(step.given, states))), step, step.initial, most)
+    results = runner.while_loop(lambda states: cond(*as_list(unflatten(step.given, states))), step, step.initial, most)
     return step.nested(*results)
 
 
@@ -232,7 +229,7 @@ def with_inputs(cond: Callable[..., Any]) -> Callable[..., Any]:
 
     def npx_cond(pred: Any, then_func: Any, else_func: Any, inputs: Any, name: str = "cond") -> Any:
         """`then_func(*inputs)` if the one element of `pred(*inputs)` is not zero, and else `else_func(*inputs)`."""
-        given = inputs if isinstance(inputs, list | tuple) else [inputs]
+        given = as_list(inputs)
         return cond(pred(*given) if callable(pred) else pred, lambda: then_func(*given), lambda: else_func(*given))
 
     npx_cond.__name__ = npx_cond.__qualname__ = "cond"

@@ -16,6 +16,7 @@ from mxsample.ndarray.io import npy_format, params_format
 from mxsample.ndarray.io.reader import Reader
 from mxsample.ndarray.modes import is_np_shape
 from mxsample.ndarray.ndarray import NDArray
+from mxsample.ndarray.trees import as_list
 
 __all__ = ["load", "load_frombuffer", "save"]
 
@@ -100,9 +101,7 @@ def read_file(name: PathLike, cls: type[NDArray]) -> Any:
 def _contents(data: Any) -> tuple[list[NDArray], list[str]]:
     """The arrays to save, and their names if they have any."""
     names = list(data) if isinstance(data, Mapping) else []
-    arrays = (
-        list(data.values()) if isinstance(data, Mapping) else list(data) if isinstance(data, list | tuple) else [data]
-    )
+    arrays = list(data.values()) if isinstance(data, Mapping) else as_list(data)
     for name in names:
         if not isinstance(name, str) or name.encode(errors="replace").decode() != name:
             raise ArgumentTypeError(f"a name is {name!r:.100}, but must be a string that UTF-8 can encode")

@@ -17,6 +17,7 @@ from mxsample.ndarray.base import ArrayBase, detached, wrap
 from mxsample.ndarray.memory import has_changed, is_foreign, share
 from mxsample.ndarray.tape import CONSTANT, record
 from mxsample.ndarray.tracing import active_tracer, traces
+from mxsample.ndarray.trees import as_list
 
 
 class FunctionReusedError(MXNetError, AssertionError):
@@ -109,7 +110,7 @@ class _Recorded:
                 for head, spec in zip(heads, self.outputs, strict=True)
             )
         )
-        gradients = list(returned) if isinstance(returned, list | tuple) else [returned]
+        gradients = as_list(returned)
         if len(gradients) != len(node.inputs):
             raise ArgumentError(f"backward returned {len(gradients)} gradients for {len(node.inputs)} inputs").within(
                 name

@@ -41,6 +41,7 @@ _PLAIN_NUMBERS = (float, int, bool)
 _LARGEST_FLOAT16 = 65504
 _LARGE_BYTES = 1 << 30
 _COMPLAINTS = (IndexError, TypeError, ValueError, OverflowError)
+LONE_BOOL = "a single True or False cannot index here: use None for a new axis"
 _new = object.__new__
 
 
@@ -100,7 +101,7 @@ def _without_masks(key: Key, spec: Spec) -> Key:
             expanded.append(item)
             continue
         if not item.ndim:
-            raise InvalidIndexError("a single True or False cannot index here: use None for a new axis")
+            raise InvalidIndexError(LONE_BOOL)
         axis = sum(spans[:place])
         if spec.shape[axis : axis + item.ndim] != item.shape:
             raise OutOfRangeError(f"a mask of shape {item.shape} does not fit shape {spec.shape} at axis {axis}")

@@ -58,3 +58,8 @@ def paths(structure: Structure, root: str) -> list[str]:
     kind, keys, parts = structure
     labels = keys or getattr(kind, "_fields", range(len(parts)))
     return [path for label, part in zip(labels, parts, strict=True) for path in paths(part, f"{root}_{label}")]
+
+
+def as_list(value: Any) -> list[Any]:
+    """The items of a list or a tuple, or else the value alone."""
+    return list(value) if isinstance(value, list | tuple) else [value]

@@ -23,6 +23,7 @@ from mxsample.ndarray.memory import note_write, overlapping
 from mxsample.ndarray.ndarray import NDArray
 from mxsample.ndarray.tape import GRADIENT_REQUESTS, begin_write, check_writable, is_tracked
 from mxsample.ndarray.tracing import active_tracer, traces
+from mxsample.ndarray.trees import as_list
 from mxsample.symbol.arguments import GradRequests, NamedArrays, requests_for
 from mxsample.symbol.nodes import split_variables
 from mxsample.symbol.plan.binding import Binding, Target
@@ -275,8 +276,7 @@ class Executor:
         count = len(self._symbol._entries)
         if isinstance(out_grads, Mapping):
             out_grads = [out_grads.get(name) for name in self._symbol.list_outputs()]
-        given = [None] * count if out_grads is None else out_grads
-        given = given if isinstance(given, list | tuple) else [given]
+        given = [None] * count if out_grads is None else as_list(out_grads)
         if not max(binding.heads, default=-1) < len(given) <= count:
             raise ArgumentError(f"backward: there are {count} outputs but {len(given)} head gradients")
         for index, head in binding.heads.items():

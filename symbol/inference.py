@@ -11,8 +11,8 @@ from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.graph import Entry, Node, post_order
 from mxsample.engine.inference import PartialShape, is_known, merge_shapes
 from mxsample.engine.params import INTEGER, OPTIONAL_INTEGER_TUPLE, Param
-from mxsample.engine.prepare import MAX_DIMENSIONS, in_mode, infer_shapes, infer_types
-from mxsample.engine.spec import Spec, spec_of
+from mxsample.engine.prepare import MAX_DIMENSIONS, in_mode, infer_shapes, infer_types, result_spec
+from mxsample.engine.spec import Spec
 
 Facts = dict[Node, list[Any]]
 """What is known of the shape, or of the dtype, of each output of each node."""
@@ -235,13 +235,8 @@ def infer_node_specs(
     dtypes = _forward_dtypes(nodes, {node: spec.dtype for node, spec in specs_of_variables.items()}, is_train)
     specs = {}
     for node in nodes:
-        for shape, dtype in zip(shapes[node], dtypes[node], strict=True):
-            if not is_known(shape) or dtype is None:
-                problem = f"the result's {'dtype' if dtype is None else 'shape'} is not determined: pass it"
-            elif len(shape) > MAX_DIMENSIONS:
-                problem = f"the result would have {len(shape)} dimensions, and the limit is {MAX_DIMENSIONS}"
-            else:
-                continue
-            raise ArgumentError(problem).within(node.op.name if node.op else "variable", node.name)
-        specs[node] = tuple(spec_of(shape, dtype, ctx) for shape, dtype in zip(shapes[node], dtypes[node], strict=True))
+        try:
+            specs[node] = tuple(result_spec(*known, ctx) for known in zip(shapes[node], dtypes[node], strict=True))
+        except ArgumentError as error:
+            raise error.within(node.op.name if node.op else "variable", node.name) from None
     return specs

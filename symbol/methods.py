@@ -86,8 +86,8 @@ class SymbolMethods(FluentMethods, Signs):
         return split(self, indices=indices, axis=axis, squeeze_axis=squeeze_axis, sections=sections)
 
     def _with_sequence(self, name: str, items: tuple[Any, ...], kwargs: dict[str, Any]) -> Self:
-        spread = len(items) > 1 and isinstance(items[0], numbers.Integral)
-        return function(name, type(self))(self, *([items] if spread else items), **kwargs)
+        are_ints = len(items) > 1 and isinstance(items[0], numbers.Integral)
+        return function(name, type(self))(self, *([items] if are_ints else items), **kwargs)
 
 
 add_signs(SymbolMethods, {name: binary for name, binary in ND.items() if name != "floor_divide"}, _sign)

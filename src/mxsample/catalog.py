@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.registry import Operator, get_op, operator_names
-from mxsample.engine.signature import public_params
+from mxsample.engine.signature import gradient_kind, public_params
 
 
 class OperatorInfo(NamedTuple):
@@ -25,7 +24,7 @@ def describe(op: Operator) -> OperatorInfo:
         ("*data",) if op.variadic else op.inputs,
         tuple(param.name for param in public_params(op)),
         tuple(resource.value for resource in op.resources),
-        "none" if op.gradient is None else "zero" if op.gradient is zero_gradient else "yes",
+        gradient_kind(op),
         ("cpu", "gpu") if op.gpu else ("cpu",),
     )
 

@@ -11,6 +11,7 @@ from mxsample import ndarray as nd
 from mxsample.engine.errors import ArgumentError
 from mxsample.named import check_choice
 from mxsample.ndarray import NDArray
+from mxsample.ndarray.trees import as_list
 
 __all__ = ["DataBatch", "DataDesc", "DataIter", "NDArrayIter"]
 
@@ -72,7 +73,7 @@ def _named(arrays: Any, name: str) -> list[tuple[str, NDArray]]:
     if isinstance(arrays, Mapping):
         pairs = sorted(arrays.items())
     else:
-        arrays = [] if arrays is None else arrays if isinstance(arrays, list | tuple) else [arrays]
+        arrays = [] if arrays is None else as_list(arrays)
         pairs = [(name if len(arrays) == 1 else f"_{index}_{name}", array) for index, array in enumerate(arrays)]
     return [(key, array if isinstance(array, NDArray) else nd.array(array)) for key, array in pairs]
 
@@ -100,12 +101,8 @@ class NDArrayIter(DataIter):
         lengths = sorted({len(array) for _, array in (*self.data, *self.label)})
         if len(lengths) != 1 or batch_size < 1:
             raise ArgumentError(f"the arrays need one length and batch_size 1 or more, not {lengths} and {batch_size}")
-        self.num_data, self.shuffle, self.last_batch_handle, self.layout = (
-            lengths[0],
-            shuffle,
-            last_batch_handle,
-            layout,
-        )
+        self.num_data, self.shuffle = lengths[0], shuffle
+        self.last_batch_handle, self.layout = last_batch_handle, layout
         self.hard_reset()
 
     def _described(self, arrays: list[tuple[str, NDArray]]) -> list[DataDesc]:

@@ -9,14 +9,11 @@ import numpy
 
 from mxsample.engine.errors import ArgumentError
 from mxsample.named import NamedClasses, check_choice
+from mxsample.ndarray.trees import as_list
 
 _metrics = NamedClasses("metric")
 register, alias = _metrics.register, _metrics.alias
 Array = numpy.ndarray
-
-
-def _as_list(arrays: Any) -> list[Any]:
-    return list(arrays) if isinstance(arrays, list | tuple) else [arrays]
 
 
 def _on_host(array: Any) -> Array:
@@ -25,7 +22,7 @@ def _on_host(array: Any) -> Array:
 
 def check_label_shapes(labels: Any, preds: Any, wrap: bool = False, shape: bool = False) -> tuple[Any, Any]:
     """Refuse labels and predictions whose lengths, or with `shape` whose shapes, differ. `wrap` makes them lists."""
-    labels, preds = (_as_list(labels), _as_list(preds)) if wrap else (labels, preds)
+    labels, preds = (as_list(labels), as_list(preds)) if wrap else (labels, preds)
     expected, found = (labels.shape, preds.shape) if shape else (len(labels), len(preds))
     if expected != found:
         raise ArgumentError(f"the labels, {expected}, do not match the predictions, {found}")
@@ -94,7 +91,7 @@ class EvalMetric:
         return self.name, self._value() if self.num_inst else math.nan
 
     def get_name_value(self) -> list[tuple[str, float]]:
-        return list(zip(*map(_as_list, self.get()), strict=True))
+        return list(zip(*map(as_list, self.get()), strict=True))
 
 
 def create(metric: Any, *args: Any, **kwargs: Any) -> EvalMetric:
@@ -163,7 +160,7 @@ class CustomMetric(EvalMetric):
         self._feval, self._allow_extra_outputs = feval, allow_extra_outputs
 
     def update(self, labels: Any, preds: Any) -> None:
-        super().update(labels, _as_list(preds)[: len(_as_list(labels))] if self._allow_extra_outputs else preds)
+        super().update(labels, as_list(preds)[: len(as_list(labels))] if self._allow_extra_outputs else preds)
 
     def _measure(self, label: Array, pred: Array) -> tuple[Any, int]:
         result = self._feval(label, pred)
@@ -182,7 +179,7 @@ class Loss(EvalMetric):
     _name = "loss"
 
     def update(self, labels: Any, preds: Any) -> None:
-        for pred in map(_on_host, _as_list(preds)):
+        for pred in map(_on_host, as_list(preds)):
             self._add(pred.sum(dtype=float), pred.size)
 
 

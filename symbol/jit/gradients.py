@@ -10,9 +10,10 @@ from mxsample.engine.params import Params
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel, Operator, get_op
 from mxsample.ndarray.autograd import is_recording, is_training, pause
-from mxsample.ndarray.backward import changed_in_place
+from mxsample.ndarray.backward import NOT_RECORDED, changed_in_place, not_marked, not_reached
 from mxsample.ndarray.base import ArrayBase, as_array
 from mxsample.ndarray.tape import mark_of
+from mxsample.ndarray.trees import as_list
 from mxsample.symbol.control.wiring import cut_out
 from mxsample.symbol.jit.handles import Handle, Memory, Status, TracingError, Value
 from mxsample.symbol.jit.numbers import Arithmetic
@@ -91,10 +92,7 @@ class Gradients(Recorder):
             seeds += [seed.reshape(entry.shape)] * (status is Status.RECORDED)
         reached = {handle: leaves for handle, leaves in self._reached(outputs).items() if wanted(handle)}
         if not reached:
-            raise MXNetError(
-                "backward: the head was not recorded. Call attach_grad() on an array, "
-                "and compute the head from it inside `with autograd.record():`"
-            )
+            raise MXNetError(NOT_RECORDED)
         op, leaves = get_op("_gradients"), [leaf for leaves in reached.values() for leaf in leaves]
         inputs = [*outputs, *seeds, *leaves]
         params = op.parse({"num_args": len(inputs), "num_heads": len(outputs)})
@@ -124,11 +122,11 @@ class Gradients(Recorder):
         handles = [self.handle_of(array) for array in variables]
         for index, handle in enumerate(handles):
             if self._buffer(handle)[0] is None:
-                raise ArgumentError(f"grad: variable {index} is not marked: call attach_grad() on it before recording")
+                raise not_marked(index)
         found = self._gradients(heads, given, set(handles).__contains__)
         for index, handle in enumerate(handles):
             if handle not in found:
-                raise MXNetError(f"grad: the heads do not depend on variable {index}")
+                raise not_reached(index)
         status = Status.RECORDED if recorded else Status.CUT
         return [self.new_array(type(h.array), Value(apply("_copy", found[h]), status)) for h in handles]
 
@@ -140,13 +138,13 @@ class Gradients(Recorder):
         values = [self.value_of(array) for array in arrays]
         if not is_recording() or all(value.status is not Status.RECORDED for value in values):
             return returned
-        outputs = list(returned) if isinstance(returned, list | tuple) else [returned]
+        outputs = as_list(returned)
         heads, refusal = [variable(output._spec) for output in outputs], None
         try:
             with self.inner_scope() as scope, pause(is_training()):
                 pairs = zip(outputs, heads, strict=True)
-                pulled = function.backward(*(self.new_array(type(o), Value(head, Status.CUT)) for o, head in pairs))
-                pulled = list(pulled) if isinstance(pulled, list | tuple) else [pulled]
+                given_heads = [self.new_array(type(o), Value(head, Status.CUT)) for o, head in pairs]
+                pulled = as_list(function.backward(*given_heads))
                 if len(pulled) != len(inputs):
                     raise ArgumentError(f"backward returned {len(pulled)} gradients for {len(inputs)} inputs")
                 if scope.effects:

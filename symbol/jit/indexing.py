@@ -7,10 +7,11 @@ import numpy as np
 from mxsample.engine.dtypes import BOOL
 from mxsample.engine.errors import MXNetError, OutOfRangeError
 from mxsample.engine.graph import Entry, apply
+from mxsample.engine.regions.addressing import strides_of
 from mxsample.engine.spec import Shape
 from mxsample.engine.state import current_state
 from mxsample.ndarray.base import ArrayBase, as_array, is_array_like
-from mxsample.ndarray.indexing import InvalidIndexError, keeps_an_axis
+from mxsample.ndarray.indexing import LONE_BOOL, InvalidIndexError, keeps_an_axis
 from mxsample.ops.tensor.indexing import Template, select, template_item
 from mxsample.symbol.jit.handles import Status, Value, ValuesNeededError
 from mxsample.symbol.jit.recorder import Recorder, put_whole
@@ -24,8 +25,7 @@ def _is_mask(item: Any) -> bool:
 
 def _is_contiguous(index: Template, shape: Shape) -> bool:
     """Whether a basic index gives a view in eager code. NumPy is asked about memory that is never read."""
-    strides = [int(np.prod(shape[axis + 1 :])) for axis in range(len(shape))]
-    whole = np.lib.stride_tricks.as_strided(np.empty(1, BOOL), shape, strides)
+    whole = np.lib.stride_tricks.as_strided(np.empty(1, BOOL), shape, strides_of(shape))
     return whole[select(index, shape).key].flags.c_contiguous
 
 
@@ -35,7 +35,7 @@ class Indexing(Recorder):
         items: list[Any] = []
         for item in key if isinstance(key, tuple) else (key,):
             if isinstance(item, bool | np.bool_):
-                raise InvalidIndexError("a single True or False cannot index here: use None for a new axis")
+                raise InvalidIndexError(LONE_BOOL)
             if _is_mask(item):
                 if id(item) not in self.born:
                     raise ValuesNeededError(_MASK)

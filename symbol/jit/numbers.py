@@ -19,6 +19,7 @@ from mxsample.engine.backend import backend_of
 from mxsample.engine.dtypes import FLOAT32, FLOAT64
 from mxsample.engine.prepare import quiet_context
 from mxsample.engine.spec import Spec
+from mxsample.engine.traced import swapped
 from mxsample.ndarray.arithmetic import ND, Binary
 from mxsample.ndarray.base import wrap
 from mxsample.ndarray.ndarray import NDArray
@@ -128,17 +129,13 @@ def _noted(function: Callable[..., Any]) -> Callable[..., Any]:
     return method
 
 
-def _swapped(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda right, left: function(left, right)
-
-
 def _on_the_float(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda self, *others: function(float(self), *others)
 
 
 for _name in ("add", "sub", "mul", "truediv", "pow", "floordiv", "mod"):
     setattr(Number, f"__{_name}__", _noted(getattr(operator, _name)))
-    setattr(Number, f"__r{_name}__", _noted(_swapped(getattr(operator, _name))))
+    setattr(Number, f"__r{_name}__", _noted(swapped(getattr(operator, _name))))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "abs"):
     setattr(Number, f"__{_name}__", _noted(getattr(operator, _name)))
 Number.__bool__ = _noted(bool)  # type: ignore[attr-defined]

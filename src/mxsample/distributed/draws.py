@@ -24,6 +24,7 @@ from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.params import SHAPE, Param
 from mxsample.engine.spec import Shape
 from mxsample.ndarray.base import ArrayBase, is_array_like
+from mxsample.ndarray.trees import as_list
 
 _SAMPLER_MODULES = ("ndarray.random", "numpy.random", "numpy_extension.random", "ndarray.op")
 _SHAPE = Param("shape", SHAPE, None)
@@ -80,7 +81,7 @@ class _Draw:
             sampler = getattr(importlib.import_module(sampler[0]), sampler[1])
         with in_modes(*self.modes):
             result = sampler(*positional, **{str(name): value for name, value in given.items()})
-        outputs = result if isinstance(result, list | tuple) else [result]
+        outputs = as_list(result)
         for output in outputs:
             if not isinstance(output, ArrayBase):
                 raise ArgumentTypeError(f"sample: the sampler must return arrays, but returns {output!r:.100}")

@@ -20,6 +20,7 @@ from mxsample.ndarray.creation import context_or_current
 from mxsample.ndarray.modes import is_np_array, is_np_shape
 from mxsample.ndarray.ndarray import check_dense, numpy_class
 from mxsample.ndarray.tracing import traced_by
+from mxsample.ndarray.trees import as_list
 
 Contexts = Context | Sequence[Context] | None
 
@@ -31,7 +32,7 @@ class DeferredInitializationError(MXNetError):
 def one_context(ctx: Contexts, device: Contexts = None) -> Context | None:
     """The context that `ctx`, or 2.0's `device`, gives alone or in a list."""
     given = ctx or device
-    contexts = {context_or_current(each) for each in (given if isinstance(given, list | tuple) else [given])}
+    contexts = {context_or_current(each) for each in as_list(given)}
     if len(contexts) > 1:
         raise UnsupportedError(out_of_scope(f"A parameter on several devices, {given},"))
     return contexts.pop() if given else None

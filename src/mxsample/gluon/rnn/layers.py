@@ -12,6 +12,7 @@ from mxsample.gluon.rnn.cell import first_states, time_axis, time_first, zero_st
 from mxsample.gluon.rnn.gated import WEIGHTS, GatedUnit, LongShortTerm, Recurrence, add_weights
 from mxsample.named import check_choice
 from mxsample.ndarray import NDArray
+from mxsample.ndarray.trees import as_list
 
 __all__ = ["GRU", "LSTM", "RNN"]
 
@@ -67,7 +68,7 @@ class _Layer(HybridBlock):
 
     def hybrid_forward(self, F: Any, inputs: Any, states: Any = None, **weights: Any) -> Any:
         sequence = time_first(inputs, self._time_axis)
-        given = None if states is None else list(states) if isinstance(states, list | tuple) else [states]
+        given = None if states is None else as_list(states)
         self._check(sequence, given)
         sequence, lasts = self._recur(sequence, given, weights)
         outputs = time_first(sequence, self._time_axis)
