@@ -46,11 +46,15 @@ from mxsample.ops.random.categorical.gpu.filters import GpuOption, check_option
 from mxsample.ops.random.categorical.gpu.pools import pooling
 from mxsample.ops.random.categorical.gpu.rows import (
     BAD_DRAW,
+    FLOOR,
+    LAST,
+    PEAK,
     REALS,
+    SHARPNESS,
     UNNORMALISED,
     WIDEST_BLOCK,
     RowOption,
-    Rule,
+    RowRule,
     class_of,
     folding,
     option_of,
@@ -199,18 +203,20 @@ def _filtered_kernel(is_logits: bool, replace: bool, in_single: bool) -> Callabl
     localise, scaled = _SINGLE.localise, _SINGLE.scaled
 
     @device
-    def write(result: Buffer, index: Index, value: Real, derivative: Real, rule: Rule) -> Real:
-        result[index] = derivative * slope_of(value, rule[3], is_logits) if derivative != 0 else 0.0
-        return derivative * score_of(value, rule[2], rule[3], is_logits)
+    def write(result: Buffer, index: Index, value: Real, derivative: Real, rule: RowRule) -> Real:
+        result[index] = derivative * slope_of(value, rule[SHARPNESS], is_logits) if derivative != 0 else 0.0
+        return derivative * score_of(value, rule[PEAK], rule[SHARPNESS], is_logits)
 
     @device
     def write_class(value: Real, index: Index, tilt: Real, context: Any) -> Real:
         result, sums, are_summed, rule, peak, factor = context
-        if not is_kept(value, index, rule[0], rule[1]) or (not replace and result[index] != 0):
+        if not is_kept(value, index, rule[FLOOR], rule[LAST]) or (not replace and result[index] != 0):
             result[index] = 0
             return tilt
         own = sums[index] if are_summed else 0.0
-        return tilt + write(result, index, value, own - factor * weight_of(value, peak, rule[3], is_logits), rule)
+        return tilt + write(
+            result, index, value, own - factor * weight_of(value, peak, rule[SHARPNESS], is_logits), rule
+        )
 
     @device
     def write_single(value: Real, index: Index, state: Index, context: Any) -> Index:
@@ -225,8 +231,12 @@ def _filtered_kernel(is_logits: bool, replace: bool, in_single: bool) -> Callabl
     def write_classes(values: Buffer, classes: Index, context: Any) -> Real:
         result, _, are_summed, rule, peak, factor = context
         if in_single:  # noqa: SIM102
-            if not are_summed and abs(factor * rule[3]) < _GREATEST_FACTOR:
-                singles = result, localise((rule[0], rule[1], peak, rule[3])), np.float32(-factor * rule[3])
+            if not are_summed and abs(factor * rule[SHARPNESS]) < _GREATEST_FACTOR:
+                singles = (
+                    result,
+                    localise((rule[FLOOR], rule[LAST], peak, rule[SHARPNESS])),
+                    np.float32(-factor * rule[SHARPNESS]),
+                )
                 write_singles(values, 0, classes, thread_index(), block_size(), 0, singles)
                 return 0.0
         return write_doubles(values, thread_index(), classes, block_size(), 0.0, context)
@@ -234,26 +244,28 @@ def _filtered_kernel(is_logits: bool, replace: bool, in_single: bool) -> Callabl
     @device
     def with_replacement(
         head: Buffer, values: Buffer, indices: Buffer, result: Buffer, sums: Buffer, flag: Buffer,
-        first: Index, classes: Index, draws: Index, are_summed: bool, rule: Rule, total: Real, scratch: Buffer,
+        first: Index, classes: Index, draws: Index, are_summed: bool, rule: RowRule, total: Real, scratch: Buffer,
     ) -> Real:  # fmt: skip
         thread, threads, heads = thread_index(), block_size(), 0.0
         for place in range(thread, classes if are_summed else draws, threads):
             heads += sums[place] if are_summed else head[first + place]
         factor = block_sum(heads, scratch) / total
-        tilt = write_classes(values, classes, (result, sums, are_summed, rule, rule[2], factor))
+        tilt = write_classes(values, classes, (result, sums, are_summed, rule, rule[PEAK], factor))
         barrier()
         for number in range(first + thread, first if are_summed else first + draws, threads):
             index = _checked_class(indices, number, classes, flag)
-            if index >= 0 and is_kept(np.float64(values[index]), index, rule[0], rule[1]):
+            if index >= 0 and is_kept(np.float64(values[index]), index, rule[FLOOR], rule[LAST]):
                 value, own = np.float64(values[index]), _sum_of_heads(head, indices, first, draws, classes, index)
-                write(result, index, value, own - factor * weight_of(value, rule[2], rule[3], is_logits), rule)
-                tilt += head[number] * score_of(value, rule[2], rule[3], is_logits)
+                write(
+                    result, index, value, own - factor * weight_of(value, rule[PEAK], rule[SHARPNESS], is_logits), rule
+                )
+                tilt += head[number] * score_of(value, rule[PEAK], rule[SHARPNESS], is_logits)
         return tilt
 
     @device
     def without_replacement(
         head: Buffer, values: Buffer, indices: Buffer, result: Buffer, drawn: Buffer, flag: Buffer,
-        first: Index, classes: Index, draws: Index, rule: Rule, total: Real,
+        first: Index, classes: Index, draws: Index, rule: RowRule, total: Real,
     ) -> Real:  # fmt: skip
         thread, threads, peaks, sums = thread_index(), block_size(), drawn + draws, drawn + 2 * draws
         # Until their gradients are written, the classes that were drawn are marked by a 1.
@@ -264,18 +276,20 @@ def _filtered_kernel(is_logits: bool, replace: bool, in_single: bool) -> Callabl
             index = max(_checked_class(indices, first + draw, classes, flag), 0)
             result[index] = 1
             drawn[draw] = values[index]
-        unwind(drawn, draws, rule[2], total, rule[3], peaks, sums)
-        accumulate(head + first, draws, rule[3], peaks, sums)
-        peak, factor = rule[2], 0.0
+        unwind(drawn, draws, rule[PEAK], total, rule[SHARPNESS], peaks, sums)
+        accumulate(head + first, draws, rule[SHARPNESS], peaks, sums)
+        peak, factor = rule[PEAK], 0.0
         if draws > 0:
             peak, factor = peaks[draws - 1], sums[draws - 1]
-            rule = rule[0], rule[1], peaks[0], rule[3]
+            rule = rule[FLOOR], rule[LAST], peaks[0], rule[SHARPNESS]
         tilt = write_classes(values, classes, (result, sums, False, rule, peak, factor))
         barrier()
         for draw in range(thread, draws, threads):
             index = class_of(indices, first + draw, classes)
-            if index >= 0 and is_kept(drawn[draw], index, rule[0], rule[1]):
-                derivative = head[first + draw] - sums[draw] * weight_of(drawn[draw], peaks[draw], rule[3], is_logits)
+            if index >= 0 and is_kept(drawn[draw], index, rule[FLOOR], rule[LAST]):
+                derivative = head[first + draw] - sums[draw] * weight_of(
+                    drawn[draw], peaks[draw], rule[SHARPNESS], is_logits
+                )
                 tilt += write(result, index, drawn[draw], derivative, rule)
         return tilt
 
@@ -303,7 +317,7 @@ def _filtered_kernel(is_logits: bool, replace: bool, in_single: bool) -> Callabl
                 )
             tilt = block_sum(tilt, scratch)
             if thread_index() == 0:
-                by_temperature[row] = -rule[3] * tilt if temperatures[1] >= 0 else 0.0
+                by_temperature[row] = -rule[SHARPNESS] * tilt if temperatures[1] >= 0 else 0.0
 
     return filtered_gradient
 

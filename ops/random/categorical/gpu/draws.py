@@ -38,10 +38,14 @@ from mxsample.engine.resources import Stream
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical.definition import BLOCK, draw_uniform, is_usable_total, score_of
 from mxsample.ops.random.categorical.gpu.rows import (
+    FLOOR,
+    LAST,
     LOADS,
+    PEAK,
     REALS,
+    SHARPNESS,
     WIDEST_BLOCK,
-    Rule,
+    RowRule,
     ceiling,
     diagnose,
     first_above,
@@ -87,7 +91,7 @@ def _steps(variant: Variant) -> tuple[Callable[..., Any], ...]:
     localise = variant.weighing.localise
 
     @device
-    def rule_of(rules: Buffer, row: Index) -> tuple[Rule, Any]:
+    def rule_of(rules: Buffer, row: Index) -> tuple[RowRule, Any]:
         """The row's rule, and the same as the weighing takes it."""
         rule = read_rule(rules, row) if has_rules else (0.0, 0, 0.0, 0.0)
         return rule, localise(rule)
@@ -103,8 +107,12 @@ def _steps(variant: Variant) -> tuple[Callable[..., Any], ...]:
             return is_usable_total(total)
 
     @device
-    def log_probability(value: Real, total: Real, rule: Rule) -> Real:
-        return score_of(value, rule[2], rule[3], is_logits) - math.log(total) if has_rules else math.log(value / total)
+    def log_probability(value: Real, total: Real, rule: RowRule) -> Real:
+        return (
+            score_of(value, rule[PEAK], rule[SHARPNESS], is_logits) - math.log(total)
+            if has_rules
+            else math.log(value / total)
+        )
 
     return rule_of, check_total, log_probability
 
@@ -126,7 +134,7 @@ def _narrow_kernel(variant: Variant) -> Callable[..., None]:
             rule, local = rule_of(rules, row)
             total = add_up(values, 0, classes, 0, 1, local)
             if has_summary and number == row * parts:
-                write_four(summary, row, rule[0], rule[1], rule[2], total)
+                write_four(summary, row, rule[FLOOR], rule[LAST], rule[PEAK], total)
             if check_total(total, data, row, classes, False, flag) and draws > 0:
                 target = _uniform_of(stream, row_size, number) * total
                 index, _ = search(values, 0, classes, target, local)
@@ -186,7 +194,7 @@ def _wide_kernel(variant: Variant) -> Callable[..., None]:
             barrier()
             total = sum_tiles(sums, 0, tiles, local)
             if has_summary and item == row * parts and thread_index() == 0:
-                write_four(summary, row, rule[0], rule[1], rule[2], total)
+                write_four(summary, row, rule[FLOOR], rule[LAST], rule[PEAK], total)
             if check_total(total, data, row, classes, True, flag):
                 first = row * draws + (item - row * parts) * warps + warp_index()
                 for number in range(first, (row + 1) * draws, parts * warps):
@@ -256,7 +264,7 @@ def _table_kernel(variant: Variant) -> Callable[..., None]:
                 guide[cell] = first_above(table, 0, size - 1, cell / cells * total)
             barrier()
             if has_summary and item == row * parts and thread_index() == 0:
-                write_four(summary, row, rule[0], rule[1], rule[2], total)
+                write_four(summary, row, rule[FLOOR], rule[LAST], rule[PEAK], total)
             if check_total(total, data, row, classes, True, flag):
                 first = row * draws + (item - row * parts) * THREADS + thread_index()
                 for number in range(first, (row + 1) * draws, parts * THREADS):

@@ -1,6 +1,7 @@
 """Working out each row's rule on the gpu: its peak, and the cut that the filters make."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -24,6 +25,8 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array, Spec
 from mxsample.ops.random.categorical.definition import INFINITY, masked_value, value_of
 from mxsample.ops.random.categorical.gpu.rows import (
+    FLOOR,
+    LAST,
     REALS,
     RULE_SIZE,
     RowOption,
@@ -34,7 +37,7 @@ from mxsample.ops.random.categorical.gpu.rows import (
     threshold_of,
     write_four,
 )
-from mxsample.ops.random.categorical.gpu.select import BY_INDEX, BY_LIST, Goal, selecting
+from mxsample.ops.random.categorical.gpu.select import BY_INDEX, BY_LIST, BY_WEIGHT, Goal, selecting
 from mxsample.ops.random.categorical.gpu.shortlists import (
     Shortlister,
     Shortlists,
@@ -92,35 +95,38 @@ def check_option(accepted: bool, reason: Index, row: Index, value: Real, flag: B
 Row = tuple[Any, Index, Real, Real, Real, Goal]
 """The (values, ties, length) to select among; the numbers of classes and of unmasked ones; the peak, the sharpness and
 the first goal."""
+_AMONG, _CLASSES, _UNMASKED, _PEAK, _SHARPNESS, _GOAL = range(6)
 Cut = tuple[Real, Index, Real, Real]
 """The floor and the last, a bound below the values that are kept, and one above their number."""
+_LEAST, _MOST_KEPT = 2, 3
 
 
 @functools.cache
 def _filtering(select: Any, is_logits: bool) -> Callable[..., Cut]:
     @device_routine
     def cut_at(row: Row, cut: Cut, goal: Goal) -> tuple[Real, Index]:
-        values, ties, length = row[0]
-        return select(values, ties, length, np.int64(cut[3]), cut[2], (cut[0], cut[1], row[3], row[4]), goal)
+        values, ties, length = row[_AMONG]
+        rule = cut[FLOOR], cut[LAST], row[_PEAK], row[_SHARPNESS]
+        return select(values, ties, length, np.int64(cut[_MOST_KEPT]), cut[_LEAST], rule, goal)
 
     @device
     def by_count(row: Row, cut: Cut, count: Real) -> Cut:
-        if count >= row[2]:
+        if count >= row[_UNMASKED]:
             return cut
-        floor, last = cut_at(row, cut, row[5])
+        floor, last = cut_at(row, cut, row[_GOAL])
         return floor, last, floor, count
 
     @device
     def by_share(row: Row, cut: Cut, share: Real) -> Cut:
-        if share == 1 or not (row[5][1] or cut[3] > 1):
+        if share == 1 or not (row[_GOAL][BY_WEIGHT] or cut[_MOST_KEPT] > 1):
             return cut
-        floor, last = cut_at(row, cut, row[5] if row[5][1] else (share, True, True))
-        return floor, last, floor, cut[3]
+        floor, last = cut_at(row, cut, row[_GOAL] if row[_GOAL][BY_WEIGHT] else (share, True, True))
+        return floor, last, floor, cut[_MOST_KEPT]
 
     @device
     def by_ratio(row: Row, cut: Cut, ratio: Real) -> Cut:
-        least = value_of(ratio, row[3], row[4], is_logits) if ratio > 0 else -INFINITY
-        return (least, row[1], least, cut[3]) if least > cut[0] else cut
+        least = value_of(ratio, row[_PEAK], row[_SHARPNESS], is_logits) if ratio > 0 else -INFINITY
+        return (least, row[_CLASSES], least, cut[_MOST_KEPT]) if least > cut[FLOOR] else cut
 
     return filtering(by_count, by_share, by_ratio) if select else filtering(unchanged, unchanged, by_ratio)
 
@@ -207,7 +213,8 @@ class RuleFinder:
         flag, sizes = self.watch(self.explain), (self.rows, self.classes, self.spans)
         temperature, top_k, top_p, _ = options
         may_select = self.options[0].spec is not None or temperature == 0 or top_k is not None or top_p is not None
-        arguments = [item for o, value in zip(self.options, options, strict=True) for item in o.arguments(value, data)]
-        shortlists = self.shortlister(data, surveys, arguments[:9], may_select)
-        self.launcher(may_select)(*self.geometry, data, surveys, rules, flag, *shortlists, *sizes, *arguments)
+        temperatures, top_ks, top_ps, min_ps = map(GpuOption.arguments, self.options, options, itertools.repeat(data))
+        selecting_options = *temperatures, *top_ks, *top_ps
+        arrays = data, surveys, rules, flag, *self.shortlister(data, surveys, selecting_options, may_select)
+        self.launcher(may_select)(*self.geometry, *arrays, *sizes, *selecting_options, *min_ps)
         return flag

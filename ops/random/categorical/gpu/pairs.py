@@ -12,12 +12,12 @@ import numpy as np
 from mxsample.engine.gpu.threads import shuffle_xor
 from mxsample.engine.kernels.language import Index, Real, Word, device, float32_bits, float32_from_bits, fma
 from mxsample.ops.random.categorical.definition import is_kept
-from mxsample.ops.random.categorical.gpu.rows import NO_INDEX, QUANTA, Rule
+from mxsample.ops.random.categorical.gpu.rows import FLOOR, LAST, NO_INDEX, QUANTA, RowRule
 
 Pair = tuple[Real, Real]
 PairRule = tuple[Real, Index, Real, Real, Real, Real, Real]
-"""`floor`, `last` and `peak` as in a Rule; then the factor from a gap to a power of 2, as a pair; and two powers of 2
-that bring that factor into float32's range, of which one scales the values and the other their gap."""
+"""`floor`, `last` and `peak` as in a RowRule; then the factor from a gap to a power of 2, as a pair; and two powers of
+2 that bring that factor into float32's range, of which one scales the values and the other their gap."""
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _LOG2_E = math.log2(math.e)
@@ -46,7 +46,7 @@ def pair_of(number: Real) -> Pair:
 
 
 @device
-def localise(rule: Rule) -> PairRule:
+def localise(rule: RowRule) -> PairRule:
     floor, last, peak, sharpness = rule
     rounded = np.float32(floor)
     before = 2.0**-64 if sharpness < 2.0**-60 else 1.0
@@ -91,7 +91,7 @@ def weight(value: Real, rule: PairRule) -> Pair:
 
 @device
 def weigh(value: Real, index: Index, rule: PairRule) -> Pair:
-    return weight(value, rule) if is_kept(value, index, rule[0], rule[1]) else (_ZERO, _ZERO)
+    return weight(value, rule) if is_kept(value, index, rule[FLOOR], rule[LAST]) else (_ZERO, _ZERO)
 
 
 @device

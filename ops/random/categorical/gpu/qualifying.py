@@ -13,7 +13,7 @@ from mxsample.engine.gpu.threads import atomic_add, barrier, block_size, load_fo
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device
 from mxsample.ops.random.categorical.definition import is_kept, leading_byte
 from mxsample.ops.random.categorical.gpu.pairs import PairRule, localise
-from mxsample.ops.random.categorical.gpu.rows import Rule, sweeping
+from mxsample.ops.random.categorical.gpu.rows import RowRule, sweeping
 from mxsample.ops.random.categorical.gpu.select import BY_INDEX, selecting
 from mxsample.ops.random.categorical.gpu.surveys import surveying
 from mxsample.ops.random.categorical.gpu.weighing import weighing_of
@@ -71,7 +71,7 @@ _enter_all = sweeping(_enter, np.float32)
 
 @device
 def qualify(
-    row: Buffer, first: Index, length: Index, draws: Index, rule: Rule, key: Word, race: Index, bounds: Buffer,
+    row: Buffer, first: Index, length: Index, draws: Index, rule: RowRule, key: Word, race: Index, bounds: Buffer,
     entrants: Buffer,
 ) -> Index:  # fmt: skip
     """List and count the classes of a span that may win. `first` is a multiple of 4, and `bounds` two spans long."""

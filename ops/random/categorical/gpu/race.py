@@ -50,7 +50,9 @@ from mxsample.ops.random.categorical.definition import (
 from mxsample.ops.random.categorical.gpu.pools import pooling
 from mxsample.ops.random.categorical.gpu.qualifying import qualify
 from mxsample.ops.random.categorical.gpu.rows import (
+    FLOOR,
     INTEGERS,
+    LAST,
     REALS,
     TOO_FEW,
     WIDEST_BLOCK,
@@ -193,7 +195,7 @@ def _log_probability_kernel(weighing: Weighing, is_logits: bool) -> Callable[...
     @device
     def copy_kept(value: Real, index: Index, state: Index, context: Any) -> Index:
         left, rule = context
-        left[index] = value if is_kept(value, index, rule[0], rule[1]) else masked
+        left[index] = value if is_kept(value, index, rule[FLOOR], rule[LAST]) else masked
         return state
 
     copy_all, survey_of = sweeping(copy_kept, weighing.real), surveying(is_logits, weighing.real)

@@ -36,13 +36,13 @@ NO_INDEX = 2**63 - 1
 # Why a kernel refuses, in the order in which the cpu looks. The four options come first.
 BAD_VALUE, NO_MASS, TOO_FEW, BAD_DRAW, UNNORMALISED = range(4, 9)
 
-Rule = tuple[Real, Index, Real, Real]
+RowRule = tuple[Real, Index, Real, Real]
 """A row's `(floor, last, peak, sharpness)`, as `definition` names them. In memory it is RULE_SIZE float64s."""
-RULE_SIZE = 4
+FLOOR, LAST, PEAK, SHARPNESS, RULE_SIZE = range(5)
 
 RowOption = tuple[Buffer, Index, Real]
 """An option in a kernel: an array, its step from row to row, and a number. A negative step selects the number."""
-Weigh = Callable[[Real, Index, Rule], Real]
+Weigh = Callable[[Real, Index, RowRule], Real]
 """A device function that gives the float64 weight of a class from its value, its index and its row's rule."""
 
 
@@ -109,9 +109,9 @@ def sweeping(visit: Callable[..., Any], real: Any) -> Callable[..., Any]:
 
 
 @device
-def read_rule(rules: Buffer, row: Index) -> Rule:
+def read_rule(rules: Buffer, row: Index) -> RowRule:
     rule = rules + RULE_SIZE * row
-    return rule[0], np.int64(rule[1]), rule[2], rule[3]
+    return rule[FLOOR], np.int64(rule[LAST]), rule[PEAK], rule[SHARPNESS]
 
 
 @device
@@ -139,7 +139,7 @@ def write_four(buffer: Buffer, row: Index, first: Real, second: Index, third: Re
 @functools.cache
 def filtered_weight(is_logits: bool) -> Weigh:
     @device
-    def weigh(value: Real, index: Index, rule: Rule) -> Real:
+    def weigh(value: Real, index: Index, rule: RowRule) -> Real:
         floor, last, peak, sharpness = rule
         return weight_of(value, peak, sharpness, is_logits) if is_kept(value, index, floor, last) else 0.0
 

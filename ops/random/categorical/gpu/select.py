@@ -26,7 +26,7 @@ from mxsample.engine.kernels.language import (
 )
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS
 from mxsample.ops.random.categorical.definition import INFINITY, is_kept
-from mxsample.ops.random.categorical.gpu.rows import NO_INDEX, Rule, sweeping
+from mxsample.ops.random.categorical.gpu.rows import FLOOR, LAST, NO_INDEX, PEAK, SHARPNESS, RowRule, sweeping
 from mxsample.ops.random.categorical.gpu.weighing import PLAIN, Weighing
 
 BIN_BITS = 10
@@ -42,6 +42,7 @@ Ruler = tuple[Real, Word]
 
 Goal = tuple[Real, bool, bool]
 """A mass to pass; whether an entry's mass is its weight in quanta, or else 1; whether it is a share of the total."""
+MASS, BY_WEIGHT = 0, 1
 BY_INDEX, BY_LIST, BY_TIME = "index", "list", "time"
 """An entry's tie is its index; or it is in `ties`, as an integer or as the bits of a positive float64."""
 
@@ -122,9 +123,9 @@ def selecting(weighing: Weighing, is_logits: bool, tied_by: str) -> Selection:
         return real(scale if low < high else 0.0), np.uint64(shift if shift > 0 else 0)
 
     @device
-    def first_round(length: Index, least: Real, rule: Rule) -> tuple[Window, Ruler]:
-        window = real(least), real(rule[2]), 0, length - 1 if by_index else NO_INDEX
-        scale = min(BINS / min(rule[2] - least, _SCORE_RANGE / rule[3]), largest) if is_logits else 0.0
+    def first_round(length: Index, least: Real, rule: RowRule) -> tuple[Window, Ruler]:
+        window = real(least), real(rule[PEAK]), 0, length - 1 if by_index else NO_INDEX
+        scale = min(BINS / min(rule[PEAK] - least, _SCORE_RANGE / rule[SHARPNESS]), largest) if is_logits else 0.0
         return window, ruler_for(window, scale)
 
     @device
@@ -135,7 +136,7 @@ def selecting(weighing: Weighing, is_logits: bool, tied_by: str) -> Selection:
         if not low <= value <= high:
             return -1, 0
         tie = index if by_index else np.int64(float64_bits(ties[index]) if by_time else ties[index])
-        if not (first <= tie <= last and is_kept(value, tie, rule[0], rule[1])):
+        if not (first <= tie <= last and is_kept(value, tie, rule[FLOOR], rule[LAST])):
             return -1, 0
         if scale > real(0):
             return np.int64(np.int32(min((high - value) * scale, real(BINS - 1)))), tie
@@ -180,7 +181,7 @@ def selecting(weighing: Weighing, is_logits: bool, tied_by: str) -> Selection:
 
     @device
     def select(
-        row: Buffer, ties: Buffer, length: Index, count: Index, least: Real, rule: Rule, goal: Goal
+        row: Buffer, ties: Buffer, length: Index, count: Index, least: Real, rule: RowRule, goal: Goal
     ) -> tuple[Real, Index]:
         """The cut after the entry that passes the goal, among the `count` that the rule keeps, none below `least`."""
         words, masses = histogram()

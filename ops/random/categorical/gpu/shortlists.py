@@ -26,7 +26,17 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical.definition import INFINITY, masked_value
 from mxsample.ops.random.categorical.gpu.rows import REALS, RowOption, ceiling, option_of, sweeping, threshold_of
-from mxsample.ops.random.categorical.gpu.select import BINS, BY_INDEX, Goal, histogram, mass_in, pick_bin, selecting
+from mxsample.ops.random.categorical.gpu.select import (
+    BINS,
+    BY_INDEX,
+    BY_WEIGHT,
+    MASS,
+    Goal,
+    histogram,
+    mass_in,
+    pick_bin,
+    selecting,
+)
 from mxsample.ops.random.categorical.gpu.surveys import SURVEY_SIZE, join_spans, surveying
 from mxsample.ops.random.categorical.gpu.weighing import Weighing
 from mxsample.ops.random.categorical.options import (
@@ -43,7 +53,7 @@ _MOST_ROWS = 64
 """More rows than this fill a device with a block each."""
 
 # A row's tally is its histogram, then the length of its shortlist, and the bits of the mass that is left to pass there.
-_LENGTH, _MASS, _TALLY_SIZE = range(3 * BINS, 3 * BINS + 3)
+_LENGTH, _MASS_LEFT, _TALLY_SIZE = range(3 * BINS, 3 * BINS + 3)
 
 Shortlists = tuple[Buffer, Buffer, Buffer]
 """The values and the ties of the listed classes, and the rows' tallies."""
@@ -63,7 +73,7 @@ def _aim_at_count(count: Real, goal: Goal, kept: Real) -> Goal:
 
 @device
 def _aim_at_share(count: Real, goal: Goal, share: Real) -> Goal:
-    return (share, True, True) if goal[0] == 0 and share < 1 and count > 1 else goal
+    return (share, True, True) if goal[MASS] == 0 and share < 1 and count > 1 else goal
 
 
 _aim = filtering(_aim_at_count, _aim_at_share, unchanged)
@@ -79,7 +89,7 @@ def first_goal(filters: Filters, count: Real) -> Goal:
 def read_shortlist(tallies: Buffer, row: Index, goal: Goal) -> tuple[Index, Goal]:
     """The length of a row's shortlist, and the goal there."""
     tally = tallies + row * _TALLY_SIZE
-    return np.int64(tally[_LENGTH]), (float64_from_bits(tally[_MASS]), True, False) if goal[1] else goal
+    return np.int64(tally[_LENGTH]), (float64_from_bits(tally[_MASS_LEFT]), True, False) if goal[BY_WEIGHT] else goal
 
 
 @device
@@ -138,7 +148,7 @@ def _listing_kernel(weighing: Weighing, is_logits: bool) -> Callable[..., None]:
         peak, least, count = join_spans(surveys, row, spans)
         filters = filters_of(temperature, top_k, top_p, 0.0)
         goal = first_goal(filters, count)
-        if goal[0] <= 0 or peak == INFINITY or not is_temperature(temperature):
+        if goal[MASS] <= 0 or peak == INFINITY or not is_temperature(temperature):
             return
         mass, by_weight, is_share = goal
         start, tally = row * classes, tallies + row * _TALLY_SIZE
@@ -154,7 +164,7 @@ def _listing_kernel(weighing: Weighing, is_logits: bool) -> Callable[..., None]:
             masses[place] = mass_in(tally, place)
         chosen, mass = pick_bin(masses, BINS, mass, is_share)
         if begin == 0 and thread_index() == 0:
-            tally[_MASS] = float64_bits(mass)
+            tally[_MASS_LEFT] = float64_bits(mass)
         context = window, ruler, localise(rule), chosen if by_weight else 0, chosen, tally, lists + start, ties + start
         enlist_all(data + start, begin, end, thread_index(), THREADS, 0, context)
 

@@ -12,7 +12,15 @@ from mxsample.engine.gpu.threads import WARP, ballot, lane_index, lowest_bit, sh
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, leading_zeros
 from mxsample.ops.random.categorical.definition import INFINITY, weight_of
 from mxsample.ops.random.categorical.gpu import pairs
-from mxsample.ops.random.categorical.gpu.rows import QUANTA, Rule, ceiling, filtered_weight, sweeping
+from mxsample.ops.random.categorical.gpu.rows import (
+    PEAK,
+    QUANTA,
+    SHARPNESS,
+    RowRule,
+    ceiling,
+    filtered_weight,
+    sweeping,
+)
 
 Function = Callable[..., Any]
 
@@ -40,7 +48,7 @@ class Weighing(NamedTuple):
     real: Any
     """The type in which values are read."""
     localise: Function
-    """From a Rule to the `rule` that the others take, whose first three items mean the same. Once for each row."""
+    """From a RowRule to the `rule` that the others take, whose first three items mean the same. Once for each row."""
     quanta: Function
     """`(value, rule)`: a kept class's weight in whole QUANTA."""
     scaled: Function
@@ -147,8 +155,8 @@ PLAIN = _weighing(_FLOAT64, np.float64, _same, _plain_weight, _same)
 @functools.cache
 def in_float64(is_logits: bool) -> Weighing:
     @device
-    def quanta(value: Real, rule: Rule) -> Word:
-        return np.uint64(weight_of(value, rule[2], rule[3], is_logits) * QUANTA)
+    def quanta(value: Real, rule: RowRule) -> Word:
+        return np.uint64(weight_of(value, rule[PEAK], rule[SHARPNESS], is_logits) * QUANTA)
 
     return _weighing(_FLOAT64, np.float64, _same, filtered_weight(is_logits), quanta)
 
