@@ -66,7 +66,11 @@ def line_at(axes: Buffer, index: Index) -> tuple[Index, Index, Index]:
 
 @device_routine
 def gather(source: Buffer, axes: Buffer, start: Index, count: Index, row: Buffer) -> Index:
-    """Copy into `row` an operand's values for `count` elements of the output, from `start` on."""
+    """Copy into `row` an operand's values for `count` elements of the output, from `start` on.
+
+    It reads its axes at run time, so one compiled copy serves every shape. Generated kernels write a loop for their
+    own axes instead, which is up to ten times faster on short rows.
+    """
     length, stride, lines, line_stride = axes[1], axes[2], axes[3], axes[4]
     done = 0
     while done < count:
