@@ -14,7 +14,7 @@ from mxsample.engine.caches import BoundedCache
 from mxsample.engine.context import Context
 from mxsample.engine.cpu.tiling import tiled
 from mxsample.engine.dtypes import DType
-from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
+from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
 from mxsample.engine.generator import generator
 from mxsample.engine.inference import DTypes, PartialShape, Shapes, is_known, merge_dtypes, merge_shapes
 from mxsample.engine.params import ARRAY, Params, Role
@@ -171,9 +171,7 @@ class Prepared:
         self.call = Call(op, params, arrays, self.outputs, self._honoured, backend, keying)
         self.refuses_late = op.refuses_late if isinstance(op.refuses_late, bool) else op.refuses_late(self.call)
 
-        compute = op.gpu if backend.ctx.device_type == "gpu" else op.cpu
-        if compute is None:
-            raise UnsupportedError(f"it has no gpu compute function, so it cannot run on {backend.ctx}")
+        compute = op.compute_on(backend.ctx)
         # Samplers, operators that have formulas, and whatever asks for temp space, use the threads themselves.
         self.kernel = compute(self.call) if op.is_random or op.formula or self.temp else tiled(self.call, compute)
         self.refuses_late |= bool(self.call.late_refusals)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from mxsample.engine.context import Context
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError, UnsupportedError
 from mxsample.engine.inference import ShapeRule, TypeRule, promoted_type
 from mxsample.engine.params import ARRAY, BOOLEAN, Param, Params, Role
@@ -153,6 +154,13 @@ class Operator:
     def unknown_parameter(self, name: str) -> ArgumentTypeError:
         known = ", ".join(param.name for param in self.params) or "none"
         return ArgumentTypeError(f"there is no parameter {name!r:.100}; the parameters are: {known}")
+
+    def compute_on(self, ctx: Context) -> Compute:
+        """The compute function for a device. Every context but a gpu is the host."""
+        compute = self.gpu if ctx.device_type == "gpu" else self.cpu
+        if compute is None:
+            raise UnsupportedError(f"it has no gpu compute function, so it cannot run on {ctx}")
+        return compute
 
     def is_keyed(self, params: Params) -> bool:
         return self.is_random and params.keyed

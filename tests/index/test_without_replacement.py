@@ -238,3 +238,12 @@ def test_choice_in_a_graph():
 def test_choice_refuses(arguments, message):
     with pytest.raises(mx.MXNetError, match=message):
         choice(*arguments)
+
+
+@pytest.mark.parametrize("options", [{}, {"replace": False}, {"p": [0.1, 0.2, 0.3, 0.2, 0.2]}])
+def test_choice_on_pinned_memory_draws_what_the_cpu_does(options):
+    draws = []
+    for ctx in (mx.cpu(), mx.cpu_pinned()):
+        with ctx:
+            draws.append(mx.np.random.choice(5, 3, key=mx.random.key(1), **options).tolist())
+    assert draws[0] == draws[1]

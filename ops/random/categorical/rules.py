@@ -84,7 +84,7 @@ def inner_call(name: str, call: Call, inputs: tuple[Spec, ...], outputs: tuple[S
 
 
 def kernel_of(call: Call) -> Kernel:
-    return getattr(call.op, call.output.ctx.device_type)(call)
+    return call.op.compute_on(call.output.ctx)(call)
 
 
 def delegated(*arguments: Any, **given: Any) -> Kernel:
