@@ -16,6 +16,7 @@ from mxsample.ndarray.base import A, ArrayBase, as_array, host_data, wrap
 from mxsample.ndarray.ndarray import NDArray, check_dense
 from mxsample.ndarray.tracing import active_tracer, traces
 from mxsample.ndarray.transfer import copy_to_context
+from mxsample.ndarray.trees import leaves_of
 
 __all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
 
@@ -37,7 +38,7 @@ def copied(cls: type[A], source: Any, ctx: Context, dtype: DType) -> A:
     if traces and (tracer := active_tracer()):
         if source.__class__ is np.ndarray:
             return tracer.convert(source, lambda source: copied(cls, source, ctx, dtype))
-        if isinstance(source, list | tuple) and tracer.holds_arrays(source):
+        if isinstance(source, list | tuple) and leaves_of(source, ArrayBase):
             return cls._front.stack(*(copied(cls, item, ctx, dtype) for item in source))  # type: ignore[attr-defined]
     try:
         values = source if source.__class__ is np.ndarray else host_data(source, "array: the source")

@@ -13,7 +13,7 @@ from mxsample.engine.caches import BoundedCache
 from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.gradient import input_gradients
 from mxsample.engine.graph import Entry, Node, post_order, variable
-from mxsample.engine.kernels.codegen import generate_function, listed
+from mxsample.engine.kernels.codegen import constant_in, generate_function, listed
 from mxsample.engine.params import NUMBER, REAL, Param, Params
 from mxsample.engine.prepare import Prepared, prepare, values_of
 from mxsample.engine.regions.chains import Chain, chained
@@ -62,11 +62,7 @@ class Pullback:
 
     def _generate(self, backend: Backend) -> Any:
         scope: dict[str, Any] = {"temp": backend.temp}
-
-        def constant(value: Any) -> str:
-            scope[f"c{len(scope)}"] = value
-            return f"c{len(scope) - 1}"
-
+        constant = functools.partial(constant_in, scope)
         names: dict[Entry | None, str] = {entry: f"arrays[{index}]" for index, entry in enumerate(self.saved)}
         names |= {entry: f"heads[{index}]" for index, entry in enumerate(self.heads)} | {None: "None"}
         lines = []

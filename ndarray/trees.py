@@ -30,6 +30,13 @@ def flatten(tree: Any, leaves: list[Any]) -> Structure:
     return tree.__class__, parts[0], tuple([flatten(item, leaves) for item in parts[1]])
 
 
+def leaves_of(tree: Any, kind: type) -> list[Any]:
+    """What is of one class among nested lists, tuples and dicts."""
+    leaves: list[Any] = []
+    flatten(tree, leaves)
+    return [leaf for leaf in leaves if isinstance(leaf, kind)]
+
+
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
     return _built(structure, iter(leaves))
 

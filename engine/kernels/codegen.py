@@ -54,3 +54,10 @@ def unpack(names: Sequence[str], call: str) -> str:
 
 def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{index}" for index in range(count)]
+
+
+def constant_in(scope: dict[str, Any], value: Any) -> str:
+    """Put a value among the globals of a function that is being generated, and return its name there."""
+    name = f"c{len(scope)}"
+    scope[name] = value
+    return name

@@ -16,7 +16,7 @@ from mxsample.ndarray.autograd import is_training, pause
 from mxsample.ndarray.base import ArrayBase, wrap
 from mxsample.ndarray.ndarray import numpy_class
 from mxsample.ndarray.tracing import traced_by
-from mxsample.ndarray.trees import flatten, unflatten
+from mxsample.ndarray.trees import flatten, leaves_of, unflatten
 from mxsample.symbol.jit.handles import Status, ValuesNeededError, is_stand_in
 from mxsample.symbol.jit.recorder import Recorder, caller_name
 
@@ -63,9 +63,7 @@ class Borrowing(Recorder):
         return unflatten(nesting, [self.new_array(numpy_class(), value) for value in values])
 
     def _literals(self, results: Any) -> Any:
-        leaves: list[Any] = []
-        flatten(results, leaves)
-        self.born.update({id(leaf): leaf for leaf in leaves if isinstance(leaf, ArrayBase)})
+        self.born.update({id(array): array for array in leaves_of(results, ArrayBase)})
         return results
 
     def _varies(self, array: Any) -> bool:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mxsample.engine.kernels.codegen import generate_function, listed
+from mxsample.engine.kernels.codegen import constant_in, generate_function, listed
 from mxsample.ndarray.base import ArrayBase
 
 _MOST_ITEMS = 4096
@@ -195,11 +195,7 @@ def reader(before: Walk, after: Walk, used: Sequence[Any]) -> Callable[[], list[
     The walks are from before and after the trace.
     """
     scope: dict[str, Any] = {}
-
-    def constant(value: Any) -> str:
-        scope[f"c{len(scope)}"] = value
-        return f"c{len(scope) - 1}"
-
+    constant = functools.partial(constant_in, scope)
     lines: list[str] = []
     is_used = {id(thing) for thing in used}
     names = {id(root): constant(root) for root in after.roots}

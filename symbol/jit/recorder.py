@@ -19,7 +19,6 @@ from mxsample.ndarray.memory import overlap
 from mxsample.ndarray.pullback import recorded_params
 from mxsample.ndarray.tape import mark_of, place_of
 from mxsample.ndarray.tracing import traced_by
-from mxsample.ndarray.trees import flatten
 from mxsample.symbol.control.wiring import added, changed_inputs
 from mxsample.symbol.jit.handles import (
     ESCAPED,
@@ -338,11 +337,6 @@ class Recorder:
             self.born[id(array)] = array
             self.add_input(array, array)
         return self.inputs[self.numbers[key]].array
-
-    def holds_arrays(self, tree: Any) -> bool:
-        leaves: list[Any] = []
-        flatten(tree, leaves)
-        return any(isinstance(leaf, ArrayBase) for leaf in leaves)
 
     def check_readable(self, array: Any) -> None:
         handle = self.handles.get(id(array))

@@ -11,7 +11,7 @@ from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.graph import Entry, Node
 from mxsample.engine.registry import get_op
 from mxsample.ndarray import NDArray
-from mxsample.ndarray.trees import flatten, unflatten
+from mxsample.ndarray.trees import flatten, leaves_of, unflatten
 from mxsample.symbol import Symbol
 from mxsample.symbol.jit.function import jit
 from mxsample.symbol.nodes import in_order_of_creation
@@ -21,13 +21,6 @@ if TYPE_CHECKING:
 
 MISMATCHES = (MXNetError, AttributeError, TypeError, ValueError)
 """What code that needs arrays may raise when it gets symbols, and the other way round."""
-
-
-def leaves_of(tree: Any, kind: type) -> list[Any]:
-    """What is of one class among nested lists, tuples and dicts."""
-    leaves: list[Any] = []
-    flatten(tree, leaves)
-    return [leaf for leaf in leaves if isinstance(leaf, kind)]
 
 
 def with_leaves(function: Callable[[Any], Any], tree: Any, kind: type) -> Any:

@@ -12,12 +12,13 @@ from mxsample import ndarray as nd
 from mxsample import symbol as sym
 from mxsample.engine.errors import MXNetError
 from mxsample.gluon.block import Block
-from mxsample.gluon.graphs import MISMATCHES, BlockGraph, exported, leaves_of, portable, with_leaves
+from mxsample.gluon.graphs import MISMATCHES, BlockGraph, exported, portable, with_leaves
 from mxsample.gluon.parameter import array_class
 from mxsample.gluon.parameter_dict import save_arrays
 from mxsample.ndarray import NDArray, autograd
 from mxsample.ndarray.files import PathLike
 from mxsample.ndarray.tracing import is_tracing
+from mxsample.ndarray.trees import leaves_of
 from mxsample.ops.random.front import Front
 from mxsample.symbol import Symbol
 from mxsample.symbol.jit.function import jit

@@ -6,11 +6,12 @@ from typing import Any
 from mxsample import symbol as sym
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError
 from mxsample.engine.graph import post_order
-from mxsample.gluon.graphs import evaluated, leaves_of
+from mxsample.gluon.graphs import evaluated
 from mxsample.gluon.hybrid import HybridBlock
 from mxsample.gluon.parameter import Contexts, Parameter
 from mxsample.ndarray import NDArray
 from mxsample.ndarray.files import PathLike
+from mxsample.ndarray.trees import leaves_of
 from mxsample.symbol import Symbol
 from mxsample.symbol.compose import single_entry
 from mxsample.symbol.inference import declared_dtype, declared_shape
