@@ -114,6 +114,9 @@ def _on_floats(on_floats: Generated) -> Depending:
     return Depending(lambda call: on_floats if call.output.dtype.kind == "f" else _UNCHANGED)
 
 
+_TO_EVEN = _on_floats(_ufunc("rint", "np.rint({0})"))
+
+
 def _not_for_bool(compute: Generated) -> Depending:
     def checked(call: Call) -> Generated:
         if call.output.dtype == BOOL:
@@ -323,7 +326,7 @@ _KEEP_DTYPE: dict[str, tuple[str, Compute, Derivative | None, tuple[str, ...]]] 
     "rint": ("The nearest integer, with halves going down, to", _on_floats(from_formula(_rint)), None, ()),
     "_npi_rint": (
         "The nearest integer, with halves going to even, to",
-        _on_floats(_ufunc("rint", "np.rint({0})")),
+        _TO_EVEN,
         None,
         (),
     ),
@@ -397,7 +400,7 @@ def _around(call: Call) -> Kernel:
 define_unary(
     "_npi_around",
     "Each element rounded to a number of decimals, with halves going to even.",
-    _around,
+    Depending(lambda call: _around if call.params.decimals else _TO_EVEN),
     None,
     promoted_type,
     params=(Param("decimals", INTEGER.where(lambda decimals: abs(decimals) <= 308, "from -308 to 308"), 0),),

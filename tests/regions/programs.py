@@ -67,6 +67,7 @@ def moves(table):
 def integers(table):
     spans = {"int8": (-100, 100), "int32": (-5, 70_000), "int64": (-(2**40), 2**50)}
     draws = [R.randint(low, high, shape=2500, dtype=dtype) + 1 for dtype, (low, high) in spans.items()]
+    draws.append(mx.np.round(mx.np.random.choice(11, 2500) / 2))
     return *draws, nd.take(table[:, 0], R.randint(0, 40, shape=(7, 300))).mean(axis=1)
 
 

@@ -15,13 +15,16 @@ from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.inference import DTypes, Shapes
 from mxsample.engine.params import BOOLEAN, COUNT, SHAPE, Param, Params, Role
 from mxsample.engine.prepare import Call
+from mxsample.engine.regions.terms import ArrayOperand, NumberOperand, Term
 from mxsample.engine.registry import Example, Kernel, Operator, Values, do_nothing, get_op, register
 from mxsample.engine.resources import RANDOM, TEMP_SPACE, Stream, TempSpace
 from mxsample.engine.spec import Array, spec_of
 from mxsample.ops.random.categorical.options import NO_OPTIONS
 from mxsample.ops.random.categorical.rules import REPLACE, check_distinct_draws, check_one_key, delegated, on_first_use
 from mxsample.ops.random.declare.binding import CTX
+from mxsample.ops.random.discrete.integers import term_between
 from mxsample.ops.random.front import Front, check_keywords, sampler
+from mxsample.ops.random.tickets import key_term
 
 _DENSE_SHARE = Param(
     "dense_share", COUNT.where(lambda share: share >= 2, "a whole number, 2 or more"), 8,
@@ -123,6 +126,10 @@ def _uniform(call: Call) -> Kernel:
     return distinct
 
 
+def _uniform_formula(call: Call, classes: NumberOperand, key: ArrayOperand) -> list[Term] | None:
+    return [term_between(0, classes.value, key_term(key), call.output)] if call.params.replace else None
+
+
 def _compute(call: Call) -> Kernel:
     classes = call.inputs[0].shape[0] if call.params.a is None else call.params.a
     if call.params.weighted and classes:
@@ -144,6 +151,7 @@ register(
         infer_type=_type,
         resources=(RANDOM, TEMP_SPACE),
         gradient=zero_gradient,
+        formula=_uniform_formula,
         cpu=_uniform,
         gpu=_uniform,
         examples=(
