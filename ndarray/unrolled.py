@@ -68,7 +68,7 @@ def function_maker(call: EagerCall, out: Any) -> Callable[..., Any]:
     resources = prepared.backend, prepared.draws, prepared.temp, prepared.call.keying, _is_quiet(prepared)
     key: tuple[Any, ...] = (op, call.cls, write, len(call.outputs), call.visible, *resources, *inputs)
     key += tuple(map(type, values_of(op, call.params)))
-    return _makers.get(key) or _makers.put(key, _Source(call, inputs).define(write))
+    return _makers.get(key) or _makers.put(key, _Source(call, inputs).to_function(write))
 
 
 class _Source:
@@ -95,7 +95,7 @@ class _Source:
         self.lines.append(f"if _traces and _tracer(): return _tracer().call(_self, {self.arguments})")
         self.specs = numbered("_spec", len(call.outputs))
 
-    def define(self, write: Callable[[_Source], None]) -> Any:
+    def to_function(self, write: Callable[[_Source], None]) -> Any:
         write(self)
         op = self.call.op
         arguments = [*(["_arrays"] if op.variadic else op.inputs), *(param.name for param in op.value_params)]

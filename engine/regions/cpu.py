@@ -73,13 +73,13 @@ class CpuSource(Source):
         for place, (variable, number) in enumerate(self.numbers.items()):
             table[place:].view(number.dtype)[0] = number
             self.opening.insert(place, f"{variable} = {self.view(f'table + {place}', number.dtype)}[0]")
-        function = self.define(name, ["start", "stop", "table", *arguments], ["bad = False", *body, "return bad"])
+        function = self.to_function(name, ["start", "stop", "table", *arguments], ["bad = False", *body, "return bad"])
         return compile_kernel(function, INT64, INT64, BufferOf(INT64), *arguments.values()), table
 
 
 @functools.cache
-def _spreader(num_axes: int, loads: bool) -> Any:
-    """`spread(array, first, count, tile, *axes)`: a pointer to those elements, or without `loads` to their places."""
+def _tile_reader(num_axes: int, loads: bool) -> Any:
+    """`read_tile(array, first, count, tile, *axes)`: a pointer to the elements, or without `loads` to their places."""
     axes = list(zip(numbered("length", num_axes), numbered("stride", num_axes), strict=True))
     element = "array[{}]" if loads else "array + {}"
     outer = place_source("line", axes[1:])
@@ -101,7 +101,7 @@ def _spreader(num_axes: int, loads: bool) -> Any:
         "    line, column, done = line + lines, 0, done + lines * width",
         "return tile",
     ]
-    return generate_device_function("spread", ["array", "first", "count", "tile", *itertools.chain(*axes)], body)
+    return generate_device_function("read_tile", ["array", "first", "count", "tile", *itertools.chain(*axes)], body)
 
 
 class _TileWriter:
@@ -178,7 +178,7 @@ class _TileWriter:
             self._loop(loop)[0].extend(lines)
             self.pointers[term] = self._assign(self._loop(loop)[0], "tile", pointer)
         elif isinstance(term, Load | Place) and term in varying:
-            self.pointers[term] = self._assign(self._loop(0)[0], "tile", self._spread(term))
+            self.pointers[term] = self._assign(self._loop(0)[0], "tile", self._read_tile(term))
         else:
             lines = self._loop(loop)[1] if term in varying else self.before
             if isinstance(term, Apply | Constant) and self._constant.issuperset(arguments):
@@ -210,7 +210,7 @@ class _TileWriter:
         once = source.flat_loop("count", [*lines, f"bad |= {values[reason]} != 0"])
         self._loop(0)[0].extend([f"if first < {source.number(period)}:", *indented(once)])
 
-    def _spread(self, term: Load | Place) -> str:
+    def _read_tile(self, term: Load | Place) -> str:
         source, addressing = self.source, term.addressing
         start = source.integer(addressing.offset)
         if isinstance(term, Load):
@@ -219,14 +219,14 @@ class _TileWriter:
                 return f"{start} + first"
         axes = source.axes(addressing)
         if self.is_only_tile and all(part.isdecimal() for axis in axes for part in axis):
-            return self._spread_all(term, start, source.buffer(term.dtype))
+            return self._read_only_tile(term, start, source.buffer(term.dtype))
         tile = source.buffer(term.dtype)
         axes = [("1", "0"), *axes] if len(axes) == 1 else axes
-        spread = _spreader(len(axes), isinstance(term, Load))
+        read = _tile_reader(len(axes), isinstance(term, Load))
         like = source.view(tile, source.names[term.array]) if isinstance(term, Load) else tile
-        return source.applied(spread, start, "first", "count", like, *itertools.chain(*axes))
+        return source.applied(read, start, "first", "count", like, *itertools.chain(*axes))
 
-    def _spread_all(self, term: Load | Place, start: str, tile: str) -> str:
+    def _read_only_tile(self, term: Load | Place, start: str, tile: str) -> str:
         """Loops of constant lengths, which the compiler turns into a few shuffles."""
         axes = list(enumerate(term.addressing.axes))
         place = " + ".join(f"axis{number} * {stride}" for number, (_, stride) in axes)

@@ -47,7 +47,7 @@ class GpuSource(Source):
         self, name: str, arguments: Mapping[str, Any], body: Sequence[str], count: int, backend: Backend
     ) -> Callable[..., None]:
         """`kernel(*arguments)`, which launches a grid that strides over `count` threads."""
-        function = self.define(name, [*arguments, *self.numbers, *self.flags], body)
+        function = self.to_function(name, [*arguments, *self.numbers, *self.flags], body)
         numbers, explanations, blocks = self.numbers.values(), self.flags.values(), threads.blocks_for(count)
         launch = compile_kernel(function, *arguments.values(), *(n.dtype for n in numbers), *[FLAG] * len(explanations))
         return lambda *given: launch(blocks, threads.THREADS, *given, *numbers, *map(backend.watch, explanations))

@@ -82,7 +82,7 @@ class Source:
         divisor = self.number(fold.divisor, FLOAT64) if "{1}" in fold.finish else ""
         return f"{self.names[name]}[{place}] = {fold.finish.format(total, divisor)}"
 
-    def define(self, name: str, arguments: Sequence[str], body: Sequence[str]) -> Any:
+    def to_function(self, name: str, arguments: Sequence[str], body: Sequence[str]) -> Any:
         """The kernel's function. Equal source gives one object, which is then hashed and compiled once."""
         return _defined(name, tuple(arguments), (*self.opening, *body), tuple(self._scope.items()))
 

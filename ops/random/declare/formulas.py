@@ -132,7 +132,7 @@ def draw_slope(law: Distribution, by: int) -> Distribution:
 def _is_flat(job: Job) -> bool:
     arrays = [operand.spec for operand in job.operands if operand.spec]
     is_plain = all(spec.size == job.output.size and spec.dtype != FLOAT16 for spec in (*arrays, job.output))
-    return is_plain and job.sample != FLOAT16 and job.output.ctx.device_type == "cpu"
+    return is_plain and job.sample != FLOAT16 and job.output.ctx.device_type != "gpu"
 
 
 def formula_kernel(job: Job) -> Kernel:

@@ -68,7 +68,7 @@ def _combine_kernel(job: Job) -> Kernel:
     assert root.spec is not None and mean.spec is not None
     n, precision = result.shape[-1], FLOAT64 if result.dtype == FLOAT64 else FLOAT32
     check, count = checker(job, "mean", mean.spec, FINITE), result.size // n
-    if result.ctx.device_type == "cpu" and root.spec.size == n * n and count >= _FEWEST_SHARING:
+    if result.ctx.device_type != "gpu" and root.spec.size == n * n and count >= _FEWEST_SHARING:
         tiled = on_device(result.ctx, __package__, "normal").shared_root(job, precision)
         return lambda noise, roots, means, out: tiled(noise, roots, means, out) and check(means)
     arrays = map(BufferOf, (INT64, INT64, precision, root.spec.dtype, mean.spec.dtype, precision))

@@ -61,14 +61,14 @@ def floating(value: Any, dtype: DType = FLOAT32, ctx: Context | None = None) -> 
     return x if x._spec.dtype in (FLOAT32, FLOAT64) else cast(x, FLOAT64 if dtype == FLOAT64 else FLOAT32)
 
 
-def spread(x: Array, shape: tuple[int, ...]) -> Array:
+def in_shape(x: Array, shape: tuple[int, ...]) -> Array:
     return x if x._spec.shape == shape else np.broadcast_to(x, shape)
 
 
 def covering(x: Array, shape: tuple[int, ...]) -> Array:
     """Broadcast together with `shape`. An array that already covers it keeps its class."""
     own = x._spec.shape
-    return x if not shape or own[-len(shape) :] == shape else spread(as_np(x), broadcast(own, shape))
+    return x if not shape or own[-len(shape) :] == shape else in_shape(as_np(x), broadcast(own, shape))
 
 
 def wide(x: Array) -> Array:

@@ -101,9 +101,9 @@ class OverClasses(Distribution):
         scores, leading = self.__dict__[self._name], batch[: len(batch) - len(self.batch_shape)]
         rows = batch[len(leading) :]
         if scores.shape[:-1] != rows:
-            scores = xp.spread(xp.as_np(scores), (*rows, self.num_events))
+            scores = xp.in_shape(xp.as_np(scores), (*rows, self.num_events))
             filters = {
-                name: xp.spread(xp.as_np(v), rows) if isinstance(v, ArrayBase) else v for name, v in filters.items()
+                name: xp.in_shape(xp.as_np(v), rows) if isinstance(v, ArrayBase) else v for name, v in filters.items()
             }
         given = {"logits" if self._name == "logit" else "data": scores}
         drawn = npx_random.categorical(**given, shape=leading, dtype=INT64, key=key, **filters)
@@ -146,7 +146,7 @@ class Categorical(OverClasses):
         (scores, is_logits), filters = super()._scores(), self._filters()
         if not filters:
             return scores, is_logits
-        scores = xp.spread(scores, (*self.batch_shape, self.num_events))
+        scores = xp.in_shape(scores, (*self.batch_shape, self.num_events))
         logits, temperature = scores if is_logits else xp.safe_log(scores), filters.get("temperature", 1)
         is_kept = logits > -math.inf
         if filters.keys() != {"temperature"} or isinstance(temperature, ArrayBase) or temperature == 0:
@@ -234,14 +234,14 @@ class Multinomial(OverClasses):
 
     def _sample(self, batch: Shape, key: Any) -> Array:
         weights = xp.constant(self._chances() if self._name == "logit" else self._array("prob"))
-        weights = xp.spread(weights, batch + self.event_shape)
+        weights = xp.in_shape(weights, batch + self.event_shape)
         return ARRAYS._sample_multinomial(self.total_count, weights, dtype=self.dtype, key=key)
 
     def _log_prob(self, x: Array) -> Array:
         """The law's kernel takes probabilities, so what a logit has beyond their range is added apart."""
         log_chances = self._log_chances(exact=True)
         held = np.maximum(log_chances, _LEAST_LOG_CHANCE)
-        x = xp.spread(xp.wide(x), broadcast(x.shape, self.batch_shape + self.event_shape))
+        x = xp.in_shape(xp.wide(x), broadcast(x.shape, self.batch_shape + self.event_shape))
         beyond = xp.times(np.maximum(x, 0), log_chances - held).sum(-1)
         return ARRAYS._npi_multinomial_log_prob(x, self.total_count, np.exp(held)) + beyond
 

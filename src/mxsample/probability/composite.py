@@ -161,7 +161,7 @@ class TransformedDistribution(_Wrapper):
 
     def _log_prob(self, y: Array) -> Array:
         batch = broadcast(y.shape[: y.ndim - self.event_dim], self.batch_shape)
-        y, log_dets, outside = xp.spread(y, batch + self.event_shape), [], []
+        y, log_dets, outside = xp.in_shape(y, batch + self.event_shape), [], []
 
         def per_event(terms: Any) -> Array:
             terms = xp.as_np(terms, y.dtype, y.context)

@@ -170,7 +170,7 @@ class Distribution:
 
     def _statistic(self, result: Any, event: Shape = ()) -> Any:
         result = xp.cast(xp.as_np(result, self.dtype, self._ctx), self.dtype)
-        return self._public(xp.spread(result, self.batch_shape + event))
+        return self._public(xp.in_shape(result, self.batch_shape + event))
 
     def _lacks(self, what: str) -> UnsupportedError:
         return UnsupportedError(f"{type(self).__name__} has no {what}")
@@ -252,7 +252,7 @@ class Distribution:
         """Every possible value, along a new first axis."""
         values = self._enumerate()
         aligned = values.reshape((len(values), *(1 for _ in self.batch_shape), *self.event_shape))
-        return self._public(xp.spread(aligned, (len(values), *self.batch_shape, *self.event_shape)))
+        return self._public(xp.in_shape(aligned, (len(values), *self.batch_shape, *self.event_shape)))
 
     def broadcast_to(self, batch_shape: Any) -> Self:
         """The same distributions in a larger batch."""
@@ -260,7 +260,7 @@ class Distribution:
         for name in self._given():
             array = xp.cast(self._array(name), self.dtype)
             made.__dict__[name] = self._public(
-                xp.spread(array, batch + array.shape[array.ndim - self._axes_of(name) :])
+                xp.in_shape(array, batch + array.shape[array.ndim - self._axes_of(name) :])
             )
         made.batch_shape = batch
         return made

@@ -54,7 +54,7 @@ def _no_formula(first: type, second: type) -> UnsupportedError:
 
 def _result(p: Distribution, q: Distribution, value: Any) -> Any:
     value = xp.cast(xp.as_np(value), promote(*[each.dtype for each in (p, q) if each._ctx] or [p.dtype]))
-    value = xp.spread(value, broadcast(value.shape, p.batch_shape, q.batch_shape))
+    value = xp.in_shape(value, broadcast(value.shape, p.batch_shape, q.batch_shape))
     return (q if q._is_nd else p)._public(value)
 
 
@@ -319,7 +319,7 @@ def _low_rank_gaussians(p: Any, q: Any) -> Array:
     root, factor, capacitance = parts = q._parts()
     p_loc, p_factor, p_diag = (xp.wide(p._array(name)) for name in ("loc", "cov_factor", "cov_diag"))
     batch = broadcast(p.batch_shape, q.batch_shape)
-    columns = np.moveaxis(xp.spread(p_factor, batch + p_factor.shape[-2:]), -1, 0)
+    columns = np.moveaxis(xp.in_shape(p_factor, batch + p_factor.shape[-2:]), -1, 0)
     kept = 1 - np.square(ARRAYS._linalg_trsm(capacitance, xp.transposed(factor))).sum(-2)
     trace = q._distances(parts, columns).sum(0) + (p_diag * kept / (root * root)).sum(-1)
     half_log_det = p._half_log_det(p._parts()) - q._half_log_det(parts)
@@ -350,5 +350,5 @@ def _transformed(p: Any, q: Any) -> Array:
         raise _no_formula(type(p), type(q))
     inner = xp.as_np(kl_divergence(p.base_dist, q.base_dist))
     return xp.sum_last(
-        xp.spread(inner, p._inner_batch(broadcast(p.batch_shape, q.batch_shape), p.base_dist)), p._joined
+        xp.in_shape(inner, p._inner_batch(broadcast(p.batch_shape, q.batch_shape), p.base_dist)), p._joined
     )

@@ -148,7 +148,7 @@ class Gaussian(WithACovariance):
 
     def _centred(self, x: Array) -> Array:
         gap = x - self._array("loc")
-        return xp.spread(gap, gap.shape[:-1] + self.event_shape)
+        return xp.in_shape(gap, gap.shape[:-1] + self.event_shape)
 
     def _at_distances(self, parts: Any, distances: Any) -> Array:
         return distances * -0.5 - (self._half_log_det(parts) + self.event_shape[0] * _LOG_TWO_PI / 2)
@@ -227,7 +227,7 @@ class LowRankMultivariateNormal(Gaussian):
         root = np.sqrt(xp.wide(self._array("cov_diag")))
         factor = xp.wide(self._array("cov_factor")) / root[..., None]
         capacitance = ARRAYS._linalg_syrk(factor, transpose=True) + xp.identity(factor.shape[-1], factor)
-        return xp.spread(root, (*root.shape[:-1], self._size())), factor, np.linalg.cholesky(capacitance)
+        return xp.in_shape(root, (*root.shape[:-1], self._size())), factor, np.linalg.cholesky(capacitance)
 
     def _half_log_det(self, parts: tuple[Array, ...]) -> Array:
         root, _, capacitance = parts

@@ -94,7 +94,7 @@ def _through_operator(function: Function, arguments: Arguments) -> Any:
 @functools.cache
 def public_function(name: str) -> Callable[..., Any]:
     function = _function_named(name)
-    operators.define(function)
+    operators.register(function)
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         try:

@@ -108,7 +108,7 @@ def _pull_back(work: Any, name: str, ctx: Any, heads: Sequence[Any], wanted: Seq
     return [next(gradients) if is_wanted else None for is_wanted in wanted]
 
 
-def define(function: Function) -> None:
+def register(function: Function) -> None:
     """Make the operator `torch.ops.mxsample.<name>`."""
 
     def backward(ctx: Any, heads: Sequence[Any]) -> Any:
