@@ -26,6 +26,7 @@ from mxsample.ops.tensor.tiers import offer_resized, stack_buffer, tiered
 
 _BLOCK = 2048  # Narrow rows are taken several at a time, so that the loop of exponentials is long enough to vectorise.
 _STRIP = 256
+_WIDEST_FIXED, _FEWEST_FIXED = 7, 4096
 
 
 @device
@@ -65,13 +66,19 @@ def _exp_for(dtype: DType) -> Any:
     return exp_of_negative if dtype == FLOAT32 else exp64
 
 
+def _fixed_width(shape: Block) -> int:
+    """The length of the rows if they are worth a kernel of their own, in which several rows share a vector. Else 0."""
+    return shape[1] if shape[1] <= _WIDEST_FIXED and shape[0] >= _FEWEST_FIXED and shape[2] == 1 else 0
+
+
 @functools.cache
-def _rows_loop(dtype: DType, log: bool) -> Callable[..., None]:
+def _rows_loop(dtype: DType, log: bool, fixed: int) -> Callable[..., None]:
     shift, exp, real = _shifter(_largest32 if dtype == FLOAT32 else _largest64), _exp_for(dtype), dtype.type
 
     def softmax_rows(
         start: Index, stop: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer
     ) -> None:
+        count = fixed or count
         lanes, scale, step = stack_buffer(np.float64, LANES), real(1 / temperature), max(1, _BLOCK // count)
         for first in range(start, stop, step):
             height, block = min(step, stop - first), out + first * count
@@ -88,6 +95,7 @@ def _rows_loop(dtype: DType, log: bool) -> Callable[..., None]:
         start: Index, stop: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer
     ) -> None:
         lanes, totals = stack_buffer(np.float64, LANES), stack_buffer(np.float64, _BLOCK)
+        count = fixed or count
         scale, step = real(1 / temperature), max(1, _BLOCK // count)
         for first in range(start, stop, step):
             height, block, scores = min(step, stop - first), out + first * count, data + first * count
@@ -190,8 +198,8 @@ def normalizing(call: Call, shape: Block, log: bool = False, sign: int = 1) -> K
 
     inner, factor = retyped(call, working), working.type(sign)
     if shape[2] == 1:
-        kernel = tiered(inner, plain, _rows_loop(working, log), shape[1], factor, parts=shape[0])
-        if call.op.rowwise and getattr(call.params, "axis", 0) in (-1, call.output.ndim - 1):
+        kernel = tiered(inner, plain, _rows_loop(working, log, _fixed_width(shape)), shape[1], factor, parts=shape[0])
+        if not _fixed_width(shape) and call.op.rowwise and getattr(call.params, "axis", 0) in (-1, call.output.ndim - 1):
             offer_resized(kernel, lambda data: ([data.shape], (0, math.prod(data.shape[:-1]), data.shape[-1])))
     else:
         loop, strips = _columns_loop(working, log), _strips(shape)
@@ -206,12 +214,13 @@ def normalizing_at_one(call: Call, shape: Block, log: bool = False) -> Kernel:
 
 
 @functools.cache
-def _backward_loop(dtype: DType, log: bool, along_rows: bool) -> Callable[..., None]:
+def _backward_loop(dtype: DType, log: bool, along_rows: bool, fixed: int) -> Callable[..., None]:
     exp, real = _exp_for(dtype), dtype.type
 
     def backward_rows(
         start: Index, stop: Index, count: Index, head: Buffer, result: Buffer, scale: Real, out: Buffer
     ) -> None:
+        count = fixed or count
         lanes, step = stack_buffer(np.float64, LANES), max(1, _BLOCK // count)
         for first in range(start, stop, step):
             last = min(first + step, stop)
@@ -262,7 +271,7 @@ def backward(call: Call, shape: Block, log: bool) -> Kernel:
         terms = g - for_arrays(_exp_for(working))(y) * totals if log else (g - totals) * y
         np.multiply(terms, working.type(scale), out.reshape(shape))
 
-    inner, loop, strips = retyped(call, working), _backward_loop(working, log, shape[2] == 1), _strips(shape)
+    inner, loop, strips = retyped(call, working), _backward_loop(working, log, shape[2] == 1, _fixed_width(shape)), _strips(shape)
     if shape[2] == 1:
         kernel = tiered(inner, plain, loop, shape[1], values=working, parts=shape[0])
     else:

@@ -30,3 +30,15 @@ def test_values_and_gradients_keep_their_bits(in_both_tiers, name, dtype):
 
     arrays = (3 * np.random.default_rng(0).standard_normal((2, 7, 150))).astype(dtype)
     np.testing.assert_array_equal(*in_both_tiers(value_and_gradient, *arrays))
+
+
+def test_softmax_of_many_narrow_rows_keeps_its_bits(in_both_tiers):
+    def value_and_gradient(x, head):
+        x.attach_grad()
+        with autograd.record():
+            y = nd.log_softmax(x)
+        y.backward(head)
+        return [y, x.grad, nd.softmax(x)]
+
+    arrays = 3 * np.random.default_rng(0).standard_normal((2, 5001, 3), np.float32)
+    np.testing.assert_array_equal(*in_both_tiers(value_and_gradient, *arrays))
