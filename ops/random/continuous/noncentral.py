@@ -26,6 +26,7 @@ from mxsample.ops.random.distribution import Distribution, Parameter, between
 _DEGREES = Domain(1e-30, 1e15, "from 1e-30 to 1e15")
 _NONC = Parameter("nonc", Domain(0, 1e15, "from 0 to 1e15"), doc="The noncentrality.", example=(1, 3))
 _ADDED_NOISE = (EXPONENTIAL, NORMAL, NORMAL)
+_NEAR_ZERO = 1e-100
 _WIDE = 100.0  # Beyond this mode the terms are so smooth in j that a few of them give the sum to every digit.
 
 _chisquare_log_density: Any = DISTRIBUTIONS["chisquare"].log_density
@@ -36,6 +37,16 @@ def _added(e: Real, z1: Real, z2: Real, nonc: Real) -> Real:
     rest = nonc - (e + e)
     shifted = z1 + math.sqrt(abs(rest))
     return fma(shifted, shifted, z2 * z2) if rest > real(0) else real(0)
+
+
+def _off_zero(x: Real) -> Real:
+    """Nearer to 0, the derivative of a central density's steps would overflow before that of its result does."""
+    return _NEAR_ZERO if (x > 0) & (x < _NEAR_ZERO) else x
+
+
+def _toward_zero(x: Real, shape: Real, rate: Real) -> Real:
+    """What a log-density gains from `_off_zero(x)` to x. There it is that of a gamma law, to every digit."""
+    return (shape - 1) * log(x / _NEAR_ZERO) + rate * (_NEAR_ZERO - x) if (x > 0) & (x < _NEAR_ZERO) else 0.0
 
 
 def _mixture(log_term: Any, measure: Any) -> Any:
@@ -84,7 +95,7 @@ def _chisquare_draw(z: Real, e: Real, t: Real, z1: Real, z2: Real, d: Real, c: R
 
 
 def _chisquare_term(j: Real, x: Real, a: Real, b: Real, h: Real) -> Real:
-    return log_poisson(j, h, j - h) + _chisquare_log_density(x, 2 * (a + j))
+    return log_poisson(j, h, j - h) + _chisquare_log_density(_off_zero(x), 2 * (a + j)) + _toward_zero(x, a + j, 0.5)
 
 
 def _by_df(j: Real, x: Real, a: Real, b: Real) -> Real:
@@ -149,7 +160,8 @@ def _f_draw(
 
 
 def _f_term(j: Real, x: Real, a: Real, b: Real, h: Real) -> Real:
-    return log_poisson(j, h, j - h) + _f_log_density(x * (a / (a + j)), 2 * (a + j), 2 * b) - log1p(j / a)
+    central = _f_log_density(_off_zero(x) * (a / (a + j)), 2 * (a + j), 2 * b) - log1p(j / a)
+    return log_poisson(j, h, j - h) + central + _toward_zero(x, a + j, (a + j + b) * (a / b))
 
 
 def _by_dfnum(j: Real, x: Real, a: Real, b: Real) -> Real:
