@@ -1,4 +1,4 @@
-"""An unfiltered index draw, or a resampling, as a step of a compiled loop on the cpu."""
+"""Unfiltered index draws and resamplings, in the forms that generated kernels and compiled loops call on the cpu."""
 
 import functools
 import math
