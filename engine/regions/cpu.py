@@ -39,6 +39,7 @@ from mxsample.engine.regions.terms import (
 )
 
 _SHORTEST_VECTOR, _SHORTEST_INTERLEAVED = 8, 64
+_FEWEST_REPEATED = 4 * TILE
 
 
 class CpuSource(Source):
@@ -220,11 +221,16 @@ class _TileWriter:
         axes = source.axes(addressing)
         if self.is_only_tile and all(part.isdecimal() for axis in axes for part in axis):
             return self._read_only_tile(term, start, source.buffer(term.dtype))
-        tile = source.buffer(term.dtype)
+        repeats = addressing.period <= TILE and self.region.size >= _FEWEST_REPEATED and not source.is_in_loop
+        tile = source.buffer(term.dtype, 2 * TILE if repeats else TILE)
         axes = [("1", "0"), *axes] if len(axes) == 1 else axes
         read = _tile_reader(len(axes), isinstance(term, Load))
         like = source.view(tile, source.names[term.array]) if isinstance(term, Load) else tile
-        return source.applied(read, start, "first", "count", like, *itertools.chain(*axes))
+        if not repeats:
+            return source.applied(read, start, "first", "count", like, *itertools.chain(*axes))
+        period = source.number(addressing.period)  # Every tile lies within one period and the tile after it.
+        laid_out = source.applied(read, start, "0", f"{period} + {TILE}", like, *itertools.chain(*axes))
+        return f"{self._assign(self.before, 'tiles', laid_out)} + first % {period}"
 
     def _read_only_tile(self, term: Load | Place, start: str, tile: str) -> str:
         """Loops of constant lengths, which the compiler turns into a few shuffles."""

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from mxsample.engine.regions.addressing import strided
+from mxsample.engine.regions.summation import TILE
 from mxsample.engine.regions.terms import (
     Apply,
     Blocks,
@@ -33,9 +34,9 @@ def is_in_order(term: Term) -> bool:
 
 def count_buffers(terms: Sequence[Term]) -> int:
     """Roughly how many tiles of the stack a cpu kernel needs for them. Each takes up to 8 KiB."""
-    spread = [term.addressing for term in terms if isinstance(term, Load | Place)]
+    places = [term.addressing for term in terms if isinstance(term, Load | Place)]
     own = sum(isinstance(term, Tiled | Folded) for term in terms)
-    return 2 * own + sum(not (each.is_contiguous or each.is_uniform) for each in spread)
+    return 2 * own + sum(1 + (each.period <= TILE) for each in places if not (each.is_contiguous or each.is_uniform))
 
 
 @dataclass(eq=False)
