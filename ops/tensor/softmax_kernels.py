@@ -196,10 +196,10 @@ def normalizing(call: Call, shape: Block, log: bool = False, sign: int = 1) -> K
         else:
             np.multiply(weights, (1 / totals_along(weights)).astype(working), out.reshape(shape))
 
-    inner, factor = retyped(call, working), working.type(sign)
+    inner, factor, fixed = retyped(call, working), working.type(sign), _fixed_width(shape)
     if shape[2] == 1:
-        kernel = tiered(inner, plain, _rows_loop(working, log, _fixed_width(shape)), shape[1], factor, parts=shape[0])
-        if not _fixed_width(shape) and call.op.rowwise and getattr(call.params, "axis", 0) in (-1, call.output.ndim - 1):
+        kernel = tiered(inner, plain, _rows_loop(working, log, fixed), shape[1], factor, parts=shape[0])
+        if not fixed and call.op.rowwise and getattr(call.params, "axis", 0) in (-1, call.output.ndim - 1):
             offer_resized(kernel, lambda data: ([data.shape], (0, math.prod(data.shape[:-1]), data.shape[-1])))
     else:
         loop, strips = _columns_loop(working, log), _strips(shape)
@@ -271,7 +271,8 @@ def backward(call: Call, shape: Block, log: bool) -> Kernel:
         terms = g - for_arrays(_exp_for(working))(y) * totals if log else (g - totals) * y
         np.multiply(terms, working.type(scale), out.reshape(shape))
 
-    inner, loop, strips = retyped(call, working), _backward_loop(working, log, shape[2] == 1, _fixed_width(shape)), _strips(shape)
+    inner, strips = retyped(call, working), _strips(shape)
+    loop = _backward_loop(working, log, shape[2] == 1, _fixed_width(shape))
     if shape[2] == 1:
         kernel = tiered(inner, plain, loop, shape[1], values=working, parts=shape[0])
     else:
