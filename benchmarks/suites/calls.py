@@ -81,6 +81,10 @@ ROWS = {
         torch=lambda torch: partial(torch.from_numpy(logits(1500, 2100)).sum, 0),
     ),
     "first-normal": first_use("normal(shape=1000)"),
+    "first-beta": first_use("beta(2, 3, shape=1000)"),
+    "first-dirichlet": first_use("dirichlet(numpy.ones(5), 100)"),
+    "first-counts": first_use("multinomial(50, numpy.ones(10) / 10, 100)"),
+    "first-distinct": first_use("categorical(numpy.ones((4, 1000), 'float32'), shape=5, replace=False)"),
     "first-poisson": first_use("poisson(30, shape=1000)"),
     "first-top-p": first_use("categorical(logits=numpy.ones((4, 50_257), 'float32'), top_p=0.9)"),
 }

@@ -19,6 +19,8 @@ from typing import Any
 # What the slower way must have taken before a kernel is loaded from the disk cache, and before it is compiled.
 _WORTH_LOADING_NS, _WORTH_COMPILING_NS = 200_000, 2_000_000
 _WORTH_WAITING_NS = 3_000_000_000
+LOOKED_FOR_NS = 1e7
+"""Given this, `Compilation.after` loads a kernel at once if it is in the disk cache, and else has it compiled."""
 _IDLE_SECONDS = 10
 _COMPILER = "mxsample.engine.cpu.compiler"
 

@@ -17,6 +17,7 @@ from exact import assert_counts, assert_follows, assert_independent, assert_mean
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
+from tiers import never_compiled
 
 import mxsample as mx
 from mxsample import nd, sym
@@ -52,6 +53,13 @@ def assert_joint_law(drawn, n, p):
 @pytest.mark.parametrize("p", [[0.2, 0.3, 0.5], [0.7, 0.29, 0.01]])
 def test_the_joint_law(n, p):
     assert_joint_law(counts(n, p, 300_000), n, p)
+
+
+def test_the_stand_in_of_a_first_call_draws_what_the_lanes_do():
+    n, weights, key = array([3, 30, 500, 10**6]), weights_of(11, 4), mx.random.key(0)
+    with never_compiled():
+        first = counts(n, weights, 300, key=key)
+    np.testing.assert_array_equal(first, counts(n, weights, 300, key=key))
 
 
 @pytest.mark.parametrize("n", [10, 300])

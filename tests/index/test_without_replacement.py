@@ -14,6 +14,7 @@ from index_reference import (
     race,
     softmax,
 )
+from tiers import never_compiled
 
 import mxsample as mx
 from mxsample import autograd, nd, sym
@@ -40,6 +41,33 @@ def test_classes_far_below_the_rest_are_still_drawn_fairly():
     assert (drawn.asnumpy()[:, :2] == [1, 3]).all()
     assert_counts(*count_orders(drawn.asnumpy()[:, 2:], [1, 0, 1, 0, 1]))
     np.testing.assert_allclose(log_probability.asnumpy()[0], -np.log([1, 1, 3, 2, 1]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [40, 1000])
+def test_the_stand_in_of_a_first_call_draws_what_the_kernel_does(classes):
+    logits = np.delete(logits_of_every_kind(classes), [6, 10], 0)  # These rows may have just one class.
+    weights, keys = np.exp(logits.clip(-50)), mx.random.split(mx.random.key(0), len(logits))
+    weights[:, ::3] = 0
+    calls = [
+        {"logits": logits, "shape": classes},
+        {"logits": logits, "shape": 7, "temperature": 0.6, "top_k": 20},
+        {"logits": logits, "shape": 3, "temperature": 9, "top_p": 0.8, "min_p": 0.1},
+        {"data": weights, "shape": (2, 9), "temperature": 1.5},
+        {"data": weights, "shape": 1, "temperature": 0},
+    ]
+    refusals = [{"data": -weights}, {"data": 0 * weights}, {"data": weights}, {"logits": logits, "top_k": 3}]
+
+    def outcomes():
+        results = [categorical(**call, replace=False, key=keys).asnumpy().tolist() for call in calls]
+        for call in refusals:
+            with pytest.raises(ValueError, match=r"data|logits") as refusal:
+                categorical(**call, shape=classes, replace=False)
+            results.append(str(refusal.value))
+        return results
+
+    with never_compiled():
+        first = outcomes()
+    assert first == outcomes()
 
 
 def assert_wins_the_race(name, values, draws, **options):

@@ -9,7 +9,7 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from mxsample.engine.cpu import parallel
-from mxsample.engine.cpu.background import Compilation, compiler_lock
+from mxsample.engine.cpu.background import LOOKED_FOR_NS, Compilation, compiler_lock
 from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.cpu.routines import address_of, buffer_at, call
@@ -36,7 +36,7 @@ _SHORTEST_SPREAD = 4  # From this many on, a start is copied to them.
 _ROW_NS = 0.25  # For an element of an operand or of the state.
 _WIDEST_TURN = 32  # The most elements in one turn of a stage's loop, with AVX2.
 _PLACES = 1 << REASON_SHIFT
-_STAND_IN_NS, _MOST_STOOD_IN = 1e7, 500_000
+_MOST_STOOD_IN = 500_000
 _SCRATCH_STEP = 1 << 15  # Laws whose scratch memory rounds up to one size share an entry point.
 
 
@@ -162,7 +162,7 @@ def _plan(
     fields = {name: array.ctypes.data for name, array in lists.items()} | {
         "drive": compile_routine(_drive, INT64, INT64, *map(BufferOf, (_PLAN, _CALL, _OPERAND))),
         "fill_words": cpu_stages.fill_words() if noises else 0,
-        "start": cpu_stages.start(program),
+        "start": cpu_stages.start(program, constant),
         "draw": 0 if program.law.cpu_batch else cpu_stages.draw(program, constant),
         "store": cpu_stages.store(program, out),
         "widen": 0 if sample is None else cpu_stages.widen(sample, program.precision),
@@ -190,7 +190,7 @@ class _BatchRoutine:
             return True
 
         self.compilation, self.drawn = Compilation(install), 0
-        if not self.compilation.after(_STAND_IN_NS):  # It is not in the disk cache, and is compiled in the background.
+        if not self.compilation.after(LOOKED_FOR_NS):
             stand_in = cpu_stages.draw(program, constant, batched=False)
             with compiler_lock:
                 plan["draw"] = plan["draw"] if self.compilation.result else stand_in

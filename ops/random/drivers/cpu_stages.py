@@ -68,12 +68,16 @@ def gather(dtype: DType) -> int:
 
 
 @functools.cache
-def start(program: Program) -> int:
-    """`(count, scratch, format)`: check the parameters, and if all are good set the state."""
+def start(program: Program, constant: bool) -> int:
+    """`(count, scratch, format)`: check the parameters, and if all are good set the state.
+
+    If they are `constant`, the count is 1. The compiler is told so, which spares it the vector loops.
+    """
     precision = program.precision
     parameters = listed(_elements("scratch", 0, len(program.parameters), FLOAT64, "i"))
     states = _elements("rows", Rows(program).state, len(program.state), precision, "i")
     body = [
+        *["count = 1"] * constant,
         "largest, epsilon, finest, faults = format[1], format[2], format[3], 0",
         "for i in range(count):",  # Counting faults takes half as long as finding the first.
         f"    faults += check({parameters}largest) != 0",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.cpu.background import Compilation, until_compiled
+from mxsample.engine.cpu.background import LOOKED_FOR_NS, Compilation, until_compiled
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.cpu.vectors import STRIP
@@ -35,7 +35,6 @@ from mxsample.ops.random.categorical.rules import data_name, probability_dtype, 
 EXTRA = REALS, WORDS, REALS, REALS
 """The `extra` arrays of the draws' kernels: the options, the bitmask, the summary and the raw summary."""
 _OPTION_COUNT = len(OPTIONS)
-_LOOKED_FOR_NS = 1e7  # Enough for a kernel to be loaded at once if it is in the disk cache, and else to be compiled.
 
 
 @functools.lru_cache(256)
@@ -114,15 +113,15 @@ def method_of(call: Call, stride: int = 0) -> Method:
 
 
 def _runner(call: Call, method: Method) -> Callable[..., int]:
-    """`Method.in_parts`. A call that only wants filtered tokens does not wait for the compiler."""
+    """`Method.in_parts`. A call that only wants filtered tokens or distinct classes does not wait for the compiler."""
     params, spec, job = call.params, call.inputs[0], method.job
-    is_usual = params.is_logits and params.replace and len(call.outputs) == 1 and job.mask_stride < 0
-    if not (is_usual and given_filters(params) and spec.dtype in FLOATS):
+    can_sort = params.is_logits if given_filters(params) else not params.replace
+    if not (can_sort and len(call.outputs) == 1 and job.mask_stride < 0 and spec.dtype in FLOATS):
         return method.in_parts(call, *EXTRA)
     compilation = Compilation(lambda: method.in_parts(call, *EXTRA))
-    compilation.after(_LOOKED_FOR_NS)
-    call_ns = spec.size * (stand_in.CLASS_NS + stand_in.ROW_NS / job.classes)
-    return until_compiled(stand_in.by_sorting(job), call_ns, compilation, lambda run: run)
+    compilation.after(LOOKED_FOR_NS)
+    call_ns = stand_in.cost_ns(spec.size, job.classes, params.replace)
+    return until_compiled(stand_in.by_sorting(job, params.replace), call_ns, compilation, lambda run: run)
 
 
 def sample_filtered(call: Call) -> Kernel:

@@ -209,6 +209,15 @@ drain_binomial = _drain(BINOMIAL.inversion, _rejecting(BINOMIAL, _pair), _pair)
 drain_least_cell = _drain(LEAST_CELL.inversion, _rejecting(LEAST_CELL, _triple), _triple)
 _drain_poisson = _drain(POISSON.inversion, _rejecting(POISSON, _pair), _pair)
 _drain_mixture = _drain(MIXTURE, _try_rates, _pair)
+_draw_binomial = BINOMIAL.draw
+
+
+@device
+def drain_binomial_singly(key: Word, substream: Index, count: Index, queue: Buffer, out: Buffer, origin: Index) -> None:
+    for lane in range(count):
+        out[_position(queue, lane) - origin] = _draw_binomial(
+            key, _position(queue, lane), substream, _pair(queue, lane)
+        )
 
 
 def _tabling(inversion: Inversion) -> Any:

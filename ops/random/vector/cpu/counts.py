@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.cpu.background import LOOKED_FOR_NS, Compilation, until_compiled
 from mxsample.engine.cpu.compiler import compile_kernel, compile_routine
 from mxsample.engine.cpu.intrinsics import stack_buffer
 from mxsample.engine.cpu.parallel import in_parts
@@ -25,7 +26,7 @@ from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.cpu import fill_blocks
 from mxsample.ops.random.bits.philox import locate, run_end
-from mxsample.ops.random.discrete.cpu.variates import LANES, QUEUE, drain_binomial, put
+from mxsample.ops.random.discrete.cpu.variates import LANES, QUEUE, drain_binomial, drain_binomial_singly, put
 from mxsample.ops.random.vector.count_plan import CountPlan
 from mxsample.ops.random.vector.tree import (
     NODE_SUBSTREAM,
@@ -158,37 +159,63 @@ def _tally(
     return 0
 
 
-def _divide(
-    table: Buffer, key: Word, position: Index, length: Index, totals: Buffer, roots: Buffer, trees: Buffer,
-    counts: Buffer,
-) -> Index:  # fmt: skip
-    """Make the draws that are divided node by node. A node's variate waits in the place of its left child."""
-    classes, queue = table[0].classes, stack_buffer(np.float64, QUEUE)
-    starts, their_roots = stack_buffer(np.int64, _CHUNK_DRAWS), stack_buffer(np.int64, _CHUNK_DRAWS)
-    count, origin = 0, 2 * classes * position
-    for draw in range(length):
-        if not by_trials(totals[draw], classes):
-            counts[2 * classes * draw + 1], starts[count] = totals[draw], 2 * classes * draw
-            their_roots[count], count = roots[draw], count + 1
-    nodes, owners, level = stack_buffer(np.int64, LANES), stack_buffer(np.int64, LANES), 1
-    while count and level < classes:
-        stop, lanes, live = min(2 * level, classes), 0, 0
-        for node in range(level, stop):
-            for i in range(count):
-                n = counts[starts[i] + node]
-                if n > 0.0:  # Under sparse or peaked weights, most nodes have no trials.
-                    p = lighter_share(trees + their_roots[i], node)
-                    put(queue, lanes, origin + starts[i] + 2 * node, (n, p))
-                    nodes[live], owners[live] = node, i
-                    lanes, live = lanes + (p > 0.0), live + 1
-            if live + count > LANES or node + 1 == stop:
-                drain_binomial(key, NODE_SUBSTREAM, lanes, queue, counts, origin)
-                for place in range(live):
-                    own = counts + starts[owners[place]]
-                    divide(own, trees + their_roots[owners[place]], nodes[place], own[2 * nodes[place]])
-                lanes = live = 0
-        level += level
-    return 0
+def _dividing(drain: Any) -> Any:
+    def divide_nodes(
+        table: Buffer, key: Word, position: Index, length: Index, totals: Buffer, roots: Buffer, trees: Buffer,
+        counts: Buffer,
+    ) -> Index:  # fmt: skip
+        """Make the draws that are divided node by node. A node's variate waits in the place of its left child."""
+        classes, queue = table[0].classes, stack_buffer(np.float64, QUEUE)
+        starts, their_roots = stack_buffer(np.int64, _CHUNK_DRAWS), stack_buffer(np.int64, _CHUNK_DRAWS)
+        count, origin = 0, 2 * classes * position
+        for draw in range(length):
+            if not by_trials(totals[draw], classes):
+                counts[2 * classes * draw + 1], starts[count] = totals[draw], 2 * classes * draw
+                their_roots[count], count = roots[draw], count + 1
+        nodes, owners, level = stack_buffer(np.int64, LANES), stack_buffer(np.int64, LANES), 1
+        while count and level < classes:
+            stop, lanes, live = min(2 * level, classes), 0, 0
+            for node in range(level, stop):
+                for i in range(count):
+                    n = counts[starts[i] + node]
+                    if n > 0.0:  # Under sparse or peaked weights, most nodes have no trials.
+                        p = lighter_share(trees + their_roots[i], node)
+                        put(queue, lanes, origin + starts[i] + 2 * node, (n, p))
+                        nodes[live], owners[live] = node, i
+                        lanes, live = lanes + (p > 0.0), live + 1
+                if live + count > LANES or node + 1 == stop:
+                    drain(key, NODE_SUBSTREAM, lanes, queue, counts, origin)
+                    for place in range(live):
+                        own = counts + starts[owners[place]]
+                        divide(own, trees + their_roots[owners[place]], nodes[place], own[2 * nodes[place]])
+                    lanes = live = 0
+            level += level
+        return 0
+
+    return divide_nodes
+
+
+_divide_in_lanes, _divide_singly = _dividing(drain_binomial), _dividing(drain_binomial_singly)
+
+
+@functools.cache
+def _lanes_compilation() -> Compilation:
+    return Compilation(lambda: _routine(_divide_in_lanes, *_METHOD))
+
+
+def _with_divide(run: Callable[..., Any], table: Array, call_ns: float) -> Callable[..., Any]:
+    """`run`, with a routine in its table. Lanes take twice as long to compile, so single variates stand in at first."""
+    compilation = _lanes_compilation()
+
+    def install(routine: int) -> Callable[..., Any]:
+        table["divide"] = compilation.result or routine
+        return run
+
+    def singly(*arguments: Any) -> Any:
+        return install(_routine(_divide_singly, *_METHOD))(*arguments)
+
+    compilation.after(LOOKED_FOR_NS)
+    return until_compiled(singly, call_ns, compilation, install)
 
 
 def _store(counts: Buffer, length: Index, classes: Index, out: Buffer, first: Index) -> Index:
@@ -276,8 +303,7 @@ def draw_counts(plan: CountPlan) -> Kernel:
         if n is None or by_trials(n, classes):
             table["tally"] = _routine(_tally, *_METHOD, _INTEGERS, _CELLS)
         if n is None or not by_trials(n, classes):
-            table["divide"] = _routine(_divide, *_METHOD)
-            return in_parts(task, plan.draws, 7 * classes)
+            return _with_divide(in_parts(task, plan.draws, 7 * classes), table, 50 * classes * plan.draws)
         return in_parts(task, plan.draws, 4 + 2 * n + classes * (0.3 + 0.5 / repeat))
 
     def kernel(n: Any, weights: Array, out: Array, stream: Stream, temp: TempSpace) -> None:
