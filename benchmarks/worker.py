@@ -53,6 +53,7 @@ def extra_memory(workload, library, mx):
     spelling, call = next(iter(workload.mxsample(mx)))
     threads = mx.get_num_threads()
     clear_all()
+    mx.cpu().empty_cache()  # A result in recycled memory would not be seen.
     mx.set_num_threads(1)
     tracemalloc.start()  # It sees every array, and kernels allocate nothing themselves.
     try:

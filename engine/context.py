@@ -50,7 +50,7 @@ class Context(metaclass=_HasDefault):
         return DEVICE_TYPE_IDS[self.device_type]
 
     def empty_cache(self) -> None:
-        """Give a GPU back the memory that CuPy's pool holds unused. The cpu has no pool."""
+        """Give back the memory that is kept for reuse: freed large results on the cpu, and CuPy's pool on a GPU."""
         from mxsample.engine.backend import backend_of
 
         backend_of(self).release_unused()

@@ -1,11 +1,13 @@
 """Running the gradient pass over the tape."""
 
+import functools
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from mxsample.engine.backend import backend_of
 from mxsample.engine.caches import BoundedCache
+from mxsample.engine.context import HOST
 from mxsample.engine.cpu.copying import copy_into, fill
 from mxsample.engine.cpu.recycling import owns_memory
 from mxsample.engine.errors import ArgumentError, ArgumentTypeError, MXNetError
@@ -21,7 +23,7 @@ from mxsample.ndarray.eager import function
 from mxsample.ndarray.memory import has_changed, is_foreign, note_write
 from mxsample.ndarray.pullback import pullback_of
 from mxsample.ndarray.sparse_sums import SparseSum, as_dense
-from mxsample.ndarray.tape import CONSTANT, place_of, release, unchanged_sources
+from mxsample.ndarray.tape import CONSTANT, Mark, place_of, release, unchanged_sources
 
 _ONE_HEAD, _NO_HEAD = (True,), (False,)
 NOT_RECORDED = (
@@ -29,7 +31,9 @@ NOT_RECORDED = (
     "and compute the head from it inside `with autograd.record():`"
 )
 _FREED = "an earlier backward has freed this graph: pass retain_graph=True to that one, or detach() what came from it"
-_SMALLEST_ADOPTED_BYTES = 1 << 16
+_NOT_HEADS = "backward: heads must be an NDArray or a list of them"
+_LARGE_BYTES = 1 << 16
+"""Below this, plain NumPy is the quickest way to fill or copy an array."""
 
 
 def not_marked(index: int) -> MXNetError:
@@ -56,28 +60,29 @@ class _Pass:
         """Call it in a context of its own, whose modes it sets."""
         set_state(state)
         seeds = []
-        for head, gradient in zip(heads, head_gradients, strict=True):
-            if head._entry is not None and head._entry.node.saved is None and head._stamp[0] < head._entry.node.order:
+        for index, head in enumerate(heads):
+            if not isinstance(head, ArrayBase):
+                raise ArgumentTypeError(_NOT_HEADS)
+            if (entry := head._entry) is not None and entry[0].saved is None and head._stamp[0] < entry[0].order:
                 raise MXNetError(_FREED)
-            if (entry := place_of(head)) is not None and entry.node.needs_grad:
-                seeds.append((entry, self.seed(head, gradient)))
+            if (entry := place_of(head)) is not None and entry[0].needs_grad:
+                seeds.append((entry, self.seed(head, head_gradients[index])))
         if not seeds:
             raise MXNetError(NOT_RECORDED)
         return backpropagate(seeds, self.pull, self.add_recorded if self.create_graph else _add)
 
     def pull(self, node: Node, heads: list[Any]) -> Any:
-        if len(heads) > 1 or heads[0].__class__ is SparseSum:
-            heads = [as_dense(head) for head in heads]
+        present: tuple[bool, ...] = ()
+        for head in heads:
+            if head.__class__ is SparseSum:
+                heads[len(present)] = as_dense(head)
+            present += _NO_HEAD if head is None else _ONE_HEAD
         if node.saved is None:
             return self._pull_freed(node, heads)
         self.visited.append(node)
         call, wanted, values, arrays, stamps = node.saved
         if call.__class__ is not EagerCall:
             return call.pull(node, heads, self.create_graph)
-        if len(heads) == 1:
-            present: tuple[bool, ...] = _NO_HEAD if heads[0] is None else _ONE_HEAD
-        else:
-            present = tuple([head is not None for head in heads])
         pullback = pullback_of(call, wanted, values, present)
         for index in pullback.needed:
             stamp = stamps[index]
@@ -112,7 +117,7 @@ class _Pass:
     def seed(self, head: ArrayBase, gradient: Any) -> Any:
         spec = head._spec
         if gradient is None:
-            ones = filled(spec, 1)
+            ones = _small_ones(spec).copy() if spec.nbytes < _LARGE_BYTES and spec.ctx is HOST else filled(spec, 1)
             return wrap(self.cls, ones, spec.ctx) if self.create_graph else ones
         given = as_array(self.cls, gradient, spec.ctx, "the head gradient", beside=[spec.dtype])
         fits = _without_ones(given._spec.shape) == _without_ones(spec.shape)
@@ -136,6 +141,11 @@ def filled(spec: Spec, value: int) -> Array:
     array = backend.empty_for(spec)(spec.shape, spec.dtype)
     backend.guard(fill)(array, value)
     return array
+
+
+@functools.lru_cache(maxsize=64)
+def _small_ones(spec: Spec) -> Array:
+    return filled(spec, 1)
 
 
 def copied(array: Array, spec: Spec) -> Array:
@@ -168,8 +178,8 @@ def run_backward(
     """The gradient of each variable reached (None for zero), and the nodes on the way, which are still intact."""
     if len(heads) != len(head_gradients):
         raise ArgumentError(f"backward: there are {len(heads)} heads but {len(head_gradients)} head gradients")
-    if not heads or not all([isinstance(head, ArrayBase) for head in heads]):  # noqa: C419
-        raise ArgumentTypeError("backward: heads must be an NDArray or a list of them")
+    if not heads:
+        raise ArgumentTypeError(_NOT_HEADS)
     walk = _Pass(type(heads[0]), create_graph)
     state = with_flags(current_state(), bool(create_graph), bool(train_mode))
     return quiet_context().run(walk.run, state, heads, head_gradients), walk.visited
@@ -185,32 +195,35 @@ def backward(heads: Sequence[ArrayBase], head_gradients: Sequence[Any], retain_g
         if node.saved.request == "write":
             backend_of(node.specs[0].ctx).guard(node.saved.gradient._data.fill)(0)
     for node in gradients:
-        mark = node.saved
-        mark.fresh, buffer, spec = True, mark.gradient, node.specs[0]
-        is_as_left = buffer._stamp == mark.stamp_left
-        note_write(buffer)
+        mark, spec = node.saved, node.specs[0]
+        mark.fresh, buffer, adds = True, mark.gradient, mark.request == "add" or node in shared
         if gradients[node].__class__ is SparseSum:
-            guard = backend_of(spec.ctx).guard
-            if mark.request == "add" or node in shared:
-                quiet_context().run(guard(gradients[node].add_to), buffer._data)
-            else:
-                dirty_rows = mark.dirty_rows if is_as_left else None
-                mark.dirty_rows = quiet_context().run(guard(gradients[node].write_to), buffer._data, dirty_rows)
-                mark.stamp_left = list(buffer._stamp) if len(buffer._stamp) == 1 else None
-        elif mark.request == "add" or node in shared:
-            if gradients[node] is not None:
-                quiet_context().run(_adders.get(spec) or _adder(spec), buffer._data, gradients[node], buffer._data)
-        elif (
-            gradients[node] is not None
-            and spec.nbytes >= _SMALLEST_ADOPTED_BYTES
-            and _can_adopt(buffer, gradients, node)
-        ):
+            _deliver_sparse(mark, gradients[node], adds)
+            continue
+        note_write(buffer)
+        if gradients[node] is None:
+            if not adds:
+                backend_of(spec.ctx).guard(fill)(buffer._data, 0)
+        elif adds:
+            quiet_context().run(_adders.get(spec) or _adder(spec), buffer._data, gradients[node], buffer._data)
+        elif spec.nbytes < _LARGE_BYTES and spec.ctx is HOST:
+            buffer._data[...] = gradients[node]
+        elif _can_adopt(buffer, gradients, node):
             buffer._data = gradients[node]
             del buffer._stamp[1:]
-        elif gradients[node] is None:
-            backend_of(spec.ctx).guard(fill)(buffer._data, 0)
         else:
             backend_of(spec.ctx).guard(copy_into)(buffer._data, gradients[node])
+
+
+def _deliver_sparse(mark: Mark, gradient: SparseSum, adds: bool) -> None:
+    buffer, guard = mark.gradient, backend_of(gradient.spec.ctx).guard
+    dirty_rows = mark.dirty_rows if buffer._stamp == mark.stamp_left else None
+    note_write(buffer)
+    if adds:
+        quiet_context().run(guard(gradient.add_to), buffer._data)
+    else:
+        mark.dirty_rows = quiet_context().run(guard(gradient.write_to), buffer._data, dirty_rows)
+        mark.stamp_left = list(buffer._stamp) if len(buffer._stamp) == 1 else None
 
 
 def _sharing_memory(variables: Iterable[Node]) -> set[Node]:
@@ -219,7 +232,7 @@ def _sharing_memory(variables: Iterable[Node]) -> set[Node]:
     shared = set()
     for node in variables:
         stamp = node.saved.gradient._stamp
-        if first.setdefault(id(stamp), node) is not node or is_foreign(stamp):
+        if first.setdefault(id(stamp), node) is not node or (len(stamp) > 1 and is_foreign(stamp)):
             shared |= {node, first[id(stamp)]}
     return shared
 

@@ -21,6 +21,7 @@ from mxsample.engine.params import CONTEXT, Param
 from mxsample.engine.registry import get_op
 from mxsample.ndarray import autograd
 from mxsample.ndarray.arithmetic import ND, Signs, add_signs, in_place, sign
+from mxsample.ndarray.backward import backward
 from mxsample.ndarray.base import ArrayBase, detached, view_of, wrap
 from mxsample.ndarray.eager import direct_view, function
 from mxsample.ndarray.fluent import FluentMethods, add_fluent_methods
@@ -349,7 +350,7 @@ class NDArray(FluentMethods, Signs):
 
     def backward(self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
         """`autograd.backward` of this array."""
-        autograd.backward([self], [out_grad], retain_graph, train_mode)
+        (autograd.backward if traces else backward)([self], [out_grad], retain_graph, train_mode)
 
     # Arithmetic
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from mxsample.engine.collector import without_collecting
 from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.graph import Entry, Node, clock, post_order
 from mxsample.engine.params import ARRAY
@@ -134,6 +135,7 @@ def _as_dict(entries: Sequence[Entry], np_mode: bool) -> dict[str, Any]:
     } | ({"attrs": {DRAW_ORDER: ["list_int", [number[node] for node in draw_order]]}} if draw_order != ordered else {})
 
 
+@without_collecting()
 def to_json(entries: Sequence[Entry]) -> str:
     np_mode = is_np_shape() or any(map(_has_empty_shape, post_order(entries)))
     fields = _as_dict(entries, np_mode)
@@ -295,6 +297,7 @@ def _read_graph(graph: Any, place: _Place) -> list[Entry]:
     return heads
 
 
+@without_collecting()
 def from_json(text: str | bytes, source: str) -> list[Entry]:
     """The outputs of the graph in `text`. An error names `source`."""
     try:

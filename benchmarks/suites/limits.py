@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.workload import SelfTimed
+from benchmarks.workload import ROOT, SelfTimed
 
 TITLE = "Start-up and long graphs"
 FIRST_DRAW = "import {} as mx; mx.nd.random.multinomial(mx.nd.array([0.25, 0.75])).asnumpy()"
@@ -32,24 +32,28 @@ def cold_start(source):
     return start
 
 
-def chain(length):
-    def life(mx):
-        start = time.perf_counter()
-        net = mx.sym.var("x")
-        for _ in range(length // 2):
-            net = mx.sym.tanh(net + 0.5)
-        executor = net.simple_bind(mx.cpu(), x=(8,))
-        executor.forward(is_train=True)
-        executor.backward(mx.nd.ones(8))
-        mx.nd.waitall()
-        with tempfile.TemporaryDirectory() as folder:
-            path = str(Path(folder, "chain.json"))
-            net.save(path)
-            mx.sym.load(path)
-        return time.perf_counter() - start
+def life_of_chain(length):
+    import mxsample as mx
 
+    start = time.perf_counter()
+    net = mx.sym.var("x")
+    for _ in range(length // 2):
+        net = mx.sym.tanh(net + 0.5)
+    executor = net.simple_bind(mx.cpu(), x=(8,))
+    executor.forward(is_train=True)
+    executor.backward(mx.nd.ones(8))
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "chain.json"))
+        net.save(path)
+        mx.sym.load(path)
+    return time.perf_counter() - start
+
+
+def chain(length):
+    """In a process of its own, since in a worker every call waits for its kernels to be compiled."""
+    command = [sys.executable, "-c", f"from {__name__} import life_of_chain; print(life_of_chain({length}))"]
     description = f"build, bind, run forward and backward, save and load {length:,} nodes"
-    return SelfTimed(description, runs=1, mxsample=lambda mx: lambda: life(mx))
+    return SelfTimed(description, runs=1, mxsample=lambda _: lambda: float(subprocess.check_output(command, cwd=ROOT)))
 
 
 ROWS = {

@@ -68,8 +68,8 @@ def _give_up(job: Any) -> None:
 class Compilation:
     """The `result` of `build()`, a function that compiles kernels, once there is one."""
 
-    def __init__(self, build: Callable[[], Any]) -> None:
-        self.build = build
+    def __init__(self, build: Callable[[], Any], worth_loading_ns: float = _WORTH_LOADING_NS) -> None:
+        self.build, self._worth_loading_ns = build, worth_loading_ns
         self.result: Any = None
         self._spent_ns, self._has_looked = 0.0, False
         self._queued_with: _Builder | None = None
@@ -79,7 +79,7 @@ class Compilation:
         if self.result is None and (_waiting or call_ns >= _WORTH_WAITING_NS):
             self.result = self.build()
         earlier, self._spent_ns = self._spent_ns, self._spent_ns + call_ns
-        looks = earlier >= _WORTH_LOADING_NS or call_ns >= _WORTH_COMPILING_NS
+        looks = earlier >= self._worth_loading_ns or call_ns >= _WORTH_COMPILING_NS
         if self.result is None and looks and not self._has_looked:
             self._load()
         pays = self._spent_ns >= _WORTH_COMPILING_NS and not _thread.is_standing_in

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import gc
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from llvmlite import binding
 
+from mxsample.engine.collector import without_collecting
 from mxsample.engine.cpu import background, pipeline
 from mxsample.engine.cpu.fingerprint import fingerprint
 from mxsample.engine.files import cache_directory, write_atomically
@@ -75,13 +75,8 @@ def _without_bitcode(result: Any) -> tuple[Any, ...]:
 
 def build_and_save(path: Path, function: Any, signature: tuple[Any, ...], for_python: bool) -> tuple[Any, bytes | None]:
     """A new kernel, and its bytes. One that holds addresses of this process has none."""
-    was_collecting = gc.isenabled()
-    gc.disable()  # Numba makes millions of objects, and sweeping them takes a tenth of its time.
-    try:
+    with without_collecting():
         result = pipeline.build(function, *signature, for_python=for_python)
-    finally:
-        if was_collecting:
-            gc.enable()
     if result.library.has_dynamic_globals:
         return result, None
     payload = pipeline.pickled(_without_bitcode(result))

@@ -92,7 +92,8 @@ def _with_stand_in(call: Call, build: Callable[[], Kernel], stand_in: Callable[[
 
     if call.backend.ctx.device_type == "gpu":
         return bind(build())
-    return until_compiled(run_slowly, call_ns, Compilation(build), bind)
+    # A graph that runs twice will probably run often, so its second run looks in the disk cache.
+    return until_compiled(run_slowly, call_ns, Compilation(build, worth_loading_ns=call_ns), bind)
 
 
 def _run_region(call: Call) -> Kernel:

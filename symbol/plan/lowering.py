@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from mxsample.engine.collector import without_collecting
 from mxsample.engine.context import Context
 from mxsample.engine.dtypes import FLOAT16, UINT32
 from mxsample.engine.graph import Entry, Node, variable
@@ -34,6 +35,7 @@ def schedule(nodes: Iterable[Node]) -> list[Node]:
     return list(networkx.lexicographical_topological_sort(graph, attrgetter("order")))
 
 
+@without_collecting()
 def typed(graph: Graph, specs: Sequence[Spec], ctx: Context, is_train: bool) -> Graph:
     """A copy of a Symbol's graph whose nodes have specs, given those of its inputs, and are in one mode."""
     given = {entry.node: spec for entry, spec in zip(graph.inputs, specs, strict=True)}
@@ -128,6 +130,7 @@ def _dense(lowering: Lowering, node: Node, inputs: list[Entry]) -> list[Entry]:
 RULES["FullyConnected"] = _dense
 
 
+@without_collecting()
 def lower(graph: Graph, ctx: Context) -> Pure:
     """The pure form of a typed graph."""
     lowering = Lowering(ctx)

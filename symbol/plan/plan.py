@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mxsample.engine.collector import without_collecting
 from mxsample.engine.errors import MXNetError
 from mxsample.engine.graph import Entry, Node, variable
 from mxsample.symbol.plan import fusion
@@ -25,6 +26,7 @@ class Plan:
     each group in `nonzero`.
     """
 
+    @without_collecting()
     def __init__(
         self, pure: Pure, groups: Sequence[Sequence[int]], seeded: Sequence[bool], optimize: bool = True
     ) -> None:

@@ -71,7 +71,7 @@ class Declared(Distribution):
 
     def __init__(self, validate_args: bool | None = None, **parameters: Any) -> None:
         self.__dict__.update(parameters)
-        super().__init__(len(self._law.event), validate_args)
+        super().__init__(len(DISTRIBUTIONS[self.law].event), validate_args)
 
     @property
     def _law(self) -> Law:
@@ -79,7 +79,7 @@ class Declared(Distribution):
 
     def _operands(self) -> list[Any]:
         """The law's parameters, as numbers or arrays of either class."""
-        return [self.__dict__[name] for name in self.names]
+        return [*map(self.__dict__.__getitem__, self.names)]
 
     def _lay_out(self) -> None:
         super()._lay_out()

@@ -8,6 +8,7 @@ from mxsample.engine.dtypes import DType
 from mxsample.engine.kernels.validation import FINITE, PROBABILITY, Domain
 from mxsample.engine.spec import Shape
 from mxsample.ndarray import numpy as np
+from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.numpy.dispatch import ARRAYS
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS
 from mxsample.ops.random.discrete.chances import ByLogit, ByProbability
@@ -66,7 +67,10 @@ class Bernoulli(_Trials, ExponentialFamily):
         super().__init__(prob, logit, validate_args)
 
     def _draw(self, batch: Shape, key: Any, dtype: DType, front: Any = ARRAYS) -> Array:
-        return np.random.bernoulli(**self._given(), size=batch, dtype=dtype, key=key)
+        (name,), chance = self.names, self.__dict__[self.names[0]]
+        if isinstance(chance, ArrayBase):  # The operator is a microsecond nearer than its function.
+            return front._npi_bernoulli(chance, None, None, name == "logit", batch, None, dtype, key=key)
+        return np.random.bernoulli(**{name: chance}, size=batch, dtype=dtype, key=key)
 
     def _enumerate(self) -> Array:
         return np.arange(2, dtype=self.dtype, ctx=self._ctx)

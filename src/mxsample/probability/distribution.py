@@ -143,7 +143,7 @@ class Distribution:
 
     def _public(self, result: Array, value: Any = None) -> Any:
         """An NDArray if a parameter or the value is one."""
-        if self._is_nd or is_nd(value):
+        if self._is_nd or (value is not None and is_nd(value)):
             return result.as_nd_ndarray() if result._has_scalars else result
         return result if result._has_scalars else result.as_np_ndarray()
 
@@ -189,7 +189,7 @@ class Distribution:
 
     def sample(self, size: Any = None, *, key: Any = None) -> Any:
         """Draws of the shape `size + event_shape`. The batch broadcasts to `size`, and is its default."""
-        return self._public(self._sample(self._batch_for(size), key))
+        return self._public(self._sample(self.batch_shape if size is None else self._batch_for(size), key))
 
     def sample_n(self, size: Any = None, *, key: Any = None) -> Any:
         """Draws of the shape `size + batch_shape + event_shape`."""
