@@ -26,6 +26,8 @@ SHARING_THRESHOLD_NS = 25_000
 """The same for a compiled kernel, which threads share without the GIL (see `sharing`)."""
 WANTED, WATCHING = range(2)
 """Where the board of `sharing` says how many workers should watch it, and how many do."""
+FIRST_PART = 16
+"""From there on, the board says of each part whether it is taken."""
 _SHORTEST_PART_NS, _SHORTEST_SHARED_PART_NS = 50_000, 10_000
 _LONGEST_PART_NS = 20_000_000  # Ctrl-C is noticed between parts.
 _PARTS_PER_THREAD = 4  # Lets the early threads take over from one that woke late.
@@ -107,7 +109,7 @@ class _Pool:
 
     def reset(self) -> None:
         self.jobs: queue.SimpleQueue[Callable[[], Any]] = queue.SimpleQueue()
-        self.board = np.zeros(16, np.int64)
+        self.board = np.zeros(FIRST_PART + 2 * _MAX_THREADS * _PARTS_PER_THREAD, np.int64)
         self.workers = 0
         self.lock = threading.Lock()
 

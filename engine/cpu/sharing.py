@@ -21,7 +21,7 @@ from numba.extending import intrinsic
 from mxsample.engine.cpu import pipeline
 from mxsample.engine.cpu.buffers import Pointer
 from mxsample.engine.cpu.compiler import compile_kernel, compiled_kernels
-from mxsample.engine.cpu.parallel import WANTED, WATCHING
+from mxsample.engine.cpu.parallel import FIRST_PART, WANTED, WATCHING
 from mxsample.engine.cpu.routines import address_of
 from mxsample.engine.dtypes import INT64
 from mxsample.engine.kernels.codegen import generate_function, listed, numbered
@@ -69,12 +69,17 @@ def _call_c(typing: Any, address: Any, words: Any) -> Any:
 
 
 @device
-def _take_part(board: Buffer) -> bool:
-    """Run one part, if any is left. The call cannot end once a part is claimed, so the rest is read only then."""
-    left = _add(board, _UNCLAIMED, -1) if _read(board, _UNCLAIMED) > 0 else 0
-    if left <= 0:
+def _take_part(board: Buffer, rank: Index) -> bool:
+    """Run one part, if any is left. The call cannot end once a part is claimed, so the rest is read only then.
+
+    Each thread starts in its own share of the range, which is likely to be in its cache from the call before.
+    """
+    if _read(board, _UNCLAIMED) <= 0 or _add(board, _UNCLAIMED, -1) <= 0:
         return False
-    start = (board[_PARTS] - left) * board[_STEP]
+    part = rank * board[_PARTS] // (board[WANTED] + 1) % board[_PARTS]
+    while _read(board, FIRST_PART + part) or _exchange(board, FIRST_PART + part, 1):
+        part = (part + 1) % board[_PARTS]
+    start = part * board[_STEP]
     stop = min(start + board[_STEP], board[_COUNT])
     _raise_to(board, _STATUS, _call_c(board[_ADAPTER], (board[_KERNEL], start, stop, board[_WORDS])))
     _add(board, _UNFINISHED, -1)
@@ -84,7 +89,7 @@ def _take_part(board: Buffer) -> bool:
 def _watch(give_way: Index, board: Buffer) -> None:
     rank, idle = _add(board, WATCHING, 1), 0
     while idle < _YIELDS_WHILE_WATCHING and rank < _read(board, WANTED):
-        idle = 0 if _take_part(board) else idle + 1
+        idle = 0 if _take_part(board, rank + 1) else idle + 1
         if idle:
             _call_c(give_way, ())
     _add(board, WATCHING, -1)
@@ -98,10 +103,12 @@ def _post(
     board[_ADAPTER], board[_KERNEL], board[_WORDS] = adapter, kernel, address_of(words)
     board[_COUNT], board[_STEP], board[_STATUS] = count, step, 0
     board[_PARTS] = board[_UNFINISHED] = (count + step - 1) // step
+    for part in range(board[_PARTS]):
+        board[FIRST_PART + part] = 0
     _exchange(board, _UNCLAIMED, board[_PARTS])
     looks = 0
     while _read(board, _UNFINISHED):
-        looks += not _take_part(board)
+        looks += not _take_part(board, 0)
         if looks > _LOOKS_BEFORE_YIELDING:
             _call_c(give_way, ())
     status = board[_STATUS]

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.intrinsics import stack_buffer, view
+from mxsample.engine.cpu.intrinsics import end_of_iteration, iterations_are_independent, stack_buffer, view
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64, DType
 from mxsample.engine.kernels.codegen import generate_device_function, indented, numbered
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.regions.addressing import place_source
-from mxsample.engine.regions.cpu_intrinsics import blend, end_of_iteration, iterations_are_independent
+from mxsample.engine.regions.cpu_intrinsics import blend
 from mxsample.engine.regions.region import Region, is_in_order
 from mxsample.engine.regions.source import Source, type_source
 from mxsample.engine.regions.summation import LANES, TILE, band_of, row_folder

@@ -8,11 +8,6 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 
-class _AccessGroup(ir.MDValue):
-    def descr(self, buffer: list[str]) -> None:
-        buffer.append("distinct !{}\n")
-
-
 @intrinsic
 def blend(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """A conditional expression. Unless one value is frozen, LLVM selects between the addresses that they were
@@ -24,49 +19,6 @@ def blend(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         return builder.select(values[0], frozen, values[2])
 
     return if_false(types.boolean, if_false, if_false), generate
-
-
-@intrinsic
-def end_of_iteration(typing: Any) -> Any:
-    """The last statement of a loop's body, for `iterations_are_independent` to find."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.function.last_latch = builder.block
-        return context.get_dummy_value()
-
-    return types.none(), generate
-
-
-@intrinsic(prefer_literal=True)
-def iterations_are_independent(typing: Any, interleaved: Any) -> Any:
-    """After a loop: no iteration touches what another writes, so it may be vectorised with no test for overlap.
-
-    Without this, LLVM gives up on a loop with many arrays, and runs one whose output is an input an element at a time.
-    Unless the constant `interleaved` is 0, the loop works on so many vectors at once: a polynomial is one chain of
-    dependent steps, which leaves half of the processor idle. With 1, a short loop is not unrolled first, after
-    which it would no longer be vectorised.
-    """
-    if not isinstance(interleaved, types.IntegerLiteral):
-        return None
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        module, function = builder.module, builder.function
-        if not hasattr(function, "access_group"):
-            function.access_group = _AccessGroup(module, [], str(len(module.metadata)))
-        for block in function.blocks:
-            for instruction in block.instructions:
-                if isinstance(instruction, ir.LoadInstr | ir.StoreInstr | ir.CallInstr):
-                    instruction.set_metadata("llvm.access.group", function.access_group)
-        parallel = module.add_metadata(["llvm.loop.parallel_accesses", function.access_group])
-        loop = ir.MDValue(module, [], str(len(module.metadata)))
-        count = interleaved.literal_value
-        hints = [["llvm.loop.interleave.count", ir.IntType(32)(count)]] * (count > 0)
-        hints += [["llvm.loop.unroll.disable"]] * (count == 1)
-        loop.operands = (loop, parallel, *map(module.add_metadata, hints))  # A loop's node must start with itself.
-        function.last_latch.terminator.set_metadata("llvm.loop", loop)
-        return context.get_dummy_value()
-
-    return types.none(interleaved), generate
 
 
 @intrinsic

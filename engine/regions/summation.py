@@ -12,13 +12,16 @@ import numpy as np
 
 from mxsample.engine.dtypes import DType
 from mxsample.engine.kernels.codegen import generate_device_function
-from mxsample.engine.kernels.language import Buffer, Index, device
+from mxsample.engine.kernels.language import Buffer, Index, Primitive, device
 from mxsample.engine.regions.terms import Blocks, Fold
 
 TILE = 1024
-LANES, _LAST_LANES = 64, 8
+LANES, _LAST_LANES, _VECTOR = 64, 8, 16
 _ROW_BANDS, _COLUMN_BANDS, _SHORTEST_BAND, _SMALLEST_BAND = 256, 64, 32, 1 << 13
 _LONG_BAND, _FEW_BANDS = 256, 8
+_AHEAD = 2 * TILE
+_prefetch, _end_of_iteration = Primitive("prefetch", {}), Primitive("end_of_iteration", {})
+_are_independent = Primitive("iterations_are_independent", {})
 
 
 def band_of(blocks: Blocks) -> int:
@@ -43,33 +46,57 @@ def row_folder(fold: Fold, dtype: DType) -> Any:
     merge, widen, start = merger(fold), dtype.type, dtype.type(fold.start)
 
     @device
+    def fold_in_any_order(row: Buffer, count: Index, lanes: Buffer) -> Any:
+        """For such folds as the maximum, to which it does not matter either if an element comes twice."""
+        total = start
+        if count < _VECTOR:
+            for j in range(count):
+                total = widen(merge(total, widen(row[j])))
+            return total
+        for j in range(_VECTOR):
+            lanes[j] = row[count - _VECTOR + j]
+        for left in range(0, count - LANES + 1, LANES):
+            _prefetch(row + (left + _AHEAD), LANES)
+            for j in range(_VECTOR):
+                first = merge(widen(row[left + j]), widen(row[left + _VECTOR + j]))
+                second = merge(widen(row[left + 2 * _VECTOR + j]), widen(row[left + 3 * _VECTOR + j]))
+                lanes[j] = merge(lanes[j], merge(first, second))
+        for left in range(count & -LANES, count - _VECTOR, _VECTOR):
+            for j in range(_VECTOR):
+                lanes[j] = merge(lanes[j], widen(row[left + j]))
+        for j in range(4):
+            lanes[j] = merge(merge(lanes[j], lanes[4 + j]), merge(lanes[8 + j], lanes[12 + j]))
+        return widen(merge(merge(lanes[0], lanes[1]), merge(lanes[2], lanes[3])))
+
+    @device
     def fold_row(row: Buffer, count: Index, lanes: Buffer) -> Any:
         total = start
         if count <= LANES:
             for j in range(count):
                 total = widen(merge(total, widen(row[j])))
             return total
+        _prefetch(row + _AHEAD, LANES)
         for j in range(LANES):
             lanes[j] = row[j]
         whole = count // LANES * LANES
-        fours = LANES + (whole - LANES) // (4 * LANES) * (4 * LANES)
-        for left in range(LANES, fours, 4 * LANES):  # The same order, with a quarter of the loads and stores of totals.
-            for j in range(LANES):
-                two = merge(merge(lanes[j], widen(row[left + j])), widen(row[left + LANES + j]))
-                lanes[j] = merge(merge(two, widen(row[left + 2 * LANES + j])), widen(row[left + 3 * LANES + j]))
-        for left in range(fours, whole, LANES):
+        for left in range(LANES, whole, LANES):
+            _prefetch(row + (left + _AHEAD), LANES)
             for j in range(LANES):
                 lanes[j] = merge(lanes[j], widen(row[left + j]))
         for j in range(count - whole):
             lanes[j] = merge(lanes[j], widen(row[whole + j]))
-        for left in range(_LAST_LANES, LANES, _LAST_LANES):
-            for j in range(_LAST_LANES):
-                lanes[j] = merge(lanes[j], lanes[left + j])
+        for j in range(_LAST_LANES):
+            part = lanes[j]
+            for left in range(_LAST_LANES, LANES, _LAST_LANES):
+                part = merge(part, lanes[left + j])
+            lanes[j] = part
+            _end_of_iteration()
+        _are_independent(1)
         for j in range(_LAST_LANES):
             total = widen(merge(total, lanes[j]))
         return total
 
-    return fold_row
+    return fold_row if fold.ufunc else fold_in_any_order
 
 
 def _in_turn(fold: Fold, dtype: DType, data: np.ndarray) -> np.ndarray:

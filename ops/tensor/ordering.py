@@ -13,7 +13,7 @@ from mxsample.engine.errors import ArgumentError
 from mxsample.engine.gradient import zero_gradient
 from mxsample.engine.graph import Entry, Node, apply
 from mxsample.engine.inference import DTypes, normalize_axis, shape_from, type_from
-from mxsample.engine.kernels.language import Buffer, Index, Real, device
+from mxsample.engine.kernels.language import Buffer, Index, Primitive, Real, device, leading_zeros
 from mxsample.engine.params import BOOLEAN, DTYPE, INTEGER, Param, Params, one_of
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Example, Kernel, do_nothing
@@ -41,6 +41,7 @@ _DISTINCT = (np.arange(24, dtype=FLOAT32) * 7 % 24).reshape(2, 3, 4) / 8
 _SHORTEST_PACKED = 1024
 _SHORT_ROW = 32
 _FEW = 32
+_beyond = Primitive("beyond", {})
 
 
 def _lines(axis: int | None, shape: Lengths) -> tuple[Lengths, int]:
@@ -282,12 +283,12 @@ def _precedes(x: Real, other: Real, ascends: Any) -> Any:
 def _insert_best(row: Buffer, count: Index, k: Index, ascends: Any, best: Buffer, places: Buffer) -> None:
     """The first `k` of a row in order, by insertion. In a long row few elements get past the last of those so far."""
     for start in range(0, count, _SHORT_ROW):
-        stop, has_better = min(start + _SHORT_ROW, count), start < k
-        if not has_better:  # This test vectorises.
-            last = best[k - 1]
-            for i in range(start, stop):
-                has_better |= _precedes(row[i], last, ascends)
-        for i in range(start, stop if has_better else start):
+        candidates = np.uint32((1 << min(_SHORT_ROW, count - start)) - 1)
+        if k <= start <= count - _SHORT_ROW:
+            candidates = _beyond(row + start, best + (k - 1), ascends)
+        while candidates:
+            i = start + 63 - np.int64(leading_zeros(np.uint64(candidates & -candidates)))
+            candidates = np.uint32(candidates & (candidates - 1))
             if i < k or _precedes(row[i], best[k - 1], ascends):
                 j = min(i, k - 1)
                 while j > 0 and _precedes(row[i], best[j - 1], ascends):

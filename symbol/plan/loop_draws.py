@@ -13,7 +13,7 @@ from mxsample.engine.regions.terms import Routine
 from mxsample.engine.registry import get_op
 from mxsample.ops.random import categorical
 from mxsample.symbol.plan.graphs import Graph, Renaming, operator_of
-from mxsample.symbol.plan.loops import Loop
+from mxsample.symbol.plan.loops import Loop, changed
 
 _ROW_INDICES = ("array",), ("array", (None, None, None))
 _LARGEST_TABLE = 1 << 20
@@ -26,7 +26,7 @@ DRAW_FROM_TABLE = replace(get_op("_sample_categorical"), name="_draw_from_table"
 
 def table_routine(node: Node) -> Routine:
     serial = on_device(node.output.spec.ctx, categorical.__name__, "serial")
-    return serial.table_routine(*node.inputs[0].shape, node.output.spec.size)
+    return serial.table_routine(*node.inputs[0].shape, node.output.spec.size, node.params.steps)
 
 
 def with_draws_from_tables(loop: Loop) -> Graph:
@@ -38,7 +38,8 @@ def with_draws_from_tables(loop: Loop) -> Graph:
     for node in loop.body.nodes:
         new.copy_node(node)
         if node in found:
-            new[node.output] = Node(DRAW_FROM_TABLE, node.params, new.all(found[node]), node.specs).output
+            params = changed(node.params, steps=loop.params.length)
+            new[node.output] = Node(DRAW_FROM_TABLE, params, new.all(found[node]), node.specs).output
     return Graph(loop.body.inputs, new.all(loop.body.outputs))
 
 

@@ -112,3 +112,18 @@ def test_large_softmax_topk_and_argmax_of_columns_and_long_rows(in_both_tiers, s
         np.testing.assert_array_equal(result, np.argsort(-data, 1, kind="stable")[:, :3])
     for result in in_both_tiers(lambda x: nd.argmax(x, axis=1), data):
         np.testing.assert_array_equal(result, data.argmax(1))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int8", "uint8", "int64"])
+def test_topk_and_extremes_of_rows_of_any_length_and_dtype(in_both_tiers, dtype):
+    rng = np.random.default_rng(0)
+    for length in (15, 16, 31, 64, 97, 200, 1030):
+        data = rng.integers(-100, 100, (4, length)).astype(dtype)
+        if data.dtype.kind == "f":
+            data[1, rng.integers(length)] = data[2, 0] = data[3, -1] = np.nan
+        ranks = np.nan_to_num(data.astype(float), nan=999)
+        for is_ascend in (False, True):
+            for result in in_both_tiers(lambda x, a=is_ascend: nd.topk(x, k=5, is_ascend=a), data):
+                assert_array_equal(result, np.argsort(ranks if is_ascend else -ranks, kind="stable")[:, :5])
+        for result in in_both_tiers(lambda x: nd.max(x, axis=1), data):
+            assert_array_equal(result, data.max(1))

@@ -5,7 +5,6 @@ block's *lanes* is a uint64 with one bit for each.
 """
 
 import functools
-from collections.abc import Iterable
 from math import inf
 from typing import Any
 
@@ -258,22 +257,3 @@ def passed_of_eight(builder: Any, totals: Any, target: Any) -> Any:
     flags = builder.fcmp_ordered("<=", values, splat(builder, target, values))
     last = fold(builder, builder.select(flags, values, values.type(0.0)), functools.partial(greater, builder))
     return builder.zext(builder.ctpop(builder.bitcast(flags, BYTE)), INT64), last
-
-
-def _prefetch(builder: Any, start: Any, offsets: Iterable[int]) -> None:
-    kind = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), INT32, INT32, INT32])
-    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for offset in offsets:
-        line = builder.bitcast(builder.gep(start, [INT64(offset)]), BYTE.as_pointer())
-        builder.call(prefetch, [line, INT32(0), INT32(3), INT32(1)])
-
-
-@intrinsic_of(types.none, None)
-def prefetch_block(builder: Any, block: Any) -> Any:
-    """Start to bring a block into the cache. Any address is safe."""
-    _prefetch(builder, block, range(0, BLOCK, 8 if block.type.pointee == DOUBLE else 16))
-
-
-@intrinsic_of(types.none, None)
-def prefetch_eight(builder: Any, first: Any) -> Any:
-    _prefetch(builder, first, (0, 7))

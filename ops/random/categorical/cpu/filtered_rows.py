@@ -10,7 +10,7 @@ from mxsample.engine.kernels.language import Buffer, Index, Word, device
 from mxsample.ops.random.bits.philox import locate
 from mxsample.ops.random.categorical.cpu.any_dtype import store_indices
 from mxsample.ops.random.categorical.cpu.filters import Cut, listing, no_cut, weigh_kept
-from mxsample.ops.random.categorical.cpu.inverse import BATCH, BATCH_ROOM, fill_uniforms, invert, tabulate
+from mxsample.ops.random.categorical.cpu.inverse import BATCH, BATCH_ROOM, FINE, fill_uniforms, invert, tabulate
 from mxsample.ops.random.categorical.cpu.jobs import Job, read_job
 from mxsample.ops.random.categorical.cpu.opening import opening, summarise
 from mxsample.ops.random.categorical.cpu.race import log_share, pool_of, run_race, shortfall, unwind
@@ -56,7 +56,7 @@ def with_replacement(has_filters: bool) -> Any:
             count, total = weigh_kept(row, law, cut, space)
             if job.get_prob:
                 summarise(summary, number, cut.floor, cut.last, law.peak, total)
-            log_total, cells = log(total) if job.get_prob else 0.0, min(job.cells, 16 * count)
+            log_total, cells = log(total) if job.get_prob else 0.0, min(job.cells, FINE * count)
             if cells:
                 tabulate(space.weights, count, space.ends, space.spare, space.guide, cells)
             end = min(stop, number * draws + draws)

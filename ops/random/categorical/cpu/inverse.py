@@ -5,13 +5,13 @@
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import stack_buffer, view
+from mxsample.engine.cpu.intrinsics import prefetch, stack_buffer, view
 from mxsample.engine.cpu.lanes import COLUMNS, entry, set_entry, spread, transpose, where
 from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine, float64_bits
 from mxsample.ops.random.bits.cpu import fill_blocks
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS, locate, run_end, uniform53
-from mxsample.ops.random.categorical.cpu.blocks import GROUP, fold_block, fold_group, prefetch_block
+from mxsample.ops.random.categorical.cpu.blocks import GROUP, fold_block, fold_group
 from mxsample.ops.random.categorical.definition import BLOCK, NARROW, Switch, log, uniform_pair
 
 BATCH = 1024
@@ -21,6 +21,8 @@ AHEAD = 32
 """How many blocks before its turn a block is fetched from memory."""
 QUEUED = 64
 """Few enough draws that the first one's row is still in the cache once the last one's is summed."""
+FINE, LARGEST_FINE = 64, 1 << 17
+"""The cells for each class in a fine guide, and the most in all that stay in the cache."""
 _WALK_ROOM = COLUMNS * STRIP
 
 
@@ -82,7 +84,7 @@ def sum_blocks(start: Index, stop: Index, row: Buffer, classes: Index, ends: Buf
     while block + GROUP <= whole:
         negative |= fold_group(row + block * BLOCK, masses)
         for member in range(GROUP):
-            prefetch_block(row + (block + member + AHEAD) * BLOCK)
+            prefetch(row + (block + member + AHEAD) * BLOCK, BLOCK)
             total += masses[member]
             ends[block + member + 1] = total if cumulative else masses[member]
         block += GROUP
@@ -158,11 +160,15 @@ def tabulate(row: Buffer, classes: Index, ends: Buffer, table: Buffer, guide: Bu
 
 
 @device
-def look_up(table: Buffer, guide: Buffer, density: Real, target: Real) -> Index:
-    """What `scan` gives, through the arrays of `tabulate`."""
-    index = np.int64(guide[np.int64(target * density)])
-    index += table[index] <= target  # The first steps are too likely for a branch, which would mispredict.
-    index += table[index] <= target
+def look_up(table: Buffer, guide: Buffer, density: Real, target: Real, is_fine: bool) -> Index:
+    """What `scan` gives, through the arrays of `tabulate`. In a guide that `is_fine`, few cells hold a class's end."""
+    cell = guide + np.int64(target * density)
+    index = np.int64(cell[0])
+    if not is_fine:  # The first steps are too likely for a branch, which would mispredict.
+        index += table[index] <= target
+        index += table[index] <= target
+    elif cell[0] == cell[1]:
+        return index
     while table[index] <= target:
         index += 1
     return index
@@ -175,10 +181,13 @@ def invert(
 ) -> None:  # fmt: skip
     """The class of each uniform, in a row that is summed, and tabulated unless `cells` is 0."""
     total = ends[count_blocks(classes)]
-    if cells:
-        density = cells / total
+    density = cells / total
+    if cells >= FINE * classes:
         for draw in range(count):
-            picks[draw] = look_up(table, guide, density, uniforms[draw] * total)
+            picks[draw] = look_up(table, guide, density, uniforms[draw] * total, True)
+    elif cells:
+        for draw in range(count):
+            picks[draw] = look_up(table, guide, density, uniforms[draw] * total, False)
     else:
         for draw in range(count):
             picks[draw] = scan(row, classes, ends, uniforms[draw] * total)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import view
+from mxsample.engine.cpu.intrinsics import prefetch, view
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
 from mxsample.ops.random.bits.philox import join_words
-from mxsample.ops.random.categorical.cpu.blocks import copy_lanes, prefetch_block
+from mxsample.ops.random.categorical.cpu.blocks import copy_lanes
 from mxsample.ops.random.categorical.cpu.inverse import AHEAD
 from mxsample.ops.random.categorical.cpu.jobs import Job
 from mxsample.ops.random.categorical.cpu.rows import Law, Row, Space, survey
@@ -29,7 +29,7 @@ def _masked(row: Row, is_logits: bool, words: Buffer, space: Space) -> Row:
     copy, whole = view(space.masked_row, row.data), row.classes & -BLOCK
     for first in range(0, whole, BLOCK):
         copy_lanes(row.data + first, join_words(words[first >> 5], words[(first >> 5) + 1]), is_logits, copy + first)
-        prefetch_block(row.data + first + AHEAD * BLOCK)
+        prefetch(row.data + first + AHEAD * BLOCK, BLOCK)
     for index in range(whole, row.classes):
         copy[index] = row.data[index] if np.int64(words[index >> 5]) >> (index & 31) & 1 else masked_value(is_logits)
     return Row(copy, row.tail, row.classes)

@@ -22,6 +22,8 @@ from mxsample.ops.random.categorical.cpu.any_dtype import CODED, store_index, st
 from mxsample.ops.random.categorical.cpu.inverse import (
     BATCH,
     BATCH_ROOM,
+    FINE,
+    LARGEST_FINE,
     QUEUED,
     count_blocks,
     fill_uniforms,
@@ -60,6 +62,8 @@ def guide_cells(classes: int, draws: int, classes_per_search: int = _CLASSES_PER
     """The size of the guide table for a row, or 0 if searching its blocks is quicker."""
     if draws * classes_per_search < classes or draws < 4 or classes >= 2**32:
         return 0
+    if FINE * classes <= min(draws // 2, LARGEST_FINE):
+        return FINE * classes
     # More cells mean fewer mispredicted steps, while they fit the cache and are few beside the draws.
     return min(2 * draws, max(classes, min(16 * classes, 8192)))
 

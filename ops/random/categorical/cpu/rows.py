@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import view
+from mxsample.engine.cpu.intrinsics import prefetch, view
 from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.kernels.language import Buffer, Index, Real, device, device_routine
 from mxsample.ops.random.categorical.cpu.blocks import (
@@ -13,7 +13,6 @@ from mxsample.ops.random.categorical.cpu.blocks import (
     lanes_above,
     lanes_from,
     list_lanes,
-    prefetch_block,
     weigh_strip,
 )
 from mxsample.ops.random.categorical.cpu.inverse import AHEAD, count_blocks
@@ -98,7 +97,7 @@ def survey(row: Row, is_logits: bool, tops: Buffer) -> Real:
     peak, bad = masked, False
     for block in range(count_blocks(row.classes)):
         top, flagged = block_top(block_at(row, block), masked)
-        prefetch_block(row.data + (block + AHEAD) * BLOCK)
+        prefetch(row.data + (block + AHEAD) * BLOCK, BLOCK)
         tops[block] = top
         peak = top if top > peak else peak
         bad |= flagged

@@ -23,6 +23,8 @@ from mxsample.ops.random.categorical.cpu import filtered, plain, resampling
 from mxsample.ops.random.categorical.cpu.inverse import (
     BATCH,
     BATCH_ROOM,
+    FINE,
+    LARGEST_FINE,
     count_blocks,
     fill_uniforms,
     look_up,
@@ -114,13 +116,15 @@ def _draw_from_table(
                     return True
                 tabulate(weights, np.int64(classes), ends, own, guide, np.int64(cells))
                 totals[row], densities[row] = ends[blocks], cells / ends[blocks]
-            indices[draw] = look_up(own, guide, densities[row], uniforms[draw - first] * totals[row])
+            target = uniforms[draw - first] * totals[row]
+            indices[draw] = look_up(own, guide, densities[row], target, cells >= FINE * classes)
     return False
 
 
-def table_routine(rows: int, classes: int, draws: int) -> Routine:
+def table_routine(rows: int, classes: int, draws: int, steps: int) -> Routine:
     """For `(table, chosen, indices)`: one draw from each chosen row, of a table that no step of the loop changes."""
-    cells = max(classes, min(16 * classes, _SMALL_GUIDE))
+    is_fine = FINE * classes * rows <= min(draws * steps, LARGEST_FINE)
+    cells = FINE * classes if is_fine else max(classes, min(16 * classes, _SMALL_GUIDE))
     room = FLOAT64.itemsize * (rows * (classes + cells // 2 + 4) + count_blocks(classes) + 1)
     constants = [_uniforms_routine, rows, classes, cells, draws]
     return Routine(_draw_from_table, constants, FLOAT64, True, room, FLOAT64.itemsize * rows, 4 * draws)

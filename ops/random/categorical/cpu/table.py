@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.intrinsics import prefetch, stack_buffer
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.dtypes import INT64
 from mxsample.engine.kernels.devices import STREAM, row_size_of
@@ -15,7 +15,7 @@ from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
 from mxsample.engine.resources import Stream, TempSpace
 from mxsample.engine.spec import Array, spec_of
-from mxsample.ops.random.categorical.cpu.blocks import passed_of_eight, prefetch_eight
+from mxsample.ops.random.categorical.cpu.blocks import passed_of_eight
 from mxsample.ops.random.categorical.cpu.inverse import fill_uniforms
 from mxsample.ops.random.categorical.cpu.jobs import NUMBERS, REALS
 from mxsample.ops.random.categorical.definition import is_usable_total
@@ -52,7 +52,8 @@ def _draw(
                     (FAN * node + 1 + child, target - before) if child < FAN else _descend(tree, node, target, nodes)
                 )
                 reached[draw], targets[draw] = node, target
-                prefetch_eight(tree + FAN * node)
+                prefetch(tree + FAN * node, 1)
+                prefetch(tree + (FAN * node + FAN - 1), 1)
         for draw in range(count):
             out[first + draw] = class_at(reached[draw], classes, first_leaf)
     return 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import stack_buffer
+from mxsample.engine.cpu.intrinsics import prefetch, stack_buffer
 from mxsample.engine.cpu.lanes import (
     COLUMNS,
     Lanes,
@@ -20,7 +20,6 @@ from mxsample.engine.cpu.lanes import (
 from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.kernels.language import Buffer, Index, Word, device, device_routine
 from mxsample.ops.random.categorical.cpu.any_dtype import copy, store_indices
-from mxsample.ops.random.categorical.cpu.blocks import prefetch_block
 from mxsample.ops.random.categorical.cpu.inverse import BATCH, BATCH_ROOM, fill_uniforms, take_logarithms
 from mxsample.ops.random.categorical.cpu.jobs import read_job
 from mxsample.ops.random.categorical.definition import BLOCK, GREATEST_TOTAL, LEAST_TOTAL, NARROW
@@ -47,7 +46,7 @@ def load_tile(data: Buffer, rows: Index, classes: Index, tile: Buffer) -> None:
             start = max(min(column, classes - COLUMNS), 0)
             transpose(data + start, offsets, tile + start * STRIP)
             for ahead in range(0, COLUMNS * STRIP, BLOCK):  # The processor does not foresee so many short rows.
-                prefetch_block(data + (2 * classes + start) * STRIP + ahead)
+                prefetch(data + (2 * classes + start) * STRIP + ahead, BLOCK)
     else:
         for element in range(classes * STRIP):
             tile[element] = data[offsets[element & (STRIP - 1)] + element // STRIP]

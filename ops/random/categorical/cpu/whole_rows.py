@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mxsample.engine.cpu.intrinsics import stack_buffer, view
+from mxsample.engine.cpu.intrinsics import prefetch, stack_buffer, view
 from mxsample.engine.cpu.vectors import LOG2_E
 from mxsample.engine.kernels.language import (
     Buffer,
@@ -29,7 +29,6 @@ from mxsample.ops.random.categorical.cpu.blocks import (
     lanes_kept,
     list_lanes,
     mass_above,
-    prefetch_block,
     rough_mass_from,
     weigh_roughly,
 )
@@ -75,7 +74,7 @@ def weighing(weigh: Callable[..., None]) -> Callable[..., Real]:
                 else:
                     weigh(block_at(row, block), np.int64(BLOCK), law, weights + block * step)
                     total += block_sum(weights + block * step)
-                prefetch_block(row.data + row.classes + block * BLOCK)
+                prefetch(row.data + row.classes + block * BLOCK, BLOCK)
             space.ends[block + 1] = total
         return total
 
