@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -11,10 +10,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import codegen, compiler, config, registry, serialize, typed_passes, untyped_passes
+from numba.core import codegen, compiler, config, registry, serialize
 from numba.core.compiler_lock import global_compiler_lock
 
-from mxsample.engine.cpu import buffers, intrinsics, runtime
+from mxsample.engine.cpu import buffers, intrinsics, passes, runtime
 from mxsample.engine.cpu.background import compiler_lock
 from mxsample.engine.cpu.fingerprint import fingerprint, hash_file
 from mxsample.engine.kernels.language import BufferOf, Primitive, is_device_function, rebind
@@ -43,8 +42,8 @@ class _WideLibrary(codegen.JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
         for function in module.functions:
             if not function.is_declaration:
-                passes, builder = self._codegen._function_pass_manager()
-                passes.run(function, builder)
+                manager, builder = self._codegen._function_pass_manager()
+                manager.run(function, builder)
 
 
 class _LinkedLibrary(_WideLibrary):
@@ -69,26 +68,14 @@ class _LinkedLibrary(_WideLibrary):
         return SimpleNamespace(set_env=lambda name, environment: None)
 
 
-class _Compiler(compiler.Compiler):
-    def define_pipelines(self) -> list[Any]:
-        """Without the passes for expressions on Numba's arrays, and for inner functions where there are none."""
-        (pipeline,) = super().define_pipelines()
-        unused = {typed_passes.NopythonRewrites}
-        if not any(map(inspect.iscode, self.state.func_id.code.co_consts)):
-            unused.add(untyped_passes.InlineClosureLikes)
-        pipeline.passes = [entry for entry in pipeline.passes if entry[0] not in unused]
-        pipeline.finalize()
-        return [pipeline]
-
-
-class _KernelCompiler(_Compiler):
+class _KernelCompiler(passes.Compiler):
     def __init__(self, typing: Any, target: Any, unset: None, *rest: Any) -> None:
         library = _WideLibrary(target.codegen(), "kernel")
         library.enable_object_caching()
         super().__init__(typing, target, library, *rest)
 
 
-class _DeviceCompiler(_Compiler):
+class _DeviceCompiler(passes.Compiler):
     def __init__(self, typing: Any, target: Any, unset: None, *rest: Any) -> None:
         super().__init__(typing, target, _LinkedLibrary(target.codegen(), "device"), *rest)
 
@@ -109,7 +96,7 @@ def _device_function(function: Any) -> Any:
 @functools.cache
 def toolchain() -> tuple[Any, ...]:
     processor = registry.cpu_target.target_context.codegen().magic_tuple()
-    sources = [hash_file(path) for path in (__file__, buffers.__file__, intrinsics.__file__)]
+    sources = [hash_file(path) for path in (__file__, buffers.__file__, intrinsics.__file__, passes.__file__)]
     settings = int(config.OPT), config.LOOP_VECTORIZE, config.SLP_VECTORIZE, config.BOUNDSCHECK, config.USING_SVML
     return sys.version, numba.__version__, np.__version__, processor, settings, *sources
 
