@@ -77,20 +77,14 @@ def _fill_group(builder: Any, key: Any, first: Any, substream: Any, attempt: Any
                 store(builder, two_blocks, out, 16 * index + 8 * half + 4 * lane)
 
 
-def _plain_loop(is_interleaved: bool) -> Any:
-    @device_routine
-    def fill(key: Word, first: Index, count: Index, substream: Index, attempt: Index, words: Buffer) -> None:
-        for block in range(count):
-            word0, word1, word2, word3 = philox(key, first + block, substream, attempt)
-            words[2 * block] = join_words(word0, word1)
-            words[2 * block + 1] = join_words(word2, word3)
-        if is_interleaved:
-            interleave_loops_above()
-
-    return fill
-
-
-_fill_any = _plain_loop(False)
+@device_routine
+def _fill_any(key: Word, first: Index, count: Index, substream: Index, attempt: Index, words: Buffer) -> None:
+    for block in range(count):
+        word0, word1, word2, word3 = philox(key, first + block, substream, attempt)
+        words[2 * block] = join_words(word0, word1)
+        words[2 * block + 1] = join_words(word2, word3)
+    if not _IS_AVX2:
+        interleave_loops_above()
 
 
 @device_routine
@@ -103,5 +97,3 @@ def _fill_in_groups(key: Word, first: Index, count: Index, substream: Index, att
 
 fill_blocks = _fill_in_groups if _IS_AVX2 else _fill_any
 """`(key, first, count, substream, attempt, words)` writes `count` blocks from number `first` on, as 64-bit words."""
-fill_many_blocks = _fill_in_groups if _IS_AVX2 else _plain_loop(True)
-"""The same, for a caller that nearly always wants hundreds."""

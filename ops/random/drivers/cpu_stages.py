@@ -20,7 +20,7 @@ from mxsample.engine.kernels import broadcasting
 from mxsample.engine.kernels.codegen import generate_device_function, listed, unpack
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, Word, device, leading_zeros
 from mxsample.engine.kernels.precision import specialise
-from mxsample.ops.random.bits.cpu import fill_many_blocks
+from mxsample.ops.random.bits.cpu import fill_blocks
 from mxsample.ops.random.bits.noise import CENTRED, UNIFORM, Noise
 from mxsample.ops.random.bits.philox import LOW_WORD, WORD_BITS
 from mxsample.ops.random.drivers.program import MAX_ATTEMPTS, OVERFLOWED, STUCK, Program, clamp
@@ -130,7 +130,7 @@ def spread(program: Program) -> int:
 
 
 def _fill_words(key: Word, first: Index, blocks: Index, substream: Index, words: Buffer) -> Index:
-    fill_many_blocks(key, first, blocks, substream, np.int64(0), words)
+    fill_blocks(key, first, blocks, substream, np.int64(0), words)
     return FINE
 
 
