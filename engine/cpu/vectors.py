@@ -6,11 +6,15 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, registry
 from numba.extending import intrinsic
 
 from mxsample.engine.cpu.buffers import widen
 from mxsample.engine.cpu.fingerprint import hash_file
+
+_, _PROCESSOR, _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()
+HAS_AVX512 = "+avx512f" in _FEATURES or _PROCESSOR == "x86-64-v4"
+IS_AVX2 = ("+avx2" in _FEATURES or _PROCESSOR == "x86-64-v3") and not HAS_AVX512
 
 BLOCK = 64
 """The elements of a block: one for each bit of a uint64."""
@@ -115,7 +119,7 @@ def lesser(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", left, right), left, right)
 
 
-def _fma(builder: Any, *vectors: Any) -> Any:
+def fused(builder: Any, *vectors: Any) -> Any:
     kind = vectors[0].type
     name = f"llvm.fma.v{kind.count}{kind.element.intrinsic_name}"
     return builder.call(
@@ -133,11 +137,11 @@ def power_of_two(builder: Any, factors: Any, scale: Any) -> Any:
     factors = greater(builder, factors, builder.fdiv(real(lowest), scale))
     # Adding this rounds to a whole number, and leaves that and the bias in the low bits.
     rounder = real(1.5 * 2.0**digits + bias)
-    rounded = _fma(builder, factors, scale, rounder)
-    fractions = _fma(builder, factors, scale, builder.fsub(rounder, rounded))
+    rounded = fused(builder, factors, scale, rounder)
+    fractions = fused(builder, factors, scale, builder.fsub(rounder, rounded))
     value = real(series[-1])
     for coefficient in series[-2::-1]:
-        value = _fma(builder, value, fractions, real(coefficient))
+        value = fused(builder, value, fractions, real(coefficient))
     whole = builder.shl(builder.bitcast(rounded, integers), integers(digits))
     if is_rough:
         return builder.bitcast(builder.add(builder.bitcast(value, integers), whole), real)

@@ -9,15 +9,11 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import registry
 
 from mxsample.engine.cpu.routines import interleave_loops_above
-from mxsample.engine.cpu.vectors import INT32, INT64, intrinsic_of, numbers, splat, store
+from mxsample.engine.cpu.vectors import INT32, INT64, IS_AVX2, intrinsic_of, numbers, splat, store
 from mxsample.engine.kernels.language import Buffer, Index, Word, device_routine
 from mxsample.ops.random.bits.philox import KEY_STEPS, MULTIPLIERS, ROUNDS, join_words, philox
-
-_, _PROCESSOR, _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()
-_IS_AVX2 = ("+avx2" in _FEATURES or _PROCESSOR == "x86-64-v3") and "+avx512f" not in _FEATURES
 
 _LANES, _VECTORS = 8, 4  # So many vectors at once hide the latency of a round.
 _GROUP = _LANES * _VECTORS
@@ -83,7 +79,7 @@ def _fill_any(key: Word, first: Index, count: Index, substream: Index, attempt: 
         word0, word1, word2, word3 = philox(key, first + block, substream, attempt)
         words[2 * block] = join_words(word0, word1)
         words[2 * block + 1] = join_words(word2, word3)
-    if not _IS_AVX2:
+    if not IS_AVX2:
         interleave_loops_above()
 
 
@@ -95,5 +91,5 @@ def _fill_in_groups(key: Word, first: Index, count: Index, substream: Index, att
     _fill_any(key, first + grouped, count - grouped, substream, attempt, words + 2 * grouped)
 
 
-fill_blocks = _fill_in_groups if _IS_AVX2 else _fill_any
+fill_blocks = _fill_in_groups if IS_AVX2 else _fill_any
 """`(key, first, count, substream, attempt, words)` writes `count` blocks from number `first` on, as 64-bit words."""

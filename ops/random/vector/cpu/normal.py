@@ -25,7 +25,7 @@ from mxsample.engine.resources import Layout
 from mxsample.engine.spec import Spec
 from mxsample.ops.random.drivers.job import Job
 
-TILE_ROWS, _TILE_BYTES = 4, 64
+TILE_ROWS, _TILE_BYTES = 4, 128 if vectors.HAS_AVX512 else 64  # Eight registers hide the latency of an fma.
 _COLUMNS = _TILE_BYTES // 8
 _TILE_SIZE = TILE_ROWS * _COLUMNS
 _INTEGER = types.int64
@@ -34,15 +34,12 @@ _INTEGER = types.int64
 def _tile_sums(builder: Any, sums: list[Any], count: Any, factor_at: Any, right: Any, step: Any) -> list[Any]:
     """Each of `sums`, plus `factor_at(row, k) * right[k * step :]` for each k below `count`."""
     kind = sums[0].type
-    name = f"llvm.fma.v{kind.count}{kind.element.intrinsic_name}"
-    fused = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
     slots = [cgutils.alloca_once_value(builder, value) for value in sums]
     with cgutils.for_range(builder, count) as loop:
         line = vectors.load(builder, right, kind.count, builder.mul(loop.index, step))
         for row, slot in enumerate(slots):
-            single = builder.insert_element(kind(None), factor_at(row, loop.index), vectors.INT32(0))
-            factor = builder.shuffle_vector(single, single, vectors.numbers([0] * kind.count))
-            builder.store(builder.call(fused, [factor, line, builder.load(slot)]), slot)
+            factor = vectors.splat(builder, factor_at(row, loop.index), line)
+            builder.store(vectors.fused(builder, factor, line, builder.load(slot)), slot)
     return [builder.load(slot) for slot in slots]
 
 
