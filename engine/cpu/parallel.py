@@ -18,7 +18,9 @@ import numpy as np
 
 from mxsample.engine.cpu.background import Compilation
 from mxsample.engine.cpu.limits import usable_processors
+from mxsample.engine.dtypes import FLOAT64
 from mxsample.engine.errors import ArgumentError
+from mxsample.engine.resources import Layout, TempSpace, aligned_bytes
 
 THREADING_THRESHOLD_NS = 120_000
 """Below this much work, waking a thread costs more than it gains."""
@@ -32,6 +34,7 @@ _SHORTEST_PART_NS, _SHORTEST_SHARED_PART_NS = 50_000, 10_000
 _LONGEST_PART_NS = 20_000_000  # Ctrl-C is noticed between parts.
 _PARTS_PER_THREAD = 4  # Lets the early threads take over from one that woke late.
 _MAX_THREADS = 1024
+_WORKER_SCRATCH_BYTES = 16 << 20  # Only the pages that a kernel touches take memory.
 
 
 def _default_threads() -> int:
@@ -101,6 +104,7 @@ class _Job:
 
 class _InTask(threading.local):
     active = False
+    scratch: np.ndarray | None = None
 
 
 class _Pool:
@@ -171,20 +175,32 @@ def _sharing(task: Callable[..., Any]) -> Compilation:
     return Compilation(build)
 
 
-def _share_parts(task: Callable[..., Any], count: int, cost_ns: float, multiple: int, *arguments: Any) -> int:
+def _watch(watch: Callable[..., None], board: np.ndarray) -> None:
+    if _in_task.scratch is None:
+        _in_task.scratch = aligned_bytes(_WORKER_SCRATCH_BYTES)
+    watch(board, _in_task.scratch)
+
+
+def _post(task: Any, count: int, cost_ns: float, multiple: int, has_scratch: bool, *arguments: Any) -> int | None:
+    """The status of a call whose parts are shared without the GIL, or None if they cannot be now."""
     threads, board = _num_threads, _pool.board
-    if (
-        threads > 1
-        and not _in_task.active
-        and (ready := _sharing(task).result or _sharing(task).after(count * cost_ns))
-    ):
-        (watch, post), step = ready, _step(count, cost_ns, multiple, threads, _SHORTEST_SHARED_PART_NS)
-        board[WANTED], helpers = threads - 1, min(threads, -(-count // step)) - 1
-        if (watching := board.item(WATCHING)) < helpers:
-            _pool.offer(functools.partial(watch, board), helpers, watching + _pool.jobs.qsize())
-        if (status := post(board, count, step, *arguments)) is not None:
-            return status
-    return _run_parts(task, count, cost_ns, multiple, *arguments)
+    if threads == 1 or _in_task.active or not (ready := _sharing(task).result or _sharing(task).after(count * cost_ns)):
+        return None
+    (watch, post), step = ready, _step(count, cost_ns, multiple, threads, _SHORTEST_SHARED_PART_NS)
+    board[WANTED], helpers = threads - 1, min(threads, -(-count // step)) - 1
+    if (watching := board.item(WATCHING)) < helpers:
+        _pool.offer(functools.partial(_watch, watch, board), helpers, watching + _pool.jobs.qsize())
+    return post(board, count, step, has_scratch, *arguments)
+
+
+def _share_parts(task: Callable[..., Any], count: int, cost_ns: float, multiple: int, *arguments: Any) -> int:
+    status = _post(task, count, cost_ns, multiple, False, *arguments)
+    return _run_parts(task, count, cost_ns, multiple, *arguments) if status is None else status
+
+
+def _suits_sharing(task: Callable[..., Any], count: int, cost_ns: float, multiple: int) -> bool:
+    is_compiled = task.__class__ is types.BuiltinFunctionType
+    return is_compiled and count > multiple and SHARING_THRESHOLD_NS <= count * cost_ns <= _LONGEST_PART_NS
 
 
 def in_parts(task: Callable[..., Any], count: int, cost_ns: float, multiple: int = 1) -> Callable[..., Any]:
@@ -193,10 +209,29 @@ def in_parts(task: Callable[..., Any], count: int, cost_ns: float, multiple: int
     `cost_ns` estimates the time for one item, and parts start at multiples of `multiple`. A task returns nothing or a
     status that is 0 for success; the function returns the largest. Results must not depend on where the parts fall.
     """
-    work_ns = count * cost_ns
-    if count > multiple:
-        if SHARING_THRESHOLD_NS <= work_ns <= _LONGEST_PART_NS and task.__class__ is types.BuiltinFunctionType:
-            return functools.partial(_share_parts, task, count, cost_ns, multiple)
-        if work_ns >= THREADING_THRESHOLD_NS:
-            return functools.partial(_run_parts, task, count, cost_ns, multiple)
+    if _suits_sharing(task, count, cost_ns, multiple):
+        return functools.partial(_share_parts, task, count, cost_ns, multiple)
+    if count > multiple and count * cost_ns >= THREADING_THRESHOLD_NS:
+        return functools.partial(_run_parts, task, count, cost_ns, multiple)
     return functools.partial(task, 0, count)
+
+
+def with_scratch(
+    task: Callable[..., Any], count: int, cost_ns: float, multiple: int, room: int, *fixed: Any
+) -> Callable[..., Any]:
+    """As `in_parts`, a function of `(temp, *arguments)` that runs `task(start, stop, *fixed, *arguments, scratch)`.
+
+    Each thread has a `scratch` of its own, of `room` float64s.
+    """
+    layout = Layout((room, FLOAT64))
+
+    def own_task(start: int, stop: int, temp: TempSpace, *arguments: Any) -> Any:
+        return task(start, stop, *fixed, *arguments, *temp.private(layout))
+
+    def shared(temp: TempSpace, *arguments: Any) -> Any:
+        status = _post(task, count, cost_ns, multiple, True, *fixed, *arguments, *temp.private(layout))
+        return with_the_gil(temp, *arguments) if status is None else status
+
+    with_the_gil = in_parts(own_task, count, cost_ns, multiple)
+    is_shared = _suits_sharing(task, count, cost_ns, multiple) and layout.nbytes <= _WORKER_SCRATCH_BYTES
+    return shared if is_shared else with_the_gil

@@ -28,7 +28,8 @@ from mxsample.engine.kernels.codegen import generate_function, listed, numbered
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, device
 
 # The rest of the board: whether a call is posted, how its parts stand, and what to call for each.
-_IS_TAKEN, _UNCLAIMED, _UNFINISHED, _STATUS, _ADAPTER, _KERNEL, _WORDS, _COUNT, _STEP, _PARTS = range(2, 12)
+_IS_TAKEN, _UNCLAIMED, _UNFINISHED, _STATUS = range(2, 6)
+_ADAPTER, _KERNEL, _WORDS, _COUNT, _STEP, _PARTS, _HAS_SCRATCH = range(6, 13)
 _YIELDS_WHILE_WATCHING = 200
 """About 0.1 ms. Between looks, any other thread that wants the core gets it."""
 _LOOKS_BEFORE_YIELDING = 1 << 17
@@ -69,7 +70,7 @@ def _call_c(typing: Any, address: Any, words: Any) -> Any:
 
 
 @device
-def _take_part(board: Buffer, rank: Index) -> bool:
+def _take_part(board: Buffer, rank: Index, scratch: Index) -> bool:
     """Run one part, if any is left. The call cannot end once a part is claimed, so the rest is read only then.
 
     Each thread starts in its own share of the range, which is likely to be in its cache from the call before.
@@ -81,34 +82,36 @@ def _take_part(board: Buffer, rank: Index) -> bool:
         part = (part + 1) % board[_PARTS]
     start = part * board[_STEP]
     stop = min(start + board[_STEP], board[_COUNT])
-    _raise_to(board, _STATUS, _call_c(board[_ADAPTER], (board[_KERNEL], start, stop, board[_WORDS])))
+    words = board[_KERNEL], start, stop, board[_WORDS], scratch * board[_HAS_SCRATCH]
+    _raise_to(board, _STATUS, _call_c(board[_ADAPTER], words))
     _add(board, _UNFINISHED, -1)
     return True
 
 
-def _watch(give_way: Index, board: Buffer) -> None:
+def _watch(give_way: Index, board: Buffer, scratch: Buffer) -> None:
     rank, idle = _add(board, WATCHING, 1), 0
     while idle < _YIELDS_WHILE_WATCHING and rank < _read(board, WANTED):
-        idle = 0 if _take_part(board, rank + 1) else idle + 1
+        idle = 0 if _take_part(board, rank + 1, address_of(scratch)) else idle + 1
         if idle:
             _call_c(give_way, ())
     _add(board, WATCHING, -1)
 
 
 def _post(
-    give_way: Index, adapter: Index, kernel: Index, board: Buffer, count: Index, step: Index, words: Buffer
-) -> Index:
+    give_way: Index, adapter: Index, kernel: Index, board: Buffer, count: Index, step: Index,
+    has_scratch: Index, words: Buffer,
+) -> Index:  # fmt: skip
     if _exchange(board, _IS_TAKEN, 1):  # Another thread's call has the workers.
-        return _call_c(adapter, (kernel, 0, count, address_of(words)))
+        return _call_c(adapter, (kernel, 0, count, address_of(words), 0))
     board[_ADAPTER], board[_KERNEL], board[_WORDS] = adapter, kernel, address_of(words)
-    board[_COUNT], board[_STEP], board[_STATUS] = count, step, 0
+    board[_COUNT], board[_STEP], board[_STATUS], board[_HAS_SCRATCH] = count, step, 0, has_scratch
     board[_PARTS] = board[_UNFINISHED] = (count + step - 1) // step
     for part in range(board[_PARTS]):
         board[FIRST_PART + part] = 0
     _exchange(board, _UNCLAIMED, board[_PARTS])
     looks = 0
     while _read(board, _UNFINISHED):
-        looks += not _take_part(board, 0)
+        looks += not _take_part(board, 0, 0)
         if looks > _LOOKS_BEFORE_YIELDING:
             _call_c(give_way, ())
     status = board[_STATUS]
@@ -123,19 +126,20 @@ def _code(kind: Any) -> str:
 
 @functools.cache
 def _adapter(result: Any, kinds: tuple[Any, ...]) -> int:
-    """The address of `adapter(kernel, start, stop, words)`, which calls any kernel of these types.
+    """The address of `adapter(kernel, start, stop, words, scratch)`, which calls any kernel of these types.
 
+    Unless the address `scratch` is 0, it replaces the kernel's last argument.
     LLVM makes it in a few milliseconds, where Numba would take a hundred times as long.
     """
     context = registry.cpu_target.target_context
     module = context.create_module("adapter")
-    function = ir.Function(module, ir.FunctionType(_WORD, [_WORD] * 4), f"mxsample adapter {result} {kinds}")
+    function = ir.Function(module, ir.FunctionType(_WORD, [_WORD] * 5), f"mxsample adapter {result} {kinds}")
     builder = ir.IRBuilder(function.append_basic_block())
 
     def load(address: Any, offset: int, kind: Any) -> Any:
         return builder.load(builder.inttoptr(builder.add(address, _WORD(offset)), kind.as_pointer()))
 
-    kernel, *arguments, words = function.args
+    kernel, *arguments, words, scratch = function.args
     for place, kind in enumerate(kinds[2:]):
         word = load(words, 8 * place, ir.DoubleType() if _code(kind) == "d" else _WORD)
         wanted = context.get_value_type(kind)
@@ -143,6 +147,9 @@ def _adapter(result: Any, kinds: tuple[Any, ...]) -> int:
             arguments.append(load(word, object.__basicsize__, wanted))
         else:
             arguments.append((builder.fptrunc if _code(kind) == "d" else builder.trunc)(word, wanted))
+    if isinstance(kinds[-1], Pointer):
+        own = builder.inttoptr(scratch, arguments[-1].type)
+        arguments[-1] = builder.select(cgutils.is_null(builder, scratch), arguments[-1], own)
     callee = builder.inttoptr(kernel, context.call_conv.get_function_type(result, kinds).as_pointer())
     status = context.call_conv.call_function(builder, callee, result, kinds, arguments)[1]
     builder.ret(_WORD(0) if result == types.none else builder.zext(status, _WORD))
@@ -153,9 +160,10 @@ def _adapter(result: Any, kinds: tuple[Any, ...]) -> int:
 
 
 def shared(task: Callable[..., Any]) -> tuple[Any, ...]:
-    """`watch(board)` for the workers and `post(board, count, step, *arguments)` for the caller, or else nothing.
+    """`watch(board, scratch)` for the workers and `post(board, count, step, has_scratch, *arguments)`, or else nothing.
 
-    `post` returns the largest status of the parts, or None if an argument does not fit its type.
+    `post` returns the largest status of the parts, or None if an argument does not fit its type. With `has_scratch`, a
+    worker passes its own scratch memory in the place of the last argument.
     """
     compiled = compiled_kernels.get(task)
     if compiled is None or not hasattr(os, "sched_yield"):
@@ -164,8 +172,8 @@ def shared(task: Callable[..., Any]) -> tuple[Any, ...]:
     if result not in (types.none, types.boolean, types.int64) or kinds[:2] != (types.int64,) * 2:
         return ()
     give_way, integers = ctypes.cast(ctypes.CDLL(None).sched_yield, ctypes.c_void_p).value, BufferOf(INT64)
-    watch = compile_kernel(_watch, INT64, integers)
-    post = compile_kernel(_post, INT64, INT64, INT64, integers, INT64, INT64, integers)
+    watch = compile_kernel(_watch, INT64, integers, integers)
+    post = compile_kernel(_post, INT64, INT64, INT64, integers, INT64, INT64, INT64, integers)
     with pipeline.compiling():
         adapter = _adapter(result, kinds)
     address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
@@ -174,10 +182,10 @@ def shared(task: Callable[..., Any]) -> tuple[Any, ...]:
     body = [
         f"try: pack(words := empty({len(names)}), 0, {listed(words)})",
         "except (error, OverflowError): return None",
-        "return post(board, count, step, words)",
+        "return post(board, count, step, has_scratch, words)",
     ]
     scope = {"post": functools.partial(post, give_way, adapter, address), "empty": np.empty, "error": struct.error}
     scope["pack"] = struct.Struct("".join(map(_code, kinds[2:]))).pack_into
     return functools.partial(watch, give_way), generate_function(
-        "post", ["board", "count", "step", *names], body, scope
+        "post", ["board", "count", "step", "has_scratch", *names], body, scope
     )

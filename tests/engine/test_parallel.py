@@ -12,7 +12,9 @@ from mxsample.engine.cpu import parallel
 from mxsample.engine.cpu.compiler import compile_kernel
 from mxsample.engine.cpu.parallel import in_parts
 from mxsample.engine.cpu.tiling import SMALLEST_TILED_SIZE
+from mxsample.engine.dtypes import FLOAT64, INT64
 from mxsample.engine.kernels.language import BufferOf
+from mxsample.engine.resources import TempSpace
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +68,26 @@ def test_threads_that_share_compiled_kernels_at_once_each_get_every_part(monkeyp
     monkeypatch.setattr(parallel, "_run_parts", None)
     with mx.compile_now(), ThreadPoolExecutor(3) as callers:
         assert list(callers.map(call_often, range(3))) == [({7}, {14.5})] * 3
+
+
+def _through_scratch(start, stop, rounds, out, scratch):
+    for index in range(start, stop):
+        for place in range(rounds):
+            scratch[place] = index
+        for place in range(rounds):
+            out[index] += scratch[rounds - 1 - place]
+
+
+@pytest.mark.parametrize("threads", [2, 5])
+def test_each_thread_has_scratch_memory_of_its_own(monkeypatch, threads):
+    compiled = compile_kernel(_through_scratch, INT64, INT64, INT64, BufferOf(FLOAT64), BufferOf(FLOAT64))
+    monkeypatch.setattr(parallel, "_run_parts", None)
+    monkeypatch.setattr(parallel, "_num_threads", threads)
+    run, out, temp = parallel.with_scratch(compiled, 1000, 1000, 1, 500, 500), np.zeros(1000), TempSpace()
+    with mx.compile_now():
+        for _ in range(100):
+            run(temp, out)
+    np.testing.assert_array_equal(out, 100 * 500 * np.arange(1000))
 
 
 def test_an_argument_that_does_not_fit_is_refused_as_by_the_kernel_itself():

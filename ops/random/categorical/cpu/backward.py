@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.cpu.parallel import with_scratch
 from mxsample.engine.dtypes import BOOL, CODE_OF_DTYPE, FLOAT64, INT64
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, device_routine
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
-from mxsample.engine.resources import Layout, TempSpace
+from mxsample.engine.resources import TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical import refusals
 from mxsample.ops.random.categorical.cpu.any_dtype import CODED, load_index
@@ -33,20 +33,10 @@ from mxsample.ops.random.categorical.rules import check_distinct_draws, do_nothi
 
 
 def _scatter_gradient(
-    start: Index,
-    stop: Index,
-    classes: Index,
-    draws: Index,
-    code: Index,
-    tolerance: Real,
-    head: Buffer,
-    data: Buffer,
-    indices: Buffer,
-    gradient: Buffer,
-    ends: Buffer,
-    sums: Buffer,
-) -> Index:
-    blocks = count_blocks(classes)
+    start: Index, stop: Index, classes: Index, draws: Index, code: Index, tolerance: Real,
+    head: Buffer, data: Buffer, indices: Buffer, gradient: Buffer, memory: Buffer,
+) -> Index:  # fmt: skip
+    blocks, sums, ends = count_blocks(classes), memory, memory + classes
     for number in range(start, stop):
         row, result, first = data + number * classes, gradient + number * classes, number * draws
         sum_blocks(np.int64(0), blocks, row, classes, ends, np.bool_(True))
@@ -74,18 +64,12 @@ def backward_categorical(call: Call) -> Kernel:
         return do_nothing
     draws, code, tolerance = call.inputs[2].size // rows, CODE_OF_DTYPE[call.inputs[2].dtype], sum_tolerance(real)
     reals = BufferOf(real)
-    compiled = compile_kernel(_scatter_gradient, *[INT64] * 5, FLOAT64, reals, reals, CODED, reals, REALS, REALS)
-    layout = Layout((count_blocks(classes) + 1, FLOAT64), (classes, FLOAT64))
-
-    def task(start: int, stop: int, head: Array, data: Array, indices: Array, gradient: Array, temp: TempSpace) -> int:
-        return compiled(
-            start, stop, classes, draws, code, tolerance, head, data, indices, gradient, *temp.private(layout)
-        )
-
-    run = in_parts(task, rows, 10 + 3 * READ_NS * classes + 5 * draws)
+    compiled = compile_kernel(_scatter_gradient, *[INT64] * 5, FLOAT64, reals, reals, CODED, reals, REALS)
+    row_ns, room = 10 + 3 * READ_NS * classes + 5 * draws, count_blocks(classes) + 1 + classes
+    run = with_scratch(compiled, rows, row_ns, 1, room, classes, draws, code, tolerance)
 
     def kernel(head: Array, data: Array, indices: Array, gradient: Array, temp: TempSpace) -> None:
-        if run(head, data, indices, gradient, temp):
+        if run(temp, head, data, indices, gradient):
             refusals.check_draws(indices, classes)
             raise refusals.first_unnormalised(data)
 
@@ -169,14 +153,12 @@ def backward_filtered(call: Call) -> Kernel:
         check_distinct_draws(draws, classes)
     table_of, stride = option_table(call, tuple(batch))
     signature = INT64, INT64, NUMBERS, BOOL, reals, reals, CODED, REALS, REALS, reals, REALS, REALS
-    compiled, layout = compile_kernel(_filtered_gradient, *signature), Layout((room_for(classes), FLOAT64))
     job = Job(classes, draws, 0, code, True, is_logits=params.is_logits, stride=stride)
-    fixed = np.array(job, INT64), params.replace
-
-    def task(start: int, stop: int, temp: TempSpace, *arrays: Array) -> int:
-        return compiled(start, stop, *fixed, *arrays, *temp.private(layout))
-
-    run = in_parts(task, rows, 50 + classes + draws * (5 if params.replace else 60))
+    compiled, row_ns = (
+        compile_kernel(_filtered_gradient, *signature),
+        50 + classes + draws * (5 if params.replace else 60),
+    )
+    run = with_scratch(compiled, rows, row_ns, 1, room_for(classes), np.array(job, INT64), params.replace)
 
     def kernel(
         head: Array, data: Array, indices: Array, summary: Array, temperature: Any,

@@ -8,14 +8,14 @@ import numpy as np
 
 from mxsample.engine.cpu.background import LOOKED_FOR_NS, Compilation, until_compiled
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.cpu.parallel import with_scratch
 from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.dtypes import FLOAT64, FLOATS, INT64
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.engine.kernels.validation import checker
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Kernel
-from mxsample.engine.resources import Layout, Stream, TempSpace
+from mxsample.engine.resources import Stream, TempSpace
 from mxsample.engine.spec import Array, Spec
 from mxsample.ops.random.categorical import refusals
 from mxsample.ops.random.categorical.cpu import few_draws, filtered_rows, filtered_tiles, stand_in
@@ -183,12 +183,8 @@ def filter_probs(call: Call) -> Kernel:
     job = row_job(call, stride)
     arrays = BufferOf(real), BufferOf(call.output.dtype), REALS, WORDS, REALS
     compiled = compile_kernel(filtered_rows.fill_probabilities, INT64, INT64, NUMBERS, *arrays)
-    numbers, layout = np.array(job, INT64), Layout((room_for(job.classes), FLOAT64))
-
-    def task(start: int, stop: int, temp: TempSpace, *arrays: Array) -> int:
-        return compiled(start, stop, numbers, *arrays, *temp.private(layout))
-
-    run = in_parts(task, spec.size // job.classes, 100 + job.classes)
+    rows = spec.size // job.classes
+    run = with_scratch(compiled, rows, 100 + job.classes, 1, room_for(job.classes), np.array(job, INT64))
 
     def kernel(data: Array, *arguments: Any) -> None:
         *options, bitmask, out, temp = arguments

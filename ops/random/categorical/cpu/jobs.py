@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mxsample.engine.cpu.compiler import compile_kernel
-from mxsample.engine.cpu.parallel import in_parts
+from mxsample.engine.cpu.parallel import in_parts, with_scratch
 from mxsample.engine.cpu.vectors import STRIP
 from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT64, FLOATS, INT64, UINT32, DType, largest_exact_integer
 from mxsample.engine.kernels.devices import STREAM
@@ -87,9 +87,6 @@ class Method(NamedTuple):
         compiled, numbers = compile_kernel(self.source, *signature_of(dtype, *extra)), np.array(job, INT64)
         layout = Layout((self.room, FLOAT64))
 
-        def task(start: int, stop: int, temp: TempSpace, *arrays: Any) -> int:
-            return compiled(start, stop, numbers, *arrays, *temp.private(layout))
-
         def widening_task(start: int, stop: int, temp: TempSpace, data: Array, *arrays: Any) -> int:
             rows, step = data.reshape(-1, job.classes), max(_WIDENED_AT_ONCE // job.classes, 1)
             for row in range(start // job.draws, -(-stop // job.draws), step):
@@ -99,11 +96,13 @@ class Method(NamedTuple):
                     return status
             return 0
 
-        def roomless_task(start: int, stop: int, temp: TempSpace, *arrays: Any) -> int:
-            return compiled(start, stop, numbers, *arrays, numbers)
-
-        chosen = widening_task if readable_dtype(dtype) != dtype else task if self.room else roomless_task
-        return in_parts(chosen, call.output.size, self.row_ns / job.draws, self.draws_together)
+        work = call.output.size, self.row_ns / job.draws, self.draws_together
+        if readable_dtype(dtype) != dtype:
+            return in_parts(widening_task, *work)
+        if self.room:
+            return with_scratch(compiled, *work, self.room, numbers)
+        run = in_parts(compiled, *work)
+        return lambda temp, *arrays: run(numbers, *arrays, numbers)
 
 
 def for_any_length(
