@@ -121,13 +121,13 @@ def gradient(name, torch_name, size=LARGE):
         return [between(low, high, size) for _, low, high in LAWS[name]]
 
     def ours(mx):
-        values = [mx.nd.array(array) for array in arrays()]
+        values = [mx.np.array(array) for array in arrays()]
         for value in values:
             value.attach_grad()
 
         def step():
             with mx.autograd.record():
-                draws = getattr(mx.nd.random, name)(*values)
+                draws = getattr(mx.np.random, name)(*values)
             draws.backward()
 
         return step

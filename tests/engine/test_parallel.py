@@ -81,8 +81,8 @@ def _through_scratch(start, stop, rounds, out, scratch):
 @pytest.mark.parametrize("threads", [2, 5])
 def test_each_thread_has_scratch_memory_of_its_own(monkeypatch, threads):
     compiled = compile_kernel(_through_scratch, INT64, INT64, INT64, BufferOf(FLOAT64), BufferOf(FLOAT64))
-    monkeypatch.setattr(parallel, "_run_parts", None)
-    monkeypatch.setattr(parallel, "_num_threads", threads)
+    monkeypatch.setattr(parallel, "_run_parts", lambda *arguments: pytest.fail("the parts waited for the GIL"))
+    mx.set_num_threads(threads)
     run, out, temp = parallel.with_scratch(compiled, 1000, 1000, 1, 500, 500), np.zeros(1000), TempSpace()
     with mx.compile_now():
         for _ in range(100):

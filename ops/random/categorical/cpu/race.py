@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mxsample.engine.cpu.intrinsics import stack_buffer, view
+from mxsample.engine.cpu.routines import interleave_loops_above
 from mxsample.engine.kernels.language import Buffer, Index, Real, Word, device, device_routine
 from mxsample.ops.random.bits.philox import join_words, philox
 from mxsample.ops.random.categorical.cpu.blocks import (
@@ -66,6 +67,7 @@ def _fill_leading_bytes(key: Word, race: Index, classes: Index, leading: Buffer)
     for number in range(count_blocks(classes) * 4):
         word0, word1, word2, word3 = philox(key, race, BYTE_SUBSTREAM, number)
         words[2 * number], words[2 * number + 1] = join_words(word0, word1), join_words(word2, word3)
+    interleave_loops_above()
 
 
 @device_routine
