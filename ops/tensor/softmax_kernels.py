@@ -13,7 +13,16 @@ import numpy as np
 
 from mxsample.engine.dtypes import FLOAT32, DType
 from mxsample.engine.kernels.array_code import for_arrays
-from mxsample.engine.kernels.language import Buffer, Index, Real, device, float32_bits, float32_from_bits
+from mxsample.engine.kernels.language import (
+    Buffer,
+    Index,
+    Real,
+    device,
+    float32_bits,
+    float32_from_bits,
+    float64_bits,
+    float64_from_bits,
+)
 from mxsample.engine.prepare import Call
 from mxsample.engine.regions.summation import LANES
 from mxsample.engine.registry import Kernel, do_nothing
@@ -29,33 +38,23 @@ _STRIP = 256
 _WIDEST_FIXED, _FEWEST_FIXED = 7, 4096
 
 
-@device
-def _flip_negative(bits: Any) -> Any:
-    """Turns the bits of a float32 into an integer with the same order, and back. Only integer maxima vectorise."""
-    return np.int32(bits ^ ((bits >> np.int32(31)) & np.int32(0x7FFFFFFF)))
+def _shifter(dtype: DType) -> Any:
+    whole, unsigned = np.dtype(f"i{dtype.itemsize}").type, np.dtype(f"u{dtype.itemsize}").type
+    bits_of, from_bits = (float32_bits, float32_from_bits) if dtype == FLOAT32 else (float64_bits, float64_from_bits)
+    least, most, top_bit = whole(np.iinfo(whole).min), whole(np.iinfo(whole).max), whole(8 * dtype.itemsize - 1)
 
+    @device
+    def flip_negative(bits: Any) -> Any:
+        """Turns the bits of a float into an integer with the same order, and back. Only integer maxima vectorise."""
+        return whole(bits ^ ((bits >> top_bit) & most))
 
-@device
-def _largest32(row: Buffer, count: Index, sign: Real) -> Real:
-    top = np.int32(-0x80000000)
-    for j in range(count):
-        top = max(top, _flip_negative(np.int32(float32_bits(sign * row[j]))))
-    return float32_from_bits(np.uint32(_flip_negative(top)))
-
-
-@device
-def _largest64(row: Buffer, count: Index, sign: Real) -> Real:
-    top = sign * row[0]
-    for j in range(1, count):
-        top = choose(sign * row[j] > top, sign * row[j], top)
-    return top
-
-
-def _shifter(largest: Any) -> Any:
     @device
     def shift(rows: Index, count: Index, sign: Real, scale: Real, data: Buffer, out: Buffer) -> None:
         for row in range(rows):
-            top = largest(data + row * count, count, sign)
+            rank = least
+            for j in range(row * count, (row + 1) * count):
+                rank = max(rank, flip_negative(whole(bits_of(sign * data[j]))))
+            top = from_bits(unsigned(flip_negative(rank)))
             for j in range(row * count, (row + 1) * count):
                 out[j] = (sign * data[j] - top) * scale
 
@@ -73,7 +72,7 @@ def _fixed_width(shape: Block) -> int:
 
 @functools.cache
 def _rows_loop(dtype: DType, log: bool, fixed: int) -> Callable[..., None]:
-    shift, exp, real = _shifter(_largest32 if dtype == FLOAT32 else _largest64), _exp_for(dtype), dtype.type
+    shift, exp, real = _shifter(dtype), _exp_for(dtype), dtype.type
 
     def softmax_rows(
         start: Index, stop: Index, count: Index, sign: Real, data: Buffer, temperature: Real, out: Buffer
