@@ -76,21 +76,25 @@ def _fit(gradient: Entry, target: Entry) -> Entry:
     return gradient.reshape(target.shape).astype(target.dtype)
 
 
+def gradients_between(sources: Sequence[Entry], seeds: Iterable[tuple[Entry, Entry]]) -> list[Entry | None]:
+    """The gradient of each source, from (result, head gradient) pairs. The pass goes no further than the sources."""
+    reached: dict[Node, Entry | None] = {source.node: None for source in sources}
+
+    def pull(node: Node, heads: list[Entry | None]) -> Contributions[Entry]:
+        if node not in reached:
+            return input_gradients(node, heads)
+        reached[node] = heads[0]
+        return ()
+
+    backpropagate([seed for seed in seeds if seed[0].needs_grad], pull, lambda total, term, spec: total + term)
+    return list(reached.values())
+
+
 def gradient_through(composite: Callable[..., Sequence[Entry]]) -> FGradient:
     """The FGradient of an operator that computes in one kernel what `composite(*inputs)` builds from other ones."""
 
     def gradient(node: Node, heads: Sequence[Entry]) -> list[Entry | None]:
         copies = [apply("_copy", entry) for entry in node.inputs]
-        reached: dict[Node, Entry | None] = {copy.node: None for copy in copies}
-
-        def pull(step: Node, step_heads: list[Entry | None]) -> Contributions[Entry]:
-            if step not in reached:
-                return input_gradients(step, step_heads)
-            reached[step] = step_heads[0]
-            return ()
-
-        seeds = [pair for pair in zip(composite(*copies), heads, strict=True) if pair[0].needs_grad]
-        backpropagate(seeds, pull, lambda total, term, spec: total + term)
-        return list(reached.values())
+        return gradients_between(copies, zip(composite(*copies), heads, strict=True))
 
     return gradient

@@ -13,12 +13,13 @@ from mxsample.engine.caches import BoundedCache
 from mxsample.engine.errors import ArgumentError, MXNetError
 from mxsample.engine.gradient import input_gradients
 from mxsample.engine.graph import Entry, Node, post_order, variable
-from mxsample.engine.kernels.codegen import constant_in, generate_function, listed
+from mxsample.engine.kernels.codegen import listed
 from mxsample.engine.params import NUMBER, REAL, Param, Params
 from mxsample.engine.prepare import Prepared, prepare, values_of
 from mxsample.engine.regions.chains import Chain, chained
 from mxsample.engine.registry import get_op
 from mxsample.engine.spec import Shape
+from mxsample.engine.straight_code import StraightCode, prepared_for
 from mxsample.engine.traced import Formula, Trace, Traced
 from mxsample.ndarray.base import ArrayBase
 from mxsample.ndarray.call import EagerCall
@@ -51,7 +52,9 @@ class Pullback:
         self.results = [(place[entry], gradient) for entry, gradient in input_gradients(node, heads)]
         node.inputs = ()  # Its outputs are saved, never computed again.
         roots = [gradient for _, gradient in self.results if gradient is not None]
-        self.steps = [(step, _prepare(step)) for step in post_order(roots) if step.op is not None and step is not node]
+        self.steps = [
+            (step, prepared_for(step)) for step in post_order(roots) if step.op is not None and step is not node
+        ]
         read = {*roots, *(entry for step, _ in self.steps for entry in step.inputs)}
         self.needed = [index for index, entry in enumerate(self.saved) if entry in read]
         uses = collections.Counter([*roots, *(entry for step, _ in self.steps for entry in step.inputs)])
@@ -61,51 +64,24 @@ class Pullback:
         self.run = backend.guard(self._generate(backend))
 
     def _generate(self, backend: Backend) -> Any:
-        scope: dict[str, Any] = {"temp": backend.temp}
-        constant = functools.partial(constant_in, scope)
-        names: dict[Entry | None, str] = {entry: f"arrays[{index}]" for index, entry in enumerate(self.saved)}
-        names |= {entry: f"heads[{index}]" for index, entry in enumerate(self.heads)} | {None: "None"}
-        lines = []
-
-        def allocated(entries: Sequence[Entry]) -> list[str]:
-            for entry in entries:
-                names[entry] = f"t{len(names)}"
-                empty = constant(backend.empty_for(entry.spec))
-                lines.append(f"{names[entry]} = {empty}({constant(entry.shape)}, {constant(entry.dtype)})")
-            return [names[entry] for entry in entries]
+        names = {entry: f"arrays[{index}]" for index, entry in enumerate(self.saved)}
+        code = StraightCode(backend, names | {head: f"heads[{i}]" for i, head in enumerate(self.heads) if head})
 
         def values_for(step: Node) -> list[str]:
-            return [f"{constant(how)}(values)" if how else constant(value) for how, value in _values_of(step)]
+            return [f"{code.constant(how)}(values)" if how else code.constant(value) for how, value in _values_of(step)]
 
         # On a gpu a launch costs more than the work of a small step.
         kept = [gradient for _, gradient in self.results if gradient is not None]
         for item in chained(self.steps, kept) if backend.ctx.device_type == "gpu" else self.steps:
             if isinstance(item, Chain):
-                given = [*map(names.get, item.inputs), *(values_for(step)[place] for place, step in item.values)]
-                lines.append(f"{constant(item.kernel)}({listed([*given, *allocated(item.outputs)])})")
-                continue
-            step, prepared = item
-            inputs = [names[entry] for entry in step.inputs]
-            if prepared.op.is_view:
-                names[step.output] = f"t{len(names)}"
-                lines.append(f"{names[step.output]} = {inputs[0]}.reshape({constant(step.specs[0].shape)})")
-                continue
-            if step.output in self._sparse:
-                adding = prepare(prepared.op, step.params, prepared.inputs, prepared.outputs, ("add",))
-                by_rows = step.op is get_op("_backward_take") and step.params.axis == 0
-                rows = inputs[1] if by_rows and step.params.mode not in ("clip", "wrap") else None
-                terms = f"{constant(step.specs[0])}, {constant(adding.kernel)}, ({listed(inputs)}), {rows}"
-                names[step.output] = f"t{len(names)}"
-                lines.append(f"{names[step.output]} = {constant(SparseSum)}({terms})")
-                continue
-            arguments, outputs = prepared.arrange(inputs, values_for(step)), allocated(step.outputs)
-            resources = [f"{constant(prepared)}.stream(({listed(inputs)}))"] if prepared.draws else []
-            resources += ["temp"] * len(prepared.temp)
-            lines.append(f"{constant(prepared.kernel)}({listed([*arguments, *outputs, *resources])})")
-        pairs = [f"(inputs[{index}], {names[gradient]})" for index, gradient in self.results]
-        return generate_function(
-            "pull_back", ["arrays", "values", "heads", "inputs"], [*lines, f"return ({listed(pairs)})"], scope
-        )
+                values = [values_for(step)[place] for place, step in item.values]
+                code.call(item.kernel, [*code.arrays(item.inputs), *values, *code.arrays(item.outputs)])
+            elif item[0].output in self._sparse:
+                code.assign(item[0].output, _sparse_sum(code, *item))
+            else:
+                code.run(*item, values_for(item[0]))
+        pairs = [f"(inputs[{index}], {gradient and code.names[gradient]})" for index, gradient in self.results]
+        return code.function("pull_back", ["arrays", "values", "heads", "inputs"], f"({listed(pairs)})")
 
     def run_recorded(
         self, arrays: Sequence[ArrayBase], values: Sequence[Any], heads: Sequence[Any], inputs: Sequence[Entry]
@@ -129,9 +105,13 @@ def _is_sparse(node: Node) -> bool:
     return result.nbytes >= SMALLEST_BYTES and 0 < touched <= DENSEST * result.size
 
 
-def _prepare(node: Node) -> Prepared:
-    assert node.op is not None
-    return prepare(node.op, node.params, [entry.spec for entry in node.inputs], node.specs)
+def _sparse_sum(code: StraightCode, step: Node, prepared: Prepared) -> str:
+    adding = prepare(prepared.op, step.params, prepared.inputs, prepared.outputs, ("add",))
+    inputs = code.arrays(step.inputs)
+    by_rows = step.op is get_op("_backward_take") and step.params.axis == 0
+    rows = inputs[1] if by_rows and step.params.mode not in ("clip", "wrap") else None
+    kind, spec, kernel = map(code.constant, (SparseSum, step.specs[0], adding.kernel))
+    return f"{kind}({spec}, {kernel}, ({listed(inputs)}), {rows})"
 
 
 def _values_of(step: Node) -> Iterator[tuple[Formula | None, Any]]:

@@ -1,5 +1,6 @@
 """Loading the code of one device, and what the signatures of both devices' kernels share."""
 
+import functools
 import importlib
 import math
 from typing import Any
@@ -15,6 +16,7 @@ STREAM = (UINT64, BufferOf(UINT32), INT64)
 """A Stream in a kernel's signature."""
 
 
+@functools.cache
 def on_device(ctx: Context, package: str | None, module: str) -> Any:
     """The module `<package>.cpu.<module>` or `<package>.gpu.<module>`. It is loaded late, as it needs Numba or CuPy."""
     return importlib.import_module(f"{package}.{'gpu' if ctx.device_type == 'gpu' else 'cpu'}.{module}")

@@ -27,7 +27,7 @@ from mxsample.engine.errors import MXNetError
 from mxsample.engine.files import cache_directory
 from mxsample.engine.registry import Example, Operator, Values, operators
 from mxsample.ops.random.declare.registration import DISTRIBUTIONS
-from mxsample.ops.random.drivers.cpu_single import has_single_draw, single_draw
+from mxsample.ops.random.drivers.cpu.single import has_single_draw, single_draw
 from mxsample.ops.random.front import NAMESPACES
 from mxsample.rng.calls import integer_kernel
 from mxsample.test_utils.case import Case

@@ -11,7 +11,6 @@ from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.params import BOOLEAN, SHAPE, Param, Params, dtype_among
 from mxsample.engine.prepare import Call
 from mxsample.engine.registry import Compute, Kernel, get_op
-from mxsample.engine.registry import do_nothing as do_nothing
 from mxsample.engine.resources import ONE_KEY, TICKET
 from mxsample.engine.spec import Spec
 

@@ -145,7 +145,7 @@ def formula_kernel(job: Job) -> Kernel:
     def choose(size: int, kernel: Any) -> Kernel:
         if size < _SMALLEST_FLAT:
             return kernel
-        from mxsample.ops.random.drivers.cpu_flat import flat_loop  # It imports Numba.
+        from mxsample.ops.random.drivers.cpu.flat import flat_loop  # It imports Numba.
 
         loop = flat_loop(job, size)
 

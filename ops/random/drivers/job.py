@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import importlib
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -116,15 +115,15 @@ def tuned_for(job: Job) -> Tuned | None:
     return job.law.gpu if job.output.ctx.device_type == "gpu" else job.law.cpu
 
 
-@functools.cache
-def _generic(is_gpu: bool) -> Tuned:
-    return importlib.import_module(f"{__package__}.{'gpu' if is_gpu else 'cpu'}").runner  # It imports Numba or CuPy.
+def driver_for(job: Job) -> Any:
+    """The module whose loop runs any declaration on the job's device."""
+    return on_device(job.output.ctx, __package__, "driver")
 
 
 def runner(job: Job) -> Runner:
     """The kernel for a job, on its output's device."""
     if job.output.size:
-        return (tuned_for(job) or _generic(job.output.ctx.device_type == "gpu"))(job)
+        return (tuned_for(job) or driver_for(job).runner)(job)
     check, count = checks_of(job), len(job.operands)  # No result is wanted, but bad parameters are refused.
     return lambda *arguments: check(*arguments[:count])
 

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from mxsample.engine.context import HOST
 from mxsample.engine.dtypes import BOOL, FLOAT16, FLOAT64, INT64
 from mxsample.engine.kernels.codegen import generate_device_function, listed, numbered, unpack
+from mxsample.engine.kernels.devices import on_device
 from mxsample.engine.regions.addressing import strided
 from mxsample.engine.regions.terms import Apply, Checked, Constant, Load, Place, Term, Tiled, item
 from mxsample.ops.random.bits.philox import philox
-from mxsample.ops.random.drivers.job import Job
+from mxsample.ops.random.drivers.job import Job, driver_for
 from mxsample.ops.random.drivers.program import (
     MAX_ATTEMPTS,
     OVERFLOWED,
@@ -57,14 +59,8 @@ def job_term(job: Job, parameters: Sequence[Term], source: Term) -> Term | None:
         fits = Apply("({0} >= {1}) & ({0} <= {2})" if law.discrete else "{0} == {0}", [value, lowest, largest], BOOL)
         why = Apply(f"0 if {{0}} else {OVERFLOWED} if {{1}} == {{1}} else {STUCK}", [fits, value], INT64)
         value = Apply(f"{{1}} if {{0}} else np.{value.dtype}(0)", [fits, value], value.dtype)
-        value = checked(value, why, lowest) if not on_gpu or _gpu().may_refuse_a_draw(job) else value
+        value = checked(value, why, lowest) if not on_gpu or driver_for(job).may_refuse_a_draw(job) else value
     return value if dtype == FLOAT16 else value.astype(dtype)
-
-
-def _gpu() -> Any:
-    from mxsample.ops.random.drivers import gpu
-
-    return gpu
 
 
 def _reason(job: Job, program: Program, parameters: Sequence[Term], largest: Term) -> Term | None:
@@ -73,16 +69,14 @@ def _reason(job: Job, program: Program, parameters: Sequence[Term], largest: Ter
         return None
     numbers = [np.float64(term.value) for term in parameters if isinstance(term, Constant)]
     if job.output.ctx.device_type == "gpu" and len(numbers) == len(parameters):
-        _gpu().host_check(job)(*numbers)
+        driver_for(job).host_check(job)(*numbers)
         return None
     return Apply(program.check, [*parameters, largest], INT64)
 
 
 def _writer(name: str, *details: Any) -> Any:
     def write(*arguments: Any) -> Any:
-        from mxsample.ops.random.drivers import cpu_terms  # It imports Numba.
-
-        return getattr(cpu_terms, name)(*details, *arguments)
+        return getattr(on_device(HOST, __package__, "terms"), name)(*details, *arguments)
 
     return write
 

@@ -114,7 +114,7 @@ def law_named(name: str) -> Distribution | None:
 
 
 def _single_kernel(name: str, dtype: str) -> Callable[..., float]:
-    from mxsample.ops.random.drivers.cpu_single import has_single_draw, single_draw  # It imports Numba.
+    from mxsample.ops.random.drivers.cpu.single import has_single_draw, single_draw  # It imports Numba.
 
     law = law_named(name)
     return single_draw(law, np.dtype(dtype)) if law and has_single_draw(law) else _leave_to_operator

@@ -9,7 +9,7 @@ from mxsample.engine.cpu.parallel import with_scratch
 from mxsample.engine.dtypes import BOOL, CODE_OF_DTYPE, FLOAT64, INT64
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Real, device, device_routine
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Kernel
+from mxsample.engine.registry import Kernel, do_nothing
 from mxsample.engine.resources import TempSpace
 from mxsample.engine.spec import Array
 from mxsample.ops.random.categorical import refusals
@@ -29,7 +29,7 @@ from mxsample.ops.random.categorical.definition import (
     sum_tolerance,
     weight_of,
 )
-from mxsample.ops.random.categorical.rules import check_distinct_draws, do_nothing
+from mxsample.ops.random.categorical.rules import check_distinct_draws
 
 
 def _scatter_gradient(

@@ -14,7 +14,7 @@ from mxsample.engine.dtypes import CODE_OF_DTYPE, FLOAT64, FLOATS, INT64, larges
 from mxsample.engine.kernels.devices import STREAM
 from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, device
 from mxsample.engine.prepare import Call
-from mxsample.engine.registry import Kernel
+from mxsample.engine.registry import Kernel, do_nothing
 from mxsample.engine.resources import Layout, Stream, TempSpace
 from mxsample.engine.spec import Array, Spec
 from mxsample.ops.random.categorical import refusals
@@ -47,7 +47,7 @@ from mxsample.ops.random.categorical.cpu.jobs import (
 )
 from mxsample.ops.random.categorical.cpu.tiles import MOST_TILED_DRAWS, draw_from_tiles, suits_tiles
 from mxsample.ops.random.categorical.definition import BLOCK, NARROW, draw_uniform, is_usable_total
-from mxsample.ops.random.categorical.rules import data_name, do_nothing, readable_dtype, sizes_of
+from mxsample.ops.random.categorical.rules import data_name, readable_dtype, sizes_of
 
 READ_NS = 0.06
 """The time to sum one class."""

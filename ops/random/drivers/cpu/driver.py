@@ -25,14 +25,14 @@ from mxsample.engine.spec import Array
 from mxsample.ops.random.bits.noise import CENTRED, UNIFORM
 from mxsample.ops.random.bits.philox import locate, run_end
 from mxsample.ops.random.distribution import Distribution
-from mxsample.ops.random.drivers import cpu_stages
-from mxsample.ops.random.drivers.cpu_stages import FINE, LONG_TILE, REASON_SHIFT, ROW_BYTES, TILE, Rows
+from mxsample.ops.random.drivers.cpu import stages
+from mxsample.ops.random.drivers.cpu.stages import FINE, LONG_TILE, REASON_SHIFT, ROW_BYTES, TILE, Rows
 from mxsample.ops.random.drivers.job import Job, Runner
 from mxsample.ops.random.drivers.program import Program, format_of, program_for
 
 # From this many elements with the same parameters on, they share one start. A formula has more work to share.
 _SHORTEST_RUN, _SHORTEST_FORMULA_RUN = 192, 48
-_SHORTEST_SPREAD = 4  # From this many on, a start is copied to them.
+_SHORTEST_REPEATED = 4  # From this many on, a start is copied to them.
 _ROW_NS = 0.25  # For an element of an operand or of the state.
 _WIDEST_TURN = 32  # The most elements in one turn of a stage's loop, with AVX2.
 _PLACES = 1 << REASON_SHIFT
@@ -48,7 +48,7 @@ _PLAN = record_of(
         "draw",
         "store",
         "widen",
-        "spread",
+        "repeat",
     ),  # Routines. The last three are 0 if not needed.
     *("transforms", "gathers", "format"),  # The addresses of a routine for each noise and operand, and of `format_of`.
     *("noise_rows", "word_row", "result_row"),  # Where they start in scratch memory.
@@ -101,8 +101,8 @@ def _drive(index: Index, stop: Index, plans: Buffer, calls: Buffer, operands: Bu
             status = _start(plan, scratch, operands, number, (started_until - 1) // run + 1 - number)
             if status != FINE:
                 least = min(least, (status & -_PLACES) + max((number + (status & (_PLACES - 1))) * run, index))
-            elif plan.spread:
-                call(plan.spread, (scratch, end - index, run, index - number * run))
+            elif plan.repeat:
+                call(plan.repeat, (scratch, end - index, run, index - number * run))
         first, end = index, min(end, started_until)
         while first < stop and status == FINE and (least == FINE or period):  # One state serves a tile in each period.
             count = min(end - index, stop - first)
@@ -149,24 +149,24 @@ def _plan(
     out: DType,
     sample: DType | None,
     constant: bool,
-    spreads: bool,
+    repeats_states: bool,
 ) -> tuple[np.ndarray, ...]:
     """The record, and then the arrays whose addresses it holds."""
     rows, noises = Rows(program), () if program.is_formula else program.noise
     lists = {
-        "transforms": np.array([cpu_stages.transform(noise, program.precision) for noise in noises], INT64),
-        "gathers": np.array([0 if dtype is None else cpu_stages.gather(dtype) for dtype in operands], INT64),
+        "transforms": np.array([stages.transform(noise, program.precision) for noise in noises], INT64),
+        "gathers": np.array([0 if dtype is None else stages.gather(dtype) for dtype in operands], INT64),
         "format": np.array(format_of(out)),
     }
     longest = LONG_TILE if program.law.cpu_batch else TILE * 8 // program.precision.itemsize
     fields = {name: array.ctypes.data for name, array in lists.items()} | {
         "drive": compile_routine(_drive, INT64, INT64, *map(BufferOf, (_PLAN, _CALL, _OPERAND))),
-        "fill_words": cpu_stages.fill_words() if noises else 0,
-        "start": cpu_stages.start(program, constant),
-        "draw": 0 if program.law.cpu_batch else cpu_stages.draw(program, constant),
-        "store": cpu_stages.store(program, out),
-        "widen": 0 if sample is None else cpu_stages.widen(sample, program.precision),
-        "spread": cpu_stages.spread(program) if spreads else 0,
+        "fill_words": stages.fill_words() if noises else 0,
+        "start": stages.start(program, constant),
+        "draw": 0 if program.law.cpu_batch else stages.draw(program, constant),
+        "store": stages.store(program, out),
+        "widen": 0 if sample is None else stages.widen(sample, program.precision),
+        "repeat": stages.repeat(program) if repeats_states else 0,
         "constant": constant,
         "noise_rows": rows.noise,
         "word_row": rows.words,
@@ -186,12 +186,12 @@ class _BatchRoutine:
 
     def __init__(self, plan: np.ndarray, program: Program, constant: bool) -> None:
         def install() -> bool:
-            plan["draw"] = cpu_stages.draw(program, constant)
+            plan["draw"] = stages.draw(program, constant)
             return True
 
         self.compilation, self.drawn = Compilation(install), 0
         if not self.compilation.after(LOOKED_FOR_NS):
-            stand_in = cpu_stages.draw(program, constant, batched=False)
+            stand_in = stages.draw(program, constant, batched=False)
             with compiler_lock:
                 plan["draw"] = plan["draw"] if self.compilation.result else stand_in
 
@@ -234,12 +234,12 @@ def _refusal(job: Job, result: int, out: Array, *values: Any) -> MXNetError:
 
 @functools.cache
 def _runner_maker(
-    law: Distribution, out: DType, sample: DType | None, constant: bool, spreads: bool, *operands: DType | None
+    law: Distribution, out: DType, sample: DType | None, constant: bool, repeats_states: bool, *operands: DType | None
 ) -> Callable[..., Runner]:
     """All the work that does not depend on shapes. The result takes the job, its sizes, and each array's axes."""
     program, arrays = program_for(law, out), tuple(dtype is not None for dtype in operands)
     try:
-        plan = _plan(program, operands, out, sample, constant, spreads)
+        plan = _plan(program, operands, out, sample, constant, repeats_states)
         batch = law.cpu_batch and _BatchRoutine(plan[0], program, constant)
     except NumbaError as error:
         raise ArgumentTypeError(f"the functions of {law.name} cannot be compiled: {_cause(law, error)}") from None
@@ -295,7 +295,7 @@ def runner(job: Job) -> Runner:
     constant = run == output.size or run >= (_SHORTEST_RUN if job.sample is None else _SHORTEST_FORMULA_RUN)
     period, run = (
         0 if constant else _period_of(geometries, output.size),
-        run if constant or run >= _SHORTEST_SPREAD else 1,
+        run if constant or run >= _SHORTEST_REPEATED else 1,
     )
     axes = [np.array(_of_runs(own, run), INT64) for own in geometries]
     make = _runner_maker(job.law, output.dtype, job.sample, constant, run > 1 and not constant, *dtypes)

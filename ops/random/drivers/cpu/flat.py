@@ -17,7 +17,7 @@ from mxsample.engine.dtypes import FLOAT32, FLOAT64, INT64, DType
 from mxsample.engine.kernels.codegen import generate_device_function, listed
 from mxsample.engine.kernels.language import BufferOf
 from mxsample.ops.random.distribution import Distribution, Parameter
-from mxsample.ops.random.drivers.cpu_stages import TILE
+from mxsample.ops.random.drivers.cpu.stages import TILE
 from mxsample.ops.random.drivers.job import Job
 from mxsample.ops.random.drivers.program import program_for
 

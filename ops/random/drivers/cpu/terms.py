@@ -15,8 +15,8 @@ from mxsample.engine.kernels.language import Buffer, BufferOf, Index, Word, devi
 from mxsample.engine.regions.cpu import CpuSource
 from mxsample.engine.regions.summation import TILE
 from mxsample.ops.random.bits.philox import join_words, philox
-from mxsample.ops.random.drivers import cpu_stages
-from mxsample.ops.random.drivers.cpu_stages import FINE, ROW_BYTES, Rows
+from mxsample.ops.random.drivers.cpu import stages
+from mxsample.ops.random.drivers.cpu.stages import FINE, ROW_BYTES, Rows
 from mxsample.ops.random.drivers.program import Program
 
 _BLOCKS_AHEAD = 256
@@ -102,7 +102,7 @@ def _noise_maker(group: int, looks_ahead: bool) -> Any:
 def write_noise(
     program: Program, substream: int, source: CpuSource, arguments: Sequence[str], varies: Sequence[bool]
 ) -> tuple[list[str], str]:
-    routines = cpu_stages.fill_words(), cpu_stages.transform(program.noise[substream], program.precision)
+    routines = stages.fill_words(), stages.transform(program.noise[substream], program.precision)
     given = [*map(source.number, routines), arguments[0], f"np.int64({substream})", "first", "count"]
     given += [source.scratch(UINT64, 2 * _MOST_BLOCKS), source.buffer(program.precision, TILE + 2 * program.group)]
     if source.is_in_loop:
@@ -121,14 +121,14 @@ def write_draws(
     scratch, result = source.scratch(precision, rows.end // precision.itemsize), source.buffer(precision)
     starts = [*(rows.state + row * ROW_BYTES for row in range(states))]
     starts += [rows.noise + row * ROW_BYTES for row in range(len(program.noise))]
-    lines, copies = [f"length = min({cpu_stages.TILE}, count - part)"], []
+    lines, copies = [f"length = min({stages.TILE}, count - part)"], []
     for place, (start, name, moves) in enumerate(zip(starts, arguments[2:], varies[2:], strict=True)):
         if is_constant and place < states:
             lines.append(f"{scratch}[{start // precision.itemsize}] = {name}")
         else:
             copies.append(f"{scratch}[{start // precision.itemsize} + i] = {name}" + "[part + i]" * moves)
     lines += source.flat_loop("length", copies) if copies else []
-    stage = source.number(cpu_stages.draw(program, is_constant))
+    stage = source.number(stages.draw(program, is_constant))
     draw = source.applied(call, stage, f"({arguments[1]}, first + part, length, {scratch}, {result} + part)")
     lines.append(f"if bad or {draw} != {FINE}: return True")
-    return [f"for part in range(0, count, {cpu_stages.TILE}):", *indented(lines)], result
+    return [f"for part in range(0, count, {stages.TILE}):", *indented(lines)], result

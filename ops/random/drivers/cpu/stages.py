@@ -36,7 +36,7 @@ FINE = 127 << REASON_SHIFT
 """A stage returns this, or else `reason << REASON_SHIFT | index` for what it refuses. The least is reported."""
 
 _DOUBLES = BufferOf(FLOAT64)
-_RETRY_LANES = _SPREAD_LANES = 8
+_RETRY_LANES = _REPEAT_LANES = 8
 
 
 class Rows:
@@ -99,11 +99,11 @@ def start(program: Program, constant: bool) -> int:
 @vectors.intrinsic_of(types.none, None, None)
 def _fill_lanes(builder: Any, target: Any, value: Any) -> None:
     single = builder.insert_element(ir.VectorType(value.type, 1)(None), value, vectors.INT32(0))
-    vectors.store(builder, builder.shuffle_vector(single, single, vectors.numbers([0] * _SPREAD_LANES)), target)
+    vectors.store(builder, builder.shuffle_vector(single, single, vectors.numbers([0] * _REPEAT_LANES)), target)
 
 
 @functools.cache
-def spread(program: Program) -> int:
+def repeat(program: Program) -> int:
     """`(scratch, count, run, skipped)`: repeat each state `run` times, but for the first `skipped` elements.
 
     It writes whole vectors. What goes beyond a run is overwritten next, or lies in the row's margin.
@@ -121,12 +121,12 @@ def spread(program: Program) -> int:
         f"    end, ({listed(names)}) = min((i + 1) * run - skipped, count), ({listed(copies)})",
         "    while first < end:",
         *(f"        fill(scratch + ({row * ROW_BYTES // size} + first), {name})" for row, name in enumerate(names)),
-        f"        first += {_SPREAD_LANES}",
+        f"        first += {_REPEAT_LANES}",
         "    first = end",
         "return FINE",
     ]
     arguments = {"scratch": BufferOf(precision), "count": INT64, "run": INT64, "skipped": INT64}
-    return _stage("spread", arguments, body, fill=_fill_lanes, stack_buffer=stack_buffer)
+    return _stage("repeat_states", arguments, body, fill=_fill_lanes, stack_buffer=stack_buffer)
 
 
 def _fill_words(key: Word, first: Index, blocks: Index, substream: Index, words: Buffer) -> Index:

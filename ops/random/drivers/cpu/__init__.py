@@ -1,0 +1,1 @@
+"""The loops that run any declaration on the cpu."""
