@@ -36,7 +36,7 @@ def observe(mx, name, number, text):
 
             # Zeros, since MXNet leaves the gradient of a label or a length as it was.
             grads = {key: convert(np.zeros(array.shape, array.dtype)) for key, array in arrays.items()}
-            executor = symbol.bind(mx.cpu(), arrays, grads)
+            executor = symbol.bind(mx.cpu(), arrays, grads, aux_states=state)
             outputs = executor.forward(is_train=True)
             executor.backward([convert(dice.array(output.shape).astype(output.dtype)) for output in outputs])
             seen["gradients"] = [plain(gradient) for gradient in grads.values()]
