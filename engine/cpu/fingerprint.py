@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import sys
 import types
 from pathlib import Path
 from typing import Any
@@ -43,5 +42,5 @@ def _describe(value: Any) -> str:
         return value.__name__
     if hasattr(value, "_defn"):  # A Numba intrinsic generates code, so its whole file counts.
         enclosed = [cell for cell in free_values(value._defn)[1] if not callable(cell) or hasattr(cell, "bitwidth")]
-        return _describe((value._name, hash_file(sys.modules[value._defn.__module__].__file__), *enclosed))
+        return _describe((value._name, hash_file(value._defn.__code__.co_filename), *enclosed))
     return repr(value)

@@ -60,3 +60,25 @@ def test_the_helper_writes_no_bytecode_if_the_program_does_not(tmp_path):
     folders = {"MXSAMPLE_CACHE_DIR": tmp_path / "cache", "PYTHONPYCACHEPREFIX": tmp_path / "bytecode"}
     output_of(start_python("-B", "-c", textwrap.dedent(PROGRAM + source), PYTHONDONTWRITEBYTECODE="", **folders))
     assert [path.name for path in tmp_path.iterdir()] == ["cache"]
+
+
+def test_the_helper_builds_a_kernel_whose_intrinsics_it_has_not_imported(tmp_path):
+    source = """
+    import os, time
+    import mxsample as mx
+    from mxsample.engine.cpu import background, pipeline
+
+    x = mx.sym.var("x")
+    graph = mx.sym.where(mx.sym.random.uniform(shape=64) < x, x, 2 * x).simple_bind(mx.cpu(), x=(64,))
+    graph.forward()
+    pipeline.build = lambda *arguments, **options: os._exit(3)
+    queued, add = [], background._builder.add
+    background._builder.add = lambda compilation: (queued.append(compilation), add(compilation))
+    for _ in range(30_000):
+        if queued and all(compilation.result for compilation in queued):
+            break
+        graph.forward()
+        time.sleep(0.002)
+    """
+    run_source(source, MXSAMPLE_CACHE_DIR=tmp_path)
+    assert list(tmp_path.glob("region-*"))
