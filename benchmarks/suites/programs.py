@@ -13,10 +13,10 @@ from benchmarks.workload import ROOT, SelfTimed
 
 TITLE = "Programs written for MXNet"
 _FILL_CACHE = """
-import runpy, sys, mxsample as mx
-mx.install_as_mxnet()
+import sys, mxsample as mx
+from mxsample.__main__ import main
 with mx.compile_now():
-    runpy.run_path(sys.argv[1], run_name="__main__")
+    main(sys.argv[1:])
 """
 
 
